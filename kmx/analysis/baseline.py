@@ -11,7 +11,7 @@ from kmx.analysis.samples import gaps_text
 from kmx.analysis.significance import ALPHA, EXACT, NO_TEST, Difference, compare, corrected
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.errors import InputError
-from kmx.data.wording import listed
+from kmx.core.wording import listed
 
 WIN, TIE, LOSS = "win", "tie", "loss"
 EQUAL, TOO_FEW, PARTIAL, UNTESTED = "equal", "too few", "partial", "untested"

@@ -13,7 +13,7 @@ from kmx.analysis.significance import ALPHA, Difference, corrected, differences,
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.errors import Refused
-from kmx.data.wording import counted, listed
+from kmx.core.wording import counted, listed
 
 FEWEST_SETS = 2
 

@@ -10,7 +10,7 @@ from kmx.analysis.rounding import digits_to_tell_apart, whole
 from kmx.analysis.samples import gaps_text, is_timing
 from kmx.analysis.significance import differences
 from kmx.analysis.table import Estimate, Table, Value
-from kmx.data.wording import counted, listed
+from kmx.core.wording import counted, listed
 from kmx.store.results import Results
 
 HEADINGS = {"mean": "mean (std)", "median": "median [min, max]"}

@@ -6,13 +6,13 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
+from kmx.core.wording import counted, rows_named
 from kmx.data.cells import any_number, detection_limit, is_gap, text_of
 from kmx.data.column import Column
 from kmx.data.layout import second_table
 from kmx.data.spec import DataSpec
 from kmx.data.summaries import summary_rows
 from kmx.data.table import Table
-from kmx.data.wording import counted, rows_named
 
 PROSE = re.compile(r"[:=]|^[*†]|^\W+$|(\S+ ){3}")
 MOST_HEADERS = 200

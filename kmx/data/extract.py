@@ -6,6 +6,7 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
+from kmx.core.wording import quoted
 from kmx.data.body import data_rows
 from kmx.data.cells import BLANKS, NOT_AVAILABLE, text_of
 from kmx.data.column import Column, read_columns
@@ -14,7 +15,6 @@ from kmx.data.gaps import Feature, Fills, Place, dropped_note, nominal_codes, se
 from kmx.data.roles import assign_roles, is_padded, is_whole, left_out_note
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table, rows_per_block
-from kmx.data.wording import quoted
 
 MOST_GUESSED_IDS = 100_000
 

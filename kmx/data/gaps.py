@@ -7,10 +7,10 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError, unknown
+from kmx.core.wording import counted, rows_named
 from kmx.data.cells import CURRENCIES, any_number, detection_limit, is_gap
 from kmx.data.column import Column
 from kmx.data.spec import DataSpec
-from kmx.data.wording import counted, rows_named
 
 
 @dataclass

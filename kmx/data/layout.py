@@ -8,6 +8,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from kmx.core.errors import InputError
+from kmx.core.wording import rows_named
 from kmx.data.cells import (
     Cell,
     any_number,
@@ -20,7 +21,6 @@ from kmx.data.cells import (
     unit_of,
 )
 from kmx.data.spec import DataSpec
-from kmx.data.wording import rows_named
 
 HEAD_ROWS = 1000
 """The decimal mark is decided from this many rows."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import InputError
+from kmx.core.wording import quoted
 from kmx.data.dataset import Dataset
 from kmx.data.table import rows_per_block
-from kmx.data.wording import quoted
 
 LARGEST, SMALLEST = 1e135, 1e-135
 """A little inside the limits at which the kernels' sums of squares overflow or vanish."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError
+from kmx.core.wording import quoted
 from kmx.data.cells import any_number, detection_limit, is_gap, text_of
 from kmx.data.column import Column
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
-from kmx.data.wording import quoted
 
 IDENTIFIER, TEXT = "an identifier", "text"
 FEW_VALUES = 10

@@ -6,11 +6,11 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
+from kmx.core.wording import quoted
 from kmx.data.dataset import Dataset
 from kmx.data.load import load, read_content
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
-from kmx.data.wording import quoted
 from kmx.power.motors import PARAMETERS, Motors, steady_slip
 from kmx.power.network import motor_voltage
 

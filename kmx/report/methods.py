@@ -5,8 +5,8 @@ from typing import Any
 
 from kmx.analysis.keyed import grouped
 from kmx.analysis.table import Table, Value
+from kmx.core.wording import counted
 from kmx.data.catalogue import CATALOGUE
-from kmx.data.wording import counted
 from kmx.store.records import FAILED, MISSING, REFUSED, Cell, Study
 from kmx.store.results import Results
 from kmx.tasks import TASKS

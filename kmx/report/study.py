@@ -12,7 +12,7 @@ from kmx.analysis.selection import algorithm_name, data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
-from kmx.data.wording import counted
+from kmx.core.wording import counted
 from kmx.report.drawing import Drawing
 from kmx.report.exports import exported_files, remove_exports, save_drawings, save_tables
 from kmx.report.gallery import RANKS, SUMMARY, draw_figures

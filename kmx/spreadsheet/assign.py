@@ -8,12 +8,12 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
+from kmx.core.wording import counted, listed, quoted
 from kmx.data.gaps import Fills
 from kmx.data.load import read_content, take
 from kmx.data.prepare import apply_scaling, column_ranges, require_usable
 from kmx.data.spec import DataSpec, parse_spec, source_key
 from kmx.data.table import Table
-from kmx.data.wording import counted, listed, quoted
 from kmx.kernels.partition import as_measured, nearest
 from kmx.kernels.points import Points
 from kmx.spreadsheet.model import Model

@@ -8,8 +8,8 @@ import numpy as np
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.significance import TIE
 from kmx.core.arrays import Labels, Vector
+from kmx.core.wording import counted
 from kmx.data.dataset import Dataset
-from kmx.data.wording import counted
 from kmx.experiment.run import run_in_memory
 from kmx.kernels.partition import as_measured, nearest, own_distances
 from kmx.kernels.points import Points

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kmx.core.wording import counted, quoted
 from kmx.data.dataset import Dataset
 from kmx.data.extract import Extract
 from kmx.data.load import read_content, take
 from kmx.data.prepare import column_ranges, prepare
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
-from kmx.data.wording import counted, quoted
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, unknown
+from kmx.core.wording import listed, quoted
 from kmx.data.limits import require_room
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 from kmx.data.table import Block, Table, rows_per_block
-from kmx.data.wording import listed, quoted
 
 IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 MATLAB_NUMBERS = ("double", "single", "int", "uint", "logical", "sparse")

@@ -11,6 +11,7 @@ from statistics import mode
 from typing import TextIO
 
 from kmx.core.errors import InputError
+from kmx.core.wording import counted
 from kmx.data.cells import any_number
 from kmx.data.layout import HEAD_ROWS, find_decimal, find_layout
 from kmx.data.limits import require_narrow, require_room
@@ -18,7 +19,6 @@ from kmx.data.readers.separator import SEPARATORS, find_separator
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 from kmx.data.table import Block, Table, rows_per_block
-from kmx.data.wording import counted
 
 LARGE_BYTES = 2**21
 """Above this, Arrow repays its import, and the cells are no longer kept in memory."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from kmx.core.errors import InputError
+from kmx.core.wording import listed, rows_named
 from kmx.data.cells import any_number
 from kmx.data.readers.delimited import split_text
 from kmx.data.spec import DataSpec
-from kmx.data.wording import listed, rows_named
 
 END_NAMES = (("source", "target"), ("from", "to"))
 HEAD_ROWS = 50

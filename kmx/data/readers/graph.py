@@ -9,11 +9,11 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, Refused, unknown
+from kmx.core.wording import counted
 from kmx.data.cells import any_number
 from kmx.data.dataset import Dataset
 from kmx.data.readers.edges import read_edges
 from kmx.data.spec import DataSpec
-from kmx.data.wording import counted
 
 MAX_VERTICES = 10_000
 

@@ -10,6 +10,7 @@ from python_calamine import (
 )
 
 from kmx.core.errors import InputError, unknown
+from kmx.core.wording import quoted
 from kmx.data.cells import Cell, any_number
 from kmx.data.layout import HEAD_ROWS, find_decimal, find_layout
 from kmx.data.limits import require_room
@@ -17,7 +18,6 @@ from kmx.data.readers.padding import restore_zeros
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
-from kmx.data.wording import quoted
 
 Corner = tuple[int, int]
 
