@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from kmx.core.cache import cache_folder, mark_compiling
 from kmx.core.errors import InputError
@@ -32,6 +33,7 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Any:
         compile_anew = dispatcher._compiler.compile
         dispatcher._compiler.compile = partial(_announced, compile_anew)
         dispatcher.get_call_template = partial(_for_any_constant, dispatcher.get_call_template)
+        dispatcher._cache.load_overload = partial(_load_alone, dispatcher._cache)
     return dispatcher
 
 
@@ -64,6 +66,15 @@ def _compile_in_turn(compile_or_load: Callable[[Any], Any], lock: Path, signatur
             f"Cannot keep compiled kernels in {cache_folder()}: {error.strerror}. Set "
             "KMX_CACHE_DIR to a writable folder with room."
         ) from None
+
+
+def _load_alone(disk_cache: Any, signature: Any, context: Any) -> Any:
+    """numba would first import all that it needs to compile, even SciPy's BLAS: 0.2 s.
+
+    Machine code needs only the runtime, and the compiler imports the rest when it starts.
+    """
+    rtsys.initialize(context)
+    return disk_cache._load_overload(signature, context)
 
 
 def _announced(compile_anew: Callable[..., Any], *signature: Any) -> Any:
