@@ -8,13 +8,14 @@ from scipy.spatial.distance import cdist
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Array
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.errors import Refused
 from kmx.core.metric import Metric
 from kmx.core.params import Params
-from kmx.kernels.partition import cluster_means, nearest_labels, own_distances
+from kmx.kernels.partition import cluster_means, nearest, partition_sse
 from kmx.kernels.points import Points
+from kmx.kernels.sparse.rows import own_squares
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.kernels.subsets import some_rows, weights_of
 from kmx.kernels.threads import pool
@@ -68,7 +69,6 @@ def _fit_parts(
     points: Points, parts: list[Array], starts: list[Array], max_iter: int
 ) -> tuple[list[Clustering], float, float]:
     """Each part's fit, the seconds that the slowest took, and the seconds that all took."""
-
     done: dict[int, tuple[Clustering, float]] = {}
     threads = min(points.threads, len(parts))
 
@@ -88,34 +88,52 @@ def _fit_parts(
 
 
 def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
-    """Pair each part's clusters with the first part's, then move outlying rows once."""
-    labels = np.empty(points.n, np.int32)
-    for rows, fit in zip(parts, fits, strict=True):
-        _, matches = linear_sum_assignment(cdist(fit.centers, fits[0].centers))
-        labels[rows] = matches[fit.labels]
-    centers = cluster_means(points, labels, len(matches))
+    """Join the parts' clusters, then move each outlying row once, to its nearest centre."""
+    labels, centers = _joined(points, parts, fits)
     k, weights = len(centers), weights_of(points)
-    squares = own_distances(points, labels, centers)
+    squares = own_squares(points, labels, centers)
     distances = np.sqrt(squares)
-    ranges = reach * np.bincount(labels, distances * weights) / np.bincount(labels, weights)
-    outlying = np.flatnonzero(distances > ranges[labels])
-    before, means, sse = labels[outlying], centers, float((squares * weights).sum())
+    mean_distances = np.bincount(labels, distances * weights) / np.bincount(labels, weights)
+    outlying = np.flatnonzero(distances > reach * mean_distances[labels])
+    before, sse = labels[outlying], float((squares * weights).sum())
     if len(outlying):
-        labels[outlying] = nearest_labels(some_rows(points, outlying), centers)
-    if len(moved := outlying[labels[outlying] != before]):
-        # The new SSE follows from the moved rows and means, with no further pass over the rest.
-        squares[moved] = own_distances(some_rows(points, moved), labels[moved], centers)
+        labels[outlying], squares[outlying] = nearest(some_rows(points, outlying), centers)
+    if moved := int(np.count_nonzero(labels[outlying] != before)):
         means = cluster_means(points, labels, k)
-        shifts = np.square(means - centers).sum(axis=1)
-        sse = float(((squares - shifts[labels]) * weights).sum())
+        sse = _sse_about_means(points, labels, squares, np.square(means - centers).sum(axis=1))
+        centers = means
     iterations = max(fit.iterations or 0 for fit in fits)
     evaluations = sum(np.asarray(fit.history)[-1, 1] for fit in fits) + points.n + k * len(outlying)
     return Clustering(
         labels,
-        means,
+        centers,
+        sse,
         iterations=iterations,
         converged=all(fit.converged for fit in fits),
         history=np.array([[iterations, evaluations, sse]]),
         centers_are_means=True,
-        outputs={"outlying_rows": len(outlying), "moved_rows": len(moved)},
+        outputs={"outlying_rows": len(outlying), "moved_rows": moved},
     )
+
+
+def _joined(points: Points, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
+    """Pair each part's clusters with the first part's. Returns all labels, and their means."""
+    first = np.asarray(fits[0].centers)
+    labels, weights = np.empty(points.n, np.int32), weights_of(points)
+    sums = np.zeros_like(first)
+    for rows, fit in zip(parts, fits, strict=True):
+        _, matches = linear_sum_assignment(cdist(fit.centers, first))
+        labels[rows] = matches[fit.labels]
+        sums[matches] += np.bincount(fit.labels, weights[rows])[:, None] * np.asarray(fit.centers)
+    if not all(fit.centers_are_means for fit in fits):
+        return labels, cluster_means(points, labels, len(first))
+    return labels, sums / np.bincount(labels, weights)[:, None]
+
+
+def _sse_about_means(points: Points, labels: Labels, squares: Vector, shifts: Vector) -> float:
+    """From the rows' squared distances to centres that lie √`shifts` from the means."""
+    weights = weights_of(points)
+    about_centers, excess = (squares * weights).sum(), (shifts[labels] * weights).sum()
+    if excess > about_centers / 2:  # The difference would lose digits.
+        return partition_sse(points, labels)
+    return float(about_centers - excess)
