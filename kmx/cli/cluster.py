@@ -57,12 +57,15 @@ def command(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The first random seed.")] = 0,
 ) -> None:
     """Cluster the rows of one file, with no config."""
-    from kmx.data.spec import parse_spec, source_key
-    from kmx.spreadsheet.folder import require_free, write_files
-    from kmx.spreadsheet.options import data_keys, parse_k
-    from kmx.spreadsheet.sheet import read_sheet
+    from kmx.report.pool import DrawingPool
 
-    with data.speaking_of_options():
+    # The pool starts before the other imports, which it runs beside.
+    with DrawingPool() as pool, data.speaking_of_options():
+        from kmx.data.spec import parse_spec, source_key
+        from kmx.spreadsheet.folder import require_free, write_files
+        from kmx.spreadsheet.options import data_keys, parse_k
+        from kmx.spreadsheet.sheet import read_sheet
+
         wanted = parse_k(k)
         spec = parse_spec(source_key(file) | data_keys(context.params), Path())
         folder = out or Path("results", f"{spec.title}-clusters")
@@ -76,7 +79,7 @@ def command(
         from kmx.spreadsheet.output import writers
 
         findings = find_clusters(table, wanted, algorithm, seed)
-        files = writers(findings)
+        files = writers(findings, pool)
         write_files(folder, files, require_free(folder, inputs))
     _print(findings)
     say(f"Wrote {', '.join(files)} to {folder}")

@@ -1,17 +1,33 @@
 """A picture as the bytes of a PNG and a PDF file."""
 
 import warnings
+import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING
 
-from kmx.report.figures import Picture
-
 if TYPE_CHECKING:
     from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
 
 RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 NO_FONT = "No installed font has some of these characters; Noto Sans CJK has most."
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A figure whose numbers are computed, and that is yet to be drawn.
+
+    Attributes:
+        paint: Makes the figure. It may run in another process, so it holds plain values only.
+        stamp: Small print in a corner, for what must stay with a file that loses its caption.
+    """
+
+    title: str
+    paint: Callable[[], "Figure"]
+    caption: str = ""
+    stamp: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,7 +39,9 @@ class Drawing:
 
 
 def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
-    figure, raster, vector = picture.figure, BytesIO(), BytesIO()
+    figure, raster, vector = picture.paint(), BytesIO(), BytesIO()
+    if picture.stamp:
+        figure.suptitle(picture.stamp, x=0.995, ha="right", size=7)
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
             _label_plainly(axis)
@@ -33,7 +51,7 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(raster, format="png", pil_kwargs={"compress_level": 3})
+        figure.savefig(raster, format="png", pil_kwargs={"compress_type": zlib.Z_RLE})
         if pdf:
             figure.savefig(vector, format="pdf", metadata={"CreationDate": None})
     lacks_glyphs = any("missing from font" in str(warning.message) for warning in caught)
@@ -59,5 +77,5 @@ def _label_plainly(axis: "Axis") -> None:
 
 def _with_power(number: float) -> str:
     digits, _, power = f"{number:.3e}".partition("e")
-    factor = f"{float(digits):g}×" * (float(digits) != 1)
+    factor = "" if float(digits) == 1 else f"{float(digits):g}×"
     return f"{factor}10{str(int(power)).translate(RAISED)}"

@@ -1,4 +1,4 @@
-"""A report's figures: which stand in which section, and their drawing."""
+"""A report's figures: which stand in which section."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,27 +7,30 @@ from kmx.analysis.views import parse_view, simulated_note
 from kmx.core.errors import Refused
 from kmx.report import defaults, style
 from kmx.report.defaults import Order
-from kmx.report.drawing import Drawing, draw
+from kmx.report.drawing import Picture
 from kmx.report.figures import FIGURES
 from kmx.report.page import Note
+from kmx.report.pool import DrawingPool
 from kmx.store.results import Results
 
 SUMMARY, RANKS = "Summary", "Comparison"
 OWN = "Further figures"
 SECTIONS: dict[str, tuple[list[str], Callable[[Results], Iterator[Order]]]] = {
     SUMMARY: ([], defaults.bars),
-    RANKS: (["critical_difference"], defaults.ranks),
     "Distributions": (["distribution", "per_repeat"], defaults.distributions),
     "Sweeps": (["sweep"], defaults.sweeps),
     "Convergence": (["convergence"], defaults.convergence),
     "Clusters": (["pca", "center_images", "profile", "silhouettes"], defaults.clusters),
+    # Last, so that the others are being drawn while its tests import SciPy.
+    RANKS: (["critical_difference"], defaults.ranks),
 }
 """The views that belong to each section, and what it shows if the config lists none of them."""
 
 
-def draw_figures(results: Results) -> dict[str, list[Drawing | Note]]:
+def start_figures(results: Results, pool: DrawingPool) -> dict[str, list[Picture | Note]]:
+    """Each section's pictures, which `pool` begins to draw."""
     return {
-        section: [item for order in orders for item in _fulfil(order, results)]
+        section: [item for order in orders for item in _fulfil(order, results, pool)]
         for section, orders in order_figures(results).items()
     }
 
@@ -43,15 +46,13 @@ def order_figures(results: Results) -> dict[str, list[Order]]:
     return orders
 
 
-def _fulfil(order: Order, results: Results) -> list[Drawing | Note]:
-    items: list[Drawing | Note] = []
+def _fulfil(order: Order, results: Results, pool: DrawingPool) -> list[Picture | Note]:
+    items: list[Picture | Note] = []
     try:
         for picture in order.view.pictures(results, order.cells):
-            # In the picture itself, since its file travels without the caption.
-            for note in simulated_note(results.study, order.cells, picture.title):
-                picture.figure.suptitle(style.short(note, 130), x=0.995, ha="right", size=7)
+            stamp = " ".join(simulated_note(results.study, order.cells, picture.title))
             caption = f"{picture.caption} {order.remark}".strip()
-            items.append(draw(replace(picture, caption=caption), pdf=True))
+            items.append(pool.add(replace(picture, caption=caption, stamp=style.short(stamp, 130))))
     except Refused as refusal:
         items.append(Note(f"The figure “{order.view.heading}” is not shown. {refusal}"))
     return items

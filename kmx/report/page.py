@@ -3,7 +3,7 @@
 import math
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,13 @@ from typing import Any
 from kmx.analysis.table import Table
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
-from kmx.report.drawing import Drawing, draw
-from kmx.report.figures import Picture
+from kmx.report.drawing import Drawing, Picture
 from kmx.report.formats import numeric_columns, shown
 
 MOST_ROWS = 500
 MOST_COLUMNS = 60
 LONGEST_UNWRAPPED = 44
+HEADING_ROWS = 5  # The room that a table's heading and notes take.
 SIGNATURE = b'<meta name="generator" content="kmx">'
 
 
@@ -28,7 +28,7 @@ class Note:
     text: str
 
 
-Item = str | Note | Table | Picture | Drawing
+Item = str | Note | Table | Picture
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,11 @@ def require_replaceable(target: Path) -> None:
 
 
 def write_page(
-    target: Path, title: str, sections: Sequence[Section], opening: Sequence[Item] = ()
+    target: Path,
+    title: str,
+    opening: Sequence[Item],
+    sections: Sequence[Section],
+    drawings: Mapping[Picture, Drawing],
 ) -> None:
     """Write one file that needs no other. `opening` stands between the title and the contents."""
     from jinja2 import Environment, PackageLoader
@@ -63,29 +67,29 @@ def write_page(
     )
     text = templates.get_template("page.html").render(
         title=title,
-        opening=[_prepare(item) for item in opening],
-        sections=[(s.heading, list(_prepare_section(s))) for s in sections if s.items],
+        opening=[_prepare(item, drawings) for item in opening],
+        sections=[(s.heading, list(_prepare_section(s, drawings))) for s in sections if s.items],
     )
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _prepare_section(section: Section) -> Iterator[dict[str, Any]]:
+def _prepare_section(
+    section: Section, drawings: Mapping[Picture, Drawing]
+) -> Iterator[dict[str, Any]]:
     room = section.open_rows
     for item in section.items:
-        rows = len(item.rows) if isinstance(item, Table) else 0
-        # A table's heading and notes take as much room as a few rows do.
-        is_open = not rows or rows + 5 <= room
-        room -= (rows + 5) * bool(rows and is_open)
-        yield _prepare(item) | {"folded": not is_open}
+        needed = len(item.rows) + HEADING_ROWS if isinstance(item, Table) and item.rows else 0
+        yield _prepare(item, drawings) | {"folded": needed > room}
+        if needed <= room:
+            room -= needed
 
 
-def _prepare(item: Item) -> dict[str, Any]:
+def _prepare(item: Item, drawings: Mapping[Picture, Drawing]) -> dict[str, Any]:
+    """What the template needs to show the item."""
     if isinstance(item, Picture):
-        item = draw(item)
-    if isinstance(item, Drawing):
-        png = b64encode(item.png).decode()
-        return {"kind": "figure", "title": item.title, "caption": item.caption, "png": png}
+        png, caption = b64encode(drawings[item].png).decode(), drawings[item].caption
+        return {"kind": "figure", "title": item.title, "caption": caption, "png": png}
     if isinstance(item, Table):
         return _prepare_table(item)
     if isinstance(item, Note):

@@ -13,11 +13,11 @@ from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
 from kmx.core.wording import counted
-from kmx.report.drawing import Drawing
 from kmx.report.exports import exported_files, remove_exports, save_drawings, save_tables
-from kmx.report.gallery import RANKS, SUMMARY, draw_figures
+from kmx.report.gallery import RANKS, SUMMARY, start_figures
 from kmx.report.methods import algorithm_table, methods_paragraph, metric_table
 from kmx.report.page import Item, Note, Section, require_replaceable, write_page
+from kmx.report.pool import DrawingPool
 from kmx.store.folder import drop_superseded
 from kmx.store.records import FAILED, MISSING, OK, REFUSED
 from kmx.store.results import Results
@@ -27,21 +27,21 @@ OPEN_ROWS = 80
 FEW_CLAIMS = 3
 
 
-def write_report(folder: Path, baseline: str | None = None) -> list[str]:
+def write_report(folder: Path, pool: DrawingPool, baseline: str | None = None) -> list[str]:
     """Write report.html, figures/ and tables/. Returns the warnings at the top of the page."""
     results = Results.open(folder)
     require_replaceable(folder / PAGE_NAME)
-    sections, opening = _sections(results, baseline), _gaps(results)
-    items = [item for section in sections for item in section.items]
-    drawings = [item for item in items if isinstance(item, Drawing)]
-    tables = [item for item in items if isinstance(item, Table)]
-    remove_exports(folder, keep=save_drawings(drawings, folder) | save_tables(tables, folder))
-    write_page(folder / PAGE_NAME, results.study.title, sections, opening)
+    sections, opening = _sections(results, pool, baseline), _gaps(results)
+    tables = [item for section in sections for item in section.items if isinstance(item, Table)]
+    drawings = pool.finish()
+    written = save_drawings(drawings.values(), folder) | save_tables(tables, folder)
+    remove_exports(folder, keep=written)
+    write_page(folder / PAGE_NAME, results.study.title, opening, sections, drawings)
     drop_superseded(folder, exported_files(folder))
     return [note.text for note in opening]
 
 
-def _sections(results: Results, baseline: str | None) -> list[Section]:
+def _sections(results: Results, pool: DrawingPool, baseline: str | None) -> list[Section]:
     study, grid = results.study, Grid.of(results)
     baseline = baseline or usual_baseline(grid)
     Request(baseline=baseline).check([grid])
@@ -51,7 +51,7 @@ def _sections(results: Results, baseline: str | None) -> list[Section]:
             return Request(metrics, baseline).of(grid, kind)
         return []
 
-    figures = draw_figures(results)
+    figures = start_figures(results, pool)
     # Single results on one data set leave nothing to test: their differences are in the summary.
     is_repeated = not all(cell.deterministic for cell in study.cells)
     is_tested = is_repeated or len({cell.dataset for cell in study.cells}) > 1
@@ -86,7 +86,7 @@ def _verdicts(results: Results) -> list[Item]:
             [tally(own) if len(own) > 1 else own[0]["verdict"], own[0]["says"]] for own in claims
         ]
         kinds = sorted({verdict["caveat"] for verdict in verdicts} - {""})
-        notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] * bool(kinds)
+        notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] if kinds else []
         items.append(Table("All claims", ["Verdict", "Claim"], rows, notes))
     return [*items, *verdict_tables(verdicts)]
 

@@ -23,11 +23,6 @@ INK = "#222222"
 WIDTH = 7.2  # Inches: a journal's full text width, so that type prints at its nominal size.
 LONGEST_LABEL = 48
 LETTER = 0.068  # Inches, on average, in a tick label.
-# DejaVu Sans, which comes with matplotlib, has no Chinese, Japanese or Korean characters.
-FALLBACK_FONTS = (
-    "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "PingFang SC",
-    "Hiragino Sans GB", "Arial Unicode MS", "WenQuanYi Zen Hei",
-)  # fmt: skip
 SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A column called "$ per kg$" is text.
     "font.size": 8.5,
@@ -181,14 +176,11 @@ def fit_numbers(axes: "Axes", axis: Literal["x", "y"]) -> None:
 @cache
 def _configure() -> None:
     import matplotlib
-    from matplotlib.font_manager import fontManager
     from matplotlib.rcsetup import cycler
 
-    installed = set(fontManager.get_font_names())
+    from kmx.report.fonts import font_families
+
     matplotlib.rcdefaults()
     matplotlib.rcParams.update(SETTINGS)
-    matplotlib.rcParams["font.family"] = [
-        "DejaVu Sans",
-        *filter(installed.__contains__, FALLBACK_FONTS),
-    ]
+    matplotlib.rcParams["font.family"] = font_families()
     matplotlib.rcParams["axes.prop_cycle"] = cycler(color=COLORS)

@@ -7,19 +7,21 @@ from pathlib import Path
 from typing import IO, Any
 
 from kmx.core.json_text import to_json
+from kmx.report.pool import DrawingPool
 from kmx.spreadsheet.assignments import Assignments, write_rows
 from kmx.spreadsheet.findings import Findings
 from kmx.spreadsheet.model import Model
 from kmx.spreadsheet.options import as_options
-from kmx.spreadsheet.page import write_report
+from kmx.spreadsheet.page import start_report
 
 FORMAT_VERSION = 1
 
 Writer = Callable[[Path], object]
 
 
-def writers(findings: Findings) -> dict[str, Writer]:
+def writers(findings: Findings, pool: DrawingPool) -> dict[str, Writer]:
     """By file name, a function that writes that file."""
+    write_report = start_report(findings, pool)
     sheet, fit, grouping = findings.sheet, findings.fit, findings.grouping
     assignments = Assignments(sheet, grouping.labels, fit.distances)
     user_centers = sheet.data.in_user_units(grouping.centers).tolist()
@@ -33,7 +35,7 @@ def writers(findings: Findings) -> dict[str, Writer]:
         "centers.csv": _csv(lambda stream: write_rows(stream, centers), sheet.table.is_ascii),
         "model.json": _json(Model.of(sheet, fit).model_dump()),
         "summary.json": _json(_summary(findings)),
-        "report.html": lambda path: write_report(path, findings),
+        "report.html": write_report,
     }
     if not sheet.table.is_workbook:
         del files["assignments.xlsx"]

@@ -37,7 +37,7 @@ def results():
 def panels(results, view, where, **options):
     view = parse_view({"view": view, "where": where, **options}, FIGURES)
     [picture] = view.pictures(results, view.cells(results.study))
-    return picture.figure.axes
+    return picture.paint().axes
 
 
 def lines(axes):
@@ -119,7 +119,7 @@ def test_silhouettes_have_scikit_learns_mean():
     grouping = blobs(90, 4)
     [picture] = Silhouettes().of([grouping])
     expected = silhouette_score(grouping.data.X, grouping.labels)
-    assert picture.figure.axes[0].lines[0].get_xdata()[0] == pytest.approx(expected)
+    assert picture.paint().axes[0].lines[0].get_xdata()[0] == pytest.approx(expected)
 
 
 def test_a_profile_in_mixed_units_is_in_standard_deviations():
@@ -128,14 +128,14 @@ def test_a_profile_in_mixed_units_is_in_standard_deviations():
     X[:, 0] *= 1000
     [picture] = Profile().of([grouping])
     expected = (X[grouping.labels == 1].mean(axis=0) - X.mean(axis=0)) / X.std(axis=0, ddof=1)
-    assert lines(picture.figure.axes[0])["cluster 2"].get_ydata() == pytest.approx(expected)
+    assert lines(picture.paint().axes[0])["cluster 2"].get_ydata() == pytest.approx(expected)
 
 
 def test_26_clusters_each_get_a_look_and_a_number_even_one_that_the_sample_misses():
     grouping = blobs(40 * SAMPLE_ROWS, 25)
     grouping.labels[1234] = 25
     [picture] = Pca().of([grouping])
-    [axes] = picture.figure.axes
+    [axes] = picture.paint().axes
     assert len({(line.get_color(), line.get_marker()) for line in axes.lines}) == 26
     assert [text.get_text() for text in axes.texts] == [str(j) for j in range(1, 27)]
     assert sum(len(line.get_xdata()) for line in axes.lines) == SAMPLE_ROWS + 1
@@ -146,7 +146,7 @@ def test_centres_become_upright_images():
     pixels = np.arange(12, dtype=np.uint8).reshape(2, 6)
     data = Dataset(pixels, list("abcdef"), divisor=255.0, image_shape=[2, 3])
     [picture] = CenterImages().of([Grouping(data, np.array([1, 0], np.int32))])
-    sheet = picture.figure.axes[0].images[0].get_array()
+    sheet = picture.paint().axes[0].images[0].get_array()
     assert sheet[:2, :3].filled() * 255 == pytest.approx(pixels[1].reshape(2, 3))
 
 
@@ -179,7 +179,7 @@ def test_labels_are_never_read_as_mathematics_nor_hidden():
     for name in names:
         axes.semilogy([1, 1000], label=name)
     style.add_legend(figure)
-    drawing = draw(Picture("", figure), pdf=True)
+    drawing = draw(Picture("", lambda: figure), pdf=True)
     assert drawing.png.startswith(b"\x89PNG")
     assert drawing.pdf.startswith(b"%PDF")
     assert [text.get_text().strip() for text in figure.legends[0].get_texts()] == names

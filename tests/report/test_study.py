@@ -14,11 +14,12 @@ from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
 from kmx.experiment.config import from_mapping
 from kmx.experiment.run import checked_plan, run_in_memory, run_plan
+from kmx.report import study
 from kmx.report.figures import MOST_PANELS
 from kmx.report.gallery import order_figures
 from kmx.report.methods import methods_paragraph
 from kmx.report.page import MOST_ROWS, Section, write_page
-from kmx.report.study import write_report
+from kmx.report.pool import DrawingPool
 
 AWKWARD = ["=SUM(A1)", "<b>", "a_b&c%", "[red]", r"$\x$", "<script>document.title='x'</script>"]
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -35,6 +36,11 @@ parent.document.querySelector('pre').textContent = JSON.stringify({
 def run(config, folder):
     run_plan(checked_plan(from_mapping(config, folder)), folder, jobs=1)
     return folder
+
+
+def write_report(folder, baseline=None):
+    with DrawingPool(pdf=True) as pool:
+        return study.write_report(folder, pool, baseline)
 
 
 def page_of(folder):
@@ -201,6 +207,6 @@ def test_the_methods_paragraph_has_data_seeds_and_versions():
 
 def test_a_long_table_says_that_it_is_cut(tmp_path):
     table = Table("rows", ["n"], [[i] for i in range(2000)])
-    write_page(tmp_path / "report.html", "", [Section("s", [table])])
+    write_page(tmp_path / "report.html", "", [], [Section("s", [table])], {})
     assert page_of(tmp_path).count("<td") == MOST_ROWS
     assert f"first {MOST_ROWS} of 2,000 rows" in page_of(tmp_path)

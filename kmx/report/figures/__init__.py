@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
 from kmx.core.registry import Registry
 from kmx.report import style
+from kmx.report.drawing import Picture
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 from kmx.store.statistics import describe
@@ -30,13 +31,6 @@ Content = TypeVar("Content")
 MOST_PANELS = 12
 MOST_SERIES = 100
 WHISKERS = "whiskers reach one standard deviation either way, within the range of the repeats"
-
-
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    figure: "Figure"
-    caption: str = ""
 
 
 class FigureView(View):
@@ -53,22 +47,28 @@ class FigureView(View):
     ) -> Iterator[Picture]:
         """A panel for each named content, MOST_PANELS to a picture, over one legend.
 
-        `title` gives way to the config's. `layout` goes to `style.new_figure`.
+        `title` gives way to the config's. `layout` goes to `style.new_figure`. `contents` and
+        `draw` may be sent to another process, so they must not refer to the `Results`.
         """
-        sentences = " ".join(dict.fromkeys(caption))
-        for first in range(0, len(contents), MOST_PANELS):
-            part = contents[first : first + MOST_PANELS]
+        heading, sentences = self.title or title, " ".join(dict.fromkeys(caption))
+        is_alone = len(contents) == 1
+        if is_alone and contents[0][0]:
+            heading += f": {contents[0][0]}"
+
+        def paint(part: Sequence[tuple[str, Content]]) -> "Figure":
             figure, panels = style.new_figure(len(part), **layout)
             for axes, (name, content) in zip(panels, part, strict=True):
                 draw(axes, content)
-                if len(contents) > 1:
+                if not is_alone:
                     style.name_panel(axes, name)
             style.label_outside(panels)
             style.add_legend(figure)
-            heading = self.title or title
-            if len(contents) == 1 and part[0][0]:
-                heading += f": {part[0][0]}"
-            yield Picture(heading + " (continued)" * (first > 0), figure, sentences)
+            return figure
+
+        for first in range(0, len(contents), MOST_PANELS):
+            part = contents[first : first + MOST_PANELS]
+            name = f"{heading} (continued)" if first else heading
+            yield Picture(name, partial(paint, part), sentences)
 
 
 class GroupingFigure(FigureView):
@@ -104,17 +104,18 @@ class MetricFigure(FigureView):
         if not found:
             raise Refused(f"No trial has a value of {metric}.")
         note = f"{planned - found:,} of {planned:,} trials have no value of {metric}."
-        return {cell: v for cell, v in finite.items() if len(v)}, [note] * (found < planned)
+        return {cell: v for cell, v in finite.items() if len(v)}, [note] if found < planned else []
 
 
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
+    """The mean, then the low and the high end of its WHISKERS."""
     mean, sd = values.mean(), describe(values)["std"] or 0
     return mean, max(mean - sd, values.min()), min(mean + sd, values.max())
 
 
 def best_run_note(study: Study, cells: Iterable[Cell]) -> list[str]:
     repeated = any(len(study.seeds_of(cell)) > 1 for cell in cells)
-    return ["Shown is the run with the lowest objective."] * repeated
+    return ["Shown is the run with the lowest objective."] if repeated else []
 
 
 def series_numbers(cells: Iterable[Cell], study: Study) -> dict[str, int]:

@@ -1,6 +1,7 @@
 import math
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from kmx.analysis.grid import Grid
 from kmx.analysis.ranks import Ranking, ranking
@@ -8,6 +9,9 @@ from kmx.report import style
 from kmx.report.figures import MetricFigure, Picture
 from kmx.store.records import Cell
 from kmx.store.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 ROW_INCHES = 0.22
 BAR_ROWS = 0.45
@@ -22,42 +26,54 @@ class CriticalDifference(MetricFigure):
 
     def of(self, found: Ranking, metric: str) -> Picture:
         order = sorted(zip(found.mean_ranks.tolist(), found.algorithms, strict=True))
-        k, critical = len(order), found.critical_difference
         bars = joined([rank for rank, _ in order], found.reach)
-        top, left = 0.8 + BAR_ROWS * len(bars), math.ceil(k / 2)
-        figure, [axes] = style.new_figure(height=ROW_INCHES * (top + left + 3))
-        ink: dict[str, Any] = {"color": style.INK, "clip_on": False}
-        label: dict[str, Any] = {
-            "va": "center",
-            "textcoords": "offset points",
-            "annotation_clip": False,
-        }
-        overhang = 0.04 * (k - 1)
-        for i, (rank, name) in enumerate(order):
-            edge, depth, side = (1 - overhang, i, -1) if i < left else (k + overhang, k - 1 - i, 1)
-            axes.plot([rank, rank, edge], [0, top + depth, top + depth], lw=0.8, **ink)
-            text, align = f"{style.short(name, 26)} ({rank:.2f})", "left" if side > 0 else "right"
-            axes.annotate(text, (edge, top + depth), (4 * side, 0), ha=align, **label)
-        for i, (low, high) in enumerate(bars):
-            ends, level = [low - overhang / 4, high + overhang / 4], [0.5 + BAR_ROWS * i] * 2
-            axes.plot(ends, level, color=style.color(0), lw=3.5, solid_capstyle="butt", zorder=3)
-        fits = critical <= k - 1
-        if fits:
-            axes.plot([1, 1 + critical], [-1.6, -1.6], marker="|", ms=6, lw=1, **ink)
-        text = f"critical difference {critical:.2f}" + ", wider than the scale" * (not fits)
-        axes.annotate(text, (1, -2.2), (0, 0), **label)
-        axes.set(xlim=(1 - overhang, k + overhang), ylim=(top + left - 0.5, -2.7), yticks=[])
-        axes.set_xticks(range(1, k + 1, math.ceil(k / 15)))
-        axes.xaxis.tick_top()
-        axes.spines[:].set_visible(False)
-        axes.spines.top.set(visible=True, position=("data", 0), bounds=(1, k))
         caption = [
             "Mean ranks; 1 is best.",
             found.overall_test,
             "A bar joins algorithms that Nemenyi's test, at 5%, does not tell apart.",
             *found.notes,
         ]
-        return Picture(self.title or f"Mean ranks by {metric}", figure, " ".join(caption))
+        paint = partial(_paint, order, bars, found.critical_difference)
+        return Picture(self.title or f"Mean ranks by {metric}", paint, " ".join(caption))
+
+
+def _paint(
+    order: list[tuple[float, str]], bars: list[tuple[float, float]], critical: float
+) -> "Figure":
+    """x is the rank, and y counts rows of text down from the scale: the bars, then the names."""
+    k = len(order)
+    top, on_left = 0.8 + BAR_ROWS * len(bars), math.ceil(k / 2)
+    figure, [axes] = style.new_figure(height=ROW_INCHES * (top + on_left + 3))
+    ink: dict[str, Any] = {"color": style.INK, "clip_on": False}
+    label: dict[str, Any] = {
+        "va": "center",
+        "textcoords": "offset points",
+        "annotation_clip": False,
+    }
+    overhang = 0.04 * (k - 1)
+    for i, (rank, name) in enumerate(order):
+        if i < on_left:
+            edge, row, offset, align = 1 - overhang, top + i, -4, "right"
+        else:
+            edge, row, offset, align = k + overhang, top + k - 1 - i, 4, "left"
+        axes.plot([rank, rank, edge], [0, row, row], lw=0.8, **ink)
+        text = f"{style.short(name, 26)} ({rank:.2f})"
+        axes.annotate(text, (edge, row), (offset, 0), ha=align, **label)
+    for i, (low, high) in enumerate(bars):
+        ends, level = [low - overhang / 4, high + overhang / 4], [0.5 + BAR_ROWS * i] * 2
+        axes.plot(ends, level, color=style.color(0), lw=3.5, solid_capstyle="butt", zorder=3)
+    text = f"critical difference {critical:.2f}"
+    if critical <= k - 1:
+        axes.plot([1, 1 + critical], [-1.6, -1.6], marker="|", ms=6, lw=1, **ink)
+    else:
+        text += ", wider than the scale"
+    axes.annotate(text, (1, -2.2), (0, 0), **label)
+    axes.set(xlim=(1 - overhang, k + overhang), ylim=(top + on_left - 0.5, -2.7), yticks=[])
+    axes.set_xticks(range(1, k + 1, math.ceil(k / 15)))
+    axes.xaxis.tick_top()
+    axes.spines[:].set_visible(False)
+    axes.spines.top.set(visible=True, position=("data", 0), bounds=(1, k))
+    return figure
 
 
 def joined(ranks: list[float], reach: float) -> list[tuple[float, float]]:

@@ -22,13 +22,16 @@ class PerRepeat(MetricFigure):
         values, notes = self.measured(results, cells)
         numbers = series_numbers(cells, study)
 
+        # With the repeats that have no value, so that the others keep their places.
+        shown = {cell: results.trials(cell).values(metric)[:MOST_POINTS] for cell in values}
+        means = {cell: values[cell].mean() for cell in values}
+
         def draw(axes: "Axes", group: list[Cell]) -> None:
             for cell in group:
-                name = algorithm_name(cell)
+                name, repeats = algorithm_name(cell), range(1, len(shown[cell]) + 1)
                 color, marker = style.color(numbers[name]), style.marker(numbers[name])
-                shown = results.trials(cell).values(metric)[:MOST_POINTS]
-                axes.plot(range(1, len(shown) + 1), shown, marker, color=color, ms=3.5, label=name)
-                axes.axhline(values[cell].mean(), **style.line(numbers[name]), lw=1)
+                axes.plot(repeats, shown[cell], marker, color=color, ms=3.5, label=name)
+                axes.axhline(means[cell], **style.line(numbers[name]), lw=1)
             axes.set(xlabel="repeat", ylabel=metric)
             axes.locator_params("x", integer=True, min_n_ticks=1)
 

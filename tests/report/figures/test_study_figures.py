@@ -15,7 +15,7 @@ from tests import reference
 def panels(view, data, algorithms, **keys):
     results = run_in_memory({"datasets": [data], "algorithms": algorithms, **keys})
     [picture] = parse_view(view, FIGURES).pictures(results, results.study.cells)
-    return picture.figure.axes
+    return picture.paint().axes
 
 
 @pytest.mark.parametrize("name", ["saffron", "wine"])

@@ -1,0 +1,93 @@
+"""Drawing on a second core: a child imports matplotlib and draws while the command computes.
+
+The child is a plain subprocess with no terminal, so an interrupt prints nothing, and it ends when
+its input closes. Whatever it fails to draw is drawn here, where an error has its usual message.
+"""
+
+import os
+import pickle
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from importlib import import_module
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Self
+
+import cloudpickle
+
+from kmx.core.collector import collect_rarely
+from kmx.report.drawing import Drawing, Picture, draw
+
+WORTH_IMPORTING = 4  # With fewer pictures waiting, the child is done before matplotlib is in here.
+PIPE_BYTES = 2**20  # A whole drawing, so that the child need not wait for it to be read.
+
+
+class DrawingPool:
+    """Enter it as early as possible, `add` each picture as it is ready, then `finish`."""
+
+    def __init__(self, *, pdf: bool = False) -> None:
+        self._pdf = pdf
+        self._futures: dict[Picture, Future[Drawing]] = {}
+
+    def __enter__(self) -> Self:
+        self._feeder = ThreadPoolExecutor(1)
+        self._child = Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            pipesize=PIPE_BYTES,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._child.kill()
+        self._feeder.shutdown(cancel_futures=True)
+        with suppress(OSError):  # Closing its input may flush a picture that nobody reads.
+            self._child.__exit__(None, None, None)
+
+    def add(self, picture: Picture) -> Picture:
+        self._futures[picture] = self._feeder.submit(self._draw_in_child, picture)
+        return picture
+
+    def finish(self) -> dict[Picture, Drawing]:
+        """Draw from the last picture backwards, until the child is met."""
+        helps = sum(not future.done() for future in self._futures.values()) > WORTH_IMPORTING
+        drawings = {}
+        for picture, future in reversed(self._futures.items()):
+            if (helps and future.cancel()) or future.exception():
+                drawings[picture] = draw(picture, pdf=self._pdf)
+            else:
+                drawings[picture] = future.result()
+        return {picture: drawings[picture] for picture in self._futures}
+
+    def _draw_in_child(self, picture: Picture) -> Drawing:
+        assert self._child.stdin and self._child.stdout
+        request = cloudpickle.dumps((picture, self._pdf))
+        try:
+            self._child.stdin.write(request)
+            self._child.stdin.flush()
+            return pickle.load(self._child.stdout)
+        except Exception:
+            self._child.stdout.close()  # A later answer could be taken for the wrong picture's.
+            self._child.kill()
+            raise
+
+
+def _serve() -> None:
+    from kmx.report import style
+
+    collect_rarely()
+    requests, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
+    # What every picture needs is loaded while the first is being made.
+    style.new_figure()
+    import_module("kmx.report.figures")
+    while True:  # Until the end of the input raises EOFError.
+        picture, pdf = pickle.load(requests)
+        answers.write(pickle.dumps(draw(picture, pdf=pdf)))
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()
