@@ -7,12 +7,11 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, Refused
 from kmx.core.params import Params
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.merging import RISING_METHODS, cut, rising_merges
+from kmx.kernels.merging import cut, merge_all
 from kmx.kernels.pairs import pair_distances
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
@@ -65,7 +64,7 @@ def linkage(points: Points, k: int, rng: Generator, params: LinkageParams) -> Cl
     distances = pair_distances(rows.X, params.squared or rows is not points)
     if rows is not points:
         distances /= 2  # For rows of length 1, this is 1 - cosine.
-    merges = _merges(distances, points.n, params.method) if points.n > 1 else np.empty((0, 4))
+    merges = interruptible(merge_all, 100 * len(distances))(distances, points.n, params.method)
     labels = cut(merges, k)
     centers = cluster_means(points, labels, k)
     sse = float(own_distances(points, labels, centers).sum())
@@ -73,11 +72,3 @@ def linkage(points: Points, k: int, rng: Generator, params: LinkageParams) -> Cl
     return Clustering(
         labels, centers, sse, history=history, centers_are_means=True, outputs={"merges": merges}
     )
-
-
-def _merges(distances: Vector, n: int, method: str) -> Matrix:
-    if method in RISING_METHODS:
-        return interruptible(rising_merges, 100 * len(distances))(distances, n, method)
-    from scipy.cluster import hierarchy
-
-    return hierarchy.linkage(distances, method)

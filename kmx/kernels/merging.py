@@ -1,28 +1,31 @@
-"""Agglomeration by nearest-neighbour chains (Murtagh, 1983) or a spanning tree, and the cut.
+"""Agglomeration, and the cut. Ties and rounding fall as in SciPy, and `merges` has its layout.
 
-Ties and rounding fall as in SciPy's `linkage`, and `merges` has its layout.
+The three ways to the tree are those in Müllner, "Modern hierarchical, agglomerative clustering
+algorithms" (2011). A group goes by its last row, and `live` lists the groups left, in order.
 """
 
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.kernels.heap import change_value, new_heap, remove_least
 from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.pairs import row_starts
 
-RISING_METHODS = ("average", "complete", "weighted", "ward", "single")
-"""Those under which no merge is lower than an earlier one, so that any order finds them."""
-
-_AVERAGE, _COMPLETE, _WEIGHTED, _WARD = range(4)
+_METHODS = ("average", "complete", "weighted", "ward", "centroid", "median")
+_AVERAGE, _COMPLETE, _WEIGHTED, _WARD, _CENTROID, _MEDIAN = range(6)
 
 
-def rising_merges(distances: Vector, n: int, method: str) -> Matrix:
+def merge_all(distances: Vector, n: int, method: str) -> Matrix:
     """The tree of n rows. It overwrites their `distances`, which are laid out like `pdist`'s."""
-    rows = np.arange(n)
-    starts = rows * (2 * n - 3 - rows) // 2 - 1
-    if method == "single":
-        merges = _span(distances, starts)
+    starts = row_starts(n)
+    if method in ("centroid", "median"):  # A merge can be lower than the last, so order matters.
+        merges = _merge_closest(distances, starts, _METHODS.index(method))
     else:
-        merges = _follow_chains(distances, starts, RISING_METHODS.index(method))
-    merges = merges.take(merges[:, 2].argsort(kind="stable"), axis=0)
+        if method == "single":
+            merges = _span(distances, starts)
+        else:
+            merges = _follow_chains(distances, starts, _METHODS.index(method))
+        merges = merges.take(merges[:, 2].argsort(kind="stable"), axis=0)
     _number_groups(merges)
     return merges
 
@@ -47,7 +50,7 @@ def _span(distances: Vector, starts: Array) -> Matrix:
 
 @kernel
 def _follow_chains(distances: Vector, starts: Array, method: int) -> Matrix:
-    """The merges in the order found. Each names its two groups by their last rows."""
+    """Go from group to nearest group until two are each other's nearest, and merge those."""
     n, length = len(starts), 0
     merges, sizes = np.empty((n - 1, 4)), np.ones(n)
     live, chain = np.arange(n), np.empty(n, np.int64)
@@ -65,17 +68,76 @@ def _follow_chains(distances: Vector, starts: Array, method: int) -> Matrix:
             if b == before:
                 break
             chain[length], length = b, length + 1
-        a, b, length, kept = min(a, b), max(a, b), length - 2, 0
-        for i in live[:count]:
-            if i != a:
-                live[kept], kept = i, kept + 1
-                if i != b:
-                    to_a, to_b = distances[_place(starts, a, i)], distances[_place(starts, b, i)]
-                    joint = _to_union(method, to_a, to_b, height, sizes[a], sizes[b], sizes[i])
-                    distances[_place(starts, b, i)] = joint
-        sizes[b] += sizes[a]
+        a, b, length = min(a, b), max(a, b), length - 2
+        _join(distances, starts, method, live[:count], sizes, a, b)
         merges[stage, 0], merges[stage, 1], merges[stage, 2] = a, b, height
     return merges
+
+
+@kernel
+def _merge_closest(distances: Vector, starts: Array, method: int) -> Matrix:
+    """Always the closest two groups.
+
+    Each group has a likely partner among the later ones, and in `gaps` at most its distance to any
+    of those. The least gap is checked when it comes up.
+    """
+    n = len(starts)
+    merges, sizes, live = np.empty((n - 1, 4)), np.ones(n), np.arange(n)
+    partners, gaps = np.empty(n - 1, np.int64), np.empty(n - 1)
+    for i in range(n - 1):
+        partners[i], gaps[i] = _nearest_later(distances, starts, live, i)
+    heap = new_heap(gaps)
+    for stage in range(n - 1):
+        count, a = n - stage, heap.keys[0]
+        while gaps[a] != distances[starts[a] + partners[a]]:
+            partners[a], gap = _nearest_later(distances, starts, live[:count], a)
+            change_value(heap, count - 1, a, gap)
+            a = heap.keys[0]
+        b = partners[a]
+        merges[stage, 0], merges[stage, 1], merges[stage, 2] = a, b, gaps[a]
+        remove_least(heap, count - 1)
+        _join(distances, starts, method, live[:count], sizes, a, b)
+        for i in live[: count - 1]:
+            if i == b:
+                break
+            if partners[i] == a:
+                partners[i] = b
+            gap = distances[starts[i] + b]
+            if gap < gaps[i]:
+                partners[i] = b
+                change_value(heap, count - 2, i, gap)
+        if b < n - 1:
+            partners[b], gap = _nearest_later(distances, starts, live[: count - 1], b)
+            change_value(heap, count - 2, b, gap)
+    return merges
+
+
+@kernel
+def _nearest_later(distances: Vector, starts: Array, live: Array, a: int) -> tuple[int, float]:
+    """Of the groups after `a`, the nearest, the first on a tie, and its distance."""
+    nearest, least, place = -1, np.inf, len(live) - 1
+    while live[place] > a:
+        gap = distances[np.uint64(starts[a] + live[place])]
+        if gap <= least:
+            nearest, least = live[place], gap
+        place -= 1
+    return nearest, least
+
+
+@kernel
+def _join(
+    distances: Vector, starts: Array, method: int, live: Array, sizes: Vector, a: int, b: int
+) -> None:
+    """Put group a into group b. The groups left move up in `live`, whose last place is spare."""
+    between, kept = distances[_place(starts, a, b)], 0
+    for i in live:
+        if i != a:
+            live[kept], kept = i, kept + 1
+            if i != b:
+                to_a, to_b = distances[_place(starts, a, i)], distances[_place(starts, b, i)]
+                joint = _to_union(method, to_a, to_b, between, sizes[a], sizes[b], sizes[i])
+                distances[_place(starts, b, i)] = joint
+    sizes[b] += sizes[a]
 
 
 @inlined
@@ -94,6 +156,11 @@ def _to_union(
         return max(to_a, to_b)
     if method == _WEIGHTED:
         return (to_a + to_b) / 2
+    if method == _CENTROID:
+        square = a * to_a * to_a + b * to_b * to_b - a * b * between * between / (a + b)
+        return np.sqrt(square / (a + b))
+    if method == _MEDIAN:
+        return np.sqrt((to_a * to_a + to_b * to_b) / 2 - between * between / 4)
     share = 1 / (a + b + own)
     square = (own + a) * share * to_a * to_a + (own + b) * share * to_b * to_b
     return np.sqrt(square - own * share * between * between)

@@ -6,8 +6,6 @@ from kmx.core.arrays import Array, Vector
 from kmx.kernels.jit import inlined, kernel
 from kmx.kernels.language.lanes import (
     WIDTH,
-    add_square,
-    broadcast,
     lane_numbers,
     lane_sum,
     load,
@@ -17,9 +15,9 @@ from kmx.kernels.language.lanes import (
     to_doubles,
     where,
 )
+from kmx.kernels.pairs import ROWS, six_squares
 from kmx.kernels.panels import aligned_zeros, to_panels
 
-_ROWS = 6  # These share each load of a panel.
 _CACHED_VALUES = 1 << 15  # Panels are taken in groups that stay in the processor's cache.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
@@ -33,7 +31,7 @@ def silhouettes_of_sorted(X: Array, bounds: Array, squared: bool) -> Vector:
     panels = to_panels(X)
     own, other = np.zeros(len(X)), np.full(len(X), np.inf)
     forward, backward = np.zeros(len(X)), np.zeros(len(panels) * WIDTH)
-    squares, totals = aligned_zeros(_ROWS * WIDTH), aligned_zeros(_ROWS * WIDTH)
+    squares, totals = aligned_zeros(ROWS * WIDTH), aligned_zeros(ROWS * WIDTH)
     for a in range(len(bounds) - 1):
         a0, a1 = bounds[a], bounds[a + 1]
         for b in range(a, len(bounds) - 1):
@@ -72,8 +70,8 @@ def _add_distances(
     """Add the distance of row i in a0:a1 from each j > i in b0:b1 to forward[i], backward[j]."""
     stop, group = (b1 + WIDTH - 1) // WIDTH, max(1, _CACHED_VALUES // (X.shape[1] * WIDTH))
     for first in range(b0 // WIDTH, stop, group):
-        for i in range(a0, a1, _ROWS):
-            rows = min(_ROWS, a1 - i)
+        for i in range(a0, a1, ROWS):
+            rows = min(ROWS, a1 - i)
             for panel in range(max(first, i // WIDTH), min(first + group, stop)):
                 _fill_squares(X, i, panels, panel, squares)
                 j, column = lane_numbers() + panel * WIDTH, load(backward, panel * WIDTH)
@@ -93,19 +91,9 @@ def _add_distances(
 @inlined
 def _fill_squares(X: Array, i: int, panels: Array, panel: int, squares: Vector) -> None:
     """The squared distances from a panel's rows to six rows from i on, the last one repeating."""
-    n, d = X.shape
-    r0, r1, r2 = i * d, min(i + 1, n - 1) * d, min(i + 2, n - 1) * d
-    r3, r4, r5 = min(i + 3, n - 1) * d, min(i + 4, n - 1) * d, min(i + 5, n - 1) * d
+    d = X.shape[1]
     for first in range(0, d, _COLUMNS):
-        s0 = s1 = s2 = s3 = s4 = s5 = splat(X.dtype.type(0))
-        for q in range(first, min(first + _COLUMNS, d)):
-            x = load(panels, (panel * d + q) * WIDTH)
-            s0 = add_square(s0, x, broadcast(X, r0 + q))
-            s1 = add_square(s1, x, broadcast(X, r1 + q))
-            s2 = add_square(s2, x, broadcast(X, r2 + q))
-            s3 = add_square(s3, x, broadcast(X, r3 + q))
-            s4 = add_square(s4, x, broadcast(X, r4 + q))
-            s5 = add_square(s5, x, broadcast(X, r5 + q))
-        for row, part in enumerate((s0, s1, s2, s3, s4, s5)):
+        sums = six_squares(X, i, panels, panel, first, min(first + _COLUMNS, d), True)
+        for row, part in enumerate(sums):
             earlier = load(squares, row * WIDTH) if first else splat(0.0)
             store(squares, row * WIDTH, earlier + to_doubles(part))

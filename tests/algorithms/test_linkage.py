@@ -36,7 +36,9 @@ def test_heights_and_groups_are_scipys(params, metric):
     assert adjusted_rand_score(fit.labels, hierarchy.fcluster(merges, 5, "maxclust")) == 1
 
 
-@pytest.mark.parametrize("method", ["average", "complete", "weighted", "ward", "single"])
+@pytest.mark.parametrize(
+    "method", ["average", "complete", "weighted", "ward", "single", "centroid", "median"]
+)
 @pytest.mark.parametrize("levels", [2, 5, 1000])
 def test_ties_fall_as_they_do_in_scipy(method, levels):
     for n in (2, 3, 17, 40, 200):
