@@ -58,4 +58,4 @@ def _stored(folder: Path, settings: int, trials: int) -> None:
     for cell in study.cells:
         fitted = [database.trial(cell.key, seed) for seed in range(FITTED)]
         database.add([(cell.key, [(seed, *pick(fitted)[1:]) for seed in seeds])])
-    database.save_study(replace(study, seeds=seeds), {}, set(), fresh=False)
+    database.save_study(replace(study, seeds=seeds), {})

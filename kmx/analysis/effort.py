@@ -5,7 +5,7 @@ import numpy as np
 from kmx.analysis.baseline import baselines
 from kmx.analysis.grid import Entry, Grid, caveats
 from kmx.analysis.rounding import digits_to_tell_apart
-from kmx.analysis.samples import gaps_text, is_drawn, is_timing
+from kmx.analysis.samples import gaps_text, is_timing
 from kmx.analysis.table import Estimate, Table, Value
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
@@ -74,7 +74,7 @@ def _restarts(slow: Entry, quick: Entry, metric: str) -> int:
     times = slow.statistic("seconds", "median"), quick.statistic("seconds", "median")
     restarts = int(times[0] / times[1]) if times[0] and times[1] else 0
     # Seeds that clustered different rows are not restarts of one problem.
-    return restarts if restarts > 1 and not is_drawn(quick.sources[0], quick.cell) else 0
+    return restarts if restarts > 1 and not quick.sources[0].is_drawn(quick.cell) else 0
 
 
 def _row(slow: Entry, quick: Entry, restarts: int, metric: str) -> list[Value]:

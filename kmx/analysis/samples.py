@@ -38,12 +38,6 @@ def is_exact(cell: Cell, metric: str) -> bool:
     return cell.deterministic and not is_timing(metric)
 
 
-def is_drawn(results: Results, cell: Cell) -> bool:
-    """A recipe draws each seed's own rows."""
-    data = results.database.dataset(cell.data_key)
-    return data is not None and data.recipe is not None
-
-
 def sample_of(sources: Sequence[Results], cell: Cell, metric: str) -> Sample:
     """The cell's values in all of `sources`, each seed once."""
     parts = [results.trials(cell) for results in sources]

@@ -72,8 +72,9 @@ def run(
         source = read_config(Path(config), overrides)
         folder = source.default_out
     folder = folder if out is None else Path(out)
-    finished = run_plan(checked_plan(source), folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
-    for problem in finished.results.problems(FAILED):
+    plan = checked_plan(source)
+    finished = run_plan(plan, folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
+    for problem in [*plan.notes, *finished.results.problems(FAILED)]:
         warnings.warn(problem, RuntimeWarning, stacklevel=2)
     return Run(finished, folder)
 

@@ -20,16 +20,11 @@ def command(
     ] = False,
 ) -> None:
     """Write a starter config."""
-    config = (
-        config
-        if config.suffix
-        else (config / "experiment.yaml" if config.is_dir() else config.with_suffix(".yaml"))
-    )
-    files = (
-        {config: "own.yaml", config.with_name("mylab.py"): "mylab.py.txt"}
-        if own
-        else {config: "starter.yaml"}
-    )
+    if not config.suffix:
+        config = config / "experiment.yaml" if config.is_dir() else config.with_suffix(".yaml")
+    files = {config: "starter.yaml"}
+    if own:
+        files = {config: "own.yaml", config.with_name("mylab.py"): "mylab.py.txt"}
     for target in files:
         if target.exists():
             raise InputError(f"{target} exists already. Move it, or name a file in another folder.")

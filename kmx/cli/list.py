@@ -37,11 +37,8 @@ def command(
         for name, description, params in entries:
             _print_entry(name, description)
             for key, field in params.model_fields.items() if params else ():
-                default = (
-                    ""
-                    if field.is_required() or field.default in (None, [], {})
-                    else f" Default: {field.default}."
-                )
+                has_default = not field.is_required() and field.default not in (None, [], {})
+                default = f" Default: {field.default}." if has_default else ""
                 _print_entry(f"  {field.alias or key}", (field.description or "") + default)
 
 
@@ -49,14 +46,13 @@ Entries = Iterator[tuple[str, str, "type[Params] | None"]]
 
 
 def _algorithms() -> Entries:
-    from kmx.experiment.methods import ALGORITHM_GROUP
-    from kmx.experiment.own_code import installed
+    from kmx.experiment.own.code import registered
     from kmx.tasks import TASKS
 
     for task in TASKS:
         for name, algorithm in TASKS[task].algorithms.items():
             yield name, algorithm.description + _of_task(task), algorithm.params
-    for name, target in installed(ALGORITHM_GROUP).items():
+    for name, target in registered("algorithm").items():
         yield name, f"From an installed package: {target}", None
 
 
@@ -68,11 +64,8 @@ def _metrics() -> Entries:
         for algorithm in TASKS[task].algorithms.values():
             metrics |= algorithm.reports
         for name, metric in metrics.items():
-            yield (
-                name,
-                metric.description + DIRECTIONS[metric.higher_is_better] + _of_task(task),
-                None,
-            )
+            direction = DIRECTIONS[metric.higher_is_better]
+            yield name, metric.description + direction + _of_task(task), None
 
 
 def _datasets() -> Entries:

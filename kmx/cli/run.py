@@ -53,7 +53,6 @@ def command(
     ] = None,
 ) -> None:
     """Run the trials that are not stored yet; print the summary and verdicts."""
-    from kmx.cli.progress import RunProgress
     from kmx.experiment.config import read_config
     from kmx.experiment.run import checked_plan
 
@@ -63,7 +62,7 @@ def command(
         folders = [out] if len(sources) == 1 else [out / folder.name for folder in folders]
     if len(set(folders)) < len(folders):
         raise InputError("Two configs have one name, and so one result folder. Run them apart.")
-    plans = [checked_plan(source, RunProgress()) for source in sources]
+    plans = list(map(checked_plan, sources))
     has_failures = False
     for plan, folder in zip(plans, folders, strict=True):
         _say_what_was_read(plan)
@@ -80,7 +79,8 @@ def _say_what_was_read(plan: "Plan") -> None:
 
     is_bundled = {entry.get("name") for entry in plan.study.config["datasets"]} & CATALOGUE.keys()
     datasets = [data for data in plan.datasets.values() if data.name not in is_bundled]
-    for line in dict.fromkeys(f"{data.name}: {note}" for data in datasets for note in data.notes):
+    notes = [f"{data.name}: {note}" for data in datasets for note in data.notes]
+    for line in dict.fromkeys([*notes, *plan.notes]):
         say(line)
 
 
@@ -95,10 +95,10 @@ def _run(
 
     def say_how_to_go_on() -> None:
         progress.close()
-        has_begun = progress.total > 0
+        how = "again, without --fresh," if fresh and progress.total else "again"
         say(
-            f"Interrupted. The finished trials are kept in {folder}. Run the same command again"
-            f"{', without --fresh,' * (fresh and has_begun)} to go on."
+            f"Interrupted. The finished trials are kept in {folder}. Run the same command {how} "
+            "to go on."
         )
 
     last_words[:] = [say_how_to_go_on]

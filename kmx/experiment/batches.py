@@ -9,7 +9,6 @@ from itertools import count
 from kmx.data.dataset import Dataset
 from kmx.experiment.job import Items, Job
 from kmx.experiment.worker import Done
-from kmx.store.records import TrialRow
 
 BATCH_SECONDS = 0.25
 FIRST_GUESS_SECONDS = 0.01
@@ -48,17 +47,16 @@ class Batches:
                 self._out[number] = batch
             yield number, batch[0].data, [(work.job, list(work.items)) for work in batch]
 
-    def settle(self, number: int, done: list[Done]) -> list[tuple[str, list[TrialRow]]]:
-        """Take back what a batch left undone, and return its rows by cell."""
+    def settle(self, number: int, done: list[Done]) -> None:
+        """Learn from a batch's times, and take back what it left undone."""
         with self._lock:
             batch = self._out.pop(number)
-            for work, (rows, seconds) in zip(batch, done, strict=False):
-                self._seconds[work.kind] = self._latest = seconds / len(rows)
-                self.spent += seconds
+            for work, part in zip(batch, done, strict=False):
+                self._seconds[work.kind] = self._latest = part.seconds / len(part.rows)
+                self.spent += part.seconds
             last = batch[len(done) - 1]
             rest = replace(last, items=last.items[len(done[-1].rows) :])
             self._put_back([rest, *batch[len(done) :]])
-        return [(work.job.cell, rows) for work, (rows, _) in zip(batch, done, strict=False)]
 
     def seconds_left(self) -> float:
         """A guess, from the latest trials."""
@@ -69,7 +67,9 @@ class Batches:
         with self._lock:
             lost = [work for batch in self._out.values() for work in batch]
             self._out.clear()
-            self._put_back([replace(work, job=replace(work.job, is_guarded=True)) for work in lost])
+            self._put_back(
+                [replace(work, job=replace(work.job, is_isolated=True)) for work in lost]
+            )
 
     def _take(self) -> list[Work]:
         batch: list[Work] = []

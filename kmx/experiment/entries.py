@@ -1,14 +1,17 @@
 """From a config's entries to settings: sweeps multiplied out, and a name for each."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from kmx.core.errors import InputError, Place, within
 from kmx.experiment.schema import Config, Entry, EntryOptions
 
 SOURCE_KEYS = ("name", "use", "recipe")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,15 @@ class Setting:
     swept: dict[str, Any]
     shown: str | None
     ks: list[int]
+
+
+@dataclass(frozen=True)
+class Named(Generic[T]):
+    """A data or algorithm setting, what it resolves to, and the name shown for it."""
+
+    setting: Setting
+    value: T
+    name: str
 
 
 def count_cells(config: Config) -> int:
@@ -55,7 +67,21 @@ def expand(section: str, entries: list[Entry]) -> list[Setting]:
     return settings
 
 
-def shown_names(settings: list[Setting], defaults: list[str]) -> list[str]:
+def resolve_each(settings: list[Setting], resolve: Callable[[Setting], T]) -> list[T]:
+    """An InputError gets the place of its setting."""
+    values = []
+    for setting in settings:
+        with within(*setting.place):
+            values.append(resolve(setting))
+    return values
+
+
+def named(settings: list[Setting], values: list[T]) -> list[Named[T]]:
+    names = _shown_names(settings, [getattr(value, "name", None) or "data" for value in values])
+    return list(map(Named, settings, values, names))
+
+
+def _shown_names(settings: list[Setting], defaults: list[str]) -> list[str]:
     """Entries that would share a name get the keys in which they differ added to it."""
     names = [setting.shown or name for setting, name in zip(settings, defaults, strict=True)]
     fixed = [{k: v for k, v in each.keys.items() if k not in each.swept} for each in settings]

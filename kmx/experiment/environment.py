@@ -10,7 +10,7 @@ from typing import Any
 import kmx
 
 TRIAL_LAYERS = ("tasks", "power", "algorithms", "metrics", "data", "kernels", "core")
-TRIAL_FILES = ("experiment/trial.py", "experiment/adapters.py")
+TRIAL_FILES = ("experiment/trial.py", "experiment/own/adapters.py")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "joblib")
 
 

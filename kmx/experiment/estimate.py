@@ -8,12 +8,12 @@ import joblib
 from kmx.analysis.keyed import grouped
 from kmx.experiment.batches import Work
 from kmx.experiment.execute import share_cores
-from kmx.experiment.own_code import OwnCode
+from kmx.experiment.own.code import OwnCode
 from kmx.experiment.pending import Pending
 from kmx.experiment.worker import release, run_batch
 from kmx.store.codec import unpack_scores
 from kmx.store.database import Database
-from kmx.store.records import OK
+from kmx.store.records import OK, PAST_TIMEOUT
 
 PILOT_SECONDS = 3.0
 OVERHEAD_SECONDS = 1e-4  # To score and store a trial.
@@ -37,17 +37,16 @@ def estimate_time(pending: Pending, database: Database | None, jobs: int | None)
             is_lower_bound |= known[0][1] == PILOT_SECONDS
         rate = sum(seconds for _, seconds in known) / sum(_size(work) for work, _ in known)
         for work in cells:
-            total += len(work.items) * (
-                (stored[work.job.cell] or rate * _size(work)) + OVERHEAD_SECONDS
-            )
+            each = stored[work.job.cell] or rate * _size(work)
+            total += len(work.items) * (each + OVERHEAD_SECONDS)
     release()
     cores = jobs or joblib.cpu_count()
     workers, _ = share_cores(pending.fits, cores)
     roughly = "at least" if is_lower_bound else "about"
     text = f"Estimated time: {roughly} {_spoken(total / workers)} with --jobs {cores}"
-    return text + (
-        f", plus that of {', '.join(unknown)}, which has not run yet." if unknown else "."
-    )
+    if unknown:
+        text += f", plus that of {', '.join(unknown)}, which has not run yet"
+    return f"{text}."
 
 
 def _size(work: Work) -> int:
@@ -55,17 +54,18 @@ def _size(work: Work) -> int:
 
 
 def _stored_seconds(work: Work, database: Database | None) -> float | None:
-    rows = database.scores(work.job.cell)[:100] if database else []
+    rows = database.scores(work.job.cell, limit=100) if database else []
     times = [unpack_scores(scores)["seconds"] for _, status, _, scores in rows if status == OK]
     return fmean(times) if times else None
 
 
 def _pilot_seconds(work: Work) -> float:
-    job = replace(work.job, metrics={}, threads=1, timeout=PILOT_SECONDS, is_guarded=True)
-    _, [([row], _)] = run_batch(0, work.data, [(job, work.items[:1])])
-    return unpack_scores(row.scores).get(
-        "seconds", PILOT_SECONDS if "timeout" in (row.message or "") else 0.0
-    )
+    job = replace(work.job, metrics={}, threads=1, timeout=PILOT_SECONDS)
+    _, [done] = run_batch(0, work.data, [(job, work.items[:1])])
+    [row] = done.rows
+    if row.message == PAST_TIMEOUT.format(PILOT_SECONDS):
+        return PILOT_SECONDS
+    return unpack_scores(row.scores).get("seconds", 0.0)
 
 
 def _spoken(seconds: float) -> str:

@@ -19,17 +19,14 @@ from kmx.core.errors import InputError
 from kmx.experiment.batches import Batches, Work
 from kmx.experiment.environment import environment
 from kmx.experiment.processes import follow, starting_children
-from kmx.experiment.worker import release, run_batch
-from kmx.store.records import TrialRow
+from kmx.experiment.worker import Done, release, run_batch
 
 MAX_LOSSES_IN_A_ROW = 4
 SHARED_FROM_BYTES = "200K"
 WORTH_WORKERS_SECONDS = 1.5  # Starting them takes about one.
-SMALL_PLAN_VALUES = (
-    20_000_000  # Trials times their data's size; a larger plan starts workers at once.
-)
+SMALL_PLAN_VALUES = 20_000_000  # Trials times their data's size. Above it, workers start at once.
 
-Record = Callable[[list[tuple[str, list[TrialRow]]]], object]
+Record = Callable[[list[Done]], object]
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def workers_for(
     """A pool on `jobs` cores (all by default) or on a Dask cluster."""
     try:
         if scheduler and work:
-            from kmx.experiment.cluster import dask_pool
+            from kmx.experiment.dask_pool import dask_pool
 
             with dask_pool(scheduler, note) as pool:
                 yield pool
@@ -74,14 +71,8 @@ def workers_for(
                 initializer=_start_worker,
                 initargs=(os.getpid(), [Path.cwd(), *sys.path]),
             )
-            yield Pool(
-                workers,
-                threads,
-                backend,
-                (BrokenProcessPool,),
-                {environment()["cpu"]},
-                is_local=True,
-            )
+            cpus = {environment()["cpu"]}
+            yield Pool(workers, threads, backend, (BrokenProcessPool,), cpus, is_local=True)
     finally:
         release()
 
@@ -105,9 +96,8 @@ def execute(work: list[Work], pool: Pool, record: Record) -> None:
     ]
     batches = Batches(work, pool.workers)
     is_small = sum(len(each.items) * each.data.values.size for each in work) <= SMALL_PLAN_VALUES
-    if pool.workers == 1 or (
-        pool.is_local and is_small and not any(each.job.is_guarded for each in work)
-    ):
+    is_guarded = any(each.job.is_guarded for each in work)
+    if pool.workers == 1 or (pool.is_local and is_small and not is_guarded):
         _run_in_this_process(batches, pool, record)
     _fan_out(batches, pool, record)
 
@@ -116,11 +106,11 @@ def _run_in_this_process(batches: Batches, pool: Pool, record: Record) -> None:
     """All batches if there is one worker. Otherwise, for as long as starting more would not pay."""
     with threadpool_limits(pool.threads):
         for batch in batches.deal():
-            record(batches.settle(*run_batch(*batch)))
-            if (
-                pool.workers > 1
-                and max(batches.seconds_left(), batches.spent) > WORTH_WORKERS_SECONDS
-            ):
+            number, done = run_batch(*batch)
+            batches.settle(number, done)
+            record(done)
+            is_long = max(batches.seconds_left(), batches.spent) > WORTH_WORKERS_SECONDS
+            if pool.workers > 1 and is_long:
                 return
 
 
@@ -138,7 +128,8 @@ def _fan_out(batches: Batches, pool: Pool, record: Record) -> None:
                     results = parallel(calls)
                 with closing(results):
                     for number, done in results:
-                        record(batches.settle(number, done))
+                        batches.settle(number, done)
+                        record(done)
                         losses = 0
         except pool.losses as error:
             losses += 1
@@ -149,9 +140,8 @@ def _fan_out(batches: Batches, pool: Pool, record: Record) -> None:
                 ) from None
             batches.recall()
         except Exception as error:
-            if os.strerror(errno.ENOSPC) not in f"{error} {error.__cause__}" or isinstance(
-                error, InputError
-            ):
+            is_full = os.strerror(errno.ENOSPC) in f"{error} {error.__cause__}"
+            if not is_full or isinstance(error, InputError):
                 raise
             raise InputError(
                 "No room is left to share the data with the workers. Set JOBLIB_TEMP_FOLDER to a "

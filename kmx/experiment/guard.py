@@ -13,6 +13,7 @@ import cloudpickle
 import numpy as np
 from joblib.externals.loky.backend import get_context
 
+from kmx.experiment.own.reads import file_watch
 from kmx.experiment.processes import follow, kill_descendants, starting_children
 from kmx.store.records import PAST_TIMEOUT
 
@@ -74,11 +75,8 @@ class Guard:
 
     def start(self, threads: int | None = None) -> None:
         """Have a child running, with its libraries limited to `threads` if that is given."""
-        if (
-            self._process is not None
-            and self._process.is_alive()
-            and threads in (None, self.holds["threads"])
-        ):
+        is_running = self._process is not None and self._process.is_alive()
+        if is_running and threads in (None, self.holds["threads"]):
             return
         self.stop()
         context = get_context("loky")
@@ -112,8 +110,9 @@ def _serve(pipe: Any, parent: int) -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, arguments = cloudpickle.loads(pipe.recv_bytes())
-            for value in function(pipe.send, *arguments):
-                pipe.send((value,))
+            with file_watch().watching():
+                for value in function(pipe.send, *arguments):
+                    pipe.send((value,))
             pipe.send(DONE)
 
 
@@ -133,9 +132,9 @@ def _dumps(value: Any) -> bytes:
 class _SharingPickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """Data that joblib has mapped into memory are mapped by the child too, not copied."""
-        return (
-            (np.memmap, where) if (where := mapped_from(value)) else super().reducer_override(value)
-        )
+        if where := mapped_from(value):
+            return np.memmap, where
+        return super().reducer_override(value)
 
 
 def _cause_of_exit(code: int | None) -> str:

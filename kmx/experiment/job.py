@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kmx.experiment.own_code import OwnCode
+from kmx.experiment.own.code import OwnCode
 from kmx.store.records import OK, TrialRow
 
 Items = Sequence[int | TrialRow]
@@ -25,8 +25,8 @@ class Job:
         metrics: The metrics to compute from the labels, by the key that stores them.
         software: The hash of kmx and its libraries, which the worker's must match.
         own_code: The fingerprint of `method`, if that is the user's.
-        all_own_code: A hash of all the user's code in the plan. Empty if there is none.
-        is_guarded: Its trials may hang or crash, so they run in a process of their own.
+        plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
+        is_isolated: Its trials get a process of their own, though the config asks for none.
     """
 
     cell: str
@@ -37,10 +37,19 @@ class Job:
     metrics: dict[str, str | OwnCode]
     software: str
     own_code: str
-    all_own_code: str
+    plan_id: str
     threads: int
     timeout: float | None
-    is_guarded: bool
+    is_isolated: bool = False
+
+    @property
+    def has_own_code(self) -> bool:
+        return any(isinstance(each, OwnCode) for each in (self.method, *self.metrics.values()))
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether its trials run in a process of their own, as they may hang or crash."""
+        return self.is_isolated or self.timeout is not None or self.has_own_code
 
     @property
     def method_name(self) -> str:

@@ -1,24 +1,32 @@
 """What a plan still needs, given what is stored."""
 
 from array import array
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from kmx.data.dataset import Dataset
 from kmx.experiment.batches import Work
+from kmx.experiment.own.reads import content_hash
 from kmx.experiment.plan import Plan
-from kmx.store.codec import pack_scores
 from kmx.store.database import Database
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pending:
-    """`fits` are trials to run, and `scorings` stored trials that lack a metric."""
+    """Out of `total` trials.
 
-    fits: list[Work]
-    scorings: list[Work]
-    total: int
+    Attributes:
+        fits: The trials to run.
+        scorings: The stored trials that lack a metric.
+        outdated: The cells whose stored trials no longer count.
+    """
+
+    fits: list[Work] = field(default_factory=list)
+    scorings: list[Work] = field(default_factory=list)
+    outdated: set[str] = field(default_factory=set)
+    total: int = 0
 
     @property
     def work(self) -> list[Work]:
@@ -49,25 +57,50 @@ class _StoredRows(Sequence[Any]):
 
 
 def find_pending(plan: Plan, database: Database | None) -> Pending:
-    study, fits, scorings, total = plan.study, [], [], 0
-    # Copies, so that nothing that planning cached on the data travels to the workers.
+    """Without a database, every trial."""
+    study, pending = plan.study, Pending()
+    pending.outdated = _reading_changed_files(plan, database) if database else set(plan.jobs)
     datasets = {key: _for_workers(data) for key, data in plan.datasets.items()}
-    needed = [f"{pack_scores(key)}:" for key in study.stored_as.values()]
     for cell in {cell.key: cell for cell in study.cells}.values():
         seeds, job, data = study.seeds_of(cell), plan.jobs[cell.key], datasets[cell.data_key]
-        total += len(seeds)
-        stored = database.progress(cell.key, needed) if database else {}
-        unfitted = [seed for seed in seeds if seed not in stored] if stored else seeds
-        if unfitted:
-            fits.append(Work(job, data, unfitted))
-        if database and (
-            unscored := array("q", [seed for seed in stored if not stored[seed] and seed in seeds])
-        ):
-            scorings.append(Work(job, data, _StoredRows(database, cell.key, unscored)))
-    return Pending(fits, scorings, total)
+        pending.total += len(seeds)
+        if database is None or cell.key in pending.outdated:
+            pending.fits.append(Work(job, data, seeds))
+            continue
+        is_scored = database.progress(cell.key, list(study.stored_as.values()))
+        planned = seeds if isinstance(seeds, range) else set(seeds)
+        if not all(map(planned.__contains__, is_scored)):
+            _forget_abridged_best(is_scored, database, cell.key, planned)
+        if unfitted := [seed for seed in seeds if seed not in is_scored] if is_scored else seeds:
+            pending.fits.append(Work(job, data, unfitted))
+        if unscored := array("q", [seed for seed in seeds if not is_scored.get(seed, True)]):
+            pending.scorings.append(Work(job, data, _StoredRows(database, cell.key, unscored)))
+    return pending
+
+
+def _reading_changed_files(plan: Plan, database: Database) -> set[str]:
+    """A file that is not here, such as one on a worker's own disk, outdates nothing."""
+    hash_now = cache(content_hash)
+    return {
+        cell
+        for cell, path, hash_then in database.reads()
+        if cell in plan.jobs and hash_now(plan.folder / path) not in (hash_then, "")
+    }
+
+
+def _forget_abridged_best(
+    is_scored: dict[int, bool], database: Database, cell: str, planned: Container[int]
+) -> None:
+    """With fewer seeds, the best trial may be one that lost its large outputs to a better one."""
+    for seed, is_abridged in database.by_objective(cell):
+        if seed in planned:
+            if is_abridged:
+                del is_scored[seed]
+            return
 
 
 def _for_workers(data: Dataset) -> Dataset:
+    """A copy, so that nothing that planning cached on the data travels, but for its hash."""
     copy = replace(data)
     vars(copy)["digest"] = data.digest
     return copy

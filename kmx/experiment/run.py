@@ -13,15 +13,17 @@ from kmx.core.errors import InputError, within
 from kmx.core.json_text import write_json
 from kmx.experiment.config import Source, from_mapping
 from kmx.experiment.execute import execute, workers_for
+from kmx.experiment.own.reads import as_stored
 from kmx.experiment.pending import Pending, find_pending
-from kmx.experiment.plan import Plan, make_plan
+from kmx.experiment.plan import LEFT_OUT, Plan, make_plan
+from kmx.experiment.worker import Done
 from kmx.report.exports import TABLES as TABLES_FOLDER
 from kmx.report.exports import exported_files, write_tables
 from kmx.report.figures import FIGURES
 from kmx.store.database import Database
 from kmx.store.export import export
 from kmx.store.folder import claimed, drop_superseded, set_aside
-from kmx.store.records import Study, TrialRow
+from kmx.store.records import Study
 from kmx.store.results import Results
 
 PARSERS: dict[str, Callable[[Any], Any]] = {
@@ -47,27 +49,24 @@ class Finished:
     verdicts: list[dict[str, Any]]
 
 
-def checked_plan(source: Source, listener: Listener | None = None) -> Plan:
+def checked_plan(source: Source) -> Plan:
     """The plan, with its claims, tables and figures checked against it."""
     with source.document.locating():
         parsed = {section: list(_parse(section, source)) for section in PARSERS}
     plan = make_plan(source)
-    config = dict(plan.study.config)
+    config, notes = dict(plan.study.config), list(plan.notes)
     for section, entries in parsed.items():
-        kept = []
+        config[section] = []
         for index, entry in enumerate(entries):
             try:
                 with source.document.locating(), within(section, index):
                     entry.check(plan.study)
-                kept.append(config[section][index])
+                config[section].append(plan.study.config[section][index])
             except InputError as error:
                 if not source.is_overridden:  # --set may have taken away what it speaks of.
                     raise
-                (listener or Listener()).note(
-                    f"Left out, as it does not fit what --set gave: {error}"
-                )
-        config[section] = kept
-    return replace(plan, study=replace(plan.study, config=config))
+                notes.append(LEFT_OUT.format(error))
+    return replace(plan, study=replace(plan.study, config=config), notes=notes)
 
 
 def run_plan(
@@ -81,39 +80,53 @@ def run_plan(
 ) -> Finished:
     """Run what `folder` lacks, and write its tables. With no folder, all stays in memory."""
     listener = listener or Listener()
-    if folder:  # Relative, so that a project can move or be shared and still be verified.
-        origin = plan.folder.resolve()
-        with suppress(ValueError):  # No relative path leads to another drive.
-            origin = Path(os.path.relpath(origin, os.path.realpath(folder)))
-        plan = replace(plan, study=replace(plan.study, config_folder=origin.as_posix()))
+    plan = _seen_from(folder, plan) if folder else plan
     with claimed(folder) if folder else nullcontext():
         database = Database(folder, write=True)
         pending = find_pending(plan, None if fresh else database)
+
+        def record(parts: list[Done]) -> None:
+            reads = [
+                (part.cell, as_stored(path, plan.folder), content)
+                for part in parts
+                for path, content in part.reads.items()
+            ]
+            database.add([(part.cell, part.rows) for part in parts], reads)
+            listener.advanced(sum(len(part.rows) for part in parts))
+
         with workers_for(pending.work, jobs, scheduler, listener.note) as pool:
             cpus = {(work.job.cell, cpu) for work in pending.fits for cpu in pool.cpus}
-            study = _naming_cpus(plan, cpus if fresh else cpus | database.cpus())
-            if not database.shows(study) or pending.work:
+            earlier = {pair for pair in database.cpus() if pair[0] not in pending.outdated}
+            study = _naming_cpus(plan, cpus | earlier)
+            if pending.work or not database.shows(study):
                 if folder:
                     set_aside(folder, exported_files(folder))
-                database.save_study(study, plan.datasets, cpus, fresh=fresh)
-
-            def record(batches: list[tuple[str, list[TrialRow]]]) -> None:
-                database.add(batches)
-                listener.advanced(sum(len(rows) for _, rows in batches))
-
+                database.save_study(study, plan.datasets, cpus, forget=pending.outdated)
             listener.starting(pending)
             execute(pending.work, pool, record)
-        results = Results(database)
-        verdicts = database.verdicts()
-        if folder and (verdicts is None or not any(folder.glob(f"{TABLES_FOLDER}/*"))):
-            write_tables(results, folder)
-        if verdicts is None:
-            database.save_verdicts(verdicts := judge_claims(results))
-        if folder:
-            write_json(folder / "claims.json", verdicts)
-            export(results, folder)
-            drop_superseded(folder, exported_files(folder))
+        return _conclude(Results(database, plan.datasets), folder)
+
+
+def _conclude(results: Results, folder: Path | None) -> Finished:
+    """Judge the claims unless their verdicts are stored, and write the folder's tables."""
+    verdicts = results.database.verdicts()
+    if folder and (verdicts is None or not any(folder.glob(f"{TABLES_FOLDER}/*"))):
+        write_tables(results, folder)
+    if verdicts is None:
+        results.database.save_verdicts(verdicts := judge_claims(results))
+    if folder:
+        write_json(folder / "claims.json", verdicts)
+        export(results, folder)
+        drop_superseded(folder, exported_files(folder))
     return Finished(results, verdicts)
+
+
+def _seen_from(folder: Path, plan: Plan) -> Plan:
+    """With the config's folder as a relative path, so that a project can move or be shared."""
+    origin = plan.folder.resolve()
+    with suppress(ValueError):  # No relative path leads to another drive.
+        origin = Path(os.path.relpath(origin, os.path.realpath(folder)))
+    return replace(plan, study=replace(plan.study, config_folder=origin.as_posix()))
 
 
 def run_in_memory(config: dict[str, Any]) -> Results:

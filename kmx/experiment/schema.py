@@ -73,6 +73,7 @@ class Config(Params):
     metrics: Entries = []
     timeout: float | None = Field(None, gt=0, le=1e6)
     threads: Threads = 1
+    keep_data: bool = False
     claims: Anything = []
     tables: Anything = []
     figures: Anything = []

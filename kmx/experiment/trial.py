@@ -14,12 +14,14 @@ import numpy as np
 import kmx
 from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
-from kmx.experiment.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
 from kmx.experiment.job import Items, Job, as_row
-from kmx.experiment.own_code import OwnCode, is_installed
+from kmx.experiment.own.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
+from kmx.experiment.own.code import OwnCode
+from kmx.experiment.own.fingerprint import fingerprint
+from kmx.experiment.own.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.store.codec import pack, pack_labels, pack_scores, unpack, unpack_labels, unpack_scores
-from kmx.store.records import FAILED, OK, PAST_TIMEOUT, REFUSED, TrialRow
+from kmx.store.records import ABRIDGED, FAILED, OK, OWN_MARK, PAST_TIMEOUT, REFUSED, TrialRow
 from kmx.tasks import TASKS
 from kmx.tasks.base import Outcome
 
@@ -44,16 +46,16 @@ class Bench:
         """Each item's row. Whatever goes wrong in a trial is recorded in its row."""
         return map(_CellRun(self, job).row, items)
 
-    def load(self, code: OwnCode, fingerprint: str, adapt: Callable[[Any], Any]) -> Any:
-        if (code.target, fingerprint) not in self._own:
+    def load(self, code: OwnCode, planned: str, adapt: Callable[[Any], Any]) -> Any:
+        if (code.target, planned) not in self._own:
             loaded = adapt(code.load())
-            if code.fingerprint() != fingerprint:
+            if fingerprint(code) != planned:
                 raise InputError(
                     f"A package that {code.target} uses has changed since the run began, or is "
                     "another version on this worker."
                 )
-            self._own[code.target, fingerprint] = loaded
-        return self._own[code.target, fingerprint]
+            self._own[code.target, planned] = loaded
+        return self._own[code.target, planned]
 
 
 class _CellRun:
@@ -72,11 +74,7 @@ class _CellRun:
                 labels, outputs = pack_labels(outcome.labels), self._pack_outputs(outcome)
             else:
                 labels, outputs = row.labels, row.outputs
-                outcome = Outcome(
-                    unpack_labels(labels),
-                    scores,
-                    unpack(outputs) if outputs else {},
-                )
+                outcome = Outcome(unpack_labels(labels), scores, unpack(outputs) if outputs else {})
                 self.bench.on_fit()
             # From here a fault keeps the fit, so that a broken metric costs no work.
             row, scores = TrialRow(row.seed, OK, None, "", labels, outputs), outcome.scores
@@ -84,12 +82,12 @@ class _CellRun:
             for key, compute in self._metrics.items():
                 if key not in scores:
                     stage = key
-                    if "@" in key:  # The user's own, which may draw a sample.
+                    if OWN_MARK in key:  # The user's own, which may draw a sample.
                         seed_global_generators(row.seed)
                     scores[key] = compute(subject)
         except (Exception, SystemExit) as error:
             status = REFUSED if isinstance(error, Refused) and row.labels is None else FAILED
-            prefix = f"Metric {stage.partition('@')[0]}: " if stage else ""
+            prefix = f"Metric {stage.partition(OWN_MARK)[0]}: " if stage else ""
             row = row._replace(status=status, message=prefix + describe(error))
         return TrialRow(*row[:3], pack_scores(scores), *row[4:])
 
@@ -145,24 +143,25 @@ class _CellRun:
         if not outcome.outputs:
             return None
         packed, objective = pack(outcome.outputs), outcome.scores.get("objective")
-        if objective is None or objective < self.lowest:
-            self.lowest = self.lowest if objective is None else objective
-        elif len(packed) > LARGE_OUTPUT_BYTES:
-            return pack(
-                {
-                    name: value
-                    for name, value in outcome.outputs.items()
-                    if name in SCORED_OUTPUTS or len(pack(value)) <= LARGE_OUTPUT_BYTES
-                }
-            )
-        return packed
+        is_beaten = objective is not None and objective >= self.lowest
+        self.lowest = min(self.lowest, math.inf if objective is None else objective)
+        if not is_beaten or len(packed) <= LARGE_OUTPUT_BYTES:
+            return packed
+        small = {
+            name: value
+            for name, value in outcome.outputs.items()
+            if name in SCORED_OUTPUTS or len(pack(value)) <= LARGE_OUTPUT_BYTES
+        }
+        if len(small) < len(outcome.outputs):
+            outcome.scores[ABRIDGED] = 1
+        return pack(small)
 
     @cached_property
     def _metrics(self) -> dict[str, Any]:
         computes = {}
         for key, source in self.job.metrics.items():
             if isinstance(source, OwnCode):
-                computes[key] = self.bench.load(source, key.partition("@")[2], OwnMetric)
+                computes[key] = self.bench.load(source, key.partition(OWN_MARK)[2], OwnMetric)
             else:
                 metric = self.task.metrics[source]
                 is_undefined = metric.needs_classes and self.bench.data.y is None

@@ -17,8 +17,9 @@ from kmx.experiment.document import Document
 from kmx.experiment.execute import execute, workers_for
 from kmx.experiment.pending import find_pending
 from kmx.experiment.plan import Plan, make_plan
+from kmx.experiment.worker import Done
 from kmx.store.codec import unpack_labels, unpack_scores
-from kmx.store.records import OK, Cell, Study, TrialRow, coordinates
+from kmx.store.records import OK, OWN_MARK, Cell, Study, TrialRow, coordinates
 from kmx.store.results import Results
 
 
@@ -57,8 +58,8 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
             stored_of[twin.key], work[twin.key] = cell, replace(templates[twin.key], items=sample)
     found: dict[str, list[tuple[int, str]]] = {}
 
-    def compare(batches: list[tuple[str, list[TrialRow]]]) -> None:
-        for key, rows in batches:
+    def compare(parts: list[Done]) -> None:
+        for key, rows, *_ in parts:
             for row in rows:
                 stored = results.database.trial(stored_of[key].key, row.seed)
                 if stored and (difference := _difference(stored, row, then, plan.study)):
@@ -91,13 +92,14 @@ def _plan_again(results: Results, folder: Path) -> tuple[Plan, str]:
     with suppress(InputError):
         plan = make_plan(from_mapping(study.config, Path.cwd(), document=document))
         return plan, f"{reason} Going on with the files in the current folder."
-    stored = [results.database.dataset(key) for key in study.datasets]
-    if all(stored):
+    stored = list(filter(None, map(results.prepared, study.datasets)))
+    if len(stored) == len(study.datasets):
         for place in (home, Path.cwd()):
             with suppress(InputError):
                 plan = make_plan(from_mapping(study.config, place, document=document), stored)
                 return plan, f"{reason} Going on with the stored copy of the data."
-    if any(cell.code for cell in study.cells) or "@" in "".join(study.stored_as.values()):
+    has_own_metric = any(OWN_MARK in key for key in study.stored_as.values())
+    if has_own_metric or any(cell.code for cell in study.cells):
         raise InputError(
             f"{reason} To verify your own code, have it in a file, and run this from the folder "
             "that the config's paths start from."
@@ -131,8 +133,9 @@ def _likely_cause(cell: Cell, twin: Cell, then: Study, now: Study) -> str:
         for name, version in was["versions"].items()
         if version != is_now["versions"].get(name)
     ]
-    changes += ["kmx's code has changed"] * (was["code"] != is_now["code"])
-    changes += [f"they ran on another CPU ({was['cpu']})"] * (was["cpu"] != is_now["cpu"])
-    return (
-        "; ".join(changes) or "the algorithm depends on more than its seed, or the store was edited"
-    )
+    if was["code"] != is_now["code"]:
+        changes.append("kmx's code has changed")
+    if was["cpu"] != is_now["cpu"]:
+        changes.append(f"they ran on another CPU ({was['cpu']})")
+    otherwise = "the algorithm depends on more than its seed, or the store was edited"
+    return "; ".join(changes) or otherwise

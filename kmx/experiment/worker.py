@@ -15,6 +15,7 @@ from kmx.data.dataset import Dataset
 from kmx.experiment.environment import software_hash
 from kmx.experiment.guard import PAUSED, RUNNING, Guard, Lost, Signal, mapped_from
 from kmx.experiment.job import Items, Job, as_row
+from kmx.experiment.own.reads import Reads, file_watch
 from kmx.store.records import FAILED, TrialRow
 
 if TYPE_CHECKING:
@@ -26,8 +27,10 @@ BATCH_DEADLINE_SECONDS = 1.0  # Bounds the work that a killed run loses.
 class Done(NamedTuple):
     """The first trials of one part of a batch."""
 
+    cell: str
     rows: list[TrialRow]
     seconds: float
+    reads: Reads
 
 
 class _PerThread(threading.local):
@@ -78,39 +81,41 @@ def _run_here(job: Job, data: Dataset, items: Items, seconds: float) -> Done:
             vars(data)[name] = np.memmap(*where) if (where := mapped_from(value)) else value
         _mine.bench.use(data)
     rows, began = _mine.bench.run(job, items), STOPWATCH.now()
-    return Done(list(_until(rows, seconds)), STOPWATCH.now() - began)
+    return Done(job.cell, list(_until(rows, seconds)), STOPWATCH.now() - began, {})
 
 
 def _run_guarded(job: Job, data: Dataset, items: Items, seconds: float) -> Done:
     guard = _mine.guard
-    if guard.holds.get("code", job.all_own_code) != job.all_own_code:
-        guard.stop()  # A worker outlives a run, and Python imports a module only once.
+    if guard.holds.get("plan", job.plan_id) != job.plan_id:
+        guard.stop()
     guard.start(job.threads)
     news = None if guard.holds.get("data") == _identity(data) else data
-    guard.holds |= {"code": job.all_own_code, "data": _identity(data)}
+    guard.holds |= {"plan": job.plan_id, "data": _identity(data)}
     began = time.monotonic()
     rows: list[TrialRow] = []
+    reads: Reads = {}
     try:
-        for row in guard.stream(rows_in_guard, job, news, items, seconds, timeout=job.timeout):
+        for row, read in guard.stream(_in_guard, job, news, items, seconds, timeout=job.timeout):
             rows.append(row)
+            reads |= read
     except Lost as cause:
         if len(rows) < len(items):
             row = as_row(items[len(rows)])
             rows.append(row._replace(status=FAILED, message=str(cause)))
-    return Done(rows, time.monotonic() - began)
+    return Done(job.cell, rows, time.monotonic() - began, reads)
 
 
 def _identity(data: Dataset) -> object:
     return data.digest, data.columns, list(data.levels)
 
 
-def rows_in_guard(
+def _in_guard(
     signal: Signal, job: Job, data: Dataset | None, items: Items, seconds: float
-) -> Iterator[TrialRow]:
-    """With no `data`, on those of the last call."""
+) -> Iterator[tuple[TrialRow, Reads]]:
+    """Each row, with the files that it may depend on. With no `data`, on those of the last call."""
     from kmx.kernels.stopwatch import STOPWATCH
 
-    bench, imports = _in_guard()
+    bench, imports = _guard_state()
     if data is not None:
         bench.use(data)
     is_fitting, here = False, (os.getpid(), threading.get_ident())
@@ -127,9 +132,10 @@ def rows_in_guard(
 
     # Compiling and importing happen once a process, so they do not count against a trial.
     bench.on_fit, STOPWATCH.on_pause, imports.on_new = on_fit, restart_clock, restart_clock
+    reads = file_watch().reads if job.has_own_code else {}
     for row in _until(bench.run(job, items), seconds):
         is_fitting = False
-        yield row
+        yield row, reads
 
 
 class _ImportWatch:
@@ -146,7 +152,7 @@ class _ImportWatch:
 
 
 @cache
-def _in_guard() -> "tuple[Bench, _ImportWatch]":
+def _guard_state() -> "tuple[Bench, _ImportWatch]":
     bench, imports = _new_bench(), _ImportWatch()
     sys.meta_path.insert(0, imports)
     return bench, imports

@@ -112,8 +112,7 @@ def clusters(results: Results) -> Iterator[Order]:
         yield Order(Pca(), flat, remark)
     if len(cells) > MOST_DETAILED or len({cell.dataset for cell in cells}) > 1:
         return
-    data = [results.database.dataset(cell.data_key) for cell in cells]
-    are_images = all(each and each.image_shape for each in data)
+    are_images = all(map(results.has_images, cells))
     yield Order(CenterImages() if are_images else Profile(), cells, remark)
     yield Order(Silhouettes(), cells, remark)
 

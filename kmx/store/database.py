@@ -13,18 +13,19 @@ import numpy as np
 from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
 from kmx.data.dataset import Dataset
-from kmx.store.codec import pack, unpack
-from kmx.store.records import Study, TrialRow
+from kmx.store.codec import pack, pack_scores, unpack
+from kmx.store.copies import is_copied, outline
+from kmx.store.records import ABRIDGED, Study, TrialRow
 
 FILE_NAME = "trials.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = 0x6B6D7801  # "kmx", which tells our files from other SQLite files.
-MAX_STORED_DATA_BYTES = 256 * 2**20
 
 DAMAGED = "It is damaged, and was left as it is. Restore a copy, or use another folder."
 
-SCHEMA = f"""
-BEGIN;
+# What turns each format version into the next; the first turns an empty file into version 1.
+MIGRATIONS = (
+    f"""
 CREATE TABLE study (id INTEGER PRIMARY KEY CHECK (id = 1), json TEXT NOT NULL, verdicts TEXT);
 CREATE TABLE datasets (key TEXT PRIMARY KEY, record BLOB NOT NULL, content BLOB NOT NULL);
 CREATE TABLE cpus (cell TEXT NOT NULL, cpu TEXT NOT NULL, PRIMARY KEY (cell, cpu));
@@ -33,9 +34,10 @@ CREATE TABLE trials (
     scores TEXT NOT NULL, labels BLOB, outputs BLOB, PRIMARY KEY (cell, seed)
 );
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+""",
+    "CREATE TABLE reads (cell TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, "
+    "PRIMARY KEY (cell, path, hash));",
+)
 
 
 class Database:
@@ -43,7 +45,6 @@ class Database:
 
     def __init__(self, folder: Path | None, *, write: bool = False) -> None:
         self.path = folder / FILE_NAME if folder else None
-        self._held: dict[str, Dataset] = {}
         # A reader opens for writing too, so that SQLite can undo what a killed run left half done.
         mode = "rwc" if write else "rw"
         address = f"{self.path.resolve().as_uri()}?mode={mode}" if self.path else ":memory:"
@@ -51,14 +52,13 @@ class Database:
             self._connection = sqlite3.connect(
                 address, uri=True, timeout=30, check_same_thread=False
             )
-            is_new = not self._query("SELECT 1 FROM sqlite_master")
-            if is_new and write:
-                self._connection.executescript(SCHEMA)
+            self._version = self._format_version()
+            if write:
+                self._migrate()
         except sqlite3.Error as error:
             raise self._explain(error) from None
-        if is_new and not write:
+        if not self._version:
             raise self._holds_no_run()
-        self._check_format()
 
     def __del__(self) -> None:
         if hasattr(self, "_connection"):
@@ -80,10 +80,8 @@ class Database:
 
     def shows(self, study: Study) -> bool:
         """Is `study` the one that the tables already show?"""
-        return (
-            bool(self._query("SELECT 1 FROM study"))
-            and self.study().to_record() == study.to_record()
-        )
+        has_study = bool(self._query("SELECT 1 FROM study"))
+        return has_study and self.study().to_record() == study.to_record()
 
     def save_study(
         self,
@@ -91,23 +89,22 @@ class Database:
         datasets: dict[str, Dataset],
         cpus: Iterable[tuple[str, str]] = (),
         *,
-        fresh: bool = False,
+        forget: Iterable[str] = (),
     ) -> None:
-        """Make `study` the one that tables show, and keep its data. `fresh` drops its trials."""
-        forgotten = [(cell.key,) for cell in study.cells if fresh]
-        self._held = datasets
-        stored = {key for (key,) in self._query("SELECT key FROM datasets")}
+        """Make `study` the one that tables show, and drop the trials of the cells in `forget`."""
+        copied = {
+            key for key, data in datasets.items() if self.path and is_copied(study, key, data)
+        }
+        stored = dict(self._query("SELECT key, length(content) > 0 FROM datasets"))
+        kept = {key for key in copied if stored.get(key)}
         with self._transaction() as write:
-            write("DELETE FROM trials WHERE cell = ?", forgotten)
-            write("DELETE FROM cpus WHERE cell = ?", forgotten)
+            for table in ("trials", "cpus", "reads"):
+                write(f"DELETE FROM {table} WHERE cell = ?", [(cell,) for cell in forget])
             write("REPLACE INTO cpus VALUES (?, ?)", cpus)
-            write(
-                "DELETE FROM datasets WHERE key = ?", [(key,) for key in stored - datasets.keys()]
-            )
             write("REPLACE INTO study VALUES (1, ?, NULL)", [(json.dumps(study.to_record()),)])
-            for key, data in datasets.items():
-                if self.path and key not in stored and data.values.nbytes <= MAX_STORED_DATA_BYTES:
-                    self._add_dataset(key, data)
+            write("DELETE FROM datasets WHERE key = ?", [(key,) for key in stored.keys() - kept])
+            for key in datasets.keys() - kept:
+                self._add_dataset(key, datasets[key] if key in copied else outline(datasets[key]))
 
     def _add_dataset(self, key: str, data: Dataset) -> None:
         """The values go straight into their blob, as a parameter would be copied four times."""
@@ -117,6 +114,10 @@ class Database:
         row = self._connection.execute(statement, (key, record, values.nbytes)).lastrowid
         with self._connection.blobopen("datasets", "content", row or 0) as blob:
             blob.write(values.data)
+
+    def reads(self) -> list[tuple[str, str, str]]:
+        """Each cell with the path and hash of each file that its user's code read."""
+        return self._query("SELECT cell, path, hash FROM reads") if self._version > 1 else []
 
     def cpus(self) -> set[tuple[str, str]]:
         """Each cell with each kind of CPU that its trials were sent to."""
@@ -133,42 +134,59 @@ class Database:
             write("UPDATE study SET verdicts = ?", [(to_json(verdicts),)])
 
     def dataset(self, key: str) -> Dataset | None:
-        """None for data above MAX_STORED_DATA_BYTES, of which no copy is kept."""
-        if key in self._held:
-            return self._held[key]
-        if not (rows := self._query("SELECT record, content FROM datasets WHERE key = ?", key)):
+        """The stored copy, if there is one."""
+        rows = self._query("SELECT content FROM datasets WHERE key = ? AND length(content)", key)
+        if not rows:
             return None
+        record = self.data_fields(key)
         with self.decoding():
-            record = unpack(rows[0][0])
             dtype, shape = record["values"]
-            return Dataset(**record | {"values": np.frombuffer(rows[0][1], dtype).reshape(shape)})
+            record["values"] = np.frombuffer(rows[0][0], dtype).reshape(shape)
+            return Dataset(**record)
 
-    def add(self, batches: Iterable[tuple[str, Sequence[TrialRow]]]) -> None:
-        """Store each cell's trials, all in one transaction."""
+    def data_fields(self, key: str) -> dict[str, Any]:
+        """The fields of the data's copy or outline, without the values."""
+        rows = self._query("SELECT record FROM datasets WHERE key = ?", key)
+        with self.decoding():
+            return unpack(rows[0][0]) if rows else {}
+
+    def add(
+        self,
+        batches: Iterable[tuple[str, Sequence[TrialRow]]],
+        reads: Iterable[tuple[str, str, str]] = (),
+    ) -> None:
+        """Store each cell's trials and the files that they read, all in one transaction."""
         rows = ((cell, *row) for cell, trials in batches for row in trials)
         with self._transaction() as write:
             write("REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            write("REPLACE INTO reads VALUES (?, ?, ?)", reads)
 
     def scores(
-        self, cell: str, least: int = 0, most: int = 2**63 - 1
+        self, cell: str, least: int = 0, most: int = 2**63 - 1, limit: int = -1
     ) -> list[tuple[int, str, str | None, str]]:
         """Seed, status, message and scores (as JSON) of a cell's trials in a range of seeds."""
-        columns = "seed, status, message, scores"
-        return self._query(
-            f"SELECT {columns} FROM trials WHERE cell = ? AND seed BETWEEN ? AND ?",
-            cell,
-            least,
-            most,
-        )
+        statement = """
+            SELECT seed, status, message, scores FROM trials
+            WHERE cell = ? AND seed BETWEEN ? AND ? LIMIT ?
+        """
+        return self._query(statement, cell, least, most, limit)
 
-    def progress(self, cell: str, needed: Sequence[str]) -> dict[int, bool]:
-        """For each seed that needs no new fit: do its scores hold all the texts in `needed`?"""
-        complete = " AND ".join(["status = 'ok'", *["instr(scores, ?)"] * len(needed)])
+    def progress(self, cell: str, metrics: Sequence[str]) -> dict[int, bool]:
+        """For each seed that needs no new fit: does it have all these metrics?"""
+        complete = " AND ".join(["status = 'ok'", *["instr(scores, ?)"] * len(metrics)])
         statement = f"""
             SELECT seed, status = 'refused' OR ({complete}) FROM trials
             WHERE cell = ? AND (labels IS NOT NULL OR status = 'refused')
         """
-        return dict(self._query(statement, *needed, cell))
+        return dict(self._query(statement, *(f"{pack_scores(key)}:" for key in metrics), cell))
+
+    def by_objective(self, cell: str) -> list[tuple[int, bool]]:
+        """Each finished trial's seed, the best first, and whether it lacks its large outputs."""
+        statement = """
+            SELECT seed, instr(scores, ?) > 0 FROM trials WHERE cell = ? AND status = 'ok'
+            ORDER BY json_extract(scores, '$.objective') NULLS LAST, seed
+        """
+        return self._query(statement, ABRIDGED, cell)
 
     def trial(self, cell: str, seed: int) -> TrialRow | None:
         columns = ", ".join(TrialRow._fields)
@@ -190,7 +208,10 @@ class Database:
         except sqlite3.Error as error:
             raise self._explain(error) from None
 
-    def _check_format(self) -> None:
+    def _format_version(self) -> int:
+        """0 for an empty file."""
+        if not self._query("SELECT 1 FROM sqlite_master"):
+            return 0
         [(application,)] = self._query("PRAGMA application_id")
         [(version,)] = self._query("PRAGMA user_version")
         if application != APPLICATION_ID:
@@ -200,6 +221,15 @@ class Database:
                 f"{self.path} has format version {version}, from a newer kmx; this one reads up "
                 f"to version {FORMAT_VERSION}. Upgrade kmx, or choose another folder."
             )
+        return version
+
+    def _migrate(self) -> None:
+        self._connection.execute("PRAGMA secure_delete = ON")  # A dropped copy leaves no trace.
+        if steps := "".join(MIGRATIONS[self._version :]):
+            self._connection.executescript(
+                f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+            )
+        self._version = FORMAT_VERSION
 
     def _holds_no_run(self) -> InputError:
         return InputError(f"{self.path} holds no run yet. Make one with `kmx run`.")

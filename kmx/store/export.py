@@ -24,21 +24,11 @@ def export(results: Results, folder: Path) -> None:
     study, summary = results.study, summary_rows(results)
     write_json(folder / "manifest.json", {"format_version": FORMAT_VERSION, **study.to_record()})
     write_json(folder / "summary.json", summary)
-    columns = cell_columns(study)
-    texts = [
-        *run_columns(study),
-        *(text for cell in study.cells for text in map(str, _place(cell, columns))),
-    ]
-    encoding = spreadsheet_encoding("".join(texts))
-    _write_csv(
-        folder / "summary.csv",
-        list(summary[0]),
-        ([*map(as_spreadsheet_text, row.values())] for row in summary),
-        encoding,
-    )
-    _write_csv(
-        folder / "runs.csv", run_columns(study), run_rows(results, as_spreadsheet_text), encoding
-    )
+    header = run_columns(study)
+    encoding = spreadsheet_encoding(str([header, *map(coordinates, study.cells)]))
+    cells = ([*map(as_spreadsheet_text, row.values())] for row in summary)
+    _write_csv(folder / "summary.csv", list(summary[0]), cells, encoding)
+    _write_csv(folder / "runs.csv", header, run_rows(results, as_spreadsheet_text), encoding)
 
 
 def cell_columns(study: Study) -> list[str]:
@@ -59,13 +49,8 @@ def run_rows(results: Results, text: Any = lambda value: value) -> Iterator[Sequ
         for first in range(0, len(trials.seeds), ROWS_AT_A_TIME):
             part = slice(first, first + ROWS_AT_A_TIME)
             scores = [_numbers(trials.values(metric)[part]) for metric in results.study.metrics]
-            yield from zip(
-                *place,
-                trials.seeds[part].tolist(),
-                trials.status[part].tolist(),
-                *scores,
-                strict=False,
-            )
+            seeds, status = trials.seeds[part].tolist(), trials.status[part].tolist()
+            yield from zip(*place, seeds, status, *scores, strict=False)
 
 
 def summary_rows(results: Results) -> list[dict[str, Any]]:
@@ -73,15 +58,12 @@ def summary_rows(results: Results) -> list[dict[str, Any]]:
     for cell in results.study.cells:
         trials = results.trials(cell)
         row = dict(zip(columns, _place(cell, columns), strict=True))
-        row |= {"count": trials.count(OK)} | {
-            status: trials.count(status) for status in (FAILED, REFUSED, MISSING)
-        }
+        row["count"] = trials.count(OK)
+        row |= {status: trials.count(status) for status in (FAILED, REFUSED, MISSING)}
         for metric in results.study.metrics:
             values = trials.values(metric)
-            row |= {
-                f"{metric}_{name}": value
-                for name, value in describe(values[~np.isnan(values)]).items()
-            }
+            figures = describe(values[~np.isnan(values)])
+            row |= {f"{metric}_{name}": figure for name, figure in figures.items()}
         rows.append(row)
     return rows
 
@@ -92,14 +74,10 @@ def _place(cell: Cell, columns: list[str]) -> list[Any]:
 
 def _numbers(values: Vector) -> list[Any]:
     """Whole numbers without a decimal point, and None for a gap."""
-    return [
-        None
-        if value != value
-        else int(value)
-        if value.is_integer() and abs(value) < 2**53
-        else value
-        for value in values.tolist()
-    ]
+    cells = values.astype(object)
+    is_whole = (values == np.floor(values)) & (np.abs(values) < 2**53)
+    cells[is_whole], cells[np.isnan(values)] = values[is_whole].astype(np.int64), None
+    return cells.tolist()
 
 
 def _write_csv(

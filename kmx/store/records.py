@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmx.core.arrays import Array, Vector
-from kmx.core.json_text import plain
 
 OK, FAILED, REFUSED = "ok", "failed", "refused"
 MISSING = "missing"  # Planned but not run yet, as after an interruption.
+OWN_MARK = "@"  # A user's own metric is stored under its name, this sign and a hash of its code.
+ABRIDGED = "outputs@abridged"  # The score that marks a trial stored without its large outputs.
 PAST_TIMEOUT = "It ran past the timeout of {:g} s."
 
 
@@ -53,7 +54,11 @@ def coordinates(cell: Cell) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class DataInfo:
-    """What tables say of a data setting. Equal digests mean equal data."""
+    """What tables say of a data setting. Equal digests mean equal data.
+
+    Attributes:
+        source: For a user's own rows, the data keys that read them; empty if no file holds them.
+    """
 
     digest: str
     rows: int
@@ -61,6 +66,7 @@ class DataInfo:
     classes: int | None
     scale: str
     caveat: str
+    source: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,8 +78,7 @@ class Study:
         metrics: Each metric in column order, and whether higher is better (None: not ranked).
         environment: Versions, CPU and a hash of kmx's code.
         config_folder: Where the config's paths start, as seen from the result folder.
-        stored_as: The key of each metric that is computed from stored labels. That of a user's
-            own is its name, "@" and a hash of its code.
+        stored_as: The key of each metric that is computed from stored labels.
     """
 
     title: str
@@ -92,7 +97,7 @@ class Study:
 
     def to_record(self) -> dict[str, Any]:
         """The study in JSON's types, as the store and the manifest hold it."""
-        record = plain(asdict(replace(self, seeds=[])))
+        record = asdict(replace(self, seeds=[]))
         if isinstance(self.seeds, range):
             return record | {"seeds": {"start": self.seeds.start, "stop": self.seeds.stop}}
         return record | {"seeds": list(self.seeds)}

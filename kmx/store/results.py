@@ -1,6 +1,6 @@
 """Reading a run: the one way in for tables, claims and figures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,9 @@ from kmx.core.arrays import Labels
 from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
 from kmx.store.codec import unpack, unpack_labels, unpack_scores
-from kmx.store.database import FILE_NAME, MAX_STORED_DATA_BYTES, Database
-from kmx.store.records import FAILED, MISSING, OK, Cell, TrialRow, Trials
+from kmx.store.copies import read_again, why_missing
+from kmx.store.database import FILE_NAME, Database
+from kmx.store.records import FAILED, MISSING, OK, OWN_MARK, Cell, TrialRow, Trials
 
 TRIALS_AT_A_TIME = 20_000  # As Python objects, a trial takes ten times the memory.
 
@@ -22,10 +23,12 @@ class Results:
     Where `seed` is left out, the cell's best trial is meant.
     """
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, loaded: Mapping[str, Dataset] | None = None) -> None:
+        """`loaded` has data that are at hand, by their key."""
         self.database = database
         self.study = database.study()
         self._trials: dict[str, Trials] = {}
+        self._data: dict[str, Dataset | None] = dict(loaded or {})
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
@@ -47,9 +50,8 @@ class Results:
         for cell in self.study.cells:
             trials = self.trials(cell)
             for seed in trials.seeds[trials.status == status].tolist():
-                causes.setdefault((cell.algorithm, cell.dataset, trials.messages[seed]), []).append(
-                    seed
-                )
+                cause = cell.algorithm, cell.dataset, trials.messages[seed]
+                causes.setdefault(cause, []).append(seed)
         return [
             f"{algorithm} on {dataset}, seed {seeds[0]}"
             + (f" and {len(seeds) - 1:,} more" if len(seeds) > 1 else "")
@@ -70,11 +72,25 @@ class Results:
 
     def data(self, cell: Cell, seed: int | None = None) -> Dataset:
         """The prepared data that the trial ran on."""
-        data = self.database.dataset(cell.data_key)
-        if data is None:
-            limit = MAX_STORED_DATA_BYTES // 2**20
-            raise Refused(f"{cell.dataset} is above {limit} MB, so the results hold no copy of it.")
+        if (data := self.prepared(cell.data_key)) is None:
+            raise Refused(why_missing(self.study, cell.data_key, cell.dataset))
         return data.for_seed(self._finished(cell, seed).seed) if data.recipe else data
+
+    def prepared(self, key: str) -> Dataset | None:
+        """A data setting, from its stored copy or else from its file."""
+        if key not in self._data:
+            data, path = self.database.dataset(key), self.database.path
+            if data is None and path:
+                data = read_again(self.study, key, path.parent)
+            self._data[key] = data
+        return self._data[key]
+
+    def is_drawn(self, cell: Cell) -> bool:
+        """Whether a recipe draws each seed's own rows."""
+        return self.database.data_fields(cell.data_key).get("recipe") is not None
+
+    def has_images(self, cell: Cell) -> bool:
+        return self.database.data_fields(cell.data_key).get("image_shape") is not None
 
     def _finished(self, cell: Cell, seed: int | None) -> TrialRow:
         seed = self.trials(cell).best_seed if seed is None else int(seed)
@@ -97,7 +113,7 @@ class Results:
         with self.database.decoding():
             scores = unpack_scores(f"[{','.join([row[3] for row in rows])}]")
         status = np.array([row[1] for row in rows], dtype="U7")
-        keys = {key: key for key in sorted(set().union(*scores)) if "@" not in key}
+        keys = {key: key for key in sorted(set().union(*scores)) if OWN_MARK not in key}
         columns = {
             name: np.array([trial.get(key) for trial in scores], dtype=float)
             for name, key in (keys | self.study.stored_as).items()

@@ -42,7 +42,7 @@ def made_up(*cells, claims=(), task="cluster", first_seed=0, folder=None):
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
     database = Database(folder, write=True)
-    database.save_study(study, {}, set(), fresh=False)
+    database.save_study(study, {})
     database.add((c.key, list(_rows(study.seeds_of(c), scores, e))) for c, scores, e in cells)
     return Results(database)
 

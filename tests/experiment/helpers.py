@@ -8,12 +8,6 @@ from kmx.experiment.run import Listener, checked_plan, run_plan
 
 
 class Counts(Listener):
-    def __init__(self):
-        self.reasons = []
-
-    def note(self, reason):
-        self.reasons.append(reason)
-
     def starting(self, pending):
         self.fitted, self.scored = pending.to_fit, pending.to_score
 
@@ -30,7 +24,8 @@ def plan_of(folder, text, *overrides):
 def run(config, *overrides, jobs=1, **options):
     """Run into `out` beside the config. Returns the counts, with `.results` and `.rows`."""
     counts, out = Counts(), config.parent / "out"
-    plan = checked_plan(read_config(config, overrides), counts)
+    plan = checked_plan(read_config(config, overrides))
+    counts.reasons = plan.notes
     counts.results = run_plan(plan, out, jobs=jobs, listener=counts, **options).results
     counts.rows = rows_of(out)
     return counts

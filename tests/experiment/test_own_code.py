@@ -6,7 +6,8 @@ from sklearn.cluster import Birch
 
 import kmx
 from kmx.core.errors import InputError
-from kmx.experiment.own_code import find_own_code
+from kmx.experiment.own.code import find_own_code
+from kmx.experiment.own.fingerprint import fingerprint
 from kmx.experiment.verify import verify
 from tests.experiment.helpers import plan_of, run, write
 
@@ -114,9 +115,7 @@ def test_a_wrong_answer_fails_only_its_trial(lab):
 
 def test_an_edit_changes_the_fingerprint_of_just_the_code_that_it_reaches(lab):
     def fingerprints():
-        return [
-            find_own_code(f"lab.py:{name}", lab).fingerprint() for name in ("lloyd", "careless")
-        ]
+        return [fingerprint(find_own_code(f"lab.py:{name}", lab)) for name in ("lloyd", "careless")]
 
     def changed_by(name, text):
         before = fingerprints()
@@ -213,3 +212,65 @@ def test_own_code_may_start_processes_and_import_slowly(lab):
     write(lab, "import time; time.sleep(0.8)", "slow_import.py")
     done = run(write(lab, "dataset: iris\nalgorithm: pool.py:pooled\nrepeats: 1\ntimeout: 0.75"))
     assert done.rows[0]["status"] == "ok"
+
+
+READER = """
+import tempfile
+from pathlib import Path
+import numpy as np
+
+HERE = Path(__file__).parent
+AT_IMPORT = int((HERE / "first.txt").read_text())
+
+def by_files(X, k, rng):
+    with open(HERE / "log.txt", "a") as log:
+        log.write("called")
+    with tempfile.NamedTemporaryFile() as scratch:
+        Path(scratch.name).read_bytes()
+    return np.arange(len(X)) >= AT_IMPORT + np.loadtxt(HERE / "second.txt")
+"""
+
+
+def test_a_file_that_own_code_reads_reruns_its_trials_when_it_changes(tmp_path):
+    write(tmp_path, READER, "lab.py")
+    config = write(tmp_path, "dataset: iris\nalgorithms: [kmeans, 'lab.py:by_files']\nrepeats: 2")
+
+    def fitted_and_split(first, second):
+        write(tmp_path, first, "first.txt")
+        write(tmp_path, second, "second.txt")
+        done = run(config)
+        return done.fitted, int(done.results.labels(done.results.study.cells[1]).argmax())
+
+    assert fitted_and_split("10", "5") == (4, 15)
+    assert fitted_and_split("10", "5") == (0, 15)
+    assert fitted_and_split("10", "6") == (2, 16)
+    assert fitted_and_split("20", "6") == (2, 26)
+
+
+BULKY = """
+import numpy as np
+import kmx
+
+def bulky(X, k, rng, limit=1.0):
+    seed = rng.bit_generator.seed_seq.entropy
+    outputs = {"big": np.full(10_000, seed), "limit": limit}
+    return kmx.Clustering(np.arange(len(X)) % k, objective=seed, outputs=outputs)
+"""
+
+
+def test_the_best_of_fewer_seeds_has_its_large_outputs(tmp_path):
+    write(tmp_path, BULKY, "lab.py")
+    config = write(tmp_path, "dataset: iris\nalgorithm: lab.py:bulky\nrepeats: 12")
+    every = run(config).results
+    [cell] = every.study.cells
+    assert "big" not in every.outputs(cell, 2)
+    fewer = run(config, "seeds=2,3")
+    assert fewer.fitted == 1 and fewer.results.outputs(cell)["big"][0] == 2
+    assert run(config, "seeds=2,3").fitted == 0
+
+
+def test_an_infinite_parameter_is_shown_and_verified_as_such(tmp_path):
+    write(tmp_path, BULKY, "lab.py")
+    text = "dataset: iris\nalgorithm: {use: 'lab.py:bulky', sweep: {limit: [1, .inf]}}\nrepeats: 1"
+    assert [row["limit"] for row in run(write(tmp_path, text)).rows] == ["1", "inf"]
+    assert verify(tmp_path / "out", None, jobs=1).differing == 0

@@ -137,8 +137,8 @@ def test_verify_finds_a_difference_and_its_cause(uniform):
     assert "the data have changed" in changed.differences[0]
 
 
-def test_verify_uses_the_stored_data_once_the_folder_has_moved(uniform, tmp_path):
-    run(uniform, "repeats=2", "datasets.sweep.rows=50,100")
+def test_verify_uses_the_kept_data_once_the_folder_has_moved(uniform, tmp_path):
+    run(uniform, "repeats=2", "datasets.sweep.rows=50,100", "keep_data=true")
     (tmp_path / "far").mkdir()
     moved = verify(uniform.with_name("out").rename(tmp_path / "far" / "out"), None, jobs=1)
     assert (moved.checked, moved.differing) == (4, 0)
@@ -199,3 +199,10 @@ def test_a_table_in_memory_gives_what_its_file_does(kind):
         return list(kmx.run(config, jobs=1).runs.sse)
 
     assert sse(kind(kmx.load("iris").X)) == pytest.approx(sse("iris"))
+
+
+def test_other_data_with_no_classes_leave_out_the_metrics_that_need_them(uniform):
+    config = write(uniform.parent, "dataset: iris\nalgorithm: kmeans\nk: 3\nmetrics: [ari, sse]")
+    done = run(config, f"datasets={uniform.with_name('26_uniform.csv')}")
+    assert list(done.results.study.metrics) == ["sse"] and "'ari'" in done.reasons[0]
+    assert verify(config.with_name("out"), 1, jobs=1).differing == 0

@@ -10,8 +10,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
+import kmx
 from kmx.cli.app import app
-from kmx.store.database import FORMAT_VERSION
+from kmx.store.codec import unpack_labels
+from kmx.store.database import FORMAT_VERSION, Database
 from kmx.store.export import export
 from kmx.store.results import Results
 
@@ -20,7 +22,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def folder(request, tmp_path):
-    return shutil.copytree(FIXTURES / f"v{request.param}" / "results", tmp_path / "results")
+    return shutil.copytree(FIXTURES / f"v{request.param}", tmp_path / "project") / "results"
 
 
 def test_the_store_gives_the_table_that_was_written_from_it(folder, tmp_path):
@@ -48,3 +50,11 @@ def test_it_can_be_compared_and_reported(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
     [claim, *_] = json.loads((folder / "claims.json").read_text(encoding="utf-8"))
     assert claim["says"] in page and "Not shown" not in page
+
+
+def test_a_new_run_in_it_keeps_the_earlier_trials(folder):
+    before = Results.open(folder)
+    cell = before.study.cells[0]
+    labels = before.labels(cell, 0)
+    assert len(kmx.run({"dataset": "zoo", "algorithm": "kmeans"}, folder).runs) == 10
+    assert np.array_equal(unpack_labels(Database(folder).trial(cell.key, 0).labels), labels)

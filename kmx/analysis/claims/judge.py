@@ -18,7 +18,7 @@ from kmx.analysis.claims.measure import (
 )
 from kmx.analysis.claims.syntax import PRINTED, Claim, Subject
 from kmx.analysis.rounding import DIGITS, digits_to_tell_apart, rounded, stated, whole
-from kmx.analysis.samples import Sample, is_drawn, sample_of
+from kmx.analysis.samples import Sample, sample_of
 from kmx.analysis.significance import (
     ALPHA,
     EXACT,
@@ -192,7 +192,7 @@ def _same_partition(results: Results, claim: Claim, case: Case) -> Finding:
     groups = _groups(results.labels(case.cell))
     if case.rival:
         require_trials(results, case.rival)
-        seed = results.trials(case.cell).best_seed if is_drawn(results, case.cell) else None
+        seed = results.trials(case.cell).best_seed if results.is_drawn(case.cell) else None
         wanted = _groups(results.labels(case.rival, seed))
     else:
         wanted = sorted(sorted(group) for group in claim.same_partition if group)  # type: ignore[union-attr, arg-type]

@@ -4,7 +4,6 @@ from itertools import combinations
 import numpy as np
 
 from kmx.analysis.grouping import by_data
-from kmx.analysis.samples import is_drawn
 from kmx.analysis.selection import algorithm_name
 from kmx.analysis.table import Table
 from kmx.analysis.views import TableView, as_rows, attempt, each_table
@@ -27,7 +26,7 @@ class Agreement(TableView):
 
         data = results.data(cells[0])
         # A recipe draws other rows for each seed, so only the trials of one seed can be compared.
-        seed = results.study.seeds[0] if is_drawn(results, cells[0]) else None
+        seed = results.study.seeds[0] if results.is_drawn(cells[0]) else None
         runs, notes = attempt(
             cells, lambda cell: (algorithm_name(cell), results.labels(cell, seed))
         )

@@ -26,8 +26,7 @@ class Graph(GroupingFigure):
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         def shown(cell: Cell) -> Grouping:
             best, first = Grouping.of(results, cell), results.study.seeds[0]
-            stored = results.database.dataset(cell.data_key)
-            if not (stored and stored.recipe):
+            if not results.is_drawn(cell):
                 return best
             # Each repeat has its own graph, so the best runs would show different ones.
             return Grouping(results.data(cell, first), results.labels(cell, first), best.name)

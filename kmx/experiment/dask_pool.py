@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,15 @@ from kmx.experiment.execute import Pool
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
 LEAST_SLOTS = 128  # Batches are queued for this many, so that workers who join late find work.
+
+
+def _on_worker(run: Callable[..., Any], number: int, parts: list[Any], data: Any) -> Any:
+    """A worker's threads share Python's lock, which would slow trials and distort their times."""
+    from distributed import get_worker
+
+    if get_worker().state.nthreads > 1:
+        parts = [(replace(job, is_isolated=True), items) for job, items in parts]
+    return run(number, data, parts)
 
 
 class _Backend(joblib.ParallelBackendBase):
@@ -39,7 +49,7 @@ class _Backend(joblib.ParallelBackendBase):
             if id(data) not in self._sent or self._sent[id(data)].status != "finished":
                 [self._sent[id(data)]] = self.client.scatter([data], broadcast=True, hash=False)
             future = self.client.submit(
-                partial(run, number, parts=parts), self._sent[id(data)], pure=False
+                partial(_on_worker, run, number, parts), self._sent[id(data)], pure=False
             )
             self._out.add(future)
         except Exception as error:  # Dask has no common class for a lost connection.

@@ -1,5 +1,6 @@
 """A real Dask scheduler and two worker processes, on the loopback address."""
 
+import sys
 import time
 
 import joblib
@@ -12,6 +13,7 @@ from tests.experiment.helpers import rows_of, run, write
 
 distributed = pytest.importorskip("distributed")
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 LAB = """
 import time
 
@@ -28,8 +30,7 @@ repeats: 10
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as running:
+    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as running:
         yield running
 
 
@@ -54,7 +55,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(cluster, tmp_
 
 
 def test_a_task_that_dask_gives_up_on_is_an_error_and_no_hang(cluster):
-    from kmx.experiment.cluster import dask_pool
+    from kmx.experiment.dask_pool import dask_pool
 
     with dask_pool(cluster.scheduler_address, print) as pool, pool.backend() as settings:
         data = ["rows"]
@@ -75,3 +76,13 @@ def test_other_versions_on_the_workers_are_refused(cluster, tmp_path, monkeypatc
     with pytest.raises(InputError, match="Version mismatch: numpy"):
         run(config, scheduler=cluster.scheduler_address, fresh=True)
     assert rows_of(tmp_path / "out") == earlier
+
+
+def test_the_threads_of_one_worker_fit_in_processes_of_their_own(tmp_path):
+    config = write(tmp_path, "dataset: iris\nalgorithm: kmeans\nrepeats: 4")
+    local = run(config).rows
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOOPBACK) as threaded:
+        assert run(config, scheduler=threaded.scheduler_address, fresh=True).rows == local
+        with distributed.Client(threaded) as client:
+            [has_fitted] = client.run(lambda: "kmx.experiment.trial" in sys.modules).values()
+    assert not has_fitted

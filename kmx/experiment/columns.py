@@ -1,0 +1,64 @@
+"""The metrics that a config names, checked before any trial."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from kmx.core.errors import InputError, unknown, within
+from kmx.core.metric import Metric
+from kmx.experiment.methods import Method
+from kmx.experiment.own.code import OwnCode, registered
+from kmx.experiment.own.inspection import code_of_entry, inspect_metric
+from kmx.experiment.schema import Config, Entry, OwnMetricOptions
+from kmx.store.records import OWN_MARK
+from kmx.tasks import TASKS
+
+
+@dataclass(frozen=True)
+class Column:
+    """One metric of a config.
+
+    Attributes:
+        source: What computes it from the labels. Without one, the fit reports it.
+        key: Under what a trial stores it, if it has a `source`.
+    """
+
+    name: str
+    higher_is_better: bool | None
+    needs_classes: bool = False
+    source: str | OwnCode | None = None
+    key: str = ""
+
+
+def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list[Column]:
+    """A column for each of the config's metrics, or else for the task's usual ones."""
+    task = TASKS[config.task]
+    known = dict(task.metrics)
+    for method in methods:
+        known |= method.algorithm.reports if method.algorithm else {}
+    columns: dict[str, Column] = {}
+    for index, entry in enumerate(config.metrics or [{"name": n} for n in task.default_metrics]):
+        with within("metrics", index):
+            column = _resolve_column(entry, known, config.task, folder)
+            if columns.setdefault(column.name, column) is not column:
+                raise InputError(f"The metric {column.name!r} is listed twice. Keep one.")
+    return list(columns.values())
+
+
+def _resolve_column(entry: Entry, known: dict[str, Metric], task: str, folder: Path) -> Column:
+    name = entry.get("name")
+    if isinstance(name, str) and name in known:
+        for key in entry.keys() - {"name"}:
+            raise unknown("key", key, [], (key,))
+        metric = known[name]
+        source = name if metric.compute else None
+        return Column(name, metric.higher_is_better, metric.needs_classes, source, name)
+    if "use" not in entry and "higher_is_better" in entry and name not in registered("metric"):
+        return Column(str(name), OwnMetricOptions.parse(entry).higher_is_better)  # A fit's score.
+    code = code_of_entry("metric", entry, list(known), task, folder)
+    options = OwnMetricOptions.parse(entry)
+    shown = options.shown or options.name or code.name
+    if shown in known or OWN_MARK in shown:
+        raise InputError(f"A metric of your own cannot be called {shown!r}. Name it with `as`.")
+    fingerprint, needs_classes = inspect_metric(code)
+    key = shown + OWN_MARK + fingerprint
+    return Column(shown, options.higher_is_better, needs_classes, code, key)

@@ -1,0 +1,1 @@
+"""Algorithms and metrics that users write themselves."""

@@ -1,0 +1,72 @@
+"""A result folder can be handed on without handing on the rows that it was made from."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kmx
+from kmx.store.results import Results
+from tests.experiment.helpers import run, write
+
+CONFIG = "dataset: {path: patients.csv, id: name}\nalgorithm: kmeans\nk: 2\nrepeats: 2\n"
+X = np.random.default_rng(0).normal(size=(30, 3)).round(6)
+
+
+@pytest.fixture
+def config(tmp_path):
+    table = pd.DataFrame(X, columns=["a", "b", "c"])
+    table.assign(name=[f"Secret {i}" for i in range(30)]).to_csv(
+        tmp_path / "patients.csv", index=False
+    )
+    return write(tmp_path, CONFIG)
+
+
+def holds_rows(folder):
+    content = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    return b"Secret" in content or X[7].tobytes() in content
+
+
+def data_in(folder):
+    results = Results.open(folder)
+    return results.data(results.study.cells[0])
+
+
+def test_a_users_rows_stay_out_of_the_folder_and_are_read_again(config, tmp_path_factory):
+    run(config)
+    assert not holds_rows(config.with_name("out"))
+    moved = shutil.copytree(config.parent, tmp_path_factory.mktemp("far") / "project")
+    config.with_name("patients.csv").unlink()
+    data = data_in(moved / "out")
+    assert np.array_equal(data.X, X) and data.ids[7] == "Secret 7"
+
+
+@pytest.mark.parametrize("text", ["name,a,b,c\nx,1,2,3\ny,4,5,6\nz,7,8,9\n", ""])
+def test_other_rows_are_never_shown_with_the_stored_labels(config, text):
+    run(config)
+    config.with_name("patients.csv").write_text(text)
+    with pytest.raises(kmx.Refused, match=r"has changed since the run.*keep_data"):
+        data_in(config.with_name("out"))
+
+
+def test_keep_data_stores_a_copy_and_taking_it_back_leaves_no_trace(config):
+    out = config.with_name("out")
+    run(config)
+    assert run(config, "keep_data=true").fitted == 0
+    assert holds_rows(out)
+    away = config.with_name("patients.csv").rename(config.with_name("away.csv"))
+    assert np.array_equal(data_in(out).X, X)
+    away.rename(config.with_name("patients.csv"))
+    assert run(config).fitted == 0
+    assert not holds_rows(out)
+
+
+def test_rows_given_in_memory_are_not_stored_but_bundled_ones_are(tmp_path):
+    kmx.run({"datasets": [pd.DataFrame(X), "iris"], "algorithm": "kmeans", "k": 2}, tmp_path)
+    assert not holds_rows(tmp_path)
+    results = Results.open(tmp_path)
+    own, iris = results.study.cells
+    assert results.database.dataset(iris.data_key).X.shape == (150, 4)
+    with pytest.raises(kmx.Refused, match="given in memory"):
+        results.data(own)
