@@ -98,7 +98,7 @@ def run_plan(
             cpus = {(work.job.cell, cpu) for work in pending.fits for cpu in pool.cpus}
             earlier = {pair for pair in database.cpus() if pair[0] not in pending.outdated}
             study = _naming_cpus(plan, cpus | earlier)
-            if pending.work or not database.shows(study):
+            if not database.shows(study) or pending.work:  # The first also finds any damage.
                 if folder:
                     set_aside(folder, exported_files(folder))
                 database.save_study(study, plan.datasets, cpus, forget=pending.outdated)
