@@ -21,7 +21,7 @@ from kmx.kernels.subsets import some_rows
 
 _CELLS, _COLUMNS = 4096, 64
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
-_MOST_VALUES_UNSUMMARIZED = 1 << 23
+_FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000
 _SHARE_FOR_ALL_ROWS = 0.4
 
 
@@ -69,6 +69,11 @@ def _summary_size(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     return int(cells * detail), int(max(_COLUMNS, 2 * k) * detail)
 
 
+def _is_worth_all_rows(points: Points, k: int) -> bool:
+    """Single-row moves gain by a row's pull on its own mean, which fades as clusters grow."""
+    return points.n * points.d <= _FEW_VALUES or points.n <= _SMALL_CLUSTER * k
+
+
 def _budget(n: int, d: int, k: int, effort: float) -> Budget:
     """Work in step with that of k-means itself, but no more swaps than k clusters can use."""
     per_row = 32 + min(d, 48 + d / 4)  # In k-means, long rows cost less per column.
@@ -103,7 +108,7 @@ class _Search:
             labels = self._counted(start).labels
         finalists = self._anneal(cells, labels, effort, is_exact)
         self._polish([labels[cell_of_row] for labels in finalists])
-        if not is_exact and points.n * points.d <= _MOST_VALUES_UNSUMMARIZED:
+        if not is_exact and _is_worth_all_rows(points, k):
             # NumPy sorts narrow integers in linear time.
             order = cell_of_row.astype(np.min_scalar_type(cells.n)).argsort(kind="stable")
             places = np.empty_like(order)

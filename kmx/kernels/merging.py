@@ -1,7 +1,8 @@
 """Agglomeration, and the cut. Ties and rounding fall as in SciPy, and `merges` has its layout.
 
 The three ways to the tree are those in Müllner, "Modern hierarchical, agglomerative clustering
-algorithms" (2011). A group goes by its last row, and `live` lists the groups left, in order.
+algorithms" (2011). A group is named by its last row. `live` lists those rows in order,
+and a *place* is an index into it. Unsigned indices spare numba's check for negative ones.
 """
 
 import numpy as np
@@ -34,17 +35,17 @@ def merge_all(distances: Vector, n: int, method: str) -> Matrix:
 def _span(distances: Vector, starts: Array) -> Matrix:
     """Prim's algorithm. Each merge names a row of either group, once they are sorted by height."""
     n, latest = len(starts), 0
-    merges, gaps, live = np.empty((n - 1, 4)), np.full(n, np.inf), np.arange(n)
+    merges, live = np.empty((n - 1, 4)), np.arange(n)
+    gaps, to_latest = np.full(n, np.inf), np.empty(n)
     for stage in range(n - 1):
-        nearest, height, kept = 0, np.inf, 0
-        for i in live[: n - stage]:
-            if i != latest:
-                live[kept], kept = i, kept + 1
-                gaps[i] = gap = min(gaps[i], distances[_place(starts, latest, i)])
-                if gap < height:
-                    nearest, height = i, gap
-        merges[stage, 0], merges[stage, 1], merges[stage, 2] = latest, nearest, height
-        latest = nearest
+        count, row = n - stage, live[latest]
+        _read(distances, starts, live[:count], latest, to_latest)
+        for place in range(count):
+            gaps[place] = min(gaps[place], to_latest[place])
+        _remove(live[:count], latest)
+        _remove(gaps[:count], latest)
+        latest = _least(gaps[: count - 1])
+        merges[stage, 0], merges[stage, 1], merges[stage, 2] = row, live[latest], gaps[latest]
     return merges
 
 
@@ -52,25 +53,27 @@ def _span(distances: Vector, starts: Array) -> Matrix:
 def _follow_chains(distances: Vector, starts: Array, method: int) -> Matrix:
     """Go from group to nearest group until two are each other's nearest, and merge those."""
     n, length = len(starts), 0
-    merges, sizes = np.empty((n - 1, 4)), np.ones(n)
-    live, chain = np.arange(n), np.empty(n, np.int64)
+    merges, sizes, live = np.empty((n - 1, 4)), np.ones(n), np.arange(n)
+    chain, to_last, to_partner = np.empty(n, np.int64), np.empty(n), np.empty(n)
     for stage in range(n - 1):
         count = n - stage
         if length == 0:
-            chain[0], length = live[0], 1
+            chain[0], length = 0, 1
         while True:
-            a = chain[length - 1]
-            b = before = chain[length - 2] if length > 1 else -1
-            height = distances[_place(starts, a, b)] if length > 1 else np.inf
-            for i in live[:count]:
-                if i != a and distances[_place(starts, a, i)] < height:
-                    b, height = i, distances[_place(starts, a, i)]
-            if b == before:
+            last = chain[length - 1]
+            _read(distances, starts, live[:count], last, to_last)
+            nearest = _least(to_last[:count])
+            if length > 1 and to_last[chain[length - 2]] == to_last[nearest]:
                 break
-            chain[length], length = b, length + 1
-        a, b, length = min(a, b), max(a, b), length - 2
-        _join(distances, starts, method, live[:count], sizes, a, b)
-        merges[stage, 0], merges[stage, 1], merges[stage, 2] = a, b, height
+            chain[length], length = nearest, length + 1
+        partner, length = chain[length - 2], length - 2
+        a, b = min(last, partner), max(last, partner)
+        merges[stage, 0], merges[stage, 1], merges[stage, 2] = live[a], live[b], to_last[partner]
+        _read(distances, starts, live[:count], partner, to_partner)
+        to_a, to_b = (to_last, to_partner) if a == last else (to_partner, to_last)
+        _join(distances, starts, method, live[:count], sizes, a, b, to_a, to_b)
+        for link in range(length):
+            chain[link] -= chain[link] > a
     return merges
 
 
@@ -79,70 +82,121 @@ def _merge_closest(distances: Vector, starts: Array, method: int) -> Matrix:
     """Always the closest two groups.
 
     Each group has a likely partner among the later ones, and in `gaps` at most its distance to any
-    of those. The least gap is checked when it comes up.
+    of those. The least gap is checked when it comes up. Both go by row, not by place.
     """
     n = len(starts)
     merges, sizes, live = np.empty((n - 1, 4)), np.ones(n), np.arange(n)
-    partners, gaps = np.empty(n - 1, np.int64), np.empty(n - 1)
+    partners, gaps, to_a, to_b = np.empty(n, np.int64), np.empty(n - 1), np.empty(n), np.empty(n)
     for i in range(n - 1):
         partners[i], gaps[i] = _nearest_later(distances, starts, live, i)
     heap = new_heap(gaps)
     for stage in range(n - 1):
-        count, a = n - stage, heap.keys[0]
-        while gaps[a] != distances[starts[a] + partners[a]]:
-            partners[a], gap = _nearest_later(distances, starts, live[:count], a)
-            change_value(heap, count - 1, a, gap)
-            a = heap.keys[0]
-        b = partners[a]
-        merges[stage, 0], merges[stage, 1], merges[stage, 2] = a, b, gaps[a]
+        count, i = n - stage, heap.keys[0]
+        while gaps[i] != distances[starts[i] + partners[i]]:
+            partners[i], gap = _nearest_later(distances, starts, live[:count], i)
+            change_value(heap, count - 1, i, gap)
+            i = heap.keys[0]
+        j = partners[i]
+        merges[stage, 0], merges[stage, 1], merges[stage, 2] = i, j, gaps[i]
         remove_least(heap, count - 1)
-        _join(distances, starts, method, live[:count], sizes, a, b)
-        for i in live[: count - 1]:
-            if i == b:
-                break
-            if partners[i] == a:
-                partners[i] = b
-            gap = distances[starts[i] + b]
-            if gap < gaps[i]:
-                partners[i] = b
-                change_value(heap, count - 2, i, gap)
-        if b < n - 1:
-            partners[b], gap = _nearest_later(distances, starts, live[: count - 1], b)
-            change_value(heap, count - 2, b, gap)
+        a, b = _place_of(live[:count], i), _place_of(live[:count], j)
+        _read(distances, starts, live[:count], a, to_a)
+        _read(distances, starts, live[:count], b, to_b)
+        _join(distances, starts, method, live[:count], sizes, a, b, to_a, to_b)
+        for place in range(b - 1):
+            earlier = live[place]
+            if partners[earlier] == i or to_b[place] < gaps[earlier]:
+                partners[earlier] = j
+            if to_b[place] < gaps[earlier]:
+                change_value(heap, count - 2, earlier, to_b[place])
+        if j < n - 1:
+            partners[j], gap = _nearest_later(distances, starts, live[: count - 1], j)
+            change_value(heap, count - 2, j, gap)
     return merges
 
 
 @kernel
-def _nearest_later(distances: Vector, starts: Array, live: Array, a: int) -> tuple[int, float]:
-    """Of the groups after `a`, the nearest, the first on a tie, and its distance."""
-    nearest, least, place = -1, np.inf, len(live) - 1
-    while live[place] > a:
-        gap = distances[np.uint64(starts[a] + live[place])]
-        if gap <= least:
-            nearest, least = live[place], gap
-        place -= 1
+def _nearest_later(distances: Vector, starts: Array, live: Array, i: int) -> tuple[int, float]:
+    """Of the groups after row i's, the nearest, the first on a tie, and its distance."""
+    nearest, least = -1, np.inf
+    for later in live[_place_of(live, i) + 1 :]:
+        gap = distances[np.uint64(starts[i] + later)]
+        if gap < least:
+            nearest, least = later, gap
     return nearest, least
 
 
 @kernel
 def _join(
-    distances: Vector, starts: Array, method: int, live: Array, sizes: Vector, a: int, b: int
+    distances: Vector,
+    starts: Array,
+    method: int,
+    live: Array,
+    sizes: Vector,
+    a: int,
+    b: int,
+    to_a: Vector,
+    to_b: Vector,
 ) -> None:
-    """Put group a into group b. The groups left move up in `live`, whose last place is spare."""
-    between, kept = distances[_place(starts, a, b)], 0
-    for i in live:
-        if i != a:
-            live[kept], kept = i, kept + 1
-            if i != b:
-                to_a, to_b = distances[_place(starts, a, i)], distances[_place(starts, b, i)]
-                joint = _to_union(method, to_a, to_b, between, sizes[a], sizes[b], sizes[i])
-                distances[_place(starts, b, i)] = joint
-    sizes[b] += sizes[a]
+    """Put the group at place a into that at b > a, given what `_read` found for both.
+
+    Place a is removed from `live`, `sizes` and `to_b`, which then has the union's distances.
+    """
+    count, between, size_a, size_b = len(live), to_a[b], sizes[a], sizes[b]
+    for place in range(count):
+        to_b[place] = _to_union(
+            method, to_a[place], to_b[place], between, size_a, size_b, sizes[place]
+        )
+    row, sizes[b] = live[b], size_a + size_b
+    for place in range(b):
+        distances[np.uint64(starts[np.uint64(live[place])] + row)] = to_b[place]
+    for place in range(np.uint64(b + 1), np.uint64(count)):
+        distances[np.uint64(starts[row] + live[place])] = to_b[place]
+    _remove(live, a)
+    _remove(sizes[:count], a)
+    _remove(to_b[:count], a)
+
+
+@kernel
+def _read(distances: Vector, starts: Array, live: Array, own: int, found: Vector) -> None:
+    """The distances from the group at place `own` to each live one; infinity to itself.
+
+    The earlier ones lie far apart in memory. A loop that only reads waits for many at once.
+    """
+    row, found[own] = live[own], np.inf
+    for place in range(own):
+        found[place] = distances[np.uint64(starts[np.uint64(live[place])] + row)]
+    for place in range(np.uint64(own + 1), np.uint64(len(live))):
+        found[place] = distances[np.uint64(starts[row] + live[place])]
+
+
+@kernel
+def _remove(values: Array, place: int) -> None:
+    """Move up the values after `place`."""
+    rest = values[place:]
+    for at in range(len(rest) - 1):
+        rest[at] = rest[at + 1]
 
 
 @inlined
-def _place(starts: Array, i: int, j: int) -> np.uint64:
-    return np.uint64(starts[np.uint64(min(i, j))] + max(i, j))
+def _least(values: Vector) -> int:
+    """The place of the least value, the first on a tie."""
+    bits = values.view(np.uint64)  # They keep the order of numbers from 0 up, and compare quicker.
+    least, place = bits[0], 0
+    for at in range(len(bits)):
+        least = min(least, bits[at])
+    while bits[place] != least:
+        place += 1
+    return place
+
+
+@inlined
+def _place_of(live: Array, row: int) -> int:
+    low, high = 0, len(live) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if live[middle] < row else (low, middle)
+    return low
 
 
 @inlined

@@ -18,7 +18,7 @@ from kmx.kernels.language.lanes import (
 from kmx.kernels.pairs import ROWS, six_squares
 from kmx.kernels.panels import aligned_zeros, to_panels
 
-_CACHED_VALUES = 1 << 15  # Panels are taken in groups that stay in the processor's cache.
+_CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 

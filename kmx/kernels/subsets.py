@@ -5,6 +5,8 @@ import numpy as np
 from kmx.core.arrays import Array, Vector
 from kmx.kernels.points import Points
 
+_VALUES_PER_CHUNK = 1 << 18
+
 
 def weights_of(points: Points) -> Vector:
     return np.ones(points.n) if points.weights is None else points.weights
@@ -13,3 +15,9 @@ def weights_of(points: Points) -> Vector:
 def some_rows(points: Points, which: Array) -> Points:
     weights = None if points.weights is None else points.weights[which]
     return Points(points.values[which], points.divisor, weights)
+
+
+def row_chunks(points: Points) -> list[slice]:
+    """Runs of rows whose float64 copies take about 2 MB."""
+    step = _VALUES_PER_CHUNK // points.d + 1
+    return [slice(first, min(first + step, points.n)) for first in range(0, points.n, step)]

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.kernels.language.lanes import WIDTH
 from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, new_room, struct
 from kmx.kernels.panels import to_panels
+from kmx.kernels.points import Points
 from kmx.kernels.source import padded
+from kmx.kernels.subsets import row_chunks, weights_of
 
 GROUP = WIDTH * WIDTH
 """Sixteen consecutive rows are a block, and sixteen blocks a group."""
@@ -81,21 +83,28 @@ def aligned_zeros(count: int, dtype: type) -> Array:
     return np.ndarray(count, dtype, new_room(4 * count))
 
 
-def lay_out(X: Matrix, weights: Vector, labels: Labels, means: Matrix) -> tuple[Rows, float]:
-    """The rows of a partition, and the factor that takes their SSE back to the units of `X`."""
-    offsets = means.take(labels, axis=0)
-    np.subtract(X, offsets, out=offsets)
-    mean_weight = weights.mean()
-    weights = np.maximum(weights / mean_weight, _LIGHTEST)
-    mean_square = float((np.einsum("ij,ij->i", offsets, offsets) * weights).mean())
+def lay_out(points: Points, labels: Labels, means: Matrix) -> tuple[Rows, float]:
+    """The rows of a partition, and the factor that takes their SSE back to the data's units."""
+    n, d, length = points.n, padded(points.d, 2), padded(points.n, GROUP)
+    chunks, squares = row_chunks(points), np.empty(n)
+
+    def offsets(chunk: slice) -> Matrix:
+        return points.rows(chunk) - means.take(labels[chunk], axis=0)
+
+    for chunk in chunks:
+        gaps = offsets(chunk)
+        squares[chunk] = np.einsum("ij,ij->i", gaps, gaps)
+    mean_weight = weights_of(points).mean()
+    weights = np.maximum(weights_of(points) / mean_weight, _LIGHTEST)
+    mean_square = float((squares * weights).mean())
     unit = np.sqrt(mean_square) or 1.0
     # No better partition has a cluster across a wider gap, even if it joins the lightest rows.
-    widest = 4 * unit * np.sqrt(len(X) / weights.min())
-    offsets += _drawn_together(means, widest).take(labels, axis=0)
+    centers = _drawn_together(means, widest=4 * unit * np.sqrt(n / weights.min()))
 
-    n, d, length = len(X), padded(X.shape[1], 2), padded(len(X), GROUP)
     values, narrow_weights = np.zeros((length, d), np.float32), aligned_zeros(length, np.float32)
-    np.divide(offsets, unit, out=values[:n, : X.shape[1]], casting="same_kind")
+    for chunk in chunks:
+        moved = offsets(chunk) + centers.take(labels[chunk], axis=0)
+        np.divide(moved, unit, out=values[chunk, : points.d], casting="same_kind")
     values[n:], narrow_weights[:n] = values[n - 1], weights
     blocks = to_panels(values)
     middles = np.einsum("bfr->bf", blocks) / WIDTH

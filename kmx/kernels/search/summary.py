@@ -13,13 +13,12 @@ from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import Source, read_octet, source_row, weight_of
-from kmx.kernels.subsets import some_rows, weights_of
+from kmx.kernels.subsets import row_chunks, some_rows, weights_of
 from kmx.kernels.threads import over_ranges
 
 _ABREAST = 64
 _SAMPLE_PER_CELL = 16
 _ROWS_FOR_DIRECTIONS = 4096
-_VALUES_PER_CHUNK = 1 << 18
 
 
 class Summary(NamedTuple):
@@ -89,9 +88,7 @@ def _project(points: Points, columns: int) -> Points:
     with threadpool_limits(1):  # Threads could change the last bits, and so the search's path.
         for _ in range(3):
             basis = np.linalg.qr(sample.T @ np.linalg.qr(sample @ basis).Q).Q
-        step = _VALUES_PER_CHUNK // points.d + 1
-        chunks = (slice(first, first + step) for first in range(0, points.n, step))
-        parts = [(points.rows(chunk) - origin) @ basis for chunk in chunks]
+        parts = [(points.rows(chunk) - origin) @ basis for chunk in row_chunks(points)]
     return Points(np.concatenate(parts), weights=points.weights)
 
 

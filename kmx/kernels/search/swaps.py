@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.kernels.interruptible import interruptible
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import WIDTH, lane_sum, load, store
 from kmx.kernels.language.structs import Doubles, Integers, struct
@@ -31,7 +32,6 @@ from kmx.kernels.search.moves import (
     refresh,
     sweep,
 )
-from kmx.kernels.subsets import weights_of
 
 _HEAT = 0.03
 """The rise in SSE that is accepted at first, on average, as a share of one cluster's SSE."""
@@ -96,7 +96,7 @@ class _Chain:
 
 def anneal(points: Points, labels: Labels, k: int, rng: Generator, budget: Budget) -> Annealed:
     """Improve a partition with no empty cluster. Rows near in order should be near in space."""
-    rows, scale = lay_out(points.X, weights_of(points), labels, cluster_means(points, labels, k))
+    rows, scale = lay_out(points, labels, cluster_means(points, labels, k))
     state = new_state(rows, labels, k)
     chain = _Chain(
         saved=aligned_zeros(state.size, np.int32),
@@ -112,8 +112,10 @@ def anneal(points: Points, labels: Labels, k: int, rng: Generator, budget: Budge
     tries = int(min(budget.swaps / _STAGES, _MOST_SWAPS_PER_STAGE)) + 1
     stages: list[tuple[int, float]] = []
     met: dict[float, Labels] = {}
+    # Settling the rows takes some tens of sweeps, and cannot be split into stages.
+    run_stage = interruptible(_run_stage, 50 * points.n * k * points.d)
     while True:
-        done = _run_stage(rows, state, chain, rng.random((tries, _DRAWS)), until)
+        done = run_stage(rows, state, chain, rng.random((tries, _DRAWS)), until)
         distances = int(WIDTH * (counts[SCANS] + counts[BLOCKS]) + (k + 1) * counts[ROWS])
         stages.append((distances, scale * sse[1]))
         met |= {sse[0]: state.labels[: points.n].copy(), sse[1]: chain.best[: points.n].copy()}
