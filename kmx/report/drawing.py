@@ -1,7 +1,6 @@
 """A picture as the bytes of a PNG and a PDF file."""
 
 import warnings
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
@@ -51,7 +50,7 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
         if engine := figure.get_layout_engine():
             engine.execute(figure)
             figure.set_layout_engine(None)
-        figure.savefig(raster, format="png", pil_kwargs={"compress_type": zlib.Z_RLE})
+        figure.savefig(raster, format="png", pil_kwargs={"compress_level": 3})
         if pdf:
             figure.savefig(vector, format="pdf", metadata={"CreationDate": None})
     lacks_glyphs = any("missing from font" in str(warning.message) for warning in caught)
