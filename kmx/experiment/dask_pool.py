@@ -83,7 +83,7 @@ def dask_pool(address: str, note: Callable[[str], object]) -> Iterator[Pool]:
     except (OSError, ValueError, RuntimeError):
         raise InputError(
             f"No Dask scheduler answers at {address}. Check the address, such as "
-            "tcp://node1:8786, and that `dask scheduler` is running there."
+            "tls://node1:8786, that `dask scheduler` is running there, and that both use one key."
         ) from None
     backend = _Backend(client)
 

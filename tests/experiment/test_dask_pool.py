@@ -1,11 +1,17 @@
 """A real Dask scheduler and two worker processes, on the loopback address."""
 
+import os
+import re
+import shutil
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 import joblib
 import pytest
 
+from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.experiment.config import read_config
 from kmx.experiment.run import Listener, checked_plan, run_plan
@@ -86,3 +92,34 @@ def test_the_threads_of_one_worker_fit_in_processes_of_their_own(tmp_path):
         with distributed.Client(threaded) as client:
             [has_fitted] = client.run(lambda: "kmx.experiment.trial" in sys.modules).values()
     assert not has_fitted
+
+
+ONE_NODE = """
+hostname() { echo 127.0.0.1; }
+srun() { shift 2; exec "$@"; }
+SLURM_JOB_ID=$$ SLURM_CPUS_PER_TASK=2
+"""
+STRANGER = """
+connect="from distributed import Client; Client('$address', timeout=2).close()"
+python -c "$connect"
+env -u DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT python -c "$connect" || echo No key, no entry.
+"""
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_the_documented_script_gives_the_local_results(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "scaling.md").read_text(encoding="utf-8")
+    script = "".join(re.findall(r"```bash\n(.*?)```", page, re.DOTALL))
+    local = run(write(tmp_path, "datasets: [iris, wine]\nalgorithm: kmeans")).rows
+    places = {"HOME": tmp_path, "KMX_CACHE_DIR": cache_folder()}
+    places["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", ONE_NODE + script + STRANGER],
+        cwd=tmp_path,
+        env=os.environ | places,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert "No key, no entry" in done.stdout, done.stderr
+    assert rows_of(tmp_path / "results" / "study") == local
