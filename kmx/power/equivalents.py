@@ -7,6 +7,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import Refused
+from kmx.core.wording import listed
 from kmx.power.motors import PARAMETERS, Motors, steady_slip
 
 Method = Literal["noload_locked", "capacity"]
@@ -18,7 +19,7 @@ def equivalents(motors: Motors, groups: Labels, method: Method, voltage: float) 
     """A motor per group, on the sum of its members' ratings. Refused if one is unphysical."""
     members = [motors.take(rows) for rows in rows_by_group(groups)]
     names = [
-        f"The {method} equivalent of group {number} ({_listed(group.names)})"
+        f"The {method} equivalent of group {number} ({listed(group.names, 6)})"
         for number, group in enumerate(members, 1)
     ]
     values = np.array([_merge(group, _CIRCUITS[method], voltage) for group in members])
@@ -36,10 +37,6 @@ def equivalents(motors: Motors, groups: Labels, method: Method, voltage: float) 
 
 def rows_by_group(groups: Labels) -> list[Array]:
     return [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-
-
-def _listed(names: list[str], most: int = 6) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _merge(group: Motors, circuit: Callable[[Motors, float], Circuit], voltage: float) -> Vector:

@@ -20,4 +20,5 @@ def group_motors(features: Matrix, k: int) -> tuple[Labels, float | None]:
     params = KMeansPlusPlusParams.parse({"n_init": STARTS})
     fit = best_of_starts(Points(features), k, np.random.default_rng(0), params)
     _, first_rows = np.unique(fit.labels, return_index=True)
-    return first_rows.argsort().argsort()[fit.labels].astype(np.int32), fit.objective
+    ranks = first_rows.argsort().argsort().astype(np.int32)
+    return ranks[fit.labels], fit.objective

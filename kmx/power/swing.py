@@ -52,11 +52,8 @@ def integrate(
         first, second, third = machines[0].now_angle, machines[1].now_angle, machines[2].now_angle
         curves[sample, 0] = math.degrees(third - first)
         curves[sample, 1] = abs(_port_voltage(impedance, currents, 2))
-        curves[sample, 2], curves[sample, 3], curves[sample, 4] = (
-            abs(voltage),
-            power.real,
-            power.imag,
-        )
+        curves[sample, 2] = abs(voltage)
+        curves[sample, 3], curves[sample, 4] = power.real, power.imag
         if max(first, second, third) - min(first, second, third) > math.pi:
             return sample + 1, False
         for part in range(steps):
@@ -78,9 +75,8 @@ def _take_step(
         for port in range(GENERATORS):
             m = machines[port]
             # The reactance takes no active power, so Pe is that of the source current.
-            electrical = (
-                _port_voltage(impedance, currents, port) * currents[port].conjugate()
-            ).real
+            terminal = _port_voltage(impedance, currents, port)
+            electrical = (terminal * currents[port].conjugate()).real
             d_angle = OMEGA * m.now_speed
             d_speed = (m.power - electrical) / (2 * GENERATOR_INERTIA[port])
             m.end_angle += weight * d_angle

@@ -1,12 +1,14 @@
 """The aggregate task: a trial is one model of the motors at a bus, judged in a fault."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.core.algorithm import algorithm
+from kmx.core.algorithm import Algorithm, algorithm
 from kmx.core.arrays import Columns, Labels, Matrix
 from kmx.core.metric import Metric
 from kmx.data.prepare import apply_scaling, fit_scaling
@@ -49,6 +51,8 @@ class WeightedParams(ScaledParams):
 
 
 class Grouping(NamedTuple):
+    """Each motor's group, the k-means objective, and any tables that explain the groups."""
+
     groups: Labels
     objective: float | None
     tables: dict[str, Columns]
@@ -78,35 +82,19 @@ def single(bus: MotorBus, k: None, rng: Generator, params: SingleParams) -> Outc
     return _reduced(bus, together, params.method, params)
 
 
-@algorithm(deterministic=True)
-def weighted(bus: MotorBus, k: int, rng: Generator, params: WeightedParams) -> Outcome:
-    """Sensitivity-weighted k-means, and equivalents that match at no load and at standstill."""
-    return _reduced(bus, _by_sensitivity(bus, k, params), "noload_locked", params)
+def _model(
+    grouping: Callable[[MotorBus, int, Any], Grouping],
+    method: Method,
+    params: type[FaultParams],
+    description: str,
+) -> Algorithm:
+    """The model that puts the motors into k groups, and makes an equivalent of each."""
 
+    @algorithm(deterministic=True)
+    def model(bus: MotorBus, k: int, rng: Generator, params: FaultParams) -> Outcome:
+        return _reduced(bus, grouping(bus, k, params), method, params)
 
-@algorithm(deterministic=True)
-def baseline(bus: MotorBus, k: int, rng: Generator, params: FaultParams) -> Outcome:
-    """Groups by the eigenvalue −1/(R2·TJ), and equivalents weighted by capacity."""
-    return _reduced(bus, _by_eigenvalue(bus, k), "capacity", params)
-
-
-@algorithm(deterministic=True)
-def weighted_capacity(bus: MotorBus, k: int, rng: Generator, params: WeightedParams) -> Outcome:
-    """The groups of `weighted`, with the equivalents of `baseline`."""
-    return _reduced(bus, _by_sensitivity(bus, k, params), "capacity", params)
-
-
-@algorithm(deterministic=True)
-def baseline_noload_locked(bus: MotorBus, k: int, rng: Generator, params: FaultParams) -> Outcome:
-    """The groups of `baseline`, with the equivalents of `weighted`."""
-    return _reduced(bus, _by_eigenvalue(bus, k), "noload_locked", params)
-
-
-@algorithm(deterministic=True)
-def unweighted(bus: MotorBus, k: int, rng: Generator, params: ScaledParams) -> Outcome:
-    """As `weighted`, with the same weight on every parameter."""
-    features = _scaled(bus, params) / np.sqrt(len(PARAMETERS))
-    return _reduced(bus, Grouping(*group_motors(features, k), {}), "noload_locked", params)
+    return replace(model, params=params, description=description)
 
 
 def _by_sensitivity(bus: MotorBus, k: int, params: WeightedParams) -> Grouping:
@@ -116,7 +104,11 @@ def _by_sensitivity(bus: MotorBus, k: int, params: WeightedParams) -> Grouping:
     return Grouping(*group_motors(_scaled(bus, params) * np.sqrt(weights), k), tables)
 
 
-def _by_eigenvalue(bus: MotorBus, k: int) -> Grouping:
+def _by_parameters(bus: MotorBus, k: int, params: ScaledParams) -> Grouping:
+    return Grouping(*group_motors(_scaled(bus, params) / np.sqrt(len(PARAMETERS)), k), {})
+
+
+def _by_eigenvalue(bus: MotorBus, k: int, params: FaultParams) -> Grouping:
     return Grouping(*group_motors(bus.motors.eigenvalue[:, None], k), {})
 
 
@@ -148,17 +140,34 @@ def _judged(groups: Labels, model: Behaviour, full: Behaviour) -> Outcome:
     return Outcome(groups, scores, tables)
 
 
+MODELS = {
+    "impedance": impedance,
+    "detailed": detailed,
+    "single": single,
+    "weighted": _model(
+        _by_sensitivity, "noload_locked", WeightedParams,
+        "Sensitivity-weighted k-means, and equivalents that match at no load and at standstill.",
+    ),
+    "baseline": _model(
+        _by_eigenvalue, "capacity", FaultParams,
+        "Groups by the eigenvalue −1/(R2·TJ), and equivalents weighted by capacity.",
+    ),
+    "weighted-capacity": _model(
+        _by_sensitivity, "capacity", WeightedParams,
+        "The groups of `weighted`, with the equivalents of `baseline`.",
+    ),
+    "baseline-noload-locked": _model(
+        _by_eigenvalue, "noload_locked", FaultParams,
+        "The groups of `baseline`, with the equivalents of `weighted`.",
+    ),
+    "unweighted": _model(
+        _by_parameters, "noload_locked", ScaledParams,
+        "As `weighted`, with the same weight on every parameter.",
+    ),
+}  # fmt: skip
+
 TASK = Task(
-    algorithms={
-        "impedance": impedance,
-        "detailed": detailed,
-        "single": single,
-        "weighted": weighted,
-        "baseline": baseline,
-        "weighted-capacity": weighted_capacity,
-        "baseline-noload-locked": baseline_noload_locked,
-        "unweighted": unweighted,
-    },
+    algorithms=MODELS,
     metrics=METRICS,
     default_metrics=("cct_ms", "cct_error_ms", "rms_angle_deg", "rms_voltage_pu"),
     load=load_motor_table,

@@ -62,3 +62,9 @@ def test_new_ids_make_new_trials(tmp_path):
 def test_scaling_the_table_is_refused(tmp_path):
     with pytest.raises(InputError, match="takes no `scale`"):
         loaded(tmp_path, TEXT, scale="zscore")
+
+
+def test_rounded_shares_are_made_to_add_up(tmp_path):
+    data = loaded(tmp_path, TEXT.replace("0.8,0.29", "0.8,0.289"))
+    assert MotorBus(data).motors.share.sum() == pytest.approx(1, abs=1e-15)
+    assert "The shares add up to 0.999, so each was divided by that." in data.notes
