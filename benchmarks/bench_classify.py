@@ -7,9 +7,9 @@ from sklearn.naive_bayes import CategoricalNB
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import least_seconds, print_header, print_row
-from kmx.algorithms.attributes import Attributes
-from kmx.algorithms.cross_validation import shuffled_folds
-from kmx.algorithms.naive_bayes import KmbcParams, NbcParams, kmbc, nbc
+from kmx.algorithms.classifiers.attributes import Attributes
+from kmx.algorithms.classifiers.cross_validation import shuffled_folds
+from kmx.algorithms.classifiers.naive_bayes import KmbcParams, NbcParams, kmbc, nbc
 from kmx.data.spec import DataSpec
 from kmx.tasks.classify import TASK
 

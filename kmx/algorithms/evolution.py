@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.population import Search, check_init, check_size, draw_starts
+from kmx.algorithms.population import PositionSearch, check_init, check_size, draw_starts
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Vector
@@ -22,6 +22,7 @@ from kmx.kernels.population.evolution import (
 )
 from kmx.kernels.stopwatch import STOPWATCH
 
+_MOST_BY_DEFAULT = 500  # On wide data, 10 individuals per column would take hours.
 _NEAR_FINAL = 1.001
 _UNTIL = "until the best Jc is within 0.1% of the run's final one."
 REPORTS = {
@@ -33,13 +34,15 @@ REPORTS = {
 
 class EvolutionParams(Params):
     init: Init = Field("random", description=f"{INIT_HELP} A fixed one starts one individual.")
-    population: int | None = Field(None, ge=4, description="Individuals. Default: 10 per column.")
+    population: int | None = Field(
+        None, ge=4, description=f"Individuals. Default: 10 per column, up to {_MOST_BY_DEFAULT}."
+    )
     max_iter: int = Field(50, ge=1, description="Generations.")
     factor: float = Field(0.5, gt=0, le=2, description="F, the weight of the donors' difference.")
     crossover: float = Field(0.1, ge=0, le=1, description="CR, the mutant's share of a trial.")
 
     def size(self, points: Points) -> int:
-        return self.population or 10 * points.d
+        return self.population or min(10 * points.d, _MOST_BY_DEFAULT)
 
 
 class ImprovedEvolutionParams(EvolutionParams):
@@ -66,7 +69,7 @@ def de_kmeans(points: Points, k: int, rng: Generator, params: EvolutionParams) -
     factors = np.full(params.size(points), params.factor)
     for generation in range(1, params.max_iter + 1):
         evolution.breed(factors, params.crossover)
-        evolution.note(generation)
+        evolution.record(generation)
     return evolution.result()
 
 
@@ -80,7 +83,7 @@ def ide_kmeans(
         evolution.breed(rng.laplace(0, params.factor, params.size(points)), params.crossover)
         reach = (params.max_iter - generation + 1) / params.max_iter
         evolution.search_chaotically(params.stagnation, params.chaos_steps, reach)
-        evolution.note(generation)
+        evolution.record(generation)
     return evolution.result()
 
 
@@ -89,28 +92,31 @@ class _Evolution:
 
     def __init__(self, points: Points, k: int, rng: Generator, params: EvolutionParams) -> None:
         self.times = [STOPWATCH.now()]
-        self.search, self.rng = Search(points, k), rng
+        self.search, self.rng = PositionSearch(points, k), rng
         self.everyone = np.arange(params.size(points))
         self.population = draw_starts(params.init, len(self.everyone), points, k, rng)
         self.best, self.least = self.population[0], np.inf
         self.fitness = self.measure(self.population)
         # Lloyd steps are skipped for an individual that the last one left where it was.
         self.is_moving = np.ones(len(self.everyone), bool)
-        self.note(0)
+        self.record(0)
 
     def measure(self, individuals: Array, limits: Vector | None = None) -> Vector:
+        """Their fitness. The best of them is kept, if it is the best so far."""
         fitness = self.search.fitness(individuals, limits)
         if fitness[best := fitness.argmin()] < self.least:
             self.best, self.least = individuals[best].copy(), float(fitness[best])
         return fitness
 
     def challenge(self, who: Array, rivals: Array, ties_win: bool) -> None:
+        """Each individual in `who` gives way to the best of its own rivals, if that is better."""
         scores = self.measure(rivals, limits=self.fitness[who].repeat(len(rivals) // len(who)))
         replace_by_rivals(
             self.population, self.fitness, self.is_moving, who, rivals, scores, ties_win
         )
 
     def breed(self, factors: Vector, crossover: float) -> None:
+        """Each individual meets one trial, and the winner takes a Lloyd step."""
         space, (size, k, d) = self.search.space, self.population.shape
         uniforms = self.rng.random((size, CHOICES + k * d))
         trials = crossed_mutants(
@@ -126,16 +132,18 @@ class _Evolution:
             self.fitness[moved] = self.measure(self.population.take(moved, axis=0))
 
     def search_chaotically(self, stagnation: float, steps: int, reach: float) -> None:
+        """Challenge the better individuals with points that are `reach` parts chaotic."""
         space, least = self.search.space, self.fitness.min()
         gap = self.fitness.max() - least
-        scores = (self.fitness - least) / gap if gap > 1e-12 * least else 0 * self.fitness
-        if len(who := (scores < stagnation).nonzero()[0]):
+        are_alike = gap <= 1e-12 * least
+        standings = np.zeros(len(self.fitness)) if are_alike else (self.fitness - least) / gap
+        if len(who := (standings < stagnation).nonzero()[0]):
             origins = self.population.take(who, axis=0)
             z, spare = self.rng.random(origins.shape), self.rng.random()
             rivals = chaotic_candidates(origins, z, spare, steps, reach, space.low, space.high)
             self.challenge(who, rivals, ties_win=False)
 
-    def note(self, generation: int) -> None:
+    def record(self, generation: int) -> None:
         self.search.record(generation, self.least)
         self.times.append(STOPWATCH.now())
 

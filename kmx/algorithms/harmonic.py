@@ -7,7 +7,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.population import (
-    Search,
+    PositionSearch,
     check_init,
     draw_starts,
     weight_outputs,
@@ -67,7 +67,7 @@ def _descend(points: Points, k: int, rng: Generator, params: HarmonicParams) -> 
     return search.result(position, converged)
 
 
-class HarmonicSearch(Search):
+class HarmonicSearch(PositionSearch):
     """The start, the iterations and the result that the four harmonic methods share."""
 
     def __init__(self, points: Points, k: int, params: HarmonicParams) -> None:
@@ -77,10 +77,11 @@ class HarmonicSearch(Search):
         self.epsilon = getattr(params, "epsilon", 0.0) * self.space.total_mass
 
     def starts(self, count: int, rng: Generator) -> Array:
+        """Positions with equal weights. Drawn centres are moved a little off their rows."""
         k, space, init = self.k, self.space, self.params.init
-        positions = np.empty((count, k + self.is_weighted, self.points.d))
+        positions = np.empty((count, k + 1 if self.is_weighted else k, self.points.d))
         positions[:, :k] = draw_starts(init, count, self.points, k, rng)
-        drawn = positions[int(is_fixed(init)) :, :k]
+        drawn = positions[1:, :k] if is_fixed(init) else positions[:, :k]
         drawn += _START_NOISE * space.sd * rng.standard_normal(drawn.shape)
         if self.is_weighted:
             # A constant column has no spread, so it would take all the weight.
@@ -106,7 +107,8 @@ class HarmonicSearch(Search):
         return position[0], root, has_settled
 
     def result(self, position: Matrix, converged: bool) -> Clustering:
-        history = self.history()
+        history, weights = self.history(), position[-1]
+        # K itself where float64 holds it, else its root.
         # Decided by the data and p alone, so that every seed reports the same kind of figure.
         if self.p * (abs(math.log10(self.space.diagonal)) + 2) < 300:
             history[:, 2] **= self.p
@@ -117,7 +119,5 @@ class HarmonicSearch(Search):
             converged=converged,
             objective=float(history[-1, 2]),
             history=history,
-            outputs=weight_outputs(position[-1], position[-1] / position[-1].max())
-            if self.is_weighted
-            else {},
+            outputs=weight_outputs(weights, weights / weights.max()) if self.is_weighted else {},
         )

@@ -27,6 +27,7 @@ class Space:
     """The rows as the kernels take them, and their extent. Get it from `points.derived(Space)`.
 
     Attributes:
+        panels, mass: The rows and their weights, as `kernels/panels.py` lays them out.
         floor: Squared distances count as at least this, which is lost in the data's rounding.
     """
 
@@ -43,42 +44,40 @@ class Space:
         self.floor = max((1e-15 * self.diagonal) ** 2, sys.float_info.min)
 
 
-class Search:
+class PositionSearch:
     """One fit's measurements of positions, and its history of effort and progress.
 
     Fitness is the p-th root of the harmonic objective or, if `p` is 0, the sum of distances.
+
+    Attributes:
+        pass_work: About the multiply-adds that it takes to measure one position.
     """
 
     def __init__(self, points: Points, k: int, p: float = 0.0) -> None:
         self.space, self.k, self.p = points.derived(Space), k, float(p)
         self.rows_measured = 0
         self.pass_work = points.n * k * (points.d + 10)
+        self._batch = max(1, LONG_WORK // self.pass_work)
+        self._fill_fitness = interruptible(fill_fitness, self.pass_work)
         self._records: list[float] = []
 
     def batches(self, count: int) -> list[slice]:
         """As many positions at a time as take well under a second, so that Ctrl-C ends the work."""
-        size = max(1, LONG_WORK // self.pass_work)
-        return [slice(first, first + size) for first in range(0, count, size)]
+        return [slice(first, first + self._batch) for first in range(0, count, self._batch)]
 
     def fitness(self, positions: Array, limits: Vector | None = None) -> Vector:
         """Where a fitness is over its limit, the value given is only some figure over it too."""
-        space, values = self.space, np.empty(len(positions))
-        limits = np.full(len(positions), np.inf) if limits is None else limits
-        if len(positions) > 1 and len(positions) * self.pass_work > LONG_WORK:
-            parts = self.batches(len(positions))
+        space, count = self.space, len(positions)
+        if limits is None:
+            limits = np.full(count, np.inf)
+        if count > self._batch:
+            parts = self.batches(count)
             return np.concatenate([self.fitness(positions[part], limits[part]) for part in parts])
-        self.rows_measured += interruptible(fill_fitness, self.pass_work)(
-            space.panels,
-            space.mass,
-            space.n,
-            positions,
-            self.k,
-            self.p,
-            space.floor,
-            limits,
-            values,
+        found = np.empty(count)
+        self.rows_measured += self._fill_fitness(
+            space.panels, space.mass, space.n, positions, self.k, self.p, space.floor, limits, found
         )
-        return values
+        return found
 
     def labels(self, position: Matrix) -> Labels:
         labels = np.empty(len(self.space.mass), np.int32)
@@ -95,8 +94,9 @@ class Search:
 
 def draw_starts(init: Init, count: int, points: Points, k: int, rng: Generator) -> Array:
     """`count` sets of centres. Only the first takes a start that is the same for every seed."""
-    inits = [init, *["random" if is_fixed(init) else init] * (count - 1)]
-    return np.array([draw_start(each, points, k, rng) for each in inits])
+    later_init = "random" if is_fixed(init) else init
+    first = draw_start(init, points, k, rng)
+    return np.array([first, *(draw_start(later_init, points, k, rng) for _ in range(count - 1))])
 
 
 def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:

@@ -17,12 +17,12 @@ from kmx.kernels.points import Points
 from kmx.kernels.search.summary import summarize
 from kmx.kernels.search.swaps import Budget, anneal
 from kmx.kernels.sphere import on_sphere
-from kmx.kernels.subsets import some_rows
+from kmx.kernels.subsets import rows_in_order, some_rows
 
-_CELLS, _COLUMNS = 4096, 64
+_CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
-_FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000
-_SHARE_FOR_ALL_ROWS = 0.4
+_FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000  # Within either, all rows are searched after that.
+_SHARE_FOR_ALL_ROWS = 0.4  # Of the effort.
 
 
 class SearchParams(KMeansParams):
@@ -61,10 +61,10 @@ def _objective(fit: Clustering) -> float:
 
 
 def _summary_size(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
-    """Cells and columns. They take few values, so that one summary serves many k."""
+    """The most cells and columns. They take few values, so that one summary serves many k."""
     cells = max(_CELLS, 16 * k)
     if k <= 20 and n > cells and d <= _COLUMNS:  # Here more swaps gain more than finer cells.
-        cells //= 2
+        cells = 512 if k <= 4 else 1024 if k <= 8 else 2048
     detail = max(effort, 1) ** 0.5
     return int(cells * detail), int(max(_COLUMNS, 2 * k) * detail)
 
@@ -77,7 +77,8 @@ def _is_worth_all_rows(points: Points, k: int) -> bool:
 def _budget(n: int, d: int, k: int, effort: float) -> Budget:
     """Work in step with that of k-means itself, but no more swaps than k clusters can use."""
     per_row = 32 + min(d, 48 + d / 4)  # In k-means, long rows cost less per column.
-    swaps, work = 200 + k * min(10 * k, 150), 1.5e6 + k * (1.5e5 + 6 * n * per_row)
+    swaps = 200 + k * min(10 * k, 150)
+    work = 1.5e6 + k * (1.5e5 + 6 * n * per_row)
     return Budget(float(effort * swaps), effort * work)
 
 
@@ -95,6 +96,7 @@ class _Search:
         self.history = np.asarray(self.best.history).tolist()
 
     def improve(self) -> None:
+        """Anneal on the summary, then on all rows, and keep whatever Lloyd finds better."""
         points, k, effort = self.points, self.k, self.params.effort
         cells, cell_of_row, is_exact = points.derived(
             summarize, *_summary_size(points.n, points.d, k, effort)
@@ -109,8 +111,7 @@ class _Search:
         finalists = self._anneal(cells, labels, effort, is_exact)
         self._polish([labels[cell_of_row] for labels in finalists])
         if not is_exact and _is_worth_all_rows(points, k):
-            # NumPy sorts narrow integers in linear time.
-            order = cell_of_row.astype(np.min_scalar_type(cells.n)).argsort(kind="stable")
+            order = rows_in_order(cell_of_row)
             places = np.empty_like(order)
             places[order] = np.arange(points.n)
             rows, labels = some_rows(points, order), self.best.labels[order]
@@ -140,6 +141,7 @@ class _Search:
         return finalists[:1]
 
     def _polish(self, finalists: list[Labels]) -> None:
+        """Run Lloyd to its end from the finalist that leads after a few passes."""
         if len(finalists) > 1:
             tried = (self._lloyd(labels, _PASSES_PER_FINALIST) for labels in finalists)
             finalists = [min(tried, key=_objective).labels]
@@ -151,6 +153,7 @@ class _Search:
         return self._counted(lloyd(self.points, start, passes, self.is_spherical))
 
     def _counted(self, fit: Clustering) -> Clustering:
+        """`fit`, once its distances are in the history."""
         self._record(self.history[-1][1] + np.asarray(fit.history)[-1, 1])
         return fit
 

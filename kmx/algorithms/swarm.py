@@ -53,6 +53,7 @@ def psowkhm(points: Points, k: int, rng: Generator, params: WeightedSwarmParams)
 
 
 def _alternate(points: Points, k: int, rng: Generator, params: SwarmParams) -> Clustering:
+    """In each round the swarm flies some steps, and then its best position is refined."""
     search = HarmonicSearch(points, k, params)
     low, high, rates = search.space.low, search.space.high, (params.inertia, params.c1, params.c2)
     positions = search.starts(params.particles, rng)
@@ -62,14 +63,15 @@ def _alternate(points: Points, k: int, rng: Generator, params: SwarmParams) -> C
     for _ in range(params.rounds):
         leader = int(best_fitness.argmin())
         for _ in range(params.swarm_steps):
-            before = best_fitness[leader]
+            before = best_fitness.item(leader)
             rng.random(out=uniforms)
             fly(positions, velocities, bests, leader, uniforms, rates, k, low, high)
-            fitness = search.fitness(positions, limits=best_fitness)
+            fitness = search.fitness(positions, best_fitness)
             leader = keep_bests(positions, fitness, bests, best_fitness)
+            after = best_fitness.item(leader)
             search.iterations += 1
-            search.record(search.iterations, best_fitness[leader])
-            if params.early_stop and _gains_little(before, best_fitness[leader], params.p):
+            search.record(search.iterations, after)
+            if params.early_stop and _gains_little(before, after, params.p):
                 break
         refined, best_fitness[leader], converged = search.refine(bests[leader])
         positions[leader] = bests[leader] = refined

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.population import Search, check_init, weight_outputs
+from kmx.algorithms.population import PositionSearch, check_init, weight_outputs
 from kmx.algorithms.starts import INIT_HELP, Init, draw_start, has_fixed_start
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
@@ -23,7 +23,7 @@ class WeightedKMeansParams(Params):
 @algorithm(deterministic=has_fixed_start, check=check_init)
 def wkmeans(points: Points, k: int, rng: Generator, params: WeightedKMeansParams) -> Clustering:
     """k-means that learns a weight for each column (Huang et al., 2005); outputs `weights`."""
-    search, beta = Search(points, k), float(params.beta)
+    search, beta = PositionSearch(points, k), float(params.beta)
     space, position = search.space, np.ones((1, k + 1, points.d))
     position[0, :k] = draw_start(params.init, points, k, rng)
     labels, weights = np.full(len(space.mass), -1, np.int32), np.full(points.d, 1 / points.d)

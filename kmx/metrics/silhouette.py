@@ -7,6 +7,7 @@ from kmx.core.errors import BadRow
 from kmx.kernels.interruptible import interruptible
 from kmx.kernels.silhouette import silhouettes_of_sorted
 from kmx.kernels.sphere import Distance, on_sphere
+from kmx.kernels.subsets import rows_in_order
 from kmx.metrics.partition import Partition
 
 EXACT_ROWS = 10_000
@@ -56,7 +57,6 @@ def _scored_rows(partition: Partition) -> Array:
         return labels.argsort(kind="stable")
     # One order for every partition of the data, so that their samples overlap and scores compare.
     order = np.random.default_rng(0).permutation(len(labels))
-    narrow = labels.astype(np.min_scalar_type(labels.max()))  # NumPy sorts these in linear time.
-    rows = order[narrow[order].argsort(kind="stable")]
+    rows = order[rows_in_order(labels[order])]
     firsts = zip(sizes.cumsum() - sizes, _quotas(partition), strict=True)
     return np.concatenate([rows[first : first + quota] for first, quota in firsts])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmx.algorithms.cross_validation import Examples, Validation
+from kmx.algorithms.classifiers.cross_validation import Examples, Validation
 from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Labels
 from kmx.core.errors import InputError
@@ -17,7 +17,10 @@ from kmx.tasks.base import SECONDS, Outcome, Task
 
 CLASSIFIERS: Registry[Algorithm] = Registry(
     "classifier",
-    {"nbc": "kmx.algorithms.naive_bayes:nbc", "kmbc": "kmx.algorithms.naive_bayes:kmbc"},
+    {
+        "nbc": "kmx.algorithms.classifiers.naive_bayes:nbc",
+        "kmbc": "kmx.algorithms.classifiers.naive_bayes:kmbc",
+    },
 )
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmx
-from kmx.algorithms.population import Search
+from kmx.algorithms.population import PositionSearch
 from kmx.kernels.points import Points
 from kmx.kernels.population.evolution import chaotic_candidates, crossed_mutants, lloyd_steps
 from tests import population_reference as reference
@@ -10,7 +10,7 @@ from tests import population_reference as reference
 
 def test_the_operators_give_the_known_figures_on_iris():
     points = Points(kmx.load("iris").X)
-    search = Search(points, 3)
+    search = PositionSearch(points, 3)
     space, population = search.space, points.X[np.add.outer(range(4), [0, 50, 100])]
     uniforms = np.tile([0.0] * 4 + [0, 1, 1, 1] * 3, (4, 1))
     trials = crossed_mutants(population, uniforms, np.full(4, 0.5), 0.1, space.low, space.high)
@@ -58,3 +58,9 @@ def test_convergence_is_the_first_generation_near_the_final_value():
     assert fit.history[generation, 2] <= 1.001 * fit.objective < fit.history[generation - 1, 2]
     assert fit.scores["evaluations_to_converge"] == fit.history[generation, 1]
     assert fit.history[0, 1] == 40 * 150 * 3
+
+
+def test_the_default_population_stays_within_reach_on_wide_data():
+    X = np.random.default_rng(0).normal(size=(12, 2000))
+    fit = kmx.cluster(X, 2, "de-kmeans", max_iter=1)
+    assert fit.history[0, 1] == 500 * 12 * 2

@@ -111,8 +111,8 @@ def test_a_fitness_over_its_limit_is_broken_off_and_the_rest_are_exact(p):
     points = Points(kmx.load("vehicle").X)
     positions = population.draw_starts("random", 3, points, 4, np.random.default_rng(0))
     exact, search = (
-        population.Search(points, 4, p).fitness(positions),
-        population.Search(points, 4, p),
+        population.PositionSearch(points, 4, p).fitness(positions),
+        population.PositionSearch(points, 4, p),
     )
     found = search.fitness(positions, limits=exact * [1, 0.01, 2])
     assert found[[0, 2]].tolist() == exact[[0, 2]].tolist()

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score
 
-from kmx.algorithms.cross_validation import deal_folds
+from kmx.algorithms.classifiers.cross_validation import deal_folds
 from kmx.core.errors import InputError
 from kmx.experiment.run import run_in_memory
 

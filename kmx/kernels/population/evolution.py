@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import kernel
+from kmx.kernels.jit import inlined, kernel
 from kmx.kernels.population.panel_lloyd import move_to_means, partition_rows
 
 CHOICES = 4
@@ -21,9 +21,9 @@ def crossed_mutants(
         # Each donor is drawn from the individuals that are left, by stepping over those taken.
         a, b = int(uniforms[i, 0] * (size - 1)), int(uniforms[i, 1] * (size - 2))
         c, forced = int(uniforms[i, 2] * (size - 3)), int(uniforms[i, 3] * k * d)
-        c += c >= b
-        c, b = c + (c >= a), b + (b >= a)
-        a, b, c = a + (a >= i), b + (b >= i), c + (c >= i)
+        c = _past(_past(_past(c, b), a), i)
+        b = _past(_past(b, a), i)
+        a = _past(a, i)
         for j in range(k):
             for q in range(d):
                 value = population[i, j, q]
@@ -32,6 +32,11 @@ def crossed_mutants(
                     value = population[a, j, q] + factors[i] * gap
                 trials[i, j, q] = min(max(value, low[q]), high[q])
     return trials
+
+
+@inlined
+def _past(drawn: int, taken: int) -> int:
+    return drawn + 1 if drawn >= taken else drawn
 
 
 @kernel
@@ -50,9 +55,8 @@ def chaotic_candidates(
                         value = spare
                     z[i, j, q] = value
                     far = low[q] + value * (high[q] - low[q])
-                    candidates[i * steps + step, j, q] = (1 - reach) * origins[
-                        i, j, q
-                    ] + reach * far
+                    near = origins[i, j, q]
+                    candidates[i * steps + step, j, q] = (1 - reach) * near + reach * far
     return candidates
 
 

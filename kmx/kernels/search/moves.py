@@ -2,6 +2,8 @@
 
 A row of weight w at squared distance s from a centre of mass m costs w·s·m / (m + w) to add to
 that cluster, and saves w·s·m / (m - w) when it leaves.
+
+Row i is in block `i >> 4` and group `i >> 8`. Cluster j is lane `j & 15` of run `j >> 4`.
 """
 
 from typing import Any
@@ -33,7 +35,7 @@ from kmx.kernels.language.machine import lowest_bit
 from kmx.kernels.language.structs import Doubles, Singles
 from kmx.kernels.search.layout import BLOCKS, MOVES, ROWS, SCANS, Rows, State
 
-_NEVER = float32(np.inf)
+_NEVER = float32(np.inf)  # The cost of a move that is ruled out.
 _FAR = float32(1e17)  # Where the centre of an empty cluster lies.
 _SURE = float32(1 - 2e-5)  # A smaller gain may be rounding.
 
@@ -59,16 +61,17 @@ def center_start(j: int, d: int) -> int:
 def cheapest_cluster(
     state: State, point: Singles, start: int, step: int, d: int, weight: Any, own: int
 ) -> Any:
-    """For one point: the other cluster that is cheapest to join, that cost and the next per
-    unit of weight, and the squared distance to its own centre."""
+    """The cluster, other than `own`, that a point can join at the least cost.
+
+    Also returns that cost and the next least, per unit of weight, and the point's squared distance
+    to its own centre. Its columns lie `step` apart from `point[start]` on.
+    """
     best = second = splat(_NEVER)
     which = numbers = lane_numbers()
     to_own = zeros()
     for first in range(0, state.slots, WIDTH):
-        squares, mass = (
-            _squares(state.panel, first * d, point, start, step, d),
-            load(state.mass, first),
-        )
+        squares = _squares(state.panel, first * d, point, start, step, d)
+        mass = load(state.mass, first)
         to_own = where(numbers == own, squares, to_own)
         cost = where(numbers == own, _NEVER, squares * (mass / (mass + weight)))
         which = where(cost < best, numbers, which)
@@ -150,6 +153,7 @@ def _scan(rows: Rows, state: State, j: int, group: int) -> None:
 
 @helper
 def _scan_moved(rows: Rows, state: State) -> None:
+    """Bring all rows' costs up to date with the centres that have moved."""
     for group in range(rows.groups):
         for word in range(state.slots // WIDTH):
             clusters = np.int64(state.moved[word])
@@ -202,7 +206,7 @@ def _own_square(rows: Rows, state: State, i: int) -> float32:
 
 
 @helper
-def found(rows: Rows, state: State, i: int, j: int) -> float:
+def begin_cluster(rows: Rows, state: State, i: int, j: int) -> float:
     """Begin the empty cluster j with row i, which must not be alone. Return the fall in SSE."""
     d, old, weight = rows.d, np.int64(state.labels[i]), rows.weights[i]
     mass = state.exact_mass[old]

@@ -25,10 +25,10 @@ from kmx.kernels.search.layout import (
     new_state,
 )
 from kmx.kernels.search.moves import (
+    begin_cluster,
     center_start,
     cheapest_cluster,
     dissolve,
-    found,
     refresh,
     sweep,
 )
@@ -44,7 +44,7 @@ _SAME_CLUSTER, _NEXT_CLUSTER, _FEW_CLUSTERS = 0.15, 0.3, 0.9
 merge among three others. Above the last, it is the cheapest among a quarter of all."""
 
 _SWAPS_PER_REFRESH = 16
-_DRAWS = 6  # Uniform numbers per swap.
+_DRAWS = 6  # Uniform numbers per swap: the rise allowed, the row, the kind and three clusters.
 _STAGES = 12
 _MOST_WORK_PER_STAGE = 1e9  # Ctrl-C is noticed between stages.
 _MOST_SWAPS_PER_STAGE = 4096
@@ -136,6 +136,7 @@ def _close_but_distinct(met: dict[float, Labels], k: int) -> dict[float, Labels]
 
 
 def _without_gap(labels: Labels, k: int) -> Labels:
+    """Number the clusters 0 to k − 1, leaving out the one that the search keeps empty."""
     return labels - (labels > np.bincount(labels, minlength=k + 1).argmin())
 
 
@@ -213,14 +214,17 @@ def _draw_cluster(rows: Rows, state: State, i: int, spare: int, draws: Vector) -
 def _try_swap(
     rows: Rows, state: State, i: int, draws: Vector, allowed: float, tiny: float
 ) -> float:
-    """Begin a cluster at row i and dissolve another. Return the change in SSE, or give up."""
+    """Begin a cluster at row i and dissolve another. Return the change in SSE.
+
+    It is infinite for a swap that is given up, as unlikely to end below `allowed`.
+    """
     if state.sizes[state.labels[i]] == 1:
         return np.inf
     spare = 0
     while state.sizes[spare]:
         spare += 1
     removed = _draw_cluster(rows, state, i, spare, draws)
-    change = -found(rows, state, i, spare)
+    change = -begin_cluster(rows, state, i, spare)
     change -= sweep(rows, state)
     change += dissolve(rows, state, removed)
     for sweeps in range(_MOST_SWEEPS):

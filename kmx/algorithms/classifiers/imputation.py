@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmx.algorithms.attributes import Attributes
+from kmx.algorithms.classifiers.attributes import Attributes
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Matrix

@@ -4,7 +4,7 @@ from math import ceil, prod
 
 import numpy as np
 
-from kmx.algorithms.attributes import Coded
+from kmx.algorithms.classifiers.attributes import Coded
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Matrix

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.attributes import Attributes, Coded
-from kmx.algorithms.composites import combined, dependent_groups
-from kmx.algorithms.cross_validation import (
+from kmx.algorithms.classifiers.attributes import Attributes, Coded
+from kmx.algorithms.classifiers.composites import combined, dependent_groups
+from kmx.algorithms.classifiers.cross_validation import (
     Classifier,
     Examples,
     FoldParams,
@@ -19,7 +19,7 @@ from kmx.algorithms.cross_validation import (
     cross_validate,
     shuffled_folds,
 )
-from kmx.algorithms.imputation import ClusterFills
+from kmx.algorithms.classifiers.imputation import ClusterFills
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels, Matrix
 from kmx.core.errors import Refused

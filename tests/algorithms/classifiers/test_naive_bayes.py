@@ -6,11 +6,17 @@ import pytest
 from scipy.stats.contingency import association, crosstab
 from sklearn.naive_bayes import CategoricalNB
 
-from kmx.algorithms.attributes import Attributes
-from kmx.algorithms.composites import associations
-from kmx.algorithms.cross_validation import Examples, cross_validate, deal_folds
-from kmx.algorithms.imputation import ClusterFills
-from kmx.algorithms.naive_bayes import KmbcParams, NbcParams, check_kmbc, train_kmbc, train_nbc
+from kmx.algorithms.classifiers.attributes import Attributes
+from kmx.algorithms.classifiers.composites import associations
+from kmx.algorithms.classifiers.cross_validation import Examples, cross_validate, deal_folds
+from kmx.algorithms.classifiers.imputation import ClusterFills
+from kmx.algorithms.classifiers.naive_bayes import (
+    KmbcParams,
+    NbcParams,
+    check_kmbc,
+    train_kmbc,
+    train_nbc,
+)
 from kmx.core.errors import Refused
 from kmx.data.spec import DataSpec
 from kmx.tasks.classify import TASK

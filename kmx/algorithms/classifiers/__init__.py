@@ -1,0 +1,1 @@
+"""The classifiers of the `classify` task, and their cross-validation."""
