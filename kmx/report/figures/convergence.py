@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from kmx.analysis.grouping import by_data
+from kmx.analysis.samples import OBJECTIVES
 from kmx.analysis.selection import algorithm_name
 from kmx.analysis.views import attempt
 from kmx.core.arrays import Matrix, Vector
@@ -133,7 +134,7 @@ def histories(results: Results, cell: Cell, most: int = MOST_REPEATS) -> list[Ma
 def _shared_objective(results: Results, cells: list[Cell]) -> str | None:
     """The name of the metric that every cell minimises, if there is one."""
     trials = [results.trials(cell) for cell in cells]
-    for metric in ("sse", "jc"):
+    for metric in OBJECTIVES:
         pairs = ((t.values("objective")[t.ok], t.values(metric)[t.ok]) for t in trials)
         if all(np.allclose(own, common, rtol=1e-6, atol=0) for own, common in pairs):
             return metric
