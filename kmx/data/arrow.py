@@ -1,53 +1,65 @@
-"""Between Arrow's arrays and NumPy's. Arrow's own conversions would import pandas."""
+"""Between Arrow's arrays and NumPy's. Arrow's own conversions would import pandas (0.2 s)."""
 
-import math
 import re
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kmx.core.arrays import Array
+from kmx.core.arrays import Array, Vector
 
-_POINTS = bytes.maketrans(b",", b".")
+PLAIN_NUMBER = r"^-?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?$"
+_EXCHANGE_MARKS = bytes.maketrans(b",.", b".,")
 
 
-def as_arrow(values: Array, is_present: Array | None = None) -> Any:
-    import pyarrow as pa
-
+def as_arrow(values: Array, is_present: Array | None = None) -> pa.Array:
+    """NumPy's numbers, with nulls where they are not present."""
     dtype = np.dtype(np.uint8) if values.dtype == bool else values.dtype.newbyteorder("=")
     mask = None if is_present is None else pa.py_buffer(np.packbits(is_present, bitorder="little"))
     buffers = [mask, pa.py_buffer(np.ascontiguousarray(values, dtype))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(dtype), len(values), buffers)
 
 
-def arrow_numbers(cells: Any, decimal: str) -> Array | float:
-    """The cells that are plain numbers, and NaN for the rest."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
+def holds_any(cells: pa.Array, signs: bytes) -> bool:
+    """Whether any of these cells of text has one of the signs. It searches their joined bytes."""
+    text = _joined_bytes(cells)
+    return any(sign in text for sign in signs)
 
-    is_text = pa.types.is_string(cells.type)
-    if not (is_text or pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
-        return math.nan
 
-    def as_floats(plain: Any) -> Array:
-        if is_text and decimal == ",":
-            nulls, offsets, text = plain.buffers()
-            buffers = [nulls, offsets, pa.py_buffer(bytes(text or b"").translate(_POINTS))]
-            plain = pa.Array.from_buffers(plain.type, len(plain), buffers, offset=plain.offset)
-        return np.from_dlpack(plain.cast(pa.float64(), safe=False))
-
-    if not cells.null_count and not (decimal == "," and b"." in bytes(cells.buffers()[-1] or b"")):
-        with suppress(pa.ArrowInvalid):
-            # One cell first, since Arrow tries them all before it fails, and failing is slow.
-            as_floats(cells.take(as_arrow(np.zeros(1, int))))
-            return as_floats(cells)
-    is_plain = cells.is_valid()
-    if is_text:
+def plain_numbers(cells: pa.Array, decimal: str) -> Vector:
+    """The cells that are numbers with no unit or thousands separator, and NaN for the rest."""
+    if pa.types.is_string(cells.type):
+        cells = _with_points(cells) if decimal == "," else cells
+        # A cast that fails is slow, so it is not tried on a column that starts with text.
+        if not cells.null_count and re.fullmatch(PLAIN_NUMBER, cells[0].as_py()):
+            with suppress(pa.ArrowInvalid):
+                return _as_floats(cells)
         cells = pc.ascii_trim_whitespace(cells)
-        pattern = rf"^-?\d+({re.escape(decimal)}\d*)?([eE][+-]?\d+)?$"
-        is_plain = pc.and_kleene(is_plain, pc.match_substring_regex(cells, pattern))
+        is_plain = pc.match_substring_regex(cells, PLAIN_NUMBER)
+    elif not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return np.full(len(cells), np.nan)
+    elif not cells.null_count:
+        return _as_floats(cells)
+    else:
+        is_plain = cells.is_valid()
     numbers = np.full(len(cells), np.nan)
     rows: Array = np.from_dlpack(pc.indices_nonzero(is_plain))
-    numbers[rows] = as_floats(cells.filter(is_plain))
+    numbers[rows] = _as_floats(cells.filter(is_plain))
     return numbers
+
+
+def _joined_bytes(cells: pa.Array) -> bytes:
+    return bytes(cells.buffers()[-1] or b"")
+
+
+def _as_floats(cells: pa.Array) -> Array:
+    return np.from_dlpack(cells.cast(pa.float64(), safe=False))
+
+
+def _with_points(cells: pa.Array) -> pa.Array:
+    """Commas and points exchanged, in one pass over the bytes of all the cells."""
+    nulls, offsets, _ = cells.buffers()
+    exchanged = pa.py_buffer(_joined_bytes(cells).translate(_EXCHANGE_MARKS))
+    buffers = [nulls, offsets, exchanged]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)

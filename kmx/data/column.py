@@ -1,24 +1,21 @@
 """A table's columns, with each cell read as a number or kept as a word."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from kmx.core.arrays import Array, Vector
-from kmx.data.arrow import arrow_numbers, as_arrow
 from kmx.data.cells import Cell, as_typed, read_number, text_of
-from kmx.data.table import Table, as_cells
+from kmx.data.table import Cells, Table, as_list
 
 NUMBER = -1
 SAMPLE_CELLS = 200
 MOST_WORDS = 10_000
 LAST_ROWS = 30
-_KEPT = (str, float, int)
 
 
 @dataclass
@@ -29,8 +26,9 @@ class Column:
         numbers: NaN where the cell is a word.
         codes: Each cell's place in `words`, or NUMBER. None if all are numbers.
         sample: The first cells, as typed.
-        units: Each unit that its numbers have, with one such cell; "" for having none.
-        is_abridged: It is free text, such as names, and one word stands for most of its later ones.
+        units: For each unit among its numbers, one cell that has it. "" is no unit.
+        is_abridged: It is free text, such as names, with too many different words to judge each.
+            In its later rows, the word "(text)" stands for any of them.
     """
 
     position: int
@@ -53,118 +51,149 @@ class Column:
     def number_count(self) -> int:
         return len(self.numbers) - sum(self.word_counts.values())
 
+    def is_mostly_numbers(self, rows: int) -> bool:
+        """Whether it has numbers for more than half of so many rows."""
+        return 2 * self.number_count > rows
+
     @property
     def present(self) -> Vector:
         """The numbers alone."""
         return self.numbers if self.codes is None else self.numbers[self.codes == NUMBER]
 
-    def holds(self, words: Any) -> Array:
+    def holds(self, words: Container[str]) -> Array:
         """For each row, whether its cell is one of `words`."""
         if self.codes is None:
             return np.zeros(len(self.numbers), bool)
         return np.array([*(word in words for word in self.words), False])[self.codes]
 
     def word_at(self, row: int) -> str | None:
+        """The word in this row, or None for a number."""
         return None if self.codes is None or self.codes[row] < 0 else self.words[self.codes[row]]
 
     def take(self, rows: Array) -> "Column":
         """The column in these rows, which ascend."""
-        kept = slice(len(rows)) if not len(rows) or rows[-1] == len(rows) - 1 else rows
+        are_first = not len(rows) or rows[-1] == len(rows) - 1
+        kept = slice(len(rows)) if are_first else rows  # A slice copies nothing.
         codes = None if self.codes is None else self.codes[kept]
         return replace(self, numbers=self.numbers[kept], codes=codes)
 
 
-class _Reader:
-    """Fills one column's `numbers`, a block at a time."""
+def read_columns(table: Table) -> list[Column]:
+    readers = [_Reader(table.decimal) for _ in table.names]
+    for block in table.blocks():
+        for reader, cells in zip(readers, block, strict=True):
+            if len(cells):
+                reader.add(cells)
+    return [reader.finish(at, table.names[at]) for at, reader in enumerate(readers)]
 
-    def __init__(self, numbers: Vector, decimal: str) -> None:
-        self.numbers, self.decimal, self.count = numbers, decimal, 0
-        self.codes: Array | None = None
+
+class _Reader:
+    """Gathers one column from a table's blocks.
+
+    Plain numbers are converted all at once. Of the other cells, each different one is read once.
+    """
+
+    def __init__(self, decimal: str) -> None:
+        self.decimal = decimal
+        self.count = 0
+        self.parts: list[Vector] = []
+        self.coded_rows: list[tuple[Array, Array]] = []
         self.words: dict[str, int] = {}
         self.units: dict[str, str] = {}
-        self.is_abridged = False
         self.sample: Sequence[Cell] = []
+        self.is_abridged = False
 
-    def add(self, cells: Any) -> None:
-        part = slice(self.count, self.count + len(cells))
-        self.count, self.sample = part.stop, self.sample or as_cells(cells[:SAMPLE_CELLS])
-        numbers = self.numbers[part]
-        numbers[:] = _plain_numbers(cells, self.decimal)
-        rest = np.flatnonzero(np.isnan(numbers))
-        if "" not in self.units and (bare := numbers[np.abs(numbers) > 0]).size:
-            self.units[""] = as_typed(float(bare[0]))
-        if not len(rest):
-            return
-        if len(self.words) > max(MOST_WORDS, part.start / 2):
-            self.is_abridged = True
-        keys, places = _distinct(cells, rest)
+    def add(self, cells: Cells) -> None:
+        self.sample = self.sample or as_list(cells[:SAMPLE_CELLS])
+        numbers = _plain_numbers(cells, self.decimal)
+        # A plain number has no unit. 0 does not count, as people leave its unit out.
+        if "" not in self.units and (is_bare := np.abs(numbers) > 0).any():
+            self.units[""] = as_typed(float(numbers[is_bare.argmax()]))
+        if (is_other := np.isnan(numbers)).any():
+            rows = np.flatnonzero(is_other)
+            numbers = numbers.copy()
+            numbers[rows], codes = self._read_others(cells, rows)
+            self.coded_rows.append((self.count + rows, codes))
+        self.parts.append(numbers)
+        self.count += len(cells)
+
+    def _read_others(self, cells: Cells, rows: Array) -> tuple[Vector, Array]:
+        """The numbers and the codes of the cells in these rows."""
+        distinct, places = _distinct_in(cells, rows)
+        self.is_abridged |= len(self.words) > max(MOST_WORDS, self.count / 2)
         if self.is_abridged:
             # The last rows are kept, since they may be totals.
-            keys[:-LAST_ROWS] = ["(text)" if key != "" else "" for key in keys[:-LAST_ROWS]]
-            keys, merged = _distinct(keys, np.arange(len(keys)))
+            abridged = ["(text)" if cell else "" for cell in distinct[:-LAST_ROWS]]
+            distinct, merged = distinct_places(abridged + distinct[-LAST_ROWS:])
             places = merged[places]
-        values, codes = map(np.array, zip(*map(self._meaning, keys), strict=True))
-        numbers[rest] = values[places]
+        numbers, codes = zip(*map(self._read_cell, distinct), strict=True)
+        return np.array(numbers)[places], np.array(codes, np.int32)[places]
+
+    def _read_cell(self, cell: Cell) -> tuple[float, int]:
+        found = read_number(cell, self.decimal)
+        if found is None:
+            return math.nan, self.words.setdefault(text_of(cell), len(self.words))
+        number, unit = found
+        if number and unit not in self.units:
+            self.units[unit] = text_of(cell)
+        return number, NUMBER
+
+    def finish(self, position: int, name: str) -> Column:
+        numbers = self.parts[0] if len(self.parts) == 1 else np.concatenate([[], *self.parts])
+        self.parts.clear()
+        codes = None
         if self.words:
-            if self.codes is None:
-                self.codes = np.full(len(self.numbers), NUMBER, np.int32)
-            self.codes[part][rest] = codes[places]
-
-    def _meaning(self, cell: Cell) -> tuple[float, int]:
-        if found := read_number(cell, self.decimal):
-            if found[0] and found[1] not in self.units:
-                self.units[found[1]] = text_of(cell)
-            return found[0], NUMBER
-        return math.nan, self.words.setdefault(text_of(cell), len(self.words))
-
-    def column(self, position: int, name: str) -> Column:
-        numbers = self.numbers[: self.count]
-        codes = None if self.codes is None else self.codes[: self.count]
+            codes = np.full(self.count, NUMBER, np.int32)
+            for rows, own_codes in self.coded_rows:
+                codes[rows] = own_codes
         words = list(self.words)
         return Column(
             position, name, numbers, codes, words, self.sample, self.units, self.is_abridged
         )
 
 
-def read_columns(table: Table) -> list[Column]:
-    rows = table.most_rows or sum(len(block[0]) for block in table.blocks() if block)
-    # One array for all, which the system takes back whole once the columns are done with.
-    readers = [_Reader(numbers, table.decimal) for numbers in np.empty((len(table.names), rows))]
-    for block in table.blocks():
-        for reader, cells in zip(readers, block, strict=True):
-            if len(cells):
-                reader.add(cells)
-    return [reader.column(at, table.names[at]) for at, reader in enumerate(readers)]
-
-
-def _distinct(cells: Any, rows: Array) -> tuple[list[Cell], Array]:
+def _distinct_in(cells: Cells, rows: Array) -> tuple[list[Cell], Array]:
     """The different cells in these rows, and each row's place among them."""
     if isinstance(cells, list | tuple):
         chosen = [cells[row] for row in rows.tolist()]
     elif isinstance(cells, np.ndarray):
         chosen = cells[rows].tolist()
-    elif cells.type == "string" and not cells.null_count:
-        encoded = cells.take(as_arrow(rows)).dictionary_encode()
-        return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices)
     else:
-        chosen = cells.take(as_arrow(rows)).to_pylist()
-    # True equals 1 and a list cannot be a key, so all but numbers become text first.
-    keys = [cell if type(cell) in _KEPT else as_typed(cell) for cell in chosen]
-    places = {key: at for at, key in enumerate(dict.fromkeys(keys))}
-    return list(places), np.fromiter(map(places.__getitem__, keys), np.int32, len(keys))
+        from kmx.data.arrow import as_arrow
+
+        taken = cells.take(as_arrow(rows))
+        if taken.type == "string":
+            encoded = taken.dictionary_encode(null_encoding="encode")
+            return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices)
+        chosen = taken.to_pylist()
+    # As keys, True would equal 1 and a list would fail, so such cells become text first.
+    return distinct_places(
+        [cell if type(cell) in (str, float, int) else as_typed(cell) for cell in chosen]
+    )
 
 
-def _plain_numbers(cells: Any, decimal: str) -> Array | float:
-    """A shortcut: in one call, the cells that are numbers with no ornament. NaN for the rest."""
+def distinct_places(cells: list[Cell]) -> tuple[list[Cell], Array]:
+    """The different cells in the order in which they come, and each cell's place among them."""
+    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return list(places), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+
+
+def _plain_numbers(cells: Cells, decimal: str) -> Vector:
+    """The numbers that a library can convert all at once. NaN marks the cells left to read."""
     if isinstance(cells, np.ndarray):
-        return cells
+        return np.asarray(cells, float)
     if not isinstance(cells, list | tuple):
-        return arrow_numbers(cells, decimal)
-    if set(map(type, cells)) <= {int, float}:
-        return np.array(cells, float)
-    with suppress(ValueError, TypeError):
+        from kmx.data.arrow import plain_numbers
+
+        return plain_numbers(cells, decimal)
+    try:
         text = "\0".join(cells)
+    except TypeError:  # A workbook's cells are not all text.
+        if set(map(type, cells)) <= {int, float}:
+            return np.array(cells, float)
+    else:
         if "_" not in text and not (decimal == "," and "." in text):  # Python reads 1_2 as 12.
             plain = text.replace(",", ".").split("\0") if decimal == "," else cells
-            return np.fromiter(map(float, plain), float, len(cells))
-    return math.nan
+            with suppress(ValueError):
+                return np.fromiter(map(float, plain), float, len(cells))
+    return np.full(len(cells), np.nan)

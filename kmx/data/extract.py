@@ -8,13 +8,15 @@ from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
 from kmx.data.body import data_rows
-from kmx.data.cells import BLANKS, NOT_AVAILABLE, text_of
+from kmx.data.cells import text_of
 from kmx.data.column import Column, read_columns
 from kmx.data.dataset import Dataset
 from kmx.data.gaps import Feature, Fills, Place, dropped_note, nominal_codes, settle
-from kmx.data.roles import assign_roles, is_padded, is_whole, left_out_note
+from kmx.data.identifiers import is_padded, is_whole
+from kmx.data.roles import assign_roles, left_out_note
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table, rows_per_block
+from kmx.data.words import BLANKS, NOT_AVAILABLE, look_alike_notes
 
 MOST_GUESSED_IDS = 100_000
 
@@ -97,7 +99,7 @@ def extract(
         levels=levels,
         notes=notes,
     )
-    notes += _lookalike_notes(data.class_names)
+    notes += look_alike_notes(data.class_names.astype(str).tolist())
     unused = {
         c.position for c in columns if c.word_counts == {"": len(rows)} and not headed[c.position]
     }
@@ -165,14 +167,6 @@ def _classes(table: Table, column: Column, rows: Array, kept: Array) -> Array:
     if not column.number_count and not column.is_abridged:
         return np.array(column.words)[np.asarray(column.codes)[kept]]
     return np.array(table.texts(column.position, rows[kept]))
-
-
-def _lookalike_notes(classes: Array) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for name in classes.astype(str).tolist():
-        spellings.setdefault(" ".join(name.casefold().rstrip(".").split()), []).append(name)
-    alike = [name for names in spellings.values() if len(names) > 1 for name in names]
-    return [f"These labels look alike, and count as different: {quoted(alike)}."] * bool(alike)
 
 
 def _side_by_side(columns: list[Array], kept: Array) -> Array:

@@ -8,9 +8,10 @@ import numpy as np
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError, unknown
 from kmx.core.wording import counted, rows_named
-from kmx.data.cells import CURRENCIES, any_number, detection_limit, is_gap
+from kmx.data.cells import CURRENCIES, any_number
 from kmx.data.column import Column
 from kmx.data.spec import DataSpec
+from kmx.data.words import detection_limit, meaning_of
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Fills:
 
 @dataclass
 class Place:
-    """Speaks of cells as the user sees them."""
+    """Called with a row's position and a column's name, says where the user finds that cell."""
 
     file: str
     row_numbers: Array
@@ -33,7 +34,12 @@ class Place:
 
 
 class Feature:
-    """A numeric column. `values` is NaN in the rows `gaps` and `low` (under a limit)."""
+    """A numeric column on its way into the data set.
+
+    Attributes:
+        gaps, low: The rows with a gap, and those under a limit. `values` is NaN in both.
+        limits: The limit that each word such as `<0.01` states.
+    """
 
     def __init__(self, column: Column, spec: DataSpec, decimal: str, place: Place) -> None:
         self.column, self.values = column, column.numbers
@@ -41,9 +47,10 @@ class Feature:
         _require_one_unit(column, place)
         given = {}
         for word in column.word_counts:
-            if word.casefold() in spec.word_values:
+            meaning = meaning_of(word, spec)
+            if meaning == "value":
                 given[word] = spec.word_values[word.casefold()]
-            elif is_gap(word) or word in spec.gaps:
+            elif meaning == "gap":
                 continue
             elif (limit := detection_limit(word, decimal)) is not None:
                 self.limits[word] = limit
@@ -56,6 +63,7 @@ class Feature:
         self.low, self.gaps = np.flatnonzero(low), np.flatnonzero(np.isnan(self.values) & ~low)
 
     def _put(self, given: dict[str, float]) -> None:
+        """Put these values in the rows that hold these words."""
         if given:
             by_code = np.array([*(given.get(word, np.nan) for word in self.column.words), np.nan])
             self.values = np.where(
@@ -63,6 +71,7 @@ class Feature:
             )
 
     def halve_limits(self, fills: Fills, place: Place) -> None:
+        """`ND` states no limit, so it gets half the column's lowest limit or positive value."""
         name = self.column.name
         known = np.concatenate([list(self.limits.values()), self.values])
         if name not in fills.undetected and (known > 0).any():
@@ -103,13 +112,11 @@ def settle(
         for feature in features:
             feature.halve_limits(fills, place)
     if spec.missing == "drop":
-        return np.concatenate([[], *(f.gaps for f in features), *(f.low for f in features)]).astype(
-            int
-        ), notes
-    if any(
-        len(f.low) or (len(f.gaps) and spec.missing == "error" and not keep_gaps) for f in features
-    ):
-        raise _unsettled(features, place, with_gaps=spec.missing == "error" and not keep_gaps)
+        faults = [rows for feature in features for rows in (feature.gaps, feature.low)]
+        return np.concatenate([np.zeros(0, int), *faults]), notes
+    refuses_gaps = spec.missing == "error" and not keep_gaps
+    if any(len(feature.low) or (refuses_gaps and len(feature.gaps)) for feature in features):
+        raise _unsettled(features, place, with_gaps=refuses_gaps)
     if spec.missing != "error":
         if count := sum(len(feature.gaps) for feature in features):
             notes.append(f"Filled {counted(count, 'gap')} with the column's {spec.missing}.")
@@ -126,6 +133,7 @@ def dropped_note(row_numbers: Array) -> str:
 
 
 def _unsettled(features: list[Feature], place: Place, with_gaps: bool) -> InputError:
+    """The error that shows the first three such cells, and the keys that would deal with them."""
     faults = [np.union1d(f.low, f.gaps) if with_gaps else f.low for f in features]
     first = sorted((row, at) for at, rows in enumerate(faults) for row in rows[:3].tolist())[:3]
     count = sum(map(len, faults))
@@ -153,7 +161,7 @@ def _unsettled(features: list[Feature], place: Place, with_gaps: bool) -> InputE
 
 def _odd_cell(column: Column, word: str, spec: DataSpec, decimal: str, place: Place) -> InputError:
     where = place(int(column.holds([word]).argmax()), column.name)
-    if any(other.casefold() in spec.word_values for other in column.word_counts):
+    if any(meaning_of(other, spec) == "value" for other in column.word_counts):
         return InputError(f"{where}: {unknown('word', word, spec.words)} Or add it to `words`.")
     if any_number(word) is not None:
         return InputError(

@@ -9,25 +9,16 @@ from statistics import median_high
 
 from kmx.core.errors import InputError
 from kmx.core.wording import rows_named
-from kmx.data.cells import (
-    Cell,
-    any_number,
-    as_typed,
-    choose_decimal,
-    detection_limit,
-    is_gap,
-    read_number,
-    text_of,
-    unit_of,
-)
+from kmx.data.cells import Cell, any_number, as_typed, text_of, unit_of
 from kmx.data.spec import DataSpec
+from kmx.data.words import meaning_of
 
 HEAD_ROWS = 1000
-"""The decimal mark is decided from this many rows."""
-LAYOUT_CELLS = 3000
-"""The layout is decided from this many cells, or from 60 rows if that is more."""
+"""The header must be among these first rows, which also decide the decimal mark."""
+SAMPLE_ROWS, SAMPLE_CELLS = 60, 3000
+"""The layout is judged from a sample with at least so many rows, and so many cells."""
 ENOUGH_ROWS, ENOUGH_NUMBERS = 32, 400
-"""These will do, if three quarters of the rows are full of numbers."""
+"""This smaller sample will do if it is nearly all numbers."""
 _UNIT_OR_VALUE = re.compile(r".{1,3}|[(\[].*|\S+/\S+|.*\d.*")
 
 
@@ -37,23 +28,29 @@ class Layout:
 
     header: list[str] | None
     start: int
-    numeric_columns: int
     notes: list[str]
 
 
 class Row:
-    """A row's cells by kind, each under its column's position."""
+    """A row of the sample.
+
+    Attributes:
+        index: Its position in the file.
+        filled, numbers: By column, the cells that are not empty, and the values among them.
+        words: The columns with other text than a gap or a value under a limit.
+    """
 
     def __init__(self, index: int, cells: Sequence[Cell], spec: DataSpec) -> None:
         self.index = index
         self.filled = {at: text for at, cell in enumerate(cells) if (text := text_of(cell))}
         self.numbers: dict[int, float] = {}
         self.words: set[int] = set()
-        given = spec.word_values
         for at, text in self.filled.items():
-            if (value := given.get(text.casefold(), any_number(text))) is not None:
-                self.numbers[at] = value
-            elif not (is_gap(text) or text in spec.gaps or _is_under_limit(text)):
+            if (number := any_number(text)) is not None:
+                self.numbers[at] = number
+            elif (meaning := meaning_of(text, spec)) == "value":
+                self.numbers[at] = spec.word_values[text.casefold()]
+            elif meaning == "text":
                 self.words.add(at)
 
 
@@ -62,15 +59,12 @@ def find_layout(head: Sequence[Sequence[Cell]], spec: DataSpec, file: str) -> La
     rows = _sample(head, spec)
     if not rows:
         raise InputError(f"{file} is empty.")
+    # The lower rows of the sample are surely data, and show which columns are numeric.
     lower = rows[len(rows) // 2 :] if len(rows) < 12 else rows[len(rows) // 4 :]
     numbers = Counter(at for row in lower for at in row.numbers)
     words = Counter(at for row in lower for at in row.words)
     numeric = {at for at, count in numbers.items() if count >= words[at]}
-    for row in rows[: len(rows) - len(lower)]:  # 24h above plain numbers is a name.
-        for at in [at for at in row.numbers if _has_unit(row.filled[at])]:
-            if not any(unit_of(other.filled.get(at)) for other in lower):
-                del row.numbers[at]
-                row.words.add(at)
+    _take_lone_units_for_names(rows[: len(rows) - len(lower)], lower)
     if spec.header is None:
         header = _guess_header(rows, lower, numeric)
         if header and _holds_table([row for row in rows if row.index < header.index]):
@@ -89,13 +83,13 @@ def find_layout(head: Sequence[Sequence[Cell]], spec: DataSpec, file: str) -> La
         notes.append(f"Left out {rows_named(titles)}, above the table (`header` overrides).")
     if not header:
         notes.append("No header, so the columns are x1, x2 and so on (`header: 1` overrides).")
-        return Layout(None, start, len(numeric), notes)
+        return Layout(None, start, notes)
     for row in [row for row in rows if row.index >= start][:2]:
         if not _holds_units(row, header, numeric):
             break
         start = row.index + 1
         notes.append(f"Left out row {start}, which holds units or other text under the header.")
-    return Layout([as_typed(cell) for cell in head[header.index]], start, len(numeric), notes)
+    return Layout([as_typed(cell) for cell in head[header.index]], start, notes)
 
 
 def second_table(file: str, row: int) -> InputError:
@@ -105,19 +99,8 @@ def second_table(file: str, row: int) -> InputError:
     )
 
 
-def find_decimal(
-    body: Sequence[Sequence[Cell]], spec: DataSpec, separator: str
-) -> tuple[str, list[str]]:
-    """The decimal mark, and notes on it."""
-    if spec.decimal:
-        return spec.decimal, []
-    mark, unclear = choose_decimal(body, separator)
-    if unclear and (number := read_number(unclear, mark)):
-        return mark, [f"Read {unclear} as {as_typed(number[0])} (`decimal` overrides)."]
-    return mark, ["Commas are decimal marks (`decimal` overrides)."] if mark == "," else []
-
-
 def _sample(head: Sequence[Sequence[Cell]], spec: DataSpec) -> list[Row]:
+    """The first rows that are not empty."""
     rows: list[Row] = []
     cells = numbers = 0
     for index, record in enumerate(head):
@@ -127,17 +110,20 @@ def _sample(head: Sequence[Sequence[Cell]], spec: DataSpec) -> list[Row]:
         rows.append(row)
         cells, numbers = cells + len(row.filled), numbers + len(row.numbers)
         is_steady = numbers >= max(ENOUGH_NUMBERS, 0.75 * len(rows) * len(row.numbers))
-        if (len(rows) >= ENOUGH_ROWS and is_steady) or (len(rows) >= 60 and cells > LAYOUT_CELLS):
+        is_full = len(rows) >= SAMPLE_ROWS and cells > SAMPLE_CELLS
+        if is_full or (is_steady and len(rows) >= ENOUGH_ROWS):
             break
     return rows
 
 
-def _has_unit(text: str) -> bool:
-    return bool(text.strip("0123456789.,-") and unit_of(text))
-
-
-def _is_under_limit(text: str) -> bool:
-    return any(detection_limit(text, mark) is not None for mark in ".,")
+def _take_lone_units_for_names(upper: list[Row], lower: list[Row]) -> None:
+    """A cell such as 24h is a column's name, not a number, if no cell below it has a unit."""
+    for row in upper:
+        for at, text in row.filled.items():
+            has_unit = at in row.numbers and text.strip("0123456789.,-") and unit_of(text)
+            if has_unit and not any(unit_of(other.filled.get(at)) for other in lower):
+                del row.numbers[at]
+                row.words.add(at)
 
 
 def _holds_table(rows: list[Row]) -> bool:
@@ -149,10 +135,11 @@ def _holds_table(rows: list[Row]) -> bool:
 
 
 def _holds_units(row: Row, header: Row, numeric: set[int]) -> bool:
-    """Whether a row under the header holds units or a rule, and not data with faults."""
+    """Whether a row under the header holds units or a ruled line, and not data with faults."""
     marks = {at for at, text in row.filled.items() if not text.strip("-–—=:")}
     words = {at for at in row.words if not re.search(r"^\d|\d[.,]\d| \d+$", row.filled[at])}
     cells = numeric & row.filled.keys()
+    # Dashes alone could be a row of gaps, but such a row would have a name in its first cell.
     is_nameless = (
         len(row.filled) > 1 and min(header.filled, default=0) not in row.filled.keys() - marks
     )
@@ -160,6 +147,7 @@ def _holds_units(row: Row, header: Row, numeric: set[int]) -> bool:
 
 
 def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row | None:
+    """The best of the rows with words above the first typical row of data, if there are any."""
     filled = Counter(at for row in lower for at in row.filled)
     used = sorted(at for at, count in filled.items() if 2 * count > len(lower) or at in numeric)
     # The first column often has no name, and it is where titles stand.
@@ -169,7 +157,7 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
         is_wide = 2 * len(named & row.filled.keys()) > len(named)
         return is_wide or len(row.filled) >= max(len(used), 2)
 
-    if not numeric:
+    if not numeric:  # Among words alone, a header is a row whose cells do not come again.
         first = next(filter(spans, rows), rows[0])
         below = {cell for row in rows if row.index > first.index for cell in row.filled.items()}
         return first if 2 * len(below & first.filled.items()) <= len(first.filled) else None
@@ -185,7 +173,8 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
     )
 
     def merit(at: int) -> tuple[int, ...]:
-        # Of equals the upper one, since units stand below; but titles stand before an empty row.
+        """More names are better. Of equal rows the upper wins, since units stand below the
+        header, unless an empty row parts them, since one often follows a title."""
         row, texts = rows[at], list(rows[at].filled.values())
         names = {
             text
@@ -195,7 +184,8 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
         is_comment = len(texts) == 1 and texts[0].startswith("#")
         # Over a single column a title is as wide as the name, which only its unit can follow.
         is_name = len(used) == 1 and not _UNIT_OR_VALUE.fullmatch(texts[0])
-        return not is_comment, len(names), row.index - at, at if is_name else -at
+        empty_rows_above = row.index - at
+        return not is_comment, len(names), empty_rows_above, at if is_name else -at
 
     def is_short_header(at: int) -> bool:
         return len(rows[at].words) > 1 and rows[at + 1].index == rows[at].index + 1
@@ -208,12 +198,14 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
     if candidates:
         return rows[max(candidates, key=merit)]
     # pandas writes nothing above its index, so its header has one number fewer than the rows.
-    first, *others = rows[typical - (typical > 0 and spans(rows[typical - 1])) :]
+    if typical > 0 and spans(rows[typical - 1]):
+        typical -= 1
+    first, *others = rows[typical:]
     return first if _names_by_number(first, others, numeric) else None
 
 
 def _is_among(value: float, column: int, rows: list[Row]) -> bool:
-    """Whether `value` is of the size of the rows' own in this column."""
+    """Whether `value` is near enough to the rows' values in this column to be one of them."""
     values = [row.numbers[column] for row in rows if column in row.numbers] or [value]
     return 2 * min(values) - max(values) <= value <= 2 * max(values) - min(values)
 
@@ -223,7 +215,7 @@ def _is_data(row: Row, numeric: set[int]) -> bool:
     values = [row.numbers[at] for at in sorted(numeric & row.numbers.keys())]
     if not numeric & row.words:
         return bool(values) or len(row.words) < len(row.filled) or not numeric & row.filled.keys()
-    is_axis = len(values) > 2 and _is_monotonic(values)
+    is_axis = len(values) > 2 and _is_monotonic(values)  # Such as wavelengths, in a header.
     is_measured = not is_axis and not all(value.is_integer() for value in values)
     return is_measured and len(values) >= len(numeric & row.words)
 
@@ -235,10 +227,10 @@ def _names_by_number(first: Row, others: list[Row], numeric: set[int]) -> bool:
     if len(values) < 2 or len(others) < 2 or not _is_monotonic(values):
         return False
     below = [[row.numbers[at] for row in others if at in row.numbers] or [0] for at in columns]
-    evens = sum(_is_even([row.numbers.get(at, 0) for at in columns]) for row in others)
+    evens = sum(_is_evenly_spaced([row.numbers.get(at, 0) for at in columns]) for row in others)
     if 2 * evens > len(others):
         return False
-    alone_even = _is_even(values) and not evens
+    alone_even = _is_evenly_spaced(values) and not evens
     outside = all(
         not min(column) <= value <= max(column) for value, column in zip(values, below, strict=True)
     )
@@ -248,6 +240,7 @@ def _names_by_number(first: Row, others: list[Row], numeric: set[int]) -> bool:
     )
     are_years = all(value.is_integer() and 1900 <= value <= 2100 for value in values)
     are_positions = values == list(range(len(values)))
+    # Any one of these could be chance in a short row.
     signs = [alone_even, outside, alone_whole, are_years, are_positions]
     return sum(signs) >= 2 or (len(values) > 4 and any(signs))
 
@@ -256,6 +249,6 @@ def _is_monotonic(values: list[float]) -> bool:
     return all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
 
 
-def _is_even(values: list[float]) -> bool:
+def _is_evenly_spaced(values: list[float]) -> bool:
     steps = [b - a for a, b in pairwise(values)]
     return len(steps) > 1 and max(steps) - min(steps) < 0.01 * abs(steps[0])

@@ -1,37 +1,29 @@
 """What each column is for: a feature, the label, an identifier, or nothing."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
-from kmx.core.arrays import Vector
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
-from kmx.data.cells import any_number, detection_limit, is_gap, text_of
+from kmx.data.cells import any_number, text_of
 from kmx.data.column import Column
+from kmx.data.identifiers import (
+    WRITTEN_DATE,
+    has_id_name,
+    holds_dates,
+    is_identifier,
+    is_padded,
+    refuse_possible_dates,
+)
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
+from kmx.data.words import meaning_of
 
 IDENTIFIER, TEXT = "an identifier", "text"
 FEW_VALUES = 10
-
-_ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|identifier)|id .*|.*(学号|序号|编号|考号)"
-    r"|(sample|customer|user|student|patient|subject|case|row) ?(id|no|nr|number)"
-    r"|\w{4,}(nummer|nr)|(n°|numéro) .*"
-)
-_CODE_NAME = re.compile(r"(.* )?(zip|plz|(zip|postal|post) ?code|(tele)?phone|isbn|ean|barcode)")
-_NUMBERING_NAME = re.compile(
-    r"(.* )?(no|nr|num|number|nummer|code|key|n°|#)|index|idx|unnamed 0|row|serial|sample|case"
-    r"|subject|patient|student|participant|respondent|customer|record|specimen|obs|name"
-    r"|vial|tube|probe|échantillon|matricule"
-)
-_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[-/.]\d\d?[-/.]\d{2,4}.*|\d\d?:\d\d.*")
-_DATE_NAME = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?|.*日期")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-# The years 2000 to 2040 in a spreadsheet's days, and in Unix seconds and milliseconds.
-_DATE_SPANS = ((36_526, 51_136), (946_684_800, 2_208_988_800), (9.466848e11, 2.2089888e12))
 
 
 @dataclass
@@ -46,6 +38,7 @@ class Roles:
 
 
 def assign_roles(table: Table, columns: list[Column], spec: DataSpec, nominal: bool) -> Roles:
+    """With `nominal`, categories and repeated text are features too."""
     roles = Roles()
     dropped = table.positions(spec.drop, "drop")
     chosen = table.positions(spec.columns or [], "columns")
@@ -61,7 +54,7 @@ def assign_roles(table: Table, columns: list[Column], spec: DataSpec, nominal: b
 
     for column in columns:
         at = column.position
-        is_numeric = _is_numeric(column, spec, table.decimal)
+        is_numeric = _is_numeric(column, spec)
         if at == roles.label:
             reason = "the label"
         elif at == roles.id:
@@ -71,17 +64,12 @@ def assign_roles(table: Table, columns: list[Column], spec: DataSpec, nominal: b
         elif chosen and at not in chosen:
             reason = "not chosen"
         else:
-            reason = "" if chosen else _why_not(table, column, is_numeric, nominal)
+            reason = "" if chosen else _why_not(table, column, spec, is_numeric, nominal)
         if reason:
             roles.left_out[at] = reason
             continue
         roles.features.append(at)
-        has_odd_cells = any(
-            not (is_gap(word) or word in spec.gaps or word.casefold() in spec.word_values)
-            for word in column.word_counts
-        )
-        is_measured = is_numeric and not (has_odd_cells and _has_few_values(column))
-        if nominal and (at in table.categories or not is_measured):
+        if nominal and (at in table.categories or not is_numeric or _is_coded(column, spec)):
             roles.nominal.add(at)
     if chosen:
         roles.features.sort(key=chosen.index)
@@ -108,129 +96,63 @@ def left_out_note(table: Table, roles: Roles) -> str:
     return f"Columns left out: {'; '.join(parts)}." if parts else ""
 
 
-def is_padded(column: Column) -> bool:
-    """Whether it has leading zeros, and not just one cell mistyped with one."""
-    texts = [text for cell in column.sample if (text := text_of(cell)).isdecimal()]
-    padded = sum(len(text) > 1 and text.startswith("0") for text in texts)
-    if not padded or not is_whole(column.present):
-        return False
-    widths = set(map(len, texts))
-    if len(widths) > 1:
-        return 4 * padded > len(texts) > 4
-    # 07 among marks of two digits, or one 098 among hundreds, is still a number.
-    is_numbering = len(set(texts)) == len(texts) < 4 * padded
-    return max(widths) > 4 or (max(widths) > 2 and padded > 1) or is_numbering
-
-
-def is_whole(numbers: Vector) -> bool:
-    return all((part == np.floor(part)).all() for part in (numbers[:100], numbers))
-
-
-def _is_numeric(column: Column, spec: DataSpec, decimal: str) -> bool:
+def _is_numeric(column: Column, spec: DataSpec) -> bool:
     """Whether at least half of its filled cells are numbers, or stand for numbers."""
-    values, limits, others, has_graded = column.number_count, 0, 0, False
-    for word, count in sorted(column.word_counts.items(), key=lambda entry: -entry[1]):
-        if 2 * others > len(column.numbers) and not spec.words:
+    cells: Counter[str] = Counter(number=column.number_count)
+    for word, count in column.word_counts.items():
+        meaning = meaning_of(word, spec)
+        # Cells such as >100 or 5.2* are faults in a numeric column, not signs of a text column.
+        is_nearly_number = any_number(word.lstrip("<>=≥~").rstrip("*")) is not None
+        cells["number" if meaning == "text" and is_nearly_number else meaning] += count
+        if 2 * cells["text"] > len(column.numbers) and not spec.words:
             return False
-        if word.casefold() in spec.word_values:
-            values, has_graded = values + count, True
-        elif is_gap(word) or word in spec.gaps:
-            continue
-        elif detection_limit(word, decimal) is not None:
-            limits += count
-        elif any_number(word.lstrip("<>=≥~").rstrip("*")) is not None:
-            values += count
-        else:
-            others += count
+    values = cells["number"] + cells["value"]
     # Grades with some unknown words are still grades, but one Mr Good does not make names so.
-    is_graded = has_graded and 2 * len(column.word_counts) <= len(column.numbers)
-    return values > 0 and (values + limits >= others or is_graded)
+    is_graded = cells["value"] > 0 and 2 * len(column.word_counts) <= len(column.numbers)
+    return values > 0 and (values + cells["limit"] >= cells["text"] or is_graded)
 
 
-def _has_few_values(column: Column) -> bool:
-    return len(np.unique(column.present)) <= FEW_VALUES
+def _is_coded(column: Column, spec: DataSpec) -> bool:
+    """Whether it mixes a few numbers with words, as the categories 1, 2 and "more" do."""
+    has_words = any(meaning_of(word, spec) in ("text", "limit") for word in column.word_counts)
+    return has_words and len(np.unique(column.present)) <= FEW_VALUES
 
 
-def _why_not(table: Table, column: Column, is_numeric: bool, nominal: bool) -> str:
+def _why_not(table: Table, column: Column, spec: DataSpec, is_numeric: bool, nominal: bool) -> str:
     """The reason to leave a column out, if there is one."""
-    words = [word for word in column.word_counts if not is_gap(word)]
-    if not column.number_count and not words:
+    words = (word for word in column.word_counts if meaning_of(word, spec) != "gap")
+    first_words = list(islice(words, 20))
+    if not column.number_count and not first_words:
         return "empty"
     if table.matrix is not None:
         return ""
     if column.position in table.categories:
         return "" if nominal else "categories"
-    is_nameless = any(table.header) and not text_of(table.header[column.position])
-    if is_nameless and 2 * column.word_counts.get("", 0) > len(column.numbers):
+    is_mostly_empty = 2 * column.word_counts.get("", 0) > len(column.numbers)
+    if is_mostly_empty and table.is_nameless(column.position):
         return "remarks beside the table"
-    name = " ".join(re.findall(r"[^\W_]+°?|#", re.sub("(?<=[a-z])(?=[A-Z])", " ", column.name)))
     if is_numeric:
-        if column.sample and all(_COMPACT_DATE.fullmatch(text_of(c)) for c in column.sample[:20]):
-            return "dates"
-        if (
-            _DATE_NAME.fullmatch(name.lower())
-            and column.number_count
-            and column.present.min() > 9999
-        ):
-            return "dates"  # As a spreadsheet's serial numbers, or as seconds.
-        is_identifier = column.number_count and _is_identifier(table, column, name.lower())
-        if not is_identifier and (year := _year_if_dates(column.present)):
-            raise InputError(
-                f"{table.file}, column {column.name!r}: numbers such as {column.present[0]:.0f} "
-                f"may be dates, of about {year}. Leave the column out with `drop`; if it holds "
-                "measurements, name it with the others in `columns`."
-            )
-        return IDENTIFIER if is_identifier else ""
-    if all(_DATE.fullmatch(word) for word in words[:20]):
+        return _why_no_measurement(table, column) if column.number_count else ""
+    if all(map(WRITTEN_DATE.fullmatch, first_words)):
         return "dates"
-    if _ID_NAME.fullmatch(name.lower()):
+    if has_id_name(column):
         return IDENTIFIER
-    if all(detection_limit(word, table.decimal) is not None for word in words) and not nominal:
+    if nominal:
+        levels = sum(meaning_of(word, spec) != "gap" for word in column.word_counts)
+        is_category = levels <= max(len(column.numbers) / 2, 2) and not column.is_abridged
+        return "" if is_category else TEXT
+    if all(meaning_of(word, spec) in ("limit", "gap") for word in column.word_counts):
         return "always under the limit"
-    is_category = 2 * len(words) <= len(column.numbers) or len(words) <= 2
-    return "" if nominal and is_category and not column.is_abridged else TEXT
+    return TEXT
 
 
-def _year_if_dates(numbers: Vector) -> int | None:
-    """Whole numbers that all fall within five years. Wages spread wider, or are round."""
-    for first, last in _DATE_SPANS:
-        if len(numbers) > 4 and first <= numbers[0] <= last:
-            year, is_round = (last - first) / 40, not (numbers % 10).any() and last < 1e6
-            if is_whole(numbers) and 0 < np.ptp(numbers) < 5 * year and not is_round:
-                return 2000 + int((numbers[0] - first) / year)
-    return None
-
-
-def _is_identifier(table: Table, column: Column, name: str) -> bool:
-    numbers = column.present
-    if not is_whole(numbers):
-        return bool(_ID_NAME.fullmatch(name)) and _is_distinct(numbers)
-    if _ID_NAME.fullmatch(name) or is_padded(column):
-        return True
-    if _CODE_NAME.fullmatch(name) and numbers.max() > 999:
-        return True
-    if all(len(text := text_of(cell)) > 15 and text.isdecimal() for cell in column.sample[:20]):
-        return True  # Too long for a float to hold.
-    if len(table.names) == 1 or not _is_distinct(numbers):
-        return False
-    is_first = not any(map(text_of, table.header[: column.position])) and (
-        column.position == 0 or any(table.header)
-    )
-    is_nameless = any(table.header) and not text_of(table.header[column.position])
-    is_gas = column.name == "NO" and not is_first
-    if (_NUMBERING_NAME.fullmatch(name) and not is_gas) or (is_first and is_nameless):
-        return True
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(numbers)
-    if (steps == 1).all():
-        return len(numbers) > 4
-    # A numbering outlives the sorting of its sheet and the deletion of a few rows.
-    fills_range = np.ptp(numbers) < 1.2 * len(numbers) and numbers.min() in (0, 1, 2)
-    return is_first and len(numbers) > 9 and (fills_range or np.mean(steps == 1) > 0.8)
-
-
-def _is_distinct(numbers: Vector) -> bool:
-    return all(len(np.unique(part)) == len(part) for part in (numbers[:1000], numbers))
+def _why_no_measurement(table: Table, column: Column) -> str:
+    if holds_dates(column):
+        return "dates"
+    if is_identifier(table, column):
+        return IDENTIFIER
+    refuse_possible_dates(table, column)
+    return ""
 
 
 def _names_rows(table: Table, column: Column, roles: Roles) -> bool:

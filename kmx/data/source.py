@@ -25,20 +25,6 @@ class Source:
         with self.path.open("rb") as stream:
             return stream.read(2) == b"\x1f\x8b"
 
-    @cached_property
-    def size(self) -> int:
-        """Its length once unpacked. A gzip file records that only modulo 4 GB, so it is counted."""
-        if not self.is_gzipped:
-            return self.path.stat().st_size
-        size = 0
-        with self.path.open("rb") as packed, gzip.open(packed) as stream:
-            while chunk := stream.read(2**24):
-                size += len(chunk)
-                # A long start foretells the rest, so that a refusal need not wait for it.
-                share = packed.tell() / self.path.stat().st_size if size > 2**28 else 1
-                require_memory(COPIES * size / share, f"Unpacking {self.name}")
-        return size
-
     def open(self) -> IO[bytes]:
         return cast(IO[bytes], gzip.open(self.path)) if self.is_gzipped else self.path.open("rb")
 
@@ -47,8 +33,18 @@ class Source:
             return stream.read(length)
 
     def content(self) -> bytes:
-        require_memory(self.size, self.name)
-        return self.start(self.size)
+        """All its bytes, unless there is too little memory to work with them."""
+        size = self.path.stat().st_size
+        if not self.is_gzipped:
+            require_memory(COPIES * size, self.name)
+            return self.path.read_bytes()
+        content = io.BytesIO()
+        with self.path.open("rb") as packed, gzip.open(packed) as stream:
+            while content.write(stream.read(2**26)):
+                # The part unpacked so far foretells the whole, so a refusal comes early.
+                share_read = packed.tell() / size
+                require_memory(COPIES * content.tell() / share_read, f"Unpacking {self.name}")
+        return content.getvalue()
 
     def in_memory(self) -> io.BytesIO:
         """For libraries that seek, which a gzip stream does badly."""

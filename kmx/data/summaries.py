@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix
+from kmx.core.arrays import Array, Vector
 from kmx.data.cells import as_typed
 from kmx.data.column import Column
 
@@ -27,23 +27,34 @@ FULL_MARKS = re.compile(
 )
 MOST_SUMMARIES = 200
 LAST_SUMMARIES = 6
+"""A row of means with no name is looked for among so many final rows."""
 BY_CHANCE, NAMED_BY_CHANCE = 1e-4, 0.1
+"""A row holds the means if a row of data would be this unlikely to match them so well."""
 
 Statistic = Callable[..., Any]
 STATISTICS: list[Statistic] = [partial(np.std, ddof=1), np.std, np.median, np.min, np.max, np.sum]
 
 
 def summary_rows(columns: list[Column], rows: Array) -> Array:
-    """The rows that sum up other rows."""
-    numeric = [column for column in columns if 2 * column.number_count > len(rows)]
+    """Those of `rows` that sum up others.
+
+    Under the table, a name such as "Total" is enough. Anywhere else, and with a doubtful name or
+    none, the row's numbers must match.
+    """
+    numeric = [column for column in columns if column.is_mostly_numbers(len(rows))]
     if not numeric or len(rows) < 3:
         return rows[:0]
 
     def marked_by(pattern: re.Pattern[str]) -> Array:
-        marks = (c.holds(set(filter(pattern.fullmatch, c.words))) for c in columns if c.words)
-        return sum(marks, np.zeros(len(columns[0].numbers), bool))[rows]
+        """For each of `rows`, whether one of its cells is such a name."""
+        is_marked = np.zeros(len(rows), bool)
+        for column in columns:
+            if names := set(filter(pattern.fullmatch, column.words)):
+                is_marked |= column.holds(names)[rows]
+        return is_marked
 
     def sums_up(at: int, others: Array, *statistics: Statistic) -> bool:
+        """Whether most numbers of rows[at] are one of these statistics of the rows `others`."""
         own = np.array([column.numbers[rows[at]] for column in numeric])
         known = np.flatnonzero(np.isfinite(own) & (own != 0))
         if len(others) < 2 or not len(known):
@@ -59,14 +70,13 @@ def summary_rows(columns: list[Column], rows: Array) -> Array:
     if (mean := _row_of_means(numeric, rows, marked)) is not None:
         sure[mean] = marked[mean:] = True
     plain = rows[~marked]
-    after = np.flatnonzero(~marked)[-1] + 1
+    table_end = np.flatnonzero(~marked)[-1] + 1
     found: list[int] = []
     for at in np.flatnonzero(marked).tolist():
         above = rows[found[-1] + 1 if found else 0 : at]
-        if at >= after:
-            is_summary = sure[after : at + 1].any() or sums_up(
-                at, plain, np.sum, np.min, np.max, len
-            )
+        if at >= table_end:
+            follows_sure = sure[table_end : at + 1].any()
+            is_summary = follows_sure or sums_up(at, plain, np.sum, np.min, np.max, len)
         else:
             is_summary = sums_up(at, above, np.sum, np.mean) or sums_up(at, plain, np.sum, np.mean)
         if is_summary or full_marks[at] or sums_up(at, above, np.sum):
@@ -82,7 +92,7 @@ def summary_rows(columns: list[Column], rows: Array) -> Array:
 
 
 def _row_of_means(numeric: list[Column], rows: Array, marked: Array) -> int | None:
-    """Where the table ends in means and other statistics, called anything or nothing."""
+    """The place in `rows` of a final row of means, which other statistics may follow."""
     is_plain = ~marked
 
     def chance(at: int, end: int, *statistics: Statistic) -> float:
@@ -101,12 +111,11 @@ def _row_of_means(numeric: list[Column], rows: Array, marked: Array) -> int | No
 
     with np.errstate(over="ignore"):
         for start in range(max(len(rows) - LAST_SUMMARIES, 0), len(rows)):
-            if chance(start, start, np.mean) < (
+            is_mean = chance(start, start, np.mean) < (
                 NAMED_BY_CHANCE if marked[start] else BY_CHANCE
-            ) and all(
-                marked[at] or chance(at, start, *STATISTICS) <= 1
-                for at in range(start + 1, len(rows))
-            ):
+            )
+            below = range(start + 1, len(rows))
+            if is_mean and all(marked[at] or chance(at, start, *STATISTICS) <= 1 for at in below):
                 return start
     return None
 
@@ -117,7 +126,7 @@ def _rounding(value: float) -> float:
     return 10.0 ** int(exponent) / 2 + 1e-12 * abs(value)
 
 
-def _agrees(value: float, others: Matrix, statistics: tuple[Statistic, ...]) -> bool:
+def _agrees(value: float, others: Vector, statistics: tuple[Statistic, ...]) -> bool:
     """Whether `value` is one of these statistics of `others`, but for rounding."""
     if not (is_finite := np.isfinite(others)).all():
         others = others[is_finite]

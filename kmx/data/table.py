@@ -14,37 +14,38 @@ from kmx.data.cells import Cell, text_of
 
 BLOCK_CELLS = 400_000
 
-Block = Sequence[Any]
-"""Some consecutive rows, as one sequence of cells or one Arrow array per column."""
+Cells = Any
+"""A stretch of one column: a list or tuple of cells, a NumPy array or an Arrow array."""
+Block = Sequence[Cells]
+"""Some consecutive rows, column by column."""
 
 
 @dataclass
 class Table:
-    """A large file is read again for each pass over `blocks`, so that its text is never held whole.
+    """What every reader returns.
 
     Attributes:
         file: Its name in messages.
         header: The column names as typed; empty where there is none.
-        most_rows: At least the number of rows, where counting them would cost a pass.
+        blocks: Starts a pass over the rows. A large file is read anew for each, to save memory.
         first_row: The number that the user's editor shows for the first row of the first block.
         lines: Each row's number, where they are not consecutive.
         categories: The columns that the file declares nominal, with any names for their codes.
         is_laid_out: People arrange this kind of file, so it may hold totals, notes and empty rows.
-        is_ascii: It is known to hold no other letters.
-        matrix: The file's array, if it is no more than that.
+        csv_encoding: The encoding in which a spreadsheet will show a CSV copy of it correctly.
+        matrix: For a file that holds a bare array, that array.
     """
 
     file: str
     header: list[str]
     blocks: Callable[[], Iterator[Block]]
-    most_rows: int | None = None
     first_row: int = 1
     lines: Array | None = None
     decimal: str = "."
     categories: dict[int, dict[str, str]] = field(default_factory=dict)
     is_laid_out: bool = False
     is_workbook: bool = False
-    is_ascii: bool = False
+    csv_encoding: str = "utf-8-sig"
     matrix: Array | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -78,7 +79,7 @@ class Table:
         raise InputError(f"{self.file}: {unknown('column', name, self.names)}", (key,))
 
     def positions(self, names: list[str], key: str) -> list[int]:
-        """As `position`. A name that is none of the columns' may be several, between commas."""
+        """As `position`. "a,b" means two columns, unless one has that very name."""
         parts = (
             part
             for name in names
@@ -86,18 +87,22 @@ class Table:
         )
         return list(dict.fromkeys(self.position(part, key) for part in parts))
 
+    def is_nameless(self, position: int) -> bool:
+        """Whether the table has a header, but no name for this column."""
+        return any(self.header) and not text_of(self.header[position])
+
     def row_numbers(self, rows: Array) -> Array:
         return rows + self.first_row if self.lines is None else self.lines[rows]
 
     def texts(self, position: int, rows: Array) -> list[str]:
         """One column's cells in these rows, as text."""
-        cells = list(chain.from_iterable(as_cells(block[position]) for block in self.blocks()))
+        cells = list(chain.from_iterable(as_list(block[position]) for block in self.blocks()))
         texts = [text_of(cells[row]) for row in rows.tolist()]
         names = self.categories.get(position)
         return [names.get(text, text) for text in texts] if names else texts
 
 
-def as_cells(cells: Any) -> Sequence[Cell]:
+def as_list(cells: Cells) -> Sequence[Cell]:
     if isinstance(cells, np.ndarray):
         return cells.tolist()
     return cells if isinstance(cells, list | tuple) else cells.to_pylist()

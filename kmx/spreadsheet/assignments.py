@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
@@ -13,12 +13,10 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.files import as_spreadsheet_text
-from kmx.data.arrow import as_arrow
 from kmx.data.cells import Cell, any_number, as_typed
-from kmx.data.table import Block, as_cells
+from kmx.data.table import Block, as_list
 from kmx.spreadsheet.sheet import Sheet
 
-ARROW_CELLS = 100_000
 MAY_BE_FORMULA = r"^[=+@\t\r]|^-($|\D|.*[^\d.,])"
 DATE_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -26,6 +24,28 @@ DATE_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+
+
+@dataclass
+class _Part:
+    """One block of the table.
+
+    Attributes:
+        own: The user's columns, with all the block's rows.
+        rows: The positions of its rows of data.
+        added, kept: For each of these, the added values, and whether it has any.
+    """
+
+    own: Block
+    rows: Array
+    added: list[Array]
+    kept: Array
+
+    def as_rows(self) -> Iterator[list[Cell]]:
+        own = list(zip(*map(as_list, self.own), strict=True))
+        ends = zip(*(values.tolist() for values in self.added), strict=True)
+        for row, end, is_kept in zip(self.rows.tolist(), ends, self.kept.tolist(), strict=True):
+            yield [*own[row], *(end if is_kept else [None] * len(end))]
 
 
 class Assignments:
@@ -48,69 +68,60 @@ class Assignments:
 
     def write_csv(self, stream: IO[bytes]) -> None:
         write_rows(stream, [self.header])
-        is_large = len(self.found.rows) * len(self.own) > ARROW_CELLS
-        for block, rows, added, kept in self._parts():
-            if not (is_large and self._wrote_by_arrow(stream, block, rows, added, kept)):
-                write_rows(stream, self._rows(block, rows, added, kept))
+        for part in self._parts():
+            if isinstance(part.own[0], list | tuple):
+                write_rows(stream, part.as_rows())
+            else:
+                _write_arrays(stream, part, [at in self.found.plain for at in self.own])
 
     def write_workbook(self, path: Path, centers: list[list[Any]]) -> None:
         from xlsxwriter import Workbook
 
-        rows = chain([self.header], *(self._rows(*part) for part in self._parts()))
+        rows = chain([self.header], *(part.as_rows() for part in self._parts()))
         with path.open("wb") as stream, Workbook(stream, {"constant_memory": True}) as book:
             _add_sheet(book, "assignments", rows)
             _add_sheet(book, "centers", iter(centers))
 
-    def _parts(self) -> Iterator[tuple[Block, Array, list[Array], Array]]:
-        """Each block's own columns, its rows of data, and their added values where `kept`."""
+    def _parts(self) -> Iterator[_Part]:
         rows, kept = self.found.rows, self.found.kept
-        places = np.maximum(kept.cumsum() - 1, 0)
+        places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
         start = 0
         for block in self.table.blocks():
             part = slice(*rows.searchsorted([start, start + len(block[0])]))
             added = [values[places[part]] for values in self.added.values()]
-            yield [block[at] for at in self.own], rows[part] - start, added, kept[part]
+            yield _Part([block[at] for at in self.own], rows[part] - start, added, kept[part])
             start += len(block[0])
             if start > rows[-1]:
                 break
 
-    @staticmethod
-    def _rows(block: Block, rows: Array, added: list[Array], kept: Array) -> Iterator[list[Cell]]:
-        own = list(zip(*map(as_cells, block), strict=True))
-        ends = zip(*(values.tolist() for values in added), strict=True)
-        for row, end, is_kept in zip(rows.tolist(), ends, kept.tolist(), strict=True):
-            yield [*own[row], *(end if is_kept else [None] * len(end))]
 
-    def _wrote_by_arrow(
-        self, stream: IO[bytes], block: Block, rows: Array, added: list[Array], kept: Array
-    ) -> bool:
-        """Many times faster than `csv`, for a block that Arrow or NumPy holds."""
-        import pyarrow as pa
-        import pyarrow.compute as pc
-        from pyarrow import csv as arrow_csv
+def _write_arrays(stream: IO[bytes], part: _Part, are_numbers: list[bool]) -> None:
+    """Cells that Arrow or NumPy holds are written from there, with no Python object for each."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv as arrow_csv
 
-        if isinstance(block[0], list | tuple):
-            return False
-        columns = [as_arrow(cells) if isinstance(cells, np.ndarray) else cells for cells in block]
-        for place, (at, cells) in enumerate(zip(self.own, columns, strict=True)):
-            is_harmless = at in self.found.plain or (
-                pa.types.is_string(cells.type)
-                and not pc.any(pc.match_substring_regex(cells, MAY_BE_FORMULA)).as_py()
-            )
-            if not is_harmless:
-                columns[place] = pa.array(map(_csv_text, cells.to_pylist()), pa.string())
-        if len(rows) < len(block[0]):
-            columns = [cells.take(as_arrow(rows)) for cells in columns]
-        columns += [as_arrow(values, kept) for values in added]
-        batch = pa.record_batch(columns, names=list(map(str, range(len(columns)))))
-        for quoting in ("none", "needed"):  # Arrow finds quotes needed around all text.
-            with suppress(pa.ArrowInvalid):
-                sink = pa.BufferOutputStream()
-                options = arrow_csv.WriteOptions(include_header=False, quoting_style=quoting)
-                arrow_csv.write_csv(batch, sink, options)
-                stream.write(sink.getvalue())
-                return True
-        return False
+    from kmx.data.arrow import as_arrow, holds_any
+
+    columns = []
+    for cells, is_numbers in zip(part.own, are_numbers, strict=True):
+        if isinstance(cells, np.ndarray):
+            cells = as_arrow(cells)
+        elif not is_numbers and (
+            cells.type != "string" or pc.match_substring_regex(cells, MAY_BE_FORMULA).true_count
+        ):
+            cells = pa.array(map(_csv_text, cells.to_pylist()), pa.string())
+        columns.append(cells.take(as_arrow(part.rows)) if len(part.rows) < len(cells) else cells)
+    # Arrow puts quotation marks around all text or around none.
+    needs_quotes = any(cells.type == "string" and holds_any(cells, b'",\r\n') for cells in columns)
+    columns += [as_arrow(values, part.kept) for values in part.added]
+    arrow_csv.write_csv(
+        pa.record_batch(columns, names=[""] * len(columns)),
+        stream,
+        arrow_csv.WriteOptions(
+            include_header=False, quoting_style="needed" if needs_quotes else "none"
+        ),
+    )
 
 
 def write_rows(stream: IO[bytes], rows: Iterable[Sequence[Cell]]) -> None:
@@ -120,6 +131,7 @@ def write_rows(stream: IO[bytes], rows: Iterable[Sequence[Cell]]) -> None:
 
 
 def _csv_text(cell: Cell) -> str:
+    """The cell as typed, guarded if it could be a formula. -$5 and -3 % are numbers, and stay."""
     text = as_typed(cell)
     guarded = as_spreadsheet_text(text)
     return text if guarded is text or any_number(text) is not None else guarded

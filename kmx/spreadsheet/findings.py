@@ -15,7 +15,7 @@ from kmx.analysis.views.sizes import Sizes
 from kmx.core.arrays import Array
 from kmx.core.errors import unknown
 from kmx.core.wording import counted
-from kmx.data.cells import BLANKS
+from kmx.data.words import BLANKS
 from kmx.kernels.partition import nearest
 from kmx.kernels.points import Points
 from kmx.metrics.partition import Partition

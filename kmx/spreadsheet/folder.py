@@ -24,7 +24,8 @@ FILES = (
 
 def require_free(folder: Path, inputs: list[Path]) -> dict[str, str]:
     """Refuse a folder in which a user's file would be lost. Returns the checksums of our own."""
-    if not next(place for place in (folder, *folder.resolve().parents) if place.exists()).is_dir():
+    nearest_existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    if not nearest_existing.is_dir():
         raise InputError(f"{folder} cannot be a folder, as a file is in the way. Change --out.")
     try:
         written = dict(json.loads((folder / RECORD).read_bytes())["checksums"])
@@ -36,16 +37,12 @@ def require_free(folder: Path, inputs: list[Path]) -> dict[str, str]:
             continue
         if any(map(target.samefile, inputs)):
             raise InputError(f"{target} is the input, and would be replaced. Choose another --out.")
-        ours[target.name] = _checksum(target) if target.name in written and target.is_file() else ""
-        if ours[target.name] not in written.get(target.name, []):
-            how = (
-                "has changed since kmx wrote it"
-                if target.name in written
-                else "is not from `kmx cluster`"
-            )
-            raise InputError(
-                f"{target} {how}, and would be replaced. Move it, or choose another --out."
-            )
+        remedy = "and would be replaced. Move it, or choose another --out."
+        if target.name not in written or not target.is_file():
+            raise InputError(f"{target} is not from `kmx cluster`, {remedy}")
+        ours[target.name] = _checksum(target)
+        if ours[target.name] not in written[target.name]:
+            raise InputError(f"{target} has changed since kmx wrote it, {remedy}")
     return ours
 
 
@@ -54,6 +51,7 @@ def write_files(
 ) -> None:
     """Write all the files before any replaces an `old` one, so that a failure changes nothing."""
     with ExitStack() as stack:
+        # The old checksums stay, in case the run is stopped while the files are being replaced.
         checksums = {name: [checksum] for name, checksum in old.items()}
         for name, write in writers.items():
             draft = stack.enter_context(replacing(folder / name))
@@ -65,8 +63,5 @@ def write_files(
 
 
 def _checksum(path: Path) -> str:
-    value = 0
-    with path.open("rb") as stream:
-        while chunk := stream.read(2**20):
-            value = zlib.crc32(chunk, value)
-    return f"{path.stat().st_size}-{value:08x}"
+    content = path.read_bytes()
+    return f"{len(content)}-{zlib.crc32(content):08x}"

@@ -1,6 +1,5 @@
 """The files that `kmx cluster` writes."""
 
-import codecs
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -29,10 +28,11 @@ def writers(findings: Findings, pool: DrawingPool) -> dict[str, Writer]:
         [assignments.header[-2], *sheet.data.columns],
         *([number, *center] for number, center in enumerate(user_centers, 1)),
     ]
+    encoding = sheet.table.csv_encoding
     files = {
-        "assignments.csv": _csv(assignments.write_csv, sheet.table.is_ascii),
+        "assignments.csv": _csv(assignments.write_csv, encoding),
         "assignments.xlsx": lambda path: assignments.write_workbook(path, centers),
-        "centers.csv": _csv(lambda stream: write_rows(stream, centers), sheet.table.is_ascii),
+        "centers.csv": _csv(lambda stream: write_rows(stream, centers), encoding),
         "model.json": _json(Model.of(sheet, fit).model_dump()),
         "summary.json": _json(_summary(findings)),
         "report.html": write_report,
@@ -67,12 +67,10 @@ def _json(value: Any) -> Writer:
     return lambda path: path.write_text(to_json(value), encoding="utf-8")
 
 
-def _csv(write: Callable[[IO[bytes]], object], is_ascii: bool) -> Writer:
-    """Excel needs a byte-order mark to show other letters; elsewhere it is only in the way."""
-
+def _csv(write: Callable[[IO[bytes]], object], encoding: str) -> Writer:
     def write_file(path: Path) -> None:
         with path.open("wb") as stream:
-            stream.write(b"" if is_ascii else codecs.BOM_UTF8)
+            stream.write("".encode(encoding))  # The byte order mark, if the encoding has one.
             write(stream)
 
     return write_file

@@ -91,7 +91,7 @@ def test_identifiers_keep_their_zeros_and_a_label_may_be_na(cases):
 
 
 def test_labels_that_look_alike_are_pointed_out(load_text):
-    assert "'Iran', 'iran'" in load_text(table("label", ["Iran", "iran", "Spain"] * 4)).notes[-1]
+    assert "'Iran' and 'iran'" in load_text(table("label", ["Iran", "iran", "Spain"] * 4)).notes[-1]
 
 
 def test_nominal_columns_become_sorted_codes_with_their_gaps(load_text):

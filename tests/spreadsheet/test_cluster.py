@@ -111,8 +111,7 @@ def test_arrow_writes_large_tables_as_csv_writes_small_ones(cluster, tmp_path, m
     frame.loc[7, "v"] = np.nan
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"in.{suffix}", index=False)
     small = cluster(path, "-k", 3, "--missing", "drop").rows()
-    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_BYTES", 0)
-    monkeypatch.setattr("kmx.spreadsheet.assignments.ARROW_CELLS", 0)
+    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_LENGTH", 0)
     assert cluster(path, "-k", 3, "--missing", "drop").rows() == small
 
 

@@ -2,46 +2,26 @@
 
 import re
 import zipfile
+from pkgutil import resolve_name
 
 from kmx.core.errors import InputError
-from kmx.core.registry import Registry
 from kmx.data.dataset import Dataset
 from kmx.data.limits import require_memory
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
-READERS: Registry = Registry(
-    "format",
-    {
-        "text": f"{__name__}.text:read_text",
-        "a workbook": f"{__name__}.workbook:read_workbook",
-        "SPSS": f"{__name__}.spss:read_spss",
-        "Parquet": f"{__name__}.parquet:read_parquet",
-        "NPY": f"{__name__}.arrays:read_npy",
-        "NPZ": f"{__name__}.arrays:read_npz",
-        "MAT": f"{__name__}.arrays:read_mat",
-        "IDX": f"{__name__}.arrays:read_idx",
-    },
-)
-SIGNATURES = {
-    rb"\xd0\xcf\x11\xe0": "a workbook",
-    rb"\$FL[23]": "SPSS",
-    rb"PAR1[\x00-\x08\x15]": "Parquet",
-    rb"\x93NUMPY": "NPY",
-    rb"MATLAB \d\.\d MAT": "MAT",
-    rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x04]": "IDX",
+FORMATS = {
+    "a workbook": (rb"\xd0\xcf\x11\xe0", "workbook:read_workbook"),
+    "SPSS": (rb"\$FL[23]", "spss:read_spss"),
+    "Parquet": (rb"PAR1[\x00-\x08\x15]", "parquet:read_parquet"),
+    "NPY": (rb"\x93NUMPY", "arrays:read_npy"),
+    "NPZ": (rb"PK\x03\x04", "arrays:read_npz"),
+    "MAT": (rb"MATLAB \d\.\d MAT", "arrays:read_mat"),
+    "IDX": (rb"\x00\x00[\x08\x09\x0b-\x0e][\x01-\x04]", "arrays:read_idx"),
+    "text": (rb"", "text:read_text"),
 }
-FOREIGN = {
-    rb"%PDF": "a PDF document",
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture",
-    rb"\x89HDF": "an HDF5 file",
-    rb"SQLite format": "a database",
-    rb"\x80[\x02-\x05]": "a pickle",
-    rb"BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a": "an archive",
-    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "a web page or XML",
-    rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{]|\{\\rtf)': "JSON or rich text",
-}
+"""For each format, the bytes that its files start with, and its reader. The first match wins."""
 
 
 def read_file(source: Source, spec: DataSpec) -> Table | Dataset:
@@ -51,7 +31,7 @@ def read_file(source: Source, spec: DataSpec) -> Table | Dataset:
         kind = _format_of(source)
         if spec.sheet is not None and kind not in ("a workbook", "NPZ", "MAT"):
             raise InputError(f"{source.name} has no sheets. Remove `sheet`.", ("sheet",))
-        return READERS[kind](source, spec)
+        return resolve_name(f"{__name__}.{FORMATS[kind][1]}")(source, spec)
     except (InputError, ImportError):
         raise
     except PermissionError as error:
@@ -67,18 +47,12 @@ def _format_of(source: Source) -> str:
     start = source.start(256)
     if not start:
         raise InputError(f"{source.name} is empty.")
-    if start.startswith(b"PK\x03\x04"):
-        return _format_of_zip(source)
-    for signature, kind in SIGNATURES.items():
-        if re.match(signature, start):
-            return kind
-    for signature, kind in FOREIGN.items():
-        if re.match(signature, start):
-            raise _foreign(source, kind)
-    return "text"
+    kind = next(kind for kind, (signature, _) in FORMATS.items() if re.match(signature, start))
+    return _format_of_zip(source) if kind == "NPZ" else kind
 
 
 def _format_of_zip(source: Source) -> str:
+    """NPZ, xlsx and ODS files are all zip archives, which only their members tell apart."""
     with source.open() as stream, zipfile.ZipFile(stream) as archive:
         members = archive.infolist()
     require_memory(2 * sum(member.file_size for member in members), f"Unpacking {source.name}")
@@ -86,10 +60,7 @@ def _format_of_zip(source: Source) -> str:
         return "NPZ"
     if any(member.filename.startswith(("xl/", "content.xml")) for member in members):
         return "a workbook"
-    raise _foreign(source, "a zip archive or a document")
-
-
-def _foreign(source: Source, kind: str) -> InputError:
-    return InputError(
-        f"{source.name} is {kind}, which kmx cannot read. Save the table as CSV or xlsx."
+    raise InputError(
+        f"{source.name} is a zip archive or a document, which kmx cannot read. Unpack it, or save "
+        "the table as CSV or xlsx."
     )

@@ -108,7 +108,7 @@ def array_table(array: Array, file: str, notes: list[str] | None = None) -> Tabl
         for start in range(0, len(array), step):
             yield list(array[start : start + step].reshape(-1, width).T)
 
-    return Table(file, [""] * width, blocks, is_ascii=True, matrix=array, notes=notes or [])
+    return Table(file, [""] * width, blocks, csv_encoding="utf-8", matrix=array, notes=notes or [])
 
 
 def _require_room(file: str, shape: Shape) -> None:

@@ -1,135 +1,171 @@
 """A text file with one edge in each row."""
 
+import io
 import re
-from collections import Counter, defaultdict
-from itertools import islice
+from dataclasses import dataclass
+from itertools import chain
 from statistics import mode
-from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
+
+from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.core.wording import listed, rows_named
+from kmx.core.wording import rows_named
 from kmx.data.cells import any_number
-from kmx.data.readers.delimited import split_text
+from kmx.data.column import distinct_places
+from kmx.data.limits import require_room
+from kmx.data.readers.records import Records, TextFile
+from kmx.data.readers.separator import find_separator
 from kmx.data.spec import DataSpec
 
 END_NAMES = (("source", "target"), ("from", "to"))
 HEAD_ROWS = 50
 
-# Comments, and the attributes that networkx writes after an edge. "#tag" may be a vertex.
-_NOT_EDGES = re.compile(r"^[ \t]*[#%](?:[ \t#%].*)?$| \{.*\}[ \t]*$", re.MULTILINE)
+_COMMENT = re.compile(r"\n[ \t]*[#%](?:[ \t#%].*)?$", re.MULTILINE)  # "#tag" may be a vertex.
+_NETWORKX_ATTRIBUTES = re.compile(r" \{.*\}[ \t]*$", re.MULTILINE)
 _POINT_ZERO = re.compile(r"(?<=\d)[.,]0$")
 
-Rows = dict[int, list[str]]
 
+@dataclass
+class Edges:
+    """`ends` has a row for each edge: the places in `vertices` of its source and its target."""
 
-class Edges(NamedTuple):
-    sources: list[str]
-    targets: list[str]
+    vertices: list[str]
+    ends: Array
     notes: list[str]
+
+
+@dataclass
+class _Rows:
+    """The rows that are not empty.
+
+    Attributes:
+        texts: The different cells. The first is the empty one.
+        codes: For each row and column, the cell's place in `texts`.
+        extents: Each row's number of cells, up to its last filled one.
+        numbers: Each row's number in the file.
+    """
+
+    texts: list[str]
+    codes: Array
+    extents: Array
+    numbers: Array
+
+    def cells(self, row: int) -> list[str]:
+        return [self.texts[code] for code in self.codes[row, : self.extents[row]].tolist()]
+
+    def after(self, count: int) -> "_Rows":
+        return _Rows(self.texts, self.codes[count:], self.extents[count:], self.numbers[count:])
 
 
 def read_edges(text: str, name: str, spec: DataSpec) -> Edges:
     """The ends are the columns named source and target (or from and to), else the first two."""
-    text = re.sub(r"\r\n?", "\n", normalize("NFC", text))
-    records = split_text(_NOT_EDGES.sub("", text), name, spec.sep)
-    rows = {n: cells for n, record in enumerate(records, 1) if (cells := _trimmed(record))}
-    if not rows:
-        return Edges([], [], [])
-    if text.startswith("%%MatrixMarket") and len(rows) > 1:
-        del rows[min(rows)]  # It gives the sizes, and would pass for an edge.
-    width = mode(map(len, reversed(rows.values())))
-    last = _heading_end(rows, width) if spec.header is None else spec.header
-    header = rows.get(last, [])
-    above = [number for number in islice(rows, last) if number <= last]
-    for number in above:
-        del rows[number]
-    ends = _named_ends(header)
-    if ends is None:
-        if width > 3 and width - len(rows) in (0, 1):
-            raise InputError(
-                f"{name} looks like an adjacency matrix, not a list of edges. Leave out `graph`, "
-                "and its rows are clustered as they are."
-            )
-        # An empty first column is a margin, and a nameless one holds row numbers.
-        first = int(header[:1] == [""] or not any(cells[0] for cells in rows.values()))
-        ends = first, first + 1
-    source, target = ends
-    least, most = max(ends) + 1, max(width, len(header))
-    for number, cells in rows.items():
-        if not (least <= len(cells) <= most and cells[source] and cells[target]):
-            raise InputError(
-                f"{name}, row {number}: expected the two ends of one edge, found "
-                f"{' '.join(cells)!r:.80}. Give each edge a row of its own, or set `sep`."
-            )
+    rows = _read_rows(text, name, spec.sep)
+    if text.startswith("%%MatrixMarket"):
+        rows = rows.after(1)  # It gives the sizes, and would pass for an edge.
+    if not len(rows.numbers):
+        return Edges([], np.zeros((0, 2), int), [])
+    width = mode(reversed(rows.extents.tolist()))
+    if spec.header is None:
+        heading = _count_heading(rows, width)
+    else:
+        heading = int(np.count_nonzero(rows.numbers <= spec.header))
+    header = rows.cells(heading - 1) if heading else []
+    above, rows = rows.numbers[:heading].tolist(), rows.after(heading)
+    columns = _named_ends(header) or _first_two_columns(rows, header, width, name)
+    ends = rows.codes[:, columns]
+    is_faulty = (ends == 0).any(axis=1) | (rows.extents > max(width, len(header)))
+    if is_faulty.any():
+        row = int(is_faulty.argmax())
+        raise InputError(
+            f"{name}, row {rows.numbers[row]}: expected the two ends of one edge, found "
+            f"{' '.join(rows.cells(row))!r:.80}. Give each edge a row of its own, or set `sep`."
+        )
     notes = []
     if above:
         notes.append(f"Left out {rows_named(above)}, above the edges (`header` overrides).")
     if width > 2 or header:
-        first_end, second_end = (repr(header[at]) if header[at:] else at + 1 for at in ends)
-        others = "; weights and other columns are not used" * (width > 2)
-        notes.append(f"Edges run from column {first_end} to column {second_end}{others}.")
+        source, target = (repr(header[at]) if at < len(header) else at + 1 for at in columns)
+        others = "; weights and other columns are not used" if width > 2 else ""
+        notes.append(f"Edges run from column {source} to column {target}{others}.")
+    return Edges(*_in_order(rows, ends, name), notes)
+
+
+def _read_rows(text: str, name: str, sep: str | None) -> _Rows:
+    text = re.sub(r"\r\n?", "\n", normalize("NFC", text))
+    text = _NETWORKX_ATTRIBUTES.sub("", _COMMENT.sub("\n", "\n" + text)[1:])
+    file = TextFile(name, lambda: io.BytesIO(text.encode()), "utf-8", len(text))
+    records = list(Records(file, find_separator(file, sep)))
+    lengths = np.fromiter(map(len, records), int, len(records))
+    places = np.arange(max(lengths.max(initial=0), 3))
+    require_room(name, len(records), len(places))
+    typed, cell_codes = distinct_places(list(chain.from_iterable(records)))
     # A spreadsheet or a data frame may write vertex 7 as 7.0, and in one column only.
-    sources, targets = (
-        [_POINT_ZERO.sub("", cells[end]) for cells in rows.values()] for end in ends
-    )
-    _check_numbered(sources, targets, rows, name)
-    return Edges(sources, targets, notes + _look_alikes({*sources, *targets}))
+    texts, merged = distinct_places(["", *(_POINT_ZERO.sub("", cell.strip()) for cell in typed)])
+    codes = np.zeros((len(records), len(places)), np.int32)
+    codes[places < lengths[:, None]] = merged[1:][cell_codes]
+    extents = ((codes > 0) * (places + 1)).max(axis=1)
+    filled = np.flatnonzero(extents)
+    return _Rows(texts, codes[filled], extents[filled], filled + 1)
 
 
-def _look_alikes(vertices: set[str]) -> list[str]:
-    spellings = defaultdict(list)
-    for vertex in sorted(vertices):
-        spellings[normalize("NFKC", vertex).casefold().rstrip(".")].append(vertex)
-    alike = [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]
-    return [f"Kept apart, though spelt almost alike: {listed(alike, 3)}."] if alike else []
-
-
-def _check_numbered(sources: list[str], targets: list[str], rows: Rows, name: str) -> None:
-    """Among numbered vertices, a word or two are gaps, units or totals rather than names."""
-    vertices = {*sources, *targets}
-    words = {vertex for vertex in vertices if any_number(vertex) is None}
-    if 0 < len(words) <= 2 < len(vertices) / 2:
-        pairs = zip(rows, sources, targets, strict=True)
-        number, word = next((n, end) for n, *ends in pairs for end in ends if end in words)
-        raise InputError(
-            f"{name}, row {number}: expected the number of a vertex, as in the other rows, found "
-            f"{word!r:.80}. Correct or remove the row."
-        )
-
-
-def _heading_end(rows: Rows, width: int) -> int:
-    """The number of the last row of titles and column names, which name no vertex; else 0."""
-    head = dict(islice(rows.items(), HEAD_ROWS))
-    if named := next((number for number, cells in head.items() if _named_ends(cells)), 0):
-        return named
-    uses = Counter(cell for cells in rows.values() for cell in cells)
-    are_numbered = _starts_with_number(next(reversed(rows.values())))
-    last = 0
-    for number, cells in list(head.items())[:-1]:
-        if _starts_with_number(cells) and (len(cells) == width or _starts_with_number(cells[::-1])):
-            break
-        if not are_numbered and len(cells) == width:
+def _count_heading(rows: _Rows, width: int) -> int:
+    """How many rows hold titles and column names. Unlike a table's, these name no vertex."""
+    head = [rows.cells(row) for row in range(min(len(rows.numbers), HEAD_ROWS))]
+    for row, cells in enumerate(head):
+        if _named_ends(cells):
+            return row + 1
+    are_numbered = _starts_with_number(rows.cells(-1))
+    is_repeated = np.bincount(rows.codes.ravel()) > 1
+    is_repeated[0] = False
+    for row, cells in enumerate(head[:-1]):
+        is_full = len(cells) == width
+        if _starts_with_number(cells) and (is_full or any_number(cells[-1]) is not None):
+            return row
+        if not are_numbered and is_full:
             # Among names, only this row may be a header: a later one is an edge that stands alone.
-            return number if all(uses[cell] == 1 for cell in cells if cell) else last
-        if not are_numbered and uses[cells[0]] > 1 and cells[0]:
-            break
-        last = number
-    return last
+            return row if is_repeated[rows.codes[row]].any() else row + 1
+        if not are_numbered and is_repeated[rows.codes[row, 0]]:
+            return row
+    return len(head) - 1
 
 
-def _named_ends(header: list[str]) -> tuple[int, int] | None:
+def _named_ends(header: list[str]) -> list[int]:
     names = [cell.casefold() for cell in header]
-    found = (pair for pair in END_NAMES if set(pair) <= set(names))
-    return next(((names.index(source), names.index(target)) for source, target in found), None)
+    for pair in END_NAMES:
+        if set(pair) <= set(names):
+            return [names.index(end) for end in pair]
+    return []
+
+
+def _first_two_columns(rows: _Rows, header: list[str], width: int, name: str) -> list[int]:
+    if width > 3 and width - len(rows.numbers) in (0, 1):
+        raise InputError(
+            f"{name} looks like an adjacency matrix, not a list of edges. Leave out `graph`, and "
+            "its rows are clustered as they are."
+        )
+    # An empty first column is a margin, and a nameless one holds row numbers.
+    return [1, 2] if header[:1] == [""] or not rows.codes[:, 0].any() else [0, 1]
+
+
+def _in_order(rows: _Rows, ends: Array, name: str) -> tuple[list[str], Array]:
+    """The vertices, numbers by value and then words; and the ends as places among them."""
+    used = np.flatnonzero(np.bincount(ends.ravel())).tolist()
+    values = {code: any_number(rows.texts[code]) for code in used}
+    words = [code for code in used if values[code] is None]
+    # Among numbered vertices, a word or two are gaps, units or totals rather than names.
+    if 0 < len(words) <= 2 < len(used) / 2:
+        row, end = np.argwhere(np.isin(ends, words))[0]
+        raise InputError(
+            f"{name}, row {rows.numbers[row]}: expected the number of a vertex, as in the other "
+            f"rows, found {rows.texts[ends[row, end]]!r:.80}. Correct or remove the row."
+        )
+    used.sort(key=lambda code: (values[code] is None, values[code] or 0, rows.texts[code]))
+    places = np.zeros(len(rows.texts), int)
+    places[used] = np.arange(len(used))
+    return [rows.texts[code] for code in used], places[ends]
 
 
 def _starts_with_number(cells: list[str]) -> bool:
     return any_number(next(filter(None, cells))) is not None
-
-
-def _trimmed(record: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in record]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells

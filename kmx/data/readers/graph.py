@@ -1,7 +1,6 @@
 """A graph as a table: each vertex's features are its 0/1 row of outgoing edges."""
 
 import re
-from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,10 +9,10 @@ import numpy as np
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, Refused, unknown
 from kmx.core.wording import counted
-from kmx.data.cells import any_number
 from kmx.data.dataset import Dataset
-from kmx.data.readers.edges import read_edges
+from kmx.data.readers.edges import Edges, read_edges
 from kmx.data.spec import DataSpec
+from kmx.data.words import look_alike_notes
 
 MAX_VERTICES = 10_000
 
@@ -58,15 +57,13 @@ def _from_edges(text: str, name: str, spec: DataSpec) -> Dataset:
         )
     size = 2**19
     while 2 * size < len(text):  # Growing samples, so that a huge graph is refused early.
-        sources, targets, _ = read_edges(text[: text.rfind("\n", 0, size) + 1], name, spec)
-        check_vertex_count(len({*sources, *targets}), name)
+        sample = text[: text.rfind("\n", 0, size) + 1]
+        check_vertex_count(len(read_edges(sample, name, spec).vertices), name)
         size *= 4
-    sources, targets, notes = read_edges(text, name, spec)
-    names = {*sources, *targets}
-    check_vertex_count(len(names), name)
-    vertices = sorted(names, key=lambda v: ((x := any_number(v)) is None, x or 0, v))
-    edges = list(zip(sources, targets, strict=True))
-    return _as_rows(vertices, vertices, edges, spec.graph == "directed", name, notes)
+    edges = read_edges(text, name, spec)
+    check_vertex_count(len(edges.vertices), name)
+    edges.notes += look_alike_notes(edges.vertices)
+    return _as_rows(edges, spec.graph == "directed", name)
 
 
 def _from_gml(text: str, name: str, spec: DataSpec) -> Dataset:
@@ -85,28 +82,23 @@ def _from_gml(text: str, name: str, spec: DataSpec) -> Dataset:
     if is_directed and not graph.is_directed():
         raise InputError(f"The edges of {name} have no direction. Remove `graph`.", ("graph",))
     has_weights = any(keys.keys() & {"weight", "value"} for *_, keys in graph.edges(data=True))
-    notes = ["The edges' weights are not used."] * has_weights
-    data = _as_rows(list(graph), names, list(graph.edges()), is_directed, name, notes)
+    notes = ["The edges' weights are not used."] if has_weights else []
+    places = {vertex: place for place, vertex in enumerate(graph)}
+    ends = np.array([(places[source], places[target]) for source, target in graph.edges()])
+    data = _as_rows(Edges(names, ends, notes), is_directed, name)
     return data if spec.label is None else replace(data, y=_classes(graph, name, spec.label))
 
 
-def _as_rows(
-    vertices: Sequence[Hashable],
-    names: list[str],
-    edges: Sequence[tuple[Hashable, Hashable]],
-    is_directed: bool,
-    name: str,
-    notes: list[str],
-) -> Dataset:
-    if not edges:
+def _as_rows(edges: Edges, is_directed: bool, name: str) -> Dataset:
+    vertices, ends = edges.vertices, edges.ends
+    if not len(ends):
         raise InputError(f"{name} holds no edges, so there is nothing to cluster.")
-    places = {vertex: place for place, vertex in enumerate(vertices)}
-    ends = np.array([(places[source], places[target]) for source, target in edges])
     both_ways = ends if is_directed else np.vstack([ends, ends[:, ::-1]])
-    values = adjacency_rows(len(places), *both_ways.T)
+    values = adjacency_rows(len(vertices), *both_ways.T)
     kind = "directed" if is_directed else "undirected"
-    read = f"{len(names):,} vertices and {counted(len(edges), 'edge')}, {kind} (`graph` overrides)."
-    return Dataset(values, names, ids=names, notes=[read, *notes])
+    size = f"{len(vertices):,} vertices and {counted(len(ends), 'edge')}"
+    notes = [f"{size}, {kind} (`graph` overrides).", *edges.notes]
+    return Dataset(values, vertices, ids=vertices, notes=notes)
 
 
 def _classes(graph: Any, name: str, label: str) -> Array:

@@ -13,7 +13,7 @@ def read_parquet(source: Source, spec: DataSpec) -> Table:
     file = ParquetFile(source.in_memory() if source.is_gzipped else source.path)
     schema = file.schema_arrow
     require_room(source.name, file.metadata.num_rows, len(schema))
-    blocks: list[Block] = [batch.columns for batch in file.iter_batches()]
+    blocks: list[Block] = [batch.columns for batch in file.read().to_batches()]
     # pandas stores a nameless index as a column, and a `category` as a dictionary.
     header = ["" if name.startswith("__index_level_") else name for name in schema.names]
     return Table(

@@ -1,20 +1,28 @@
-"""The sign between a text file's cells."""
+"""The sign between a text file's cells. Python's sniffer finds it, from rows of data alone."""
 
+import csv
 import re
-from collections.abc import Callable
+from collections import defaultdict
 from itertools import islice
-from statistics import mode
-from typing import TextIO
 
 from kmx.core.errors import InputError
-from kmx.data.cells import any_number, unit_of
+from kmx.data.cells import UNIT
+from kmx.data.readers.records import TextFile
 
-SNIFFED_LINES, SNIFFED_CHARACTERS, LONGEST_SNIFFED = 100, 1000, 5000
-"""The sniffer takes 0.5 s per MB."""
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " ", "none": ""}
+SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": ""}
+"""Those that are rare inside a cell come first, and win where several fit."""
+FIRST_LINES, LONGEST_LINE, SAMPLE_LINES = 100, 5000, 12
+
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s', re.IGNORECASE)
+_QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]|"")*"')
+_DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[^\w\s,;|]?[\d.]+,\d[\d.]*%?(?![^\s;|])")
+_UNIT_AFTER_BLANK = re.compile(rf" (?<=\d )(?:{UNIT})(?![^,;\t|])")
+_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d])[,;| ]+(?=[^\W\d])")
+_NUMBER = re.compile(r"\b\d[\d.]*")
 
 
-def find_separator(opened: Callable[[], TextIO], given: str | None) -> str:
+def find_separator(file: TextFile, given: str | None) -> str:
+    """The sign that the key `sep` or Excel's line "sep=" names, else the sniffer's."""
     if given is not None:
         separator = SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
         if len(separator) > 1 or separator in ('"', "\n", "\r"):
@@ -24,36 +32,36 @@ def find_separator(opened: Callable[[], TextIO], given: str | None) -> str:
                 ("sep",),
             )
         return separator
-    with opened() as stream:
-        first = islice(filter(str.strip, stream), SNIFFED_LINES)
-        lines = [line[:LONGEST_SNIFFED].strip("\r\n ") for line in first]
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE)):
+    with file.open() as stream:
+        lines = islice(filter(str.strip, stream), FIRST_LINES)
+        start = "\n".join(line[:LONGEST_LINE].strip("\r\n ") for line in lines)
+    if declared := _DECLARATION.match(start):
         return declared[1]
-    import clevercsv
-
-    # Lines from the lower middle, since titles and footnotes are prose.
-    count = max(SNIFFED_CHARACTERS // max(map(len, lines), default=1), 5)
-    sample = lines[max(min(3 * len(lines) // 4 - count // 2, len(lines) - count), 0) :][:count]
-    dialect = clevercsv.Sniffer().sniff("\n".join(sample), delimiters=_plausible_separators(lines))
-    separator = (dialect and dialect.delimiter) or ""
-    return "" if separator and mode(_is_one_cell(s, separator) for s in sample) else separator
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS.values())
+    try:
+        return sniffer.sniff(_rows_of_data(start), "".join(SEPARATORS.values())).delimiter
+    except csv.Error:  # It found no separator.
+        return ""
 
 
-def _is_one_cell(line: str, separator: str) -> bool:
-    """In a file of one column, the sniffer finds the title's commas or the blank before a unit."""
-    if separator == " ":
-        return len(line.split()) == 1 or bool(unit_of(line))
-    return separator not in line and any_number(line) is not None
+def _rows_of_data(start: str) -> str:
+    """A few lines of the usual shape, which titles, footnotes and short rows do not have."""
+    lines = _QUOTED_CELL.sub("0", start).split("\n")
+    first = max(3 * len(lines) // 4 - SAMPLE_LINES // 2, len(lines) // 4)
+    by_shape = defaultdict(list)
+    for line in map(_without_inner_signs, lines[first : first + SAMPLE_LINES]):
+        shape = (len(_NUMBER.findall(line)), *map(line.count, "\t;|,"), " " in line)
+        by_shape[shape].append(line)
+    # Of shapes that are equally common, the one with the most numbers.
+    usual = max(by_shape, key=lambda shape: (len(by_shape[shape]), shape))
+    return "\n".join(by_shape[usual])
 
 
-def _plausible_separators(lines: list[str]) -> list[str]:
-    """Blanks and commas stand inside many cells, where the sniffer would count them as columns."""
-
-    def is_usual(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
-
-    for sign in "\t;":
-        if is_usual(sign) and all(sign in line for line in lines if "," in line):
-            return [sign]
-    has_blank_columns = not is_usual("[,;\t|]") or is_usual(r"(^|\s)-?[\d.]+,\d+( |$)")
-    return [",", ";", "\t", "|", *" " * has_blank_columns]
+def _without_inner_signs(line: str) -> str:
+    """The line without the commas and blanks that belong to a number or to a text."""
+    line = re.sub("  +", " ", re.sub("['\"]", "", line))
+    line = _UNIT_AFTER_BLANK.sub("", line)
+    if re.search(r"[\s;|]", line):  # A line that is just 1,5 counts as two cells.
+        line = _DECIMAL_COMMA.sub("0", line)
+    return _BETWEEN_LETTERS.sub("", line) if _NUMBER.search(line) else line

@@ -12,7 +12,8 @@ from python_calamine import (
 from kmx.core.errors import InputError, unknown
 from kmx.core.wording import quoted
 from kmx.data.cells import Cell, any_number
-from kmx.data.layout import HEAD_ROWS, find_decimal, find_layout
+from kmx.data.decimal_mark import find_decimal
+from kmx.data.layout import HEAD_ROWS, find_layout
 from kmx.data.limits import require_room
 from kmx.data.readers.padding import restore_zeros
 from kmx.data.source import Source

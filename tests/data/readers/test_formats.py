@@ -59,7 +59,7 @@ def test_a_file_cut_short_is_bad_input(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"%PDF-1.4", "a PDF"),
+        (b"%PDF-1.4", "application/pdf"),
         (b"<html><table>", "a web page"),
         (b"[[1, 2],\n[3, 4]]", "JSON"),
         (b"MATLAB 7.3 MAT-file", "save with -v7"),

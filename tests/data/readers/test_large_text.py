@@ -11,7 +11,7 @@ ROWS = [f"{'a long name ' * 40}{at},{a},{b}" for at, (a, b) in enumerate(X)]
 
 @pytest.fixture(autouse=True)
 def every_file_is_large(monkeypatch):
-    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_BYTES", 0)
+    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_LENGTH", 0)
 
 
 def text_with(late=(), above="name,a,b\n"):
@@ -27,11 +27,24 @@ def text_with(late=(), above="name,a,b\n"):
         text_with(["# a comment"]) + "Source: ours\n",
         text_with(above='\ufeff"A title\nin two lines"\n\nname,a,b\n').replace("\n", "\r\n"),
         text_with().replace("\n", ",\n"),
+        text_with(above="name,a,b,remark\n").replace("5\n", "5,checked\n"),
+        text_with().replace(ROWS[2950].partition(",")[0], '"two\nlines"'),
         text_with().replace(",", ", "),
         text_with().replace(",", ";").replace(".", ","),
         text_with().replace("name,", "Größe,", 1).encode("utf-16"),
     ],
-    ids=["plain", "empty", "ragged", "title", "trailing", "blanks", "commas", "utf-16"],
+    ids=[
+        "plain",
+        "empty",
+        "ragged",
+        "title",
+        "trailing",
+        "short",
+        "break",
+        "blanks",
+        "commas",
+        "utf-16",
+    ],
 )
 def test_the_numbers_are_the_same(load_text, text):
     assert np.array_equal(load_text(text).X, X)
@@ -52,7 +65,8 @@ def test_a_long_column_of_names_is_still_read_whole_where_it_is_needed(load_text
         ("x,1.5,nan", "row 2903, column 'b'"),
         ("x,1.5", "row 2903, column 'b'"),
         ("x,<0.1,2", "row 2903, column 'a'"),
-        ('x,1.5,"2', "line 2903: a quotation mark"),
+        ('"x,1.5,2\ny,2.5,3\n"z,3.5,4', "row 2903: a quotation mark"),
+        ('x,1.5,"2', "row 2903: a quotation mark"),
     ],
 )
 def test_a_late_fault_is_found_in_its_row(load_text, row, message):
