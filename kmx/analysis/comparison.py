@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.baseline import baselines, contest_tables, contests, tests_in
 from kmx.analysis.effort import effort_table, is_quality
 from kmx.analysis.grid import Grid
@@ -12,7 +13,6 @@ from kmx.analysis.selection import require_metric
 from kmx.analysis.significance import EXACT
 from kmx.analysis.summary import centre_tables, data_table
 from kmx.analysis.table import Table
-from kmx.analysis.views import attempt
 from kmx.core.errors import InputError, Refused, unknown
 
 ALL = "all"

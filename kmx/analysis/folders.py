@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from kmx.analysis.grid import Grid, Run, gather
-from kmx.analysis.selection import algorithm_name
+from kmx.analysis.names import algorithm_name
 from kmx.core.errors import InputError
 from kmx.store.database import FILE_NAME, FORMAT_VERSION
 from kmx.store.records import Study

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from kmx.analysis.keyed import grouped
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.samples import UNDEFINED, Sample, gaps_in, is_timing, pooled, sample_of
-from kmx.analysis.selection import algorithm_name, data_name
 from kmx.analysis.significance import differences
 from kmx.store.records import FAILED, MISSING, REFUSED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results

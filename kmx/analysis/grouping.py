@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.keyed import grouped
-from kmx.analysis.selection import algorithm_name, data_name
+from kmx.analysis.names import cell_name
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import Refused
 from kmx.data.dataset import Dataset
@@ -142,12 +141,3 @@ class Grouping:
         if self.data.levels or np.isnan(values.max()):
             raise Refused(f"{self.data.name or 'The table'} has gaps or nominal columns.")
         return values
-
-
-def cell_name(cell: Cell, study_cells: list[Cell]) -> str:
-    return f"{algorithm_name(cell)} on {data_name(cell, study_cells)}"
-
-
-def by_data(cells: list[Cell], study_cells: list[Cell]) -> dict[str, list[Cell]]:
-    """The cells of each data setting and k, under the name that people see."""
-    return grouped(cells, lambda cell: data_name(cell, study_cells))

@@ -1,9 +1,9 @@
-"""Choosing cells by what a config calls them, and naming them for people."""
+"""Choosing cells by what a config calls them."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from kmx.core.errors import InputError, unknown
+from kmx.core.errors import InputError, Refused, unknown
 from kmx.store.records import Cell, coordinates
 
 Where = dict[str, Any]
@@ -34,21 +34,8 @@ def require_metric(name: str, measured: Collection[str], *place: str) -> None:
         raise InputError(f"{unknown('metric', name, measured)} {hint}", place)
 
 
-def data_name(cell: Cell, cells: Sequence[Cell]) -> str:
-    """Such as "mnist (rows=100)". k is shown where `cells` hold these data with several."""
-    ks = {other.k for other in cells if other.data_key == cell.data_key} - {None}
-    shows_k = len(ks) > 1 and cell.k is not None
-    settings = cell.data_settings | ({"k": cell.k} if shows_k else {})
-    if settings.get("name") == cell.dataset:
-        del settings["name"]
-    return _with_settings(cell.dataset, settings)
-
-
-def algorithm_name(cell: Cell) -> str:
-    """Such as "wkhm (p=2.5)"."""
-    return _with_settings(cell.algorithm, cell.algorithm_settings)
-
-
-def _with_settings(name: str, settings: Mapping[str, Any]) -> str:
-    listed = ", ".join(f"{key}={value}" for key, value in settings.items())
-    return f"{name} ({listed})" if listed else name
+def cells_of(method: str, cells: list[Cell]) -> list[Cell]:
+    """The cells that ran this built-in algorithm, under whatever name."""
+    if chosen := [cell for cell in cells if cell.method == method]:
+        return chosen
+    raise Refused(f"It needs the algorithm {method}. Add that to `algorithms:`.")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.samples import is_timing
-from kmx.analysis.selection import algorithm_name, data_name
 from kmx.analysis.significance import TIE
 from kmx.core.errors import InputError
 from kmx.experiment.config import from_mapping

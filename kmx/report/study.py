@@ -8,7 +8,7 @@ from kmx.analysis.baseline import usual_baseline
 from kmx.analysis.claims import by_claim, judge_claims, tally, verdict_tables
 from kmx.analysis.comparison import Request, tests_sentence
 from kmx.analysis.grid import Grid
-from kmx.analysis.selection import algorithm_name, data_name
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from kmx.analysis.claims.syntax import SPREADS, Subject
+from kmx.analysis.names import algorithm_name
 from kmx.analysis.samples import UNDEFINED, gaps_in, gaps_text, is_exact
-from kmx.analysis.selection import algorithm_name
 from kmx.analysis.significance import FEWEST_PAIRS, differences
 from kmx.analysis.table import Estimate
 from kmx.analysis.views import TABLES, parse_view

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from kmx.analysis.selection import Where, data_name, require_metric, select
+from kmx.analysis.names import data_name
+from kmx.analysis.selection import Where, require_metric, select
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params

@@ -12,8 +12,9 @@ from kmx.analysis.claims.judge import (
     findings,
 )
 from kmx.analysis.claims.syntax import Claim, parse_claim
-from kmx.analysis.keyed import grouped, without
-from kmx.analysis.selection import algorithm_name, data_name
+from kmx.analysis.claims.wording import as_typed, condition_text
+from kmx.analysis.keyed import grouped
+from kmx.analysis.names import algorithm_name, data_name, without
 from kmx.analysis.table import Table, Value
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
@@ -57,7 +58,7 @@ def verdict_tables(verdicts: Sequence[Verdict]) -> list[Table]:
         if any(verdict["printed"] is not None for verdict in own):
             columns.append("Printed")
             for row, verdict in zip(rows, own, strict=True):
-                row.append(_as_typed(verdict["printed"]))
+                row.append(as_typed(verdict["printed"]))
         notes = [f"Rule: {own[0]['condition']}."]
         if tests := dict.fromkeys(verdict["test"] for verdict in own if verdict["test"]):
             notes.append(f"Judged by {', or by '.join(tests)}.")
@@ -73,7 +74,7 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
             data = _data_name(claim, cell, study)
             cases += [Case(cell, data, *rival) for rival in rivals] or [Case(cell, data)]
     shows_settings = len({_settings(claim, case.cell) for case in cases} - {""}) > 1
-    condition = _condition(claim, any(not case.cell.deterministic for case in cases))
+    condition = condition_text(claim, any(not case.cell.deterministic for case in cases))
 
     def scope(case: Case) -> tuple[str, str]:
         settings = _settings(claim, case.cell) if shows_settings else ""
@@ -141,54 +142,3 @@ def _measured(parts: list[tuple[str, ...]], found: list[Finding]) -> str:
         + f" ({finding.verdict})" * mixed
         for part, finding in zip(parts, found, strict=True)
     )
-
-
-def _condition(claim: Claim, is_repeated: bool) -> str:
-    """Such as "for kmeans++, mean sse beats kmeans"."""
-    quantity = claim.metric or _as_typed(claim.column) or claim.output or "partition"
-    quantity += f" at {_as_typed(claim.row)}" * (claim.row is not None)
-    quantity += f" per {claim.per}" * bool(claim.per)
-    statistic = claim.statistic or ("mean" if claim.metric and is_repeated else "")
-    quantity = f"{_STATISTIC_NAMES.get(statistic, statistic)} {quantity}".strip()
-    if subject := _as_typed(claim.where.get("algorithm")):
-        quantity = f"for {subject}, {quantity}"
-    other = _as_typed(getattr(claim, claim.other_key)) if claim.other_key else ""
-    if claim.other_key in _RELATION_NAMES:
-        quantity += f" {_RELATION_NAMES[claim.other_key]} {other}"
-    if claim.beats:
-        condition = f"beats {other}"
-    elif claim.within:
-        condition = f"is {_range(claim.within)}"
-    elif isinstance(claim.trend, list):
-        condition = f"has a log-log slope over {claim.over} {_range(claim.trend, 'of ')}"
-    elif claim.trend:
-        condition = f"{claim.trend} with {claim.over}"
-    elif claim.same_partition is not None:
-        condition = f"is {f'that of {other}' if other else claim.same_partition}"
-    else:
-        margin = f"is within {_as_typed(claim.tolerance)} of" if claim.tolerance else "equals"
-        condition = f"{margin} {_as_typed(claim.equals)}"
-    return f"{quantity} {condition}"
-
-
-_STATISTIC_NAMES = {"sd": "sd of", "range": "range of", "best": "the best trial's"}
-_RELATION_NAMES = {"minus": "minus", "ratio_to": "as a ratio to", "gain_over": "as % gain over"}
-
-
-def _range(bounds: Sequence[float | None], before: str = "") -> str:
-    low, high = map(_as_typed, bounds)
-    if low and high:
-        return f"from {low} to {high}"
-    return f"{before}at least {low}" if low else f"{before}at most {high}"
-
-
-def _as_typed(value: Any) -> str:
-    if isinstance(value, dict):
-        return ", ".join(
-            f"{key}=" * (key != "algorithm") + _as_typed(item) for key, item in value.items()
-        )
-    if isinstance(value, list):
-        return ", ".join(map(_as_typed, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)

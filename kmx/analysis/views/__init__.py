@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.selection import Where, select
 from kmx.analysis.table import Table, Value
@@ -17,9 +18,6 @@ from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 
 Item = TypeVar("Item")
-Made = TypeVar("Made")
-
-MOST_REASONS = 3
 
 
 class View(Params):
@@ -101,22 +99,6 @@ def simulated_note(study: Study, cells: list[Cell], title: str) -> list[str]:
     cells = [cell for cell in cells if cell.dataset in subject] or cells
     names = {c.dataset: None for c in cells if study.datasets[c.data_key].caveat == "simulated"}
     return [f"Simulated data: {', '.join(names)}."] if names else []
-
-
-def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[Made], list[str]]:
-    """What `make` gives for each item, and a note on those it refuses; Refused if on all."""
-    made, refusals = [], []
-    for item in items:
-        try:
-            made.append(make(item))
-        except Refused as refusal:
-            refusals.append(str(refusal).rstrip(".") + ".")
-    reasons = list(dict.fromkeys(refusals))
-    if len(reasons) > MOST_REASONS:
-        reasons[MOST_REASONS:] = [f"And {len(reasons) - MOST_REASONS} more."]
-    if not made:
-        raise Refused(" ".join(reasons) or "There are no trials to show.")
-    return made, [f"Left out: {' '.join(reasons)}"] if reasons else []
 
 
 def each_table(items: Iterable[Item], make: Callable[[Item], Table]) -> Iterator[Table]:

@@ -3,10 +3,10 @@ from itertools import combinations
 
 import numpy as np
 
-from kmx.analysis.grouping import by_data
-from kmx.analysis.selection import algorithm_name
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import algorithm_name, by_data
 from kmx.analysis.table import Table
-from kmx.analysis.views import TableView, as_rows, attempt, each_table
+from kmx.analysis.views import TableView, as_rows, each_table
 from kmx.core.errors import Refused
 from kmx.store.records import Cell
 from kmx.store.results import Results

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.analysis.selection import data_name
+from kmx.analysis.names import data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import TableView, each_table
 from kmx.core.arrays import Vector

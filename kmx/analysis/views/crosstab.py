@@ -2,7 +2,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kmx.analysis.grouping import Grouping, cell_name
+from kmx.analysis.grouping import Grouping
+from kmx.analysis.names import cell_name
 from kmx.analysis.table import Table
 from kmx.analysis.views import GroupingTable, as_rows, each_table
 from kmx.core.arrays import Labels

@@ -2,10 +2,11 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.outputs import output_columns
-from kmx.analysis.selection import algorithm_name, data_name
 from kmx.analysis.table import Table
-from kmx.analysis.views import TableView, as_rows, attempt
+from kmx.analysis.views import TableView, as_rows
 from kmx.core.arrays import Columns
 from kmx.store.records import Cell
 from kmx.store.results import Results

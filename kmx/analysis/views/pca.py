@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.projection import plane_of
-from kmx.analysis.selection import algorithm_name, data_name
 from kmx.analysis.table import Table, Value
-from kmx.analysis.views import TableView, attempt
+from kmx.analysis.views import TableView
 from kmx.store.records import Cell
 from kmx.store.results import Results
 

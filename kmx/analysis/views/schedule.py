@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.methods import cells_of
+from kmx.analysis.selection import cells_of
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import TableView, each_table
 from kmx.core.arrays import Matrix

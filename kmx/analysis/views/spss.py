@@ -5,10 +5,11 @@ from typing import Any, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.methods import cells_of
+from kmx.analysis.selection import cells_of
 from kmx.analysis.table import Table
-from kmx.analysis.views import TableView, as_rows, attempt
+from kmx.analysis.views import TableView, as_rows
 from kmx.analysis.views.anova import Anova
 from kmx.analysis.views.centers import Centers
 from kmx.analysis.views.sizes import Sizes

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.outputs import output_columns
 from kmx.analysis.table import Table
-from kmx.analysis.views import TableView, as_rows, attempt
+from kmx.analysis.views import TableView, as_rows
 from kmx.store.records import Cell, coordinates
 from kmx.store.results import Results
 

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.selection import algorithm_name, require_metric
-from kmx.analysis.views import View, attempt
+from kmx.analysis.names import algorithm_name, algorithm_names
+from kmx.analysis.selection import require_metric
+from kmx.analysis.views import View
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
 from kmx.core.registry import Registry
@@ -120,9 +122,9 @@ def best_run_note(study: Study, cells: Iterable[Cell]) -> list[str]:
 
 def series_numbers(cells: Iterable[Cell], study: Study) -> dict[str, int]:
     """A style number for each algorithm's name; the same in all figures if colours suffice."""
-    names = list(dict.fromkeys(map(algorithm_name, study.cells)))
+    names = algorithm_names(study.cells)
     if len(names) > len(style.COLORS):
-        names = list(dict.fromkeys(map(algorithm_name, cells)))
+        names = algorithm_names(cells)
     if len(names) > MOST_SERIES:
         raise Refused(f"It would show {len(names):,} algorithms. Choose some with `where`.")
     return {name: number for number, name in enumerate(names)}

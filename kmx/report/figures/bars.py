@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from kmx.analysis.grouping import by_data
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.analysis.outputs import output_columns
 from kmx.analysis.rounding import rounded
 from kmx.analysis.samples import is_timing
-from kmx.analysis.selection import algorithm_name
-from kmx.analysis.views import attempt
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
 from kmx.report import style
@@ -59,7 +58,7 @@ class Bars(MetricFigure):
             data: {algorithm_name(cell): mean_and_whiskers(values[cell]) for cell in group}
             for data, group in by_data(list(values), study.cells).items()
         }
-        names = list(dict.fromkeys(map(algorithm_name, values)))
+        names = algorithm_names(values)
         if any(len(measured) > 1 for measured in values.values()):
             notes.insert(0, f"Bars are means; {WHISKERS}.")
         # Data sets share an axis only where the smallest bars would still be readable.

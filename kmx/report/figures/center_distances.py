@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.views import attempt
 from kmx.core.arrays import Matrix
 from kmx.core.errors import Refused
 from kmx.report import style

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from kmx.analysis.grouping import by_data
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import algorithm_name, by_data
 from kmx.analysis.samples import OBJECTIVES
-from kmx.analysis.selection import algorithm_name
-from kmx.analysis.views import attempt
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.methods import cells_of
-from kmx.analysis.views import attempt
+from kmx.analysis.selection import cells_of
 from kmx.core.arrays import Matrix
 from kmx.report import style
 from kmx.report.figures import FigureView, Picture

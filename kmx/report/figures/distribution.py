@@ -3,8 +3,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.grouping import by_data
-from kmx.analysis.selection import algorithm_name
+from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.core.arrays import Vector
 from kmx.report import style
 from kmx.report.figures import MetricFigure, Picture, series_numbers
@@ -25,7 +24,7 @@ class Distribution(MetricFigure):
         study, metric = results.study, self.metric_name(results.study)
         values, notes = self.measured(results, cells)
         numbers = series_numbers(cells, study)
-        names = list(dict.fromkeys(map(algorithm_name, values)))
+        names = algorithm_names(values)
 
         def draw(axes: "Axes", group: list[Cell]) -> None:
             from matplotlib.collections import PolyCollection

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import plane_of
-from kmx.analysis.views import attempt
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.report import style
 from kmx.report.figures import GroupingFigure, Picture

@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kmx.analysis.grouping import by_data
-from kmx.analysis.selection import algorithm_name
+from kmx.analysis.names import algorithm_name, by_data
 from kmx.report import style
 from kmx.report.figures import MetricFigure, Picture, series_numbers
 from kmx.store.records import Cell

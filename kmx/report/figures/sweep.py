@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pydantic import Field
 
-from kmx.analysis.keyed import without
-from kmx.analysis.selection import algorithm_name, data_name
+from kmx.analysis.names import algorithm_name, data_name, without
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
 from kmx.report import style

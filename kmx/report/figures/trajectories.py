@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import algorithm_name
 from kmx.analysis.outputs import best_output
-from kmx.analysis.selection import algorithm_name
-from kmx.analysis.views import attempt
 from kmx.report import style
 from kmx.report.figures import FigureView, Picture
 from kmx.store.records import Cell

@@ -1,0 +1,27 @@
+"""Showing what can be shown, with a note on the rest."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from kmx.core.errors import Refused
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+
+MOST_REASONS = 3
+
+
+def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[Made], list[str]]:
+    """What `make` gives for each item, and a note on those it refuses; Refused if on all."""
+    made, refusals = [], []
+    for item in items:
+        try:
+            made.append(make(item))
+        except Refused as refusal:
+            refusals.append(str(refusal).rstrip(".") + ".")
+    reasons = list(dict.fromkeys(refusals))
+    if len(reasons) > MOST_REASONS:
+        reasons[MOST_REASONS:] = [f"And {len(reasons) - MOST_REASONS} more."]
+    if not made:
+        raise Refused(" ".join(reasons) or "There are no trials to show.")
+    return made, [f"Left out: {' '.join(reasons)}"] if reasons else []
