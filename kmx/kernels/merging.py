@@ -56,7 +56,7 @@ def _follow_chains(distances: Vector, starts: Array, method: int) -> Matrix:
     merges, sizes, live = np.empty((n - 1, 4)), np.ones(n), np.arange(n)
     chain, to_last, to_partner = np.empty(n, np.int64), np.empty(n), np.empty(n)
     for stage in range(n - 1):
-        count = n - stage
+        count, has_grown = n - stage, False
         if length == 0:
             chain[0], length = 0, 1
         while True:
@@ -65,11 +65,13 @@ def _follow_chains(distances: Vector, starts: Array, method: int) -> Matrix:
             nearest = _least(to_last[:count])
             if length > 1 and to_last[chain[length - 2]] == to_last[nearest]:
                 break
-            chain[length], length = nearest, length + 1
+            chain[length], length, has_grown = nearest, length + 1, True
+            to_last, to_partner = to_partner, to_last
         partner, length = chain[length - 2], length - 2
         a, b = min(last, partner), max(last, partner)
         merges[stage, 0], merges[stage, 1], merges[stage, 2] = live[a], live[b], to_last[partner]
-        _read(distances, starts, live[:count], partner, to_partner)
+        if not has_grown:
+            _read(distances, starts, live[:count], partner, to_partner)
         to_a, to_b = (to_last, to_partner) if a == last else (to_partner, to_last)
         _join(distances, starts, method, live[:count], sizes, a, b, to_a, to_b)
         for link in range(length):
@@ -157,7 +159,7 @@ def _join(
     _remove(to_b[:count], a)
 
 
-@kernel
+@inlined
 def _read(distances: Vector, starts: Array, live: Array, own: int, found: Vector) -> None:
     """The distances from the group at place `own` to each live one; infinity to itself.
 
@@ -170,7 +172,7 @@ def _read(distances: Vector, starts: Array, live: Array, own: int, found: Vector
         found[place] = distances[np.uint64(starts[row] + live[place])]
 
 
-@kernel
+@inlined
 def _remove(values: Array, place: int) -> None:
     """Move up the values after `place`."""
     rest = values[place:]
