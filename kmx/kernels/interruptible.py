@@ -18,7 +18,17 @@ def interruptible(function: Callable[..., Any], work: float) -> Callable[..., An
     return function if work < LONG_WORK else partial(_call_aside, function)
 
 
+def side_by_side(function: Callable[[int], Any], count: int) -> list[Any]:
+    """`function(0)` to `function(count - 1)`, each on such a thread."""
+    outcomes = [_started(function, number) for number in range(count)]
+    return [outcome.result() for outcome in outcomes]
+
+
 def _call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
+    return _started(function, *arguments).result()
+
+
+def _started(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
     outcome: Future[Any] = Future()
 
     def call() -> None:
@@ -28,4 +38,4 @@ def _call_aside(function: Callable[..., Any], *arguments: Any) -> Any:
             outcome.set_exception(error)
 
     Thread(target=call, daemon=True).start()
-    return outcome.result()
+    return outcome

@@ -1,8 +1,11 @@
 """Silhouettes from direct differences, each pair of rows measured once, in linear memory."""
 
+from functools import partial
+
 import numpy as np
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Array, Matrix, Vector
+from kmx.kernels.interruptible import interruptible, side_by_side
 from kmx.kernels.jit import inlined, kernel
 from kmx.kernels.language.lanes import (
     WIDTH,
@@ -19,38 +22,62 @@ from kmx.kernels.pairs import ROWS, six_squares
 from kmx.kernels.panels import aligned_zeros, to_panels
 
 _CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
+_WORK_PER_THREAD = 50_000_000  # About half a millisecond.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 
-@kernel
-def silhouettes_of_sorted(X: Array, bounds: Array, squared: bool) -> Vector:
+def silhouettes_of_sorted(X: Array, bounds: Array, squared: bool, threads: int) -> Vector:
     """Each row's silhouette, where cluster c is rows bounds[c] to bounds[c + 1], none empty.
 
     `X` is float64, or float32 that holds bytes: their squared distances are exact in it too.
     """
-    panels = to_panels(X)
-    own, other = np.zeros(len(X)), np.full(len(X), np.inf)
+    work = len(X) * len(X) * (X.shape[1] + 10)
+    threads = min(threads, work // _WORK_PER_THREAD + 1)
+    own, other = np.zeros(len(X)), np.full((threads, len(X)), np.inf)
+    measure = partial(_mean_distances, X, to_panels(X), bounds, squared, own, other)
+    if threads > 1:
+        side_by_side(measure, threads)
+    else:
+        interruptible(measure, work)(0)
+    nearest = other.min(axis=0)
+    larger = np.maximum(own, nearest)
+    # It is 0 for a row that is alone in its cluster (NaN), or whose distances are all 0.
+    return np.divide(nearest - own, larger, out=np.zeros(len(X)), where=larger > 0)
+
+
+@kernel
+def _mean_distances(
+    X: Array, panels: Array, bounds: Array, squared: bool, own: Vector, other: Matrix, thread: int
+) -> None:
+    """Each row's mean distance to the rest of its cluster, and the least to another cluster.
+
+    Each pair of clusters goes to the thread with the least work so far, which has a row of `other`
+    to itself. So no figure depends on the number of threads.
+    """
     forward, backward = np.zeros(len(X)), np.zeros(len(panels) * WIDTH)
     squares, totals = aligned_zeros(ROWS * WIDTH), aligned_zeros(ROWS * WIDTH)
+    loads, nearest = np.zeros(len(other)), other[thread]
     for a in range(len(bounds) - 1):
         a0, a1 = bounds[a], bounds[a + 1]
         for b in range(a, len(bounds) - 1):
-            b0, b1 = bounds[b], bounds[b + 1]
+            b0, b1, idlest = bounds[b], bounds[b + 1], 0
+            for rival in range(len(loads)):
+                if loads[rival] < loads[idlest]:
+                    idlest = rival
+            loads[idlest] += (a1 - a0) * (b1 - b0) * (0.5 if a == b else 1.0)
+            if idlest != thread:
+                continue
             _add_distances(X, panels, a0, a1, b0, b1, squared, forward, backward, squares, totals)
             for i in range(a0, a1):
                 if a == b:
                     own[i] = (forward[i] + backward[i]) / (a1 - a0 - 1)
                 else:
-                    other[i] = min(other[i], forward[i] / (b1 - b0))
+                    nearest[i] = min(nearest[i], forward[i] / (b1 - b0))
                 forward[i] = 0.0
             for j in range(b0, b1):
                 if a != b:
-                    other[j] = min(other[j], backward[j] / (a1 - a0))
+                    nearest[j] = min(nearest[j], backward[j] / (a1 - a0))
                 backward[j] = 0.0
-    for i in range(len(X)):
-        value = (other[i] - own[i]) / max(own[i], other[i])
-        own[i] = 0.0 if np.isnan(value) else value  # Alone in its cluster, or all distances 0.
-    return own
 
 
 @kernel

@@ -4,7 +4,6 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import BadRow
-from kmx.kernels.interruptible import interruptible
 from kmx.kernels.silhouette import silhouettes_of_sorted
 from kmx.kernels.sphere import Distance, on_sphere
 from kmx.kernels.subsets import rows_in_order
@@ -30,9 +29,9 @@ def row_silhouettes(
         return None
     X = values[rows].astype(np.float32 if values.dtype == np.uint8 else np.float64, copy=False)
     bounds = np.concatenate(([0], _quotas(partition).cumsum()))
-    score = interruptible(silhouettes_of_sorted, len(X) * X.size)
     # On the unit sphere, the squared distance is twice the cosine distance.
-    return rows, score(X, bounds, distance != "euclidean")
+    squared = distance != "euclidean"
+    return rows, silhouettes_of_sorted(X, bounds, squared, partition.points.threads)
 
 
 def mean_silhouette(partition: Partition, distance: Distance = "euclidean") -> float | None:

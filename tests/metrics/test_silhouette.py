@@ -67,3 +67,11 @@ def test_the_sample_grows_for_many_clusters(monkeypatch):
     X, labels = np.arange(3000.0)[:, None], np.arange(3000) // 60
     rows, _ = row_silhouettes(partition(X, labels))
     assert np.bincount(labels[rows]).tolist() == [30] * 50
+
+
+@pytest.mark.parametrize("k", [2, 9])
+def test_threads_do_not_change_a_bit(k):
+    rng = np.random.default_rng(k)
+    X, labels = rng.normal(size=(2000, 30)), np.int32(rng.integers(k, size=2000))
+    one, three = (Partition(Points(X, threads=threads), labels, None) for threads in (1, 3))
+    np.testing.assert_array_equal(row_silhouettes(one)[1], row_silhouettes(three)[1])
