@@ -91,17 +91,23 @@ def spss_kmeans() -> None:
 
 def linkage() -> None:
     print_header(
-        "Average linkage and a cut into 6 groups",
-        ["rows", "columns", "kmx ms", "SciPy ms", "scikit-learn ms", "speed-up", "target"],
+        "Linkage and a cut into 6 groups. scikit-learn has no centroid method",
+        ["method", "rows", "columns", "kmx ms", "the faster peer's ms", "speed-up", "target"],
     )
-    for n, d in ((131, 30), (3000, 4), (3000, 30), (2000, 784)):
+    shapes = ((131, 30), (3000, 4), (3000, 30), (2000, 784))
+    others = [(method, 3000, 30) for method in ("ward", "single", "centroid")]
+    for method, n, d in [*(("average", n, d) for n, d in shapes), *others]:
         X = blobs(n, d)
-        ours = milliseconds(partial(kmx.cluster, X, 6, "linkage", threads=1))
-        peers = [
-            milliseconds(lambda X=X: hierarchy.fcluster(hierarchy.average(X), 6, "maxclust")),
-            milliseconds(partial(AgglomerativeClustering(6, linkage="average").fit, X)),
-        ]
-        print_row(n, d, ours, *peers, min(peers) / ours, 2)
+        ours = milliseconds(partial(kmx.cluster, X, 6, "linkage", method=method, threads=1))
+        theirs = milliseconds(partial(_linkage_by_scipy, X, method))
+        if method != "centroid":
+            peer = AgglomerativeClustering(6, linkage=method)
+            theirs = min(theirs, milliseconds(partial(peer.fit, X)))
+        print_row(method, n, d, ours, theirs, theirs / ours, 2)
+
+
+def _linkage_by_scipy(X: np.ndarray, method: str) -> np.ndarray:
+    return hierarchy.fcluster(hierarchy.linkage(X, method), 6, "maxclust")
 
 
 def reading() -> None:

@@ -133,4 +133,7 @@ def test_the_history_counts_up_to_the_objective(name):
     iterations, evaluations, objectives = result.history.T
     assert (np.diff(iterations) >= 0).all() and (np.diff(evaluations) >= 0).all()
     assert evaluations[-1] >= 90 * 3
-    assert objectives[-1] == pytest.approx(result.objective)
+    if result.converged is False:  # The rows go to the last centres after the last step.
+        assert result.objective <= objectives[-1] * (1 + 1e-12)
+    else:
+        assert objectives[-1] == pytest.approx(result.objective)
