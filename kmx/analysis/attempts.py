@@ -12,7 +12,10 @@ MOST_REASONS = 3
 
 
 def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[Made], list[str]]:
-    """What `make` gives for each item, and a note on those it refuses; Refused if on all."""
+    """What `make` gives for each item, and a note on those that it refuses.
+
+    If it refuses them all, so does this.
+    """
     made, refusals = [], []
     for item in items:
         try:
@@ -25,3 +28,11 @@ def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[M
     if not made:
         raise Refused(" ".join(reasons) or "There are no trials to show.")
     return made, [f"Left out: {' '.join(reasons)}"] if reasons else []
+
+
+def attempt_each(
+    items: Iterable[Item], make: Callable[[Item], Made]
+) -> tuple[dict[Item, Made], list[str]]:
+    """As `attempt`, with each result under its item."""
+    pairs, notes = attempt(items, lambda item: (item, make(item)))
+    return dict(pairs), notes

@@ -36,7 +36,7 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Contest:
-    """`difference` is None where there is nothing to test."""
+    """An algorithm against its baseline. `difference` is None where there is nothing to test."""
 
     entry: Entry
     baseline: Entry
@@ -45,7 +45,11 @@ class Contest:
 
 
 def baselines(grid: Grid, name: str) -> dict[str, str]:
-    """Each other algorithm's baseline. A swept one is matched by its values, if just one fits."""
+    """The baseline of each other algorithm.
+
+    The bare name of a swept algorithm, such as khm, sets wkhm (p=3) against khm (p=3). An
+    algorithm that matches none of its settings, or several, gets no baseline.
+    """
     if name in grid.algorithms:
         return {other: name for other in grid.algorithms if other != name}
     cells = {entry.algorithm: entry.cell for entry in grid.entries}
@@ -62,7 +66,7 @@ def baselines(grid: Grid, name: str) -> dict[str, str]:
 
 
 def usual_baseline(grid: Grid) -> str:
-    """k-means++, else k-means, else the first; by its bare name if all share its sweep."""
+    """k-means++, else k-means, else the first: by its bare name, if `baselines` takes that."""
     entry = grid.plainest("kmeans++") or grid.plainest("kmeans") or grid.entries[0]
     with suppress(InputError):
         baselines(grid, entry.cell.algorithm)
@@ -127,6 +131,7 @@ def tests_in(found: list[Contest]) -> list[str]:
 
 
 def _agree(first: dict, second: dict) -> bool:
+    """Whether the keys that both have hold the same values."""
     return all(first[key] == second[key] for key in first.keys() & second.keys())
 
 
@@ -160,8 +165,8 @@ def _outcome(
 
 def _row(contest: Contest, metric: str, in_ms: bool) -> list[Value]:
     entry, found = contest.entry, contest.difference
-    gaps = [gaps_text(entry.gaps(metric)), gaps_text(contest.baseline.gaps(metric))]
-    remark = ", ".join(filter(None, [gaps[0], gaps[1] and f"baseline {gaps[1]}"]))
+    own, baselines = gaps_text(entry.gaps(metric)), gaps_text(contest.baseline.gaps(metric))
+    remark = ", ".join(filter(None, [own, f"baseline {baselines}" if baselines else ""]))
     if found is None:
         return [entry.data, entry.algorithm, Estimate(None, remark=remark), None, contest.outcome]
     is_tested = found.test != EXACT and not found.too_few
@@ -204,6 +209,6 @@ def _tally(found: list[Contest], title: str) -> Table:
         decided = [counts[WIN], counts[TIE] + counts[EQUAL], counts[LOSS]]
         rows.append([name, *decided, len(own) - sum(decided)])
     columns = ["Algorithm", "Wins", "Ties", "Losses", "Undecided"]
-    shown = len(columns) - (not any(row[-1] for row in rows))
-    notes = caveats(contest.entry for contest in found)
-    return Table(title, columns[:shown], [row[:shown] for row in rows], notes)
+    if not any(row[-1] for row in rows):
+        columns, rows = columns[:-1], [row[:-1] for row in rows]
+    return Table(title, columns, rows, caveats(contest.entry for contest in found))

@@ -66,7 +66,7 @@ class Request:
         usual = ["means", "baseline", "ranks"] if self.baseline else ["means"]
         tables, reasons = [], []
         for name, grid in grids.items():
-            prefix = f"{name}: " * (len(grids) > 1)
+            prefix = f"{name}: " if len(grids) > 1 else ""
             for kind in KINDS if ALL in self.kinds else self.kinds or usual:
                 try:
                     tables += [replace(t, title=prefix + t.title) for t in self.of(grid, kind)]

@@ -28,7 +28,7 @@ def is_quality(metric: str) -> bool:
 
 
 def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
-    """What is restarted is k-means++, or failing that the baseline."""
+    """Each slower algorithm beside restarts of k-means++ or, without that, of the baseline."""
     usual = grid.plainest("kmeans++")
     if not (name := usual.algorithm if usual else baseline):
         raise Refused("Equal effort needs kmeans++ among the algorithms, or a baseline.")
@@ -66,9 +66,8 @@ def _restarts(slow: Entry, quick: Entry, metric: str) -> int:
     if not (slow.sources and quick.sources) or quick.cell.deterministic:
         return 0
     # A restart is chosen by its objective, which a classifier lacks.
-    if not quick.is_whole(metric) or None in [
-        quick.statistic(m, "mean") for m in (metric, "objective")
-    ]:
+    has_values = all(quick.statistic(name, "mean") is not None for name in (metric, "objective"))
+    if not (has_values and quick.is_whole(metric)):
         return 0
     # Medians, since one interruption can outlast a hundred quick runs.
     times = slow.statistic("seconds", "median"), quick.statistic("seconds", "median")

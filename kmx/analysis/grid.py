@@ -37,6 +37,7 @@ class Entry:
     Attributes:
         data, algorithm: The names of its row and column.
         origin: Where its rows come from, whatever the config calls them.
+        sources: The folders that hold its trials.
         summary: Its row of summary.json, which stands in where no folder has its trials.
     """
 
@@ -155,6 +156,8 @@ def best_of(values: dict[str, float], higher_is_better: bool | None) -> list[str
 
 @dataclass(frozen=True)
 class _Found:
+    """A cell of one run."""
+
     run: Run
     cell: Cell
     summary: dict[str, Any]
@@ -189,7 +192,8 @@ def gather(runs: Sequence[Run]) -> Grid:
     for f, row, column in zip(found, data, algorithms, strict=True):
         entry = Entry(row, column, f.origin, f.cell, f.info, [], f.summary)
         entry = rows.setdefault(row, {}).setdefault(column, entry)
-        entry.sources += [f.run.results] if f.run.results else []
+        if f.run.results:
+            entry.sources.append(f.run.results)
     if any(run.study.environment != runs[0].study.environment for run in runs):
         notes.append("The folders come from different machines or versions, which affects timings.")
     metrics = {name: better for run in runs for name, better in run.study.metrics.items()}
@@ -203,7 +207,10 @@ def gather(runs: Sequence[Run]) -> Grid:
 def _marks(
     found: list[_Found], name: Callable[[_Found], str], identity: Callable[[_Found], Hashable]
 ) -> list[str]:
-    """For each, nothing if its name means one thing, else the first folder with its meaning."""
+    """A suffix for each cell's name, where one name stands for things of different identity.
+
+    The suffix is the first folder that has the thing, as in " [run1]", and else empty.
+    """
     homes: dict[str, dict[Hashable, str]] = {}
     keys = [(name(f), identity(f)) for f in found]
     for f, (shown, meaning) in zip(found, keys, strict=True):
@@ -212,6 +219,7 @@ def _marks(
 
 
 def _data_names(found: list[_Found], marks: list[str]) -> list[str]:
+    """Each cell's row. It shows k where the folders together have several on those data."""
     cells = [
         replace(f.cell, data_key=data_name(f.cell, ()) + mark)
         for f, mark in zip(found, marks, strict=True)
@@ -225,11 +233,9 @@ def _data_names(found: list[_Found], marks: list[str]) -> list[str]:
 def _algorithm_names(found: list[_Found], data: list[str], notes: list[str]) -> list[str]:
     names = [algorithm_name(f.cell) for f in found]
     # Equal parameters, yet two keys on the same data: the code was edited between the runs.
-    keys = Counter(
-        place[:2]
-        for place in {(n, d, f.cell.key) for n, d, f in zip(names, data, found, strict=True)}
-    )
-    edited = {name for (name, _), count in keys.items() if count > 1}
+    keys = {(name, row, f.cell.key) for name, row, f in zip(names, data, found, strict=True)}
+    counts = Counter((name, row) for name, row, _ in keys)
+    edited = {name for (name, _), count in counts.items() if count > 1}
 
     def identity(f: _Found) -> Hashable:
         if algorithm_name(f.cell) in edited:

@@ -109,6 +109,11 @@ class Grouping:
         between, within = self.sums_of_squares
         return between / np.where(between + within > 0, between + within, np.nan)
 
+    @property
+    def ranked_columns(self) -> Array:
+        """The columns' numbers, from the one that separates the clusters most."""
+        return np.argsort(-self.explained, kind="stable")
+
     @cached_property
     def user_means(self) -> Matrix:
         """Each cluster's mean in the user's units."""
@@ -123,8 +128,7 @@ class Grouping:
         """Itself, or a seeded sample of SAMPLE_ROWS of its rows."""
         if len(self.labels) <= SAMPLE_ROWS:
             return self
-        rows = np.sort(np.random.default_rng(0).choice(len(self.labels), SAMPLE_ROWS, False))
-        data = self.data
+        data, rows = self.data, sample_rows(len(self.labels), SAMPLE_ROWS)
         y = None if data.y is None else data.y[rows]
         part = replace(data, values=data.values[rows], y=y, ids=None, row_numbers=None)
         return replace(self, data=part, labels=self.labels[rows])
@@ -141,3 +145,8 @@ class Grouping:
         if self.data.levels or np.isnan(values.max()):
             raise Refused(f"{self.data.name or 'The table'} has gaps or nominal columns.")
         return values
+
+
+def sample_rows(count: int, most: int) -> Array:
+    """At most `most` of `count` rows, in their order, and the same on every call."""
+    return np.sort(np.random.default_rng(0).choice(count, min(most, count), replace=False))

@@ -57,7 +57,7 @@ class Ranking:
 
     @cached_property
     def reach(self) -> float:
-        """Closer mean ranks are not told apart. Nemenyi's test follows only a rejection."""
+        """The least gap in mean rank that counts: infinite unless Friedman's test rejects."""
         return self.critical_difference if self.friedman_p <= ALPHA else math.inf
 
     @property
@@ -79,7 +79,7 @@ def ranking(grid: Grid, metric: str) -> Ranking:
     names = list(dict.fromkeys(entry.algorithm for entry in measured))
     rows = grouped([entry for entry in measured if entry.is_whole(metric)], lambda e: e.data)
     whole = [[grid.rows[data][n] for n in names] for data in rows if len(rows[data]) == len(names)]
-    sets = grouped(range(len(whole)), lambda i: whole[i][0].origin)
+    sets = grouped(range(len(whole)), lambda i: whole[i][0].origin)  # Each set's rows of `whole`.
     if len(sets) < FEWEST_SETS or len(names) < 2:
         raise Refused(
             "Ranks need two or more algorithms that all finished on two or more data sets."
@@ -94,7 +94,8 @@ def ranking(grid: Grid, metric: str) -> Ranking:
     notes = _notes(grid, whole, names, len(sets))
     if any(entry.gaps(metric) for row in whole for entry in row):
         notes.append("Partial: some trials have not been run.")
-    notes += [f"{metric} enters relative to each data setting's best."] * bool(is_relative)
+    if is_relative:
+        notes.append(f"{metric} enters relative to each data setting's best.")
     return Ranking(names, np.array([scores[own].mean(axis=0) for own in sets.values()]), notes)
 
 
@@ -106,7 +107,7 @@ def rank_table(grid: Grid, metric: str, against: dict[str, str], baseline: str) 
     table = Table(
         f"{metric}: mean rank across data sets, 1 is best",
         ["Algorithm", "Mean rank"],
-        [[name, Estimate(means[name], digits=3 + (means[name] >= 10))] for name in order],
+        [[name, Estimate(means[name], digits=3 if means[name] < 10 else 4)] for name in order],
         best={(order.index(name), 1) for name in best_of(means, False)},
     )
     if not np.ptp(found.ranks):
@@ -117,7 +118,9 @@ def rank_table(grid: Grid, metric: str, against: dict[str, str], baseline: str) 
         return table
     near = [i for i, name in enumerate(order) if means[name] - means[order[0]] < found.reach]
     table.close = {(i, 1) for i in near if table.best} - table.best
-    table.notes = [found.overall_test, *["The marks follow Nemenyi's test."] * bool(table.best)]
+    table.notes = [found.overall_test]
+    if table.best:
+        table.notes.append("The marks follow Nemenyi's test.")
     pairs = [(name, against[name]) for name in order if against.get(name) in means]
     tested = corrected([found.against(*pair) for pair in pairs])
     if any(test.too_few for test in tested):

@@ -26,7 +26,10 @@ def as_text(value: Value) -> str:
 
 
 def rounded(value: float, digits: int = DIGITS, like: float | None = None) -> str:
-    """`value` cut at the place where `like`, by default itself, has `digits` significant ones."""
+    """`value` to `digits` significant digits.
+
+    With `like`, it gets the decimals that `like` would get, as a spread beside its mean does.
+    """
     if not math.isfinite(value):
         return "" if math.isnan(value) else str(value)
     if value == 0 or isinstance(value, int):
@@ -55,11 +58,13 @@ def whole(values: list[float]) -> list[float]:
 
 
 def stated(p: float) -> str:
+    """Such as "p = 0.032" or "p < 0.001"."""
     text = as_text(PValue(p))
     return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def _exponent(value: float, digits: int) -> int:
+    """The power of ten of the first digit, after rounding."""
     return int(f"{value:.{digits - 1}e}".partition("e")[2])
 
 
@@ -75,5 +80,6 @@ def _estimate_text(estimate: Estimate) -> str:
     text, *spread = (rounded(part, estimate.digits, like) for part in (value, *parts.values()))
     if spread:
         text += f" ({spread[0]})" if len(spread) == 1 else f" [{', '.join(spread)}]"
-    text += " ms" * estimate.in_ms
+    if estimate.in_ms:
+        text += " ms"
     return f"{text}, {estimate.remark}" if estimate.remark else text

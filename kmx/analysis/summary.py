@@ -35,7 +35,8 @@ def summary_tables(results: Results) -> list[Table]:
 
 def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> list[Table]:
     """A table per metric, of data by algorithms; for one data setting, algorithms by metrics."""
-    heading = f": {HEADINGS[centre]}" * any(entry.count() > 1 for entry in grid.entries)
+    is_repeated = any(entry.count() > 1 for entry in grid.entries)
+    heading = f": {HEADINGS[centre]}" if is_repeated else ""
     if len(grid.rows) == 1:
         [data] = grid.rows
         lines = {metric: _lines(grid, metric, centre)[data] for metric in metrics}
@@ -115,18 +116,21 @@ def _transposed(table: Table) -> Table:
     return Table(table.title, ["Algorithm", *labels[1:]], rows, best=best, close=close)
 
 
+def _repeats_note(entries: list[Entry]) -> str:
+    """The usual number of repeats, and the entries that have another."""
+    planned = [entry.count() + sum(entry.gaps("").values()) for entry in entries]
+    [(usual, _)] = Counter(planned).most_common(1)
+    unusual = [
+        f"{entry.algorithm} on {entry.data}: {count:,}"
+        for entry, count in zip(entries, planned, strict=True)
+        if count != usual
+    ]
+    return counted(usual, "repeat") + (f" ({listed(unusual)})." if unusual else " each.")
+
+
 def _notes(grid: Grid, entries: list[Entry], metrics: Sequence[str], centre: str) -> list[str]:
     random = [entry for entry in entries if not entry.cell.deterministic]
-    planned = {id(e): e.count() + sum(e.gaps("").values()) for e in random}
-    notes = []
-    if random:
-        [(usual, _)] = Counter(planned.values()).most_common(1)
-        unusual = [
-            f"{e.algorithm} on {e.data}: {planned[id(e)]:,}"
-            for e in random
-            if planned[id(e)] != usual
-        ]
-        notes.append(counted(usual, "repeat") + (f" ({listed(unusual)})." if unusual else " each."))
+    notes = [_repeats_note(random)] if random else []
     once = dict.fromkeys(entry.algorithm for entry in entries if entry.cell.deterministic)
     if once:
         notes.append(f"Deterministic, so run once: {listed(list(once)) if random else 'all'}.")

@@ -51,9 +51,13 @@ class Table:
 
     def mark(self, row: int, column: int) -> str:
         """BEST, CLOSE or nothing."""
-        return BEST if (row, column) in self.best else CLOSE * ((row, column) in self.close)
+        if (row, column) in self.best:
+            return BEST
+        return CLOSE if (row, column) in self.close else ""
 
     def legend(self, best: str = "Bold:", close: str = "Italics:") -> list[str]:
         """The notes, after a word on the marks that a format uses."""
-        marks = [f"{best} best."] * bool(self.best)
-        return marks + [f"{close} not shown to be worse."] * bool(self.close) + self.notes
+        marks = [f"{best} best."] if self.best else []
+        if self.close:
+            marks.append(f"{close} not shown to be worse.")
+        return marks + self.notes

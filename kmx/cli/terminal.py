@@ -65,9 +65,8 @@ def _add_columns(text: Text, table: Table) -> None:
     header, cells = list(map(_printable, table.columns)), _cells(table)
     columns = list(zip(header, *cells, strict=True))
     full = [max(map(_width, column)) for column in columns]
-    # Text can wrap down to this width; a figure cannot wrap.
     least = [
-        min(width, out.width // 2, max([NARROWEST_TEXT, *map(_width, column[1:] * is_numeric)]))
+        min(width, _narrowest(column, is_numeric))
         for width, column, is_numeric in zip(full, columns, numeric, strict=True)
     ]
     # Names are wrapped only where splitting the table would not help.
@@ -79,12 +78,19 @@ def _add_columns(text: Text, table: Table) -> None:
     ]
     for number, group in enumerate(fitting_groups(wanted, table.keys, out.width + GAP)):
         widths = _fitted({j: full[j] for j in group}, least)
-        text.append("\n" * (number > 0))
+        if number:
+            text.append("\n")
         _add_row(text, header, widths, numeric, set())
         text.append((" " * GAP).join("-" * width for width in widths.values()) + "\n", "dim")
         for i, row in enumerate(cells):
             if any(row[j].strip() for j in group[table.keys :] or group):
                 _add_row(text, row, widths, numeric, {j for j in group if (i, j) in table.best})
+
+
+def _narrowest(column: Sequence[str], is_numeric: bool) -> int:
+    """How far a column can shrink: its heading and any text can wrap, but a figure cannot."""
+    figures = column[1:] if is_numeric else []
+    return min(out.width // 2, max([NARROWEST_TEXT, *map(_width, figures)]))
 
 
 def _cells(table: Table) -> list[list[str]]:

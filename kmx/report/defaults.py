@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,8 @@ from kmx.store.results import Results
 MOST_METRICS = 3
 MOST_ALGORITHMS = 30
 MOST_SWEEPS = 2
-MOST_PICTURED = 6
-MOST_DETAILED = 3
+MOST_PICTURED = 6  # Panels of convergence curves, and of clusters in a plane.
+MOST_DETAILED = 3  # Runs that also get a profile and silhouettes.
 
 
 @dataclass(frozen=True)
@@ -98,16 +99,9 @@ def clusters(results: Results) -> Iterator[Order]:
     finished = [cell for cell in study.cells if results.trials(cell).ok.any()]
     if study.task != "cluster" or not finished:
         return
-    cells, remark = finished, ""
-    if len(cells) > MOST_PICTURED:
-        groups = grouped(cells, lambda cell: (cell.data_key, cell.k))
-        best = {
-            at: [min(group, key=lambda c: _best_sse(results, c))] for at, group in groups.items()
-        }
-        cells = _spaced(best, MOST_PICTURED)
-        remark = "Of the algorithms, that with the lowest SSE is shown. "
-        remark *= len(best) < len(finished)
-        remark += _part_of(len(cells), len(best), "data settings")
+    cells, remark = (
+        _best_of_each(results, finished) if len(finished) > MOST_PICTURED else (finished, "")
+    )
     if flat := [cell for cell in cells if study.datasets[cell.data_key].columns > 1]:
         yield Order(Pca(), flat, remark)
     if len(cells) > MOST_DETAILED or len({cell.dataset for cell in cells}) > 1:
@@ -115,6 +109,23 @@ def clusters(results: Results) -> Iterator[Order]:
     are_images = all(map(results.has_images, cells))
     yield Order(CenterImages() if are_images else Profile(), cells, remark)
     yield Order(Silhouettes(), cells, remark)
+
+
+def _best_of_each(results: Results, cells: list[Cell]) -> tuple[list[Cell], str]:
+    """The algorithm with the lowest SSE on each of a few data settings, and a remark on it."""
+    settings = _by_setting(cells)
+    chosen = [
+        min(group, key=lambda cell: _best_sse(results, cell))
+        for group in _spaced(settings, MOST_PICTURED)
+    ]
+    remark = _part_of(len(chosen), len(settings), "data settings")
+    if len(settings) < len(cells):
+        remark = f"Of the algorithms, that with the lowest SSE is shown. {remark}"
+    return chosen, remark
+
+
+def _by_setting(cells: list[Cell]) -> dict[Any, list[Cell]]:
+    return grouped(cells, lambda cell: (cell.data_key, cell.k))
 
 
 def _leading_metrics(results: Results, cells: list[Cell], panels: int = 0) -> list[str]:
@@ -126,7 +137,7 @@ def _leading_metrics(results: Results, cells: list[Cell], panels: int = 0) -> li
         if any(np.isfinite(results.trials(cell).values(metric)).any() for cell in cells)
     ]
     measured.sort(key=lambda metric: (study.metrics[metric] is None, is_timing(metric)))
-    panels = panels or len({(cell.data_key, cell.k) for cell in cells})
+    panels = panels or len(_by_setting(cells))
     return measured[: min(MOST_METRICS, max(1, MOST_PANELS // panels))]
 
 
@@ -135,17 +146,17 @@ def _is_repeated(results: Results) -> bool:
 
 
 def _some(cells: list[Cell], panels: int) -> tuple[list[Cell], str]:
-    """The cells of so many data settings and of MOST_ALGORITHMS at most, and a remark on it."""
-    kept = _spaced(grouped(cells, lambda cell: (cell.data_key, cell.k)), panels)
-    chosen = set(_spaced(grouped(kept, algorithm_name), MOST_ALGORITHMS))
+    """The cells of at most `panels` data settings and MOST_ALGORITHMS, and a remark on it."""
+    kept = chain(*_spaced(_by_setting(cells), panels))
+    chosen = set(chain(*_spaced(grouped(kept, algorithm_name), MOST_ALGORITHMS)))
     return [cell for cell in cells if cell in chosen], _part_of(len(chosen), len(cells), "settings")
 
 
-def _spaced(groups: dict[Any, list[Cell]], most: int) -> list[Cell]:
-    """The cells of `most` groups at most, evenly spaced from the first to the last."""
+def _spaced(groups: dict[Any, list[Cell]], most: int) -> list[list[Cell]]:
+    """At most `most` of the groups, evenly spaced from the first to the last."""
     listed = list(groups.values())
     kept = np.linspace(0, len(listed) - 1, min(len(listed), most)).round().astype(int)
-    return [cell for index in kept for cell in listed[index]]
+    return [listed[index] for index in kept]
 
 
 def _at_first_values(cells: list[Cell], keys: list[str]) -> list[Cell]:

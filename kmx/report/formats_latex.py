@@ -13,6 +13,7 @@ NARROW = set(" .,()[]")
 PAGE_LINES = 36
 LONGEST_NAME = 22
 DIGIT_POINTS = 4.6
+WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
 
 _ESCAPES = {
     **{sign: rf"\{sign}" for sign in "&%$#_{}"},
@@ -43,13 +44,14 @@ _OTHER_SIGNS = (
 
 def latex(tables: Sequence[Table]) -> str:
     floats = [piece for table in tables if table.columns for piece in _floats(table)]
-    # LaTeX holds only so many floats waiting for a page.
-    floats = [piece + "\\clearpage\n" * (i % 12 == 0) for i, piece in enumerate(floats, start=1)]
-    macros = [_OTHER_SIGNS] * any(r"\kmxchar" in piece for piece in floats)
+    for full in range(WAITING_FLOATS - 1, len(floats), WAITING_FLOATS):
+        floats[full] += "\\clearpage\n"
+    macros = [_OTHER_SIGNS] if any(r"\kmxchar" in piece for piece in floats) else []
     return "\n".join([r"% Needs \usepackage{booktabs}.", *macros, *floats])
 
 
 def _floats(table: Table) -> Iterator[str]:
+    """The table in as many pieces as it takes to fit the page's width and height."""
     numeric = numeric_columns(table)
     texts = [table.columns, *shown(table)]
     cells = [
@@ -59,7 +61,8 @@ def _floats(table: Table) -> Iterator[str]:
     widths, heights = [0] * len(numeric), [1] * len(texts)
     for i, row in enumerate(texts):
         for j, width in enumerate(map(_width, row)):
-            if width > LONGEST_NAME and not (i and numeric[j]):
+            is_figure = i > 0 and numeric[j]
+            if width > LONGEST_NAME and not is_figure:
                 cells[i][j] = _wrapped(cells[i][j], numeric[j])
                 heights[i] = max(heights[i], math.ceil(1.3 * width / LONGEST_NAME))
                 width = LONGEST_NAME
@@ -103,7 +106,7 @@ def _text(text: str) -> str:
     escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", "".join(map(_sign, signs)))
     escaped = re.sub("-(?=-)", "-{}", escaped)
     # After a rule or a row's end, these would be read as part of the command.
-    return "{}" * escaped.startswith(("[", "*")) + escaped
+    return "{}" + escaped if escaped.startswith(("[", "*")) else escaped
 
 
 def _sign(sign: str) -> str:

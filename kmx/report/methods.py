@@ -44,8 +44,8 @@ def methods_paragraph(results: Results, tests: str) -> str:
 def algorithm_table(study: Study) -> Table:
     built_in = TASKS[study.task].algorithms
     rows: list[list[Value]] = []
-    for name, [first, *rest] in grouped(study.cells, lambda cell: cell.algorithm).items():
-        method, cells = first.method, [first, *rest]
+    for name, cells in grouped(study.cells, lambda cell: cell.algorithm).items():
+        method = cells[0].method
         what = built_in[method].description if method in built_in else f"Supplied as {method}."
         settings = [{k: v for k, v in c.params.items() if v is not None} for c in cells]
         rows.append([name, what, _settings(settings)])
@@ -100,7 +100,9 @@ def _scaling(study: Study) -> str:
         return " and, in another setting, ".join(SCALINGS.get(scale, scale) for scale in scales)
 
     ways = grouped(sets, way)
-    parts = [text + f" for {_listed(names)}" * (len(ways) > 1) for text, names in ways.items()]
+    parts = (
+        [f"{text} for {_listed(names)}" for text, names in ways.items()] if len(ways) > 1 else ways
+    )
     return f"Columns were {', and '.join(parts)}."
 
 
@@ -109,8 +111,8 @@ def _repeats(study: Study) -> str:
     if len(once) == len(study.cells):
         return "Every method is deterministic, and was run once on each setting."
     seeds = study.seeds
-    text = "Each setting was run " + (f"{len(seeds):,} times" if len(seeds) > 1 else "once")
-    text += f", with seed{'s' * (len(seeds) > 1)} {_numbers(seeds)}"
+    times = f"{len(seeds):,} times, with seeds" if len(seeds) > 1 else "once, with seed"
+    text = f"Each setting was run {times} {_numbers(seeds)}"
     if study.task == "classify":
         text += ", each run being one stratified cross-validation"
     if len({cell.algorithm for cell in study.cells}) > 1:
@@ -152,7 +154,8 @@ def _typed(value: Any) -> str:
 
 def _span(counts: Iterable[int]) -> str:
     ordered = sorted(counts)
-    return f"{ordered[0]:,}" + f" to {ordered[-1]:,}" * (ordered[0] < ordered[-1])
+    least, most = ordered[0], ordered[-1]
+    return f"{least:,} to {most:,}" if least < most else f"{least:,}"
 
 
 def _numbers(numbers: Sequence[int]) -> str:

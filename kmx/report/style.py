@@ -6,8 +6,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
+from kmx.core.arrays import Vector
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.collections import PolyCollection
     from matplotlib.figure import Figure
 
 # Petroff's (2021) sequence of ten, which stays distinct under the common colour deficiencies.
@@ -22,6 +27,7 @@ INK = "#222222"
 
 WIDTH = 7.2  # Inches: a journal's full text width, so that type prints at its nominal size.
 LONGEST_LABEL = 48
+LEGEND_LETTERS = 110  # In one line across the figure. An entry's symbol takes the room of eight.
 LETTER = 0.068  # Inches, on average, in a tick label.
 SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,  # A column called "$ per kg$" is text.
@@ -95,8 +101,10 @@ def add_legend(figure: "Figure") -> None:
             if not (label := str(artist.get_label())).startswith(("_child", "_nolegend", "_cont")):
                 handles.setdefault(short(label), artist)
     if handles:
-        rows = math.ceil(len(handles) / (110 // (max(map(len, handles)) + 8)))
-        columns, labels = math.ceil(len(handles) / rows), [f" {label}" for label in handles]
+        fitting = LEGEND_LETTERS // (max(map(len, handles)) + 8)
+        rows = math.ceil(len(handles) / fitting)
+        columns = math.ceil(len(handles) / rows)
+        labels = [f" {label}" for label in handles]  # Else one that starts with "_" is hidden.
         figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=columns)
         figure.set_figheight(figure.get_figheight() + 0.18 * rows + 0.1)
 
@@ -108,6 +116,7 @@ def panel_width(axes: "Axes") -> float:
 
 
 def name_panel(axes: "Axes", name: str) -> None:
+    """A title of two lines at most."""
     letters = int(panel_width(axes) * 12)
     axes.set_title(textwrap.fill(short(name, 2 * letters - 4), letters))
 
@@ -141,7 +150,10 @@ def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
 
 
 def rows_layout(names: Sequence[str], panels: int) -> dict[str, Any]:
-    """For `new_figure`, where panels have named rows. Long names leave room for two panels."""
+    """Options for `new_figure`, where `name_rows` names the panels' rows.
+
+    Long names leave room for two panels side by side.
+    """
     height = 0.85 + len(names) * (0.32 if len(names) < 6 else 0.17)
     return {"height": height, "columns": min(panels, 2) if max(map(len, names)) > 24 else None}
 
@@ -168,9 +180,25 @@ def fit_numbers(axes: "Axes", axis: Literal["x", "y"]) -> None:
     size = max(abs(low), abs(high))
     if high - low < 1e-4 * size:
         axes.set(**{f"{axis}lim": (low - 1e-3 * size, high + 1e-3 * size)})
-    wide = panel_width(axes) > 4
-    bins = 8 if wide else 5 if axis == "y" else 3 if 1e-3 < size < 1e6 else 2
+    if panel_width(axes) > 4:
+        bins = 8
+    elif axis == "y":
+        bins = 5
+    else:
+        bins = 3 if 1e-3 < size < 1e6 else 2  # Very small and very large numbers are long.
     axes.locator_params(axis, nbins=bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2)
+
+
+def add_boxes(
+    axes: "Axes", x: tuple[Vector, Vector], y: tuple[Vector, Vector], **look: Any
+) -> "PolyCollection":
+    """Rectangles between the two `x` and the two `y`. `Axes.bar` takes a millisecond for each."""
+    from matplotlib.collections import PolyCollection
+
+    (left, right), (low, high) = x, y
+    corners = np.array([[left, left, right, right], [low, high, high, low]]).T
+    axes.add_collection(boxes := PolyCollection(list(corners), **look))
+    return boxes
 
 
 @cache

@@ -72,7 +72,7 @@ def findings(results: Results, claim: Claim, parts: Sequence[list[Case]]) -> lis
         except InputError as error:
             found.append(Finding(INCONCLUSIVE, str(error)))
     tests = corrected([finding.difference for finding in found])
-    correction = ", Holm-corrected" * (len(tests) - tests.count(None) > 1)
+    correction = ", Holm-corrected" if len(tests) - tests.count(None) > 1 else ""
     for i, test in enumerate(tests):
         if test:
             found[i] = replace(
@@ -152,26 +152,28 @@ def _trend(claim: Claim, cases: list[Case], measures: list[Measure], family: int
     else:
         x = np.unique(x, return_inverse=True)[1].astype(float)
     x -= x.mean()
-    slope = weighted_sum((x / (x @ x)).tolist(), measures)
+    slope = weighted_sum((x / (x @ x)).tolist(), measures)  # Of the least-squares line.
     if isinstance(claim.trend, list):
         found = _within(claim, slope, family, *_closed(claim.trend))
         return replace(found, measured=f"log-log slope {found.measured}")
     least = math.ulp(0)  # No change at all is neither a rise nor a fall.
-    found = _within(
-        claim, slope, family, *_closed([least, None] if claim.trend == "rises" else [None, -least])
-    )
+    low, high = (least, math.inf) if claim.trend == "rises" else (-math.inf, -least)
+    found = _within(claim, slope, family, low, high)
     return replace(found, measured=f"change per step {found.measured}")
 
 
 def _within(claim: Claim, measured: Measure, family: int, low: Any, high: Any) -> Finding:
+    """Whether the interval lies from `low` to `high`. It is one of `family` intervals."""
     figure = least = most = measured.figure
     unit = {"ratio_to": " times", "gain_over": "%"}.get(claim.other_key or "", "")
-    text = "difference " * (claim.other_key in ("minus", "equals")) + _listed(figure) + unit
+    text = _listed(figure) + unit
+    if claim.other_key in ("minus", "equals"):
+        text = f"difference {text}"
     if isinstance(claim.equals, bool) and set(figure) <= {0, 1}:
         text = ", ".join(str(bool(value)).lower() for value in figure)
     test, too_few = AS_MEASURED, measured.too_few
     if measured.by_seed:
-        test = INTERVAL + f", widened for {family} figures (Bonferroni)" * (family > 1)
+        test = f"{INTERVAL}, widened for {family} figures (Bonferroni)" if family > 1 else INTERVAL
         spread = differences(measured.values, figure)
         margins = interval(spread, measured.weights, ALPHA / family)
         too_few |= math.isinf(margins[0])
@@ -195,7 +197,8 @@ def _same_partition(results: Results, claim: Claim, case: Case) -> Finding:
         seed = results.trials(case.cell).best_seed if results.is_drawn(case.cell) else None
         wanted = _groups(results.labels(case.rival, seed))
     else:
-        wanted = sorted(sorted(group) for group in claim.same_partition if group)  # type: ignore[union-attr, arg-type]
+        assert isinstance(claim.same_partition, list)
+        wanted = sorted(sorted(group) for group in claim.same_partition if group)
         if (listed := sum(map(len, wanted))) != (rows := sum(map(len, groups))):
             raise Refused(f"the claim groups {listed} rows, but the data have {rows}")
     same = groups == wanted
@@ -211,6 +214,7 @@ def _groups(labels: Labels) -> list[list[int]]:
 
 
 def _with_beside(results: Results, claim: Claim, cases: list[Case], found: Finding) -> Finding:
+    """Add the means of the metric that `beside` names to the measured figure."""
     if not claim.beside:
         return found
     sides = [[case.cell for case in cases], [case.rival for case in cases if case.rival]]

@@ -85,6 +85,7 @@ def related(relation: str, own: Measure, other: Measure) -> Measure:
     if not other.figure.all():
         raise Refused("the divisor is zero")
     gain = differences(own.figure, other.figure) / other.figure
+    # Each seed's share in the gain of the means: their mean is `gain`.
     gains = gain + differences(mine, (1 + gain) * theirs) / other.figure
     ratio = _joined(1 + gains if relation == "ratio_to" else 100 * gains, own, other)
     weights = theirs / other.figure
@@ -94,6 +95,7 @@ def related(relation: str, own: Measure, other: Measure) -> Measure:
 
 
 def logarithm(measured: Measure) -> Measure:
+    """Of the mean. Each seed keeps its distance from it, to first order."""
     if (measured.figure <= 0).any():
         raise Refused("a log-log slope needs positive values")
     spread = differences(measured.values, measured.figure) / measured.figure
@@ -102,6 +104,7 @@ def logarithm(measured: Measure) -> Measure:
 
 def weighted_sum(weights: Sequence[float], measures: Sequence[Measure]) -> Measure:
     terms = np.array(weights)[:, None] * np.array(_aligned(*measures))
+    # Positive terms less negative ones, so that what cancels up to rounding is zero.
     return _joined(differences(terms.clip(0).sum(0), (-terms).clip(0).sum(0)), *measures)
 
 
@@ -166,7 +169,10 @@ def _of_view(results: Results, subject: Subject, cell: Cell) -> Any:
 
 
 def _picked(subject: Subject, tables: Sequence[tuple[list[Any], Sequence[Any]]]) -> list[Any]:
-    """The named columns, by default all but the first, in the rows whose first cell is named."""
+    """The cells that `column` and `row` name, from tables given as their columns and rows.
+
+    A row goes by its first cell. By default, all rows of all the other columns are taken.
+    """
     picked = []
     for name in as_list(subject.column) or tables[0][0][1:]:
         holding = [(rows, columns.index(name)) for columns, rows in tables if name in columns]

@@ -87,46 +87,39 @@ class Claim(Subject):
     across: Literal["each", "all", "mean"] = "each"
     real_only: bool = False
 
-    def _faults(self) -> Iterator[tuple[object, str, str]]:
+    def _faults(self) -> Iterator[tuple[str, str]]:
+        """Keys that do not go together: the key to point at, and the message."""
         tests, sources, relations = (self.given(*keys) for keys in (TESTS, SOURCES, RELATIONS))
-        yield len(tests) > 1, TESTS[0], f"Split this into one claim each for {' and '.join(tests)}."
-        yield not tests, "says", f"Give a claim one of: {', '.join(TESTS)}."
-        if self.same_partition is None:
-            yield len(sources) != 1, "says", f"Give a claim one of: {', '.join(SOURCES)}."
-        else:
-            yield sources, "same_partition", "`same_partition` takes no metric, output or view."
-        yield len(relations) > 1, "says", f"Give a claim at most one of: {', '.join(RELATIONS)}."
-        bounded = self.within is not None or self.equals is not None
-        for key in relations:
-            fits = self.trend or (bounded and not self._equals_other)
-            yield not fits, key, f"`{key}` goes with `within`, `trend` or a number."
-        yield (
-            self.across == "mean" and not bounded,
-            "across",
-            ("`across: mean` goes with `within` or `equals`. Use `across: all`."),
-        )
+        if len(tests) > 1:
+            yield TESTS[0], f"Split this into one claim each for {' and '.join(tests)}."
+        if not tests:
+            yield "says", f"Give a claim one of: {', '.join(TESTS)}."
+        if self.same_partition is None and len(sources) != 1:
+            yield "says", f"Give a claim one of: {', '.join(SOURCES)}."
+        if self.same_partition is not None and sources:
+            yield "same_partition", "`same_partition` takes no metric, output or view."
+        if len(relations) > 1:
+            yield "says", f"Give a claim at most one of: {', '.join(RELATIONS)}."
+        bounded = self.given("within", "equals")
+        if relations and not (self.trend or (bounded and not self._equals_other)):
+            yield relations[0], f"`{relations[0]}` goes with `within`, `trend` or a number."
+        if self.across == "mean" and not bounded:
+            yield "across", "`across: mean` goes with `within` or `equals`. Use `across: all`."
         for key, partners in _PARTNERS.items():
-            lonely = self.given(key) and not self.given(*partners)
-            yield (
-                lonely,
-                key,
-                f"`{key}` goes with `{'` or `'.join(partners)}`. Add that, or remove it.",
-            )
-        yield (
-            self.statistic == "best" and not self.metric,
-            "statistic",
-            ("An output or view is already the best trial's. Remove `statistic: best`."),
-        )
+            if self.given(key) and not self.given(*partners):
+                yield key, f"`{key}` goes with `{'` or `'.join(partners)}`. Add that, or remove it."
+        if self.statistic == "best" and not self.metric:
+            message = "An output or view is already the best trial's. Remove `statistic: best`."
+            yield "statistic", message
         if isinstance(self.same_partition, list):
             rows = sorted(row for group in self.same_partition for row in group)
-            wrong = rows != list(range(1, len(rows) + 1))
-            yield wrong, "same_partition", "Put each row, counting from 1, in exactly one group."
-        yield self.beats == [], "beats", "Name at least one algorithm after `beats`."
+            if rows != list(range(1, len(rows) + 1)):
+                yield "same_partition", "Put each row, counting from 1, in exactly one group."
+        if self.beats == []:
+            yield "beats", "Name at least one algorithm after `beats`."
         for key in self.given("within", "trend"):
-            if isinstance(bounds := getattr(self, key), list):
-                low, high = bounds
-                wrong = low == high is None or (None not in bounds and low > high)
-                yield wrong, key, f"Write `{key}: [low, high]`, with null for one open end."
+            if isinstance(bounds := getattr(self, key), list) and not _is_range(*bounds):
+                yield key, f"Write `{key}: [low, high]`, with null for one open end."
 
     @property
     def _equals_other(self) -> bool:
@@ -135,13 +128,14 @@ class Claim(Subject):
     @property
     def other_key(self) -> str | None:
         """The key, if any, that names the other side."""
-        keys = self.given(*RELATIONS, "beats")
-        keys += ["equals"] * self._equals_other
-        keys += ["same_partition"] * isinstance(self.same_partition, str | dict)
-        return keys[0] if keys else None
+        if keys := self.given(*RELATIONS, "beats"):
+            return keys[0]
+        if self._equals_other:
+            return "equals"
+        return "same_partition" if isinstance(self.same_partition, str | dict) else None
 
     def others(self) -> list[Subject]:
-        """The other sides. What one does not say is as in the claim, its cells aside."""
+        """The other sides. Each measures what the claim does, unless it says otherwise."""
         entries = getattr(self, self.other_key) if self.other_key else []
         subjects = []
         for entry in entries if isinstance(entries, list) else [entries]:
@@ -168,6 +162,7 @@ class Claim(Subject):
         return cases
 
     def _counterparts(self, cell: Cell, other: Subject, candidates: list[Cell]) -> list[Cell]:
+        """The candidates that are like `cell` in all that `other` does not name."""
         wanted = self.where | {key: [value] for key, value in coordinates(cell).items()}
         wanted = {key: value for key, value in wanted.items() if key not in other.where}
         k = wanted.pop("k", None)
@@ -193,9 +188,8 @@ class Claim(Subject):
     def check(self, study: Study) -> None:
         """Raise InputError if the claim asks for what the study will not have."""
         super().check(study)
-        for fault, key, message in self._faults():
-            if fault:
-                raise InputError(message, (key,))
+        for key, message in self._faults():
+            raise InputError(message, (key,))
         with within(self.other_key or "says"):
             for other in self.others():
                 other.check(study)
@@ -255,6 +249,12 @@ def parse_claim(entry: Any) -> Claim:
             "Write a claim as keys, such as {says: ..., metric: sse, algorithm: A, beats: B}."
         )
     return Claim.read(entry)
+
+
+def _is_range(low: float | None, high: float | None) -> bool:
+    if low is None or high is None:
+        return (low, high) != (None, None)
+    return low <= high
 
 
 def _agrees(cell: Cell, wanted: Where) -> bool:

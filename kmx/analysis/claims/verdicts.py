@@ -50,10 +50,7 @@ def verdict_tables(verdicts: Sequence[Verdict]) -> list[Table]:
     """One table per claim, of the data, the verdict, the measured figure and any printed one."""
     tables = []
     for own in by_claim(verdicts):
-        rows: list[list[Value]] = [
-            [v["data"] + f", {v['caveat']} data" * bool(v["caveat"]), v["verdict"], v["measured"]]
-            for v in own
-        ]
+        rows: list[list[Value]] = [[_marked_data(v), v["verdict"], v["measured"]] for v in own]
         columns = ["Data", "Verdict", "Measured"]
         if any(verdict["printed"] is not None for verdict in own):
             columns.append("Printed")
@@ -64,6 +61,11 @@ def verdict_tables(verdicts: Sequence[Verdict]) -> list[Table]:
             notes.append(f"Judged by {', or by '.join(tests)}.")
         tables.append(Table(own[0]["says"], columns, rows, notes))
     return tables
+
+
+def _marked_data(verdict: Verdict) -> str:
+    data, caveat = verdict["data"], verdict["caveat"]
+    return f"{data}, {caveat} data" if caveat else data
 
 
 def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
@@ -77,6 +79,7 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
     condition = condition_text(claim, any(not case.cell.deterministic for case in cases))
 
     def scope(case: Case) -> tuple[str, str]:
+        """The cases with the same scope share a verdict."""
         settings = _settings(claim, case.cell) if shows_settings else ""
         return case.data if claim.across == "each" else "", settings
 
@@ -91,13 +94,12 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
         caveats = sorted({study.datasets[cell.data_key].caveat for cell in cells} - {""})
         kinds = {finding.verdict for finding in found}
         values = [finding.value for finding in found]
+        printed = claim.printed_for(own[0].cell, names[0]) if len(names) == 1 else claim.printed
         yield {
             "says": claim.says,
             "data": f"{data}, {settings}" if settings else data,
             "verdict": next(kind for kind in (FAILS, INCONCLUSIVE, HOLDS) if kind in kinds),
-            "printed": claim.printed_for(own[0].cell, names[0])
-            if len(names) == 1
-            else claim.printed,
+            "printed": printed,
             "measured": _measured(list(parts), found),
             "value": values[0] if len(values) == 1 else values,
             "condition": condition,
@@ -119,7 +121,7 @@ def _settings(claim: Claim, cell: Cell) -> str:
 def _part(claim: Claim, case: Case, study: Study) -> tuple[str, ...]:
     """What tells a finding from the others behind its verdict."""
     is_by_data = claim.across != "mean"
-    own = case.data * is_by_data, algorithm_name(without(case.cell, claim.over))
+    own = case.data if is_by_data else "", algorithm_name(without(case.cell, claim.over))
     if not (case.rival and case.other):
         return own
     rival_data = _data_name(claim, case.rival, study)
@@ -127,18 +129,19 @@ def _part(claim: Claim, case: Case, study: Study) -> tuple[str, ...]:
     return (
         *own,
         f"against {algorithm_name(without(case.rival, claim.over))}",
-        f"on {rival_data}" * (is_by_data and rival_data != case.data),
+        f"on {rival_data}" if is_by_data and rival_data != case.data else "",
         " ".join(map(str, figure)),
     )
 
 
 def _measured(parts: list[tuple[str, ...]], found: list[Finding]) -> str:
+    """A line for each finding, named by what differs between them."""
     if len(found) == 1:
         return found[0].measured
     varying = [i for i, names in enumerate(zip(*parts, strict=True)) if len(set(names)) > 1]
     mixed = len({finding.verdict for finding in found}) > 1
     return "\n".join(
         f"{' '.join(part[i] for i in varying if part[i])}: {finding.measured}"
-        + f" ({finding.verdict})" * mixed
+        + (f" ({finding.verdict})" if mixed else "")
         for part, finding in zip(parts, found, strict=True)
     )

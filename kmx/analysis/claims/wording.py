@@ -9,8 +9,10 @@ from kmx.analysis.claims.syntax import Claim
 def condition_text(claim: Claim, is_repeated: bool) -> str:
     """Such as "for kmeans++, mean sse beats kmeans"."""
     quantity = claim.metric or as_typed(claim.column) or claim.output or "partition"
-    quantity += f" at {as_typed(claim.row)}" * (claim.row is not None)
-    quantity += f" per {claim.per}" * bool(claim.per)
+    if claim.row is not None:
+        quantity += f" at {as_typed(claim.row)}"
+    if claim.per:
+        quantity += f" per {claim.per}"
     statistic = claim.statistic or ("mean" if claim.metric and is_repeated else "")
     quantity = f"{_STATISTIC_NAMES.get(statistic, statistic)} {quantity}".strip()
     if subject := as_typed(claim.where.get("algorithm")):
@@ -46,12 +48,16 @@ def _range(bounds: Sequence[float | None], before: str = "") -> str:
 
 
 def as_typed(value: Any) -> str:
+    """A config's value, without the brackets and quotes of Python."""
     if isinstance(value, dict):
         return ", ".join(
-            f"{key}=" * (key != "algorithm") + as_typed(item) for key, item in value.items()
+            as_typed(item) if key == "algorithm" else f"{key}={as_typed(item)}"
+            for key, item in value.items()
         )
     if isinstance(value, list):
         return ", ".join(map(as_typed, value))
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return "" if value is None else str(value)

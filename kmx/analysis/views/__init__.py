@@ -94,7 +94,10 @@ def configured_tables(results: Results) -> list[Table]:
 
 
 def simulated_note(study: Study, cells: list[Cell], title: str) -> list[str]:
-    """Names the simulated data among `cells`, or among those that `title` is about."""
+    """A sentence that names the simulated data among `cells`, if there are any.
+
+    A title such as "Centres: kmeans on iris" narrows `cells` down to the data that it names.
+    """
     subject = title.partition(": ")[2]
     cells = [cell for cell in cells if cell.dataset in subject] or cells
     names = {c.dataset: None for c in cells if study.datasets[c.data_key].caveat == "simulated"}

@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, by_data
 from kmx.analysis.table import Table
 from kmx.analysis.views import TableView, as_rows, each_table
@@ -27,16 +27,14 @@ class Agreement(TableView):
         data = results.data(cells[0])
         # A recipe draws other rows for each seed, so only the trials of one seed can be compared.
         seed = results.study.seeds[0] if results.is_drawn(cells[0]) else None
-        runs, notes = attempt(
-            cells, lambda cell: (algorithm_name(cell), results.labels(cell, seed))
-        )
+        runs, notes = attempt_each(cells, lambda cell: results.labels(cell, seed))
         if len(runs) < 2:
             raise Refused(f"Agreement needs results of at least two algorithms on {name}.")
-        points = Points(data.values, data.divisor)
+        points, labels = Points(data.values, data.divisor), list(runs.values())
         agreement = np.eye(len(runs))
         for a, b in combinations(range(len(runs)), 2):
-            agreement[a, b] = agreement[b, a] = ari(Partition(points, runs[a][1], runs[b][1]))
-        names = [label for label, _ in runs]
+            agreement[a, b] = agreement[b, a] = ari(Partition(points, labels[a], labels[b]))
+        names = list(map(algorithm_name, runs))
         compared = "the best runs" if seed is None else f"the runs with seed {seed}"
         notes.insert(0, f"Adjusted Rand index of {compared}: 1 is the same partition, 0 is chance.")
         title = self.titled("Agreement between algorithms", name)

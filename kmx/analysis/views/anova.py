@@ -26,21 +26,17 @@ class Anova(GroupingTable):
         within = np.where(within <= 1e-24 * between, 0, within)
         between, within = between / between_df, within / within_df
         ratio = between / np.where(within > 0, within, np.nan)
-        d, explained = len(ratio), grouping.explained
-        rows = as_rows(
-            grouping.data.columns,
-            between,
-            [between_df] * d,
-            within,
-            [within_df] * d,
-            ratio,
-            explained,
+        rows = [
+            [name, between_ms, between_df, within_ms, within_df, f, explained]
+            for name, between_ms, within_ms, f, explained in as_rows(
+                grouping.data.columns, between, within, ratio, grouping.explained
+            )
+        ]
+        notes = (
+            [*NOTES] if within.all() else [*NOTES, "F is empty where no cluster has any spread."]
         )
-        notes = NOTES + ["F is empty where no cluster has any spread."] * (not within.all())
-        ranked = [rows[q] for q in np.argsort(-explained, kind="stable")]
-        return Table(
-            self.titled("ANOVA (descriptive)", grouping.name), list(COLUMNS), ranked, notes
-        )
+        title = self.titled("ANOVA (descriptive)", grouping.name)
+        return Table(title, list(COLUMNS), [rows[q] for q in grouping.ranked_columns], notes)
 
 
 VIEW = Anova

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kmx.core.errors import Refused
 from kmx.data.dataset import Dataset
 from kmx.store.records import Cell
 from kmx.store.results import Results
+from kmx.store.statistics import describe
 
 MOST_CLASSES = 100
 STATISTICS = ("min", "max", "mean", "sd")
@@ -43,8 +45,9 @@ class Classes(TableView):
         for q, column in enumerate(data.columns):
             if column not in data.levels:
                 described = [_describe(part[:, q]) for part in parts]
-                ranges = sorted(np.array([d[:2] for d in described if d[0] is not None]).tolist())
-                disjoint = len(ranges) > 1 and bool((np.diff(np.ravel(ranges))[1::2] > 0).all())
+                disjoint = _are_disjoint(
+                    [(low, high) for low, high, *_ in described if low is not None]
+                )
                 rows.append([column, *(value for d in described for value in d), disjoint])
         if not rows:
             raise Refused(f"{name or 'The table'} has no numeric column.")
@@ -59,12 +62,13 @@ def _but_scale(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != "scale"}
 
 
-def _describe(values: Vector) -> list[float | None]:
-    values = values[~np.isnan(values)]
-    if not len(values):
-        return [None] * len(STATISTICS)
-    spread = float(values.std(ddof=1)) * bool(np.ptp(values)) if len(values) > 1 else None
-    return [float(values.min()), float(values.max()), float(values.mean()), spread]
+def _are_disjoint(ranges: list[tuple[float, float]]) -> bool:
+    return len(ranges) > 1 and all(high < low for (_, high), (low, _) in pairwise(sorted(ranges)))
+
+
+def _describe(values: Vector) -> list[Any]:
+    described = describe(values[~np.isnan(values)])
+    return [described[name] for name in ("min", "max", "mean", "std")]
 
 
 VIEW = Classes

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.outputs import output_columns
 from kmx.analysis.table import Table
@@ -18,9 +18,9 @@ class Output(TableView):
     name: str = Field(description="The output, such as `weights` or `history`.")
 
     def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        found, notes = attempt(cells, lambda c: (c, output_columns(results, c, self.name)))
+        found, notes = attempt_each(cells, lambda cell: output_columns(results, cell, self.name))
         groups: dict[str, dict[str, Columns]] = {}
-        for cell, columns in found:
+        for cell, columns in found.items():
             data = data_name(cell, results.study.cells)
             groups.setdefault(data, {})[algorithm_name(cell)] = columns
         tables = [table for group in groups.items() for table in self._tables(*group)]

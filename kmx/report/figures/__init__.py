@@ -12,7 +12,7 @@ from pydantic import Field
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import algorithm_name, algorithm_names
+from kmx.analysis.names import algorithm_names
 from kmx.analysis.selection import require_metric
 from kmx.analysis.views import View
 from kmx.core.arrays import Vector
@@ -109,6 +109,13 @@ class MetricFigure(FigureView):
         return {cell: v for cell, v in finite.items() if len(v)}, [note] if found < planned else []
 
 
+def panels_of(
+    groupings: Iterable[Grouping], content: Callable[[Grouping], Content]
+) -> tuple[list[tuple[str, Content]], list[str]]:
+    """Each grouping's name and content, and a note on those that have nothing to show."""
+    return attempt(groupings, lambda grouping: (grouping.name, content(grouping)))
+
+
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
     """The mean, then the low and the high end of its WHISKERS."""
     mean, sd = values.mean(), describe(values)["std"] or 0
@@ -121,7 +128,10 @@ def best_run_note(study: Study, cells: Iterable[Cell]) -> list[str]:
 
 
 def series_numbers(cells: Iterable[Cell], study: Study) -> dict[str, int]:
-    """A style number for each algorithm's name; the same in all figures if colours suffice."""
+    """The number of each algorithm's colour, marker and dashes, by its name.
+
+    It is the same in all of a study's figures, unless there are more algorithms than colours.
+    """
     names = algorithm_names(study.cells)
     if len(names) > len(style.COLORS):
         names = algorithm_names(cells)

@@ -1,15 +1,15 @@
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.analysis.outputs import output_columns
 from kmx.analysis.rounding import rounded
 from kmx.analysis.samples import is_timing
-from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
 from kmx.report import style
 from kmx.report.figures import (
@@ -33,6 +33,7 @@ Heights = dict[str, dict[str, Bar]]
 
 MOST_NAMES = 40
 LIKE_SCALE = 10
+HATCHES = ("", "////", "....")  # For each further round of the colours.
 
 
 class Bars(MetricFigure):
@@ -67,37 +68,20 @@ class Bars(MetricFigure):
         if alike and len(by_name) > 1 and len(names) <= len(style.COLORS):
             heights = {n: {d: bars[n] for d, bars in by_name.items() if n in bars} for n in names}
             return self._upright(metric, {"": heights}, numbers, notes)
-
-        def draw(axes: "Axes", bars: dict[str, Bar]) -> None:
-            means, low, high = np.array(list(bars.values())).T
-            rows = [names.index(name) for name in bars]
-            axes.barh(rows, means, color=[style.color(numbers[name]) for name in bars])
-            axes.hlines(rows, low, high, color=style.INK, lw=0.8)
-            # The figures too, since a short bar beside a long one shows nothing.
-            for row, mean, end in zip(rows, means, np.maximum(high, 0), strict=True):
-                text = f"{mean:,.0f}" if 1e3 <= abs(mean) < 1e12 else rounded(mean, 3)
-                axes.text(end, row, f" {text}", va="center", size=7)
-            axes.set_xmargin(0.9 / style.panel_width(axes))
-            axes.ticklabel_format(axis="x", scilimits=(-4, 6))
-            style.name_rows(axes, names)
-            axes.locator_params("x", nbins=int(1.2 * style.panel_width(axes)))
-            axes.set_xlabel(metric)
-            axes.grid(axis="x")
-
+        draw = partial(_draw_level, metric, names, numbers)
         layout = style.rows_layout(names, len(by_name))
         return self.panels(metric, list(by_name.items()), draw, notes, **layout)
 
     def _of_output(self, results: Results, cells: list[Cell], output: str) -> Iterator[Picture]:
-        def bars(cell: Cell) -> tuple[Cell, dict[str, Bar]]:
+        def bars(cell: Cell) -> dict[str, Bar]:
             columns = list(output_columns(results, cell, output).values())
             if not columns or not {int, float} & set(map(type, columns[-1])):
                 raise Refused(f"The output {output!r} of {cell.algorithm} holds no numbers.")
             names = columns[0] if len(columns) > 1 else [""]
             pairs = zip(names, columns[-1], strict=True)
-            return cell, {str(n): (v, v, v) for n, v in pairs if type(v) in (int, float)}
+            return {str(n): (v, v, v) for n, v in pairs if type(v) in (int, float)}
 
-        found, notes = attempt(cells, bars)
-        heights = dict(found)
+        heights, notes = attempt_each(cells, bars)
         panels = {
             data: {algorithm_name(cell): heights[cell] for cell in group}
             for data, group in by_data(list(heights), results.study.cells).items()
@@ -108,39 +92,54 @@ class Bars(MetricFigure):
     def _upright(
         self, quantity: str, panels: dict[str, Heights], numbers: dict[str, int], notes: list[str]
     ) -> Iterator[Picture]:
-        def draw(axes: "Axes", heights: Heights) -> None:
-            names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
-            width = 0.8 / len(heights)
-            for place, (algorithm, bars) in enumerate(heights.items()):
-                x = np.flatnonzero([name in bars for name in names]) - 0.4 + (place + 0.5) * width
-                tops, low, high = np.array([bars[name] for name in names if name in bars]).T
-                _draw_bars(axes, x, tops, width, numbers[algorithm], algorithm)
-                axes.vlines(x, low, high, color=style.INK, lw=0.8)
-            if len(names) <= min(MOST_NAMES, 9 * style.panel_width(axes)):
-                style.name_ticks(axes, names)
-            else:
-                ticks = np.linspace(0, len(names) - 1, 4).round().astype(int)
-                axes.set_xticks(ticks, [style.short(names[tick], 10) for tick in ticks])
-            axes.set_ylabel(quantity)
-            axes.grid(axis="y")
-
+        draw = partial(_draw_upright, quantity, numbers)
         widest = max(len(bars) for heights in panels.values() for bars in heights.values())
         columns = min(len(panels), 2) if widest > 6 else None
         return self.panels(quantity, list(panels.items()), draw, notes, columns=columns)
 
 
-def _draw_bars(
-    axes: "Axes", x: Vector, tops: Vector, width: float, number: int, label: str
+def _draw_level(
+    metric: str, names: list[str], numbers: dict[str, int], axes: "Axes", bars: dict[str, Bar]
 ) -> None:
-    """One collection, since `Axes.bar` takes a millisecond for each bar."""
-    from matplotlib.collections import PolyCollection
+    """One data setting, with a row for each of the algorithms in `names`."""
+    means, low, high = np.array(list(bars.values())).T
+    rows = [names.index(name) for name in bars]
+    axes.barh(rows, means, color=[style.color(numbers[name]) for name in bars])
+    axes.hlines(rows, low, high, color=style.INK, lw=0.8)
+    # The figures too, since a short bar beside a long one shows nothing.
+    for row, mean, end in zip(rows, means, np.maximum(high, 0), strict=True):
+        text = f"{mean:,.0f}" if 1e3 <= abs(mean) < 1e12 else rounded(mean, 3)
+        axes.text(end, row, f" {text}", va="center", size=7)
+    axes.set_xmargin(0.9 / style.panel_width(axes))
+    axes.ticklabel_format(axis="x", scilimits=(-4, 6))
+    style.name_rows(axes, names)
+    axes.locator_params("x", nbins=int(1.2 * style.panel_width(axes)))
+    axes.set_xlabel(metric)
+    axes.grid(axis="x")
 
-    corners = np.array([x + np.c_[[-1, -1, 1, 1]] * width / 2, tops * np.c_[[0, 1, 1, 0]]]).T
-    hatch = ("", "////", "....")[number // len(style.COLORS) % 3]
-    bars = PolyCollection(list(corners), fc=style.color(number), ec="white", lw=0.3, hatch=hatch)
-    bars.set_label(label)
-    bars.sticky_edges.y.append(0)
-    axes.add_collection(bars)
+
+def _draw_upright(quantity: str, numbers: dict[str, int], axes: "Axes", heights: Heights) -> None:
+    """A group of bars for each name, with the algorithms side by side in it."""
+    names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
+    width = 0.8 / len(heights)
+    for place, (algorithm, bars) in enumerate(heights.items()):
+        left = np.flatnonzero([name in bars for name in names]) - 0.4 + place * width
+        tops, low, high = np.array([bars[name] for name in names if name in bars]).T
+        number = numbers[algorithm]
+        hatch = HATCHES[number // len(style.COLORS) % len(HATCHES)]
+        look = {"fc": style.color(number), "ec": "white", "lw": 0.3, "hatch": hatch}
+        boxes = style.add_boxes(
+            axes, (left, left + width), (np.zeros_like(tops), tops), label=algorithm, **look
+        )
+        boxes.sticky_edges.y.append(0)
+        axes.vlines(left + width / 2, low, high, color=style.INK, lw=0.8)
+    if len(names) <= min(MOST_NAMES, 9 * style.panel_width(axes)):
+        style.name_ticks(axes, names)
+    else:
+        ticks = np.linspace(0, len(names) - 1, 4).round().astype(int)
+        axes.set_xticks(ticks, [style.short(names[tick], 10) for tick in ticks])
+    axes.set_ylabel(quantity)
+    axes.grid(axis="y")
 
 
 VIEW = Bars

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,19 +22,17 @@ class CenterDistances(GroupingFigure):
     )
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda g: (g.name, (g.sample, self._distances(g))))
-        looks: dict[str, int] = {}
+        panels, left_out = panels_of(groupings, self._distances)
+        names = dict.fromkeys(name for _, groups in panels for name in groups)
+        looks = {name: look for look, name in enumerate(names)}
 
-        def draw(axes: "Axes", content: tuple[Grouping, Matrix]) -> None:
-            grouping, distances = content
-            data = grouping.data
-            names = grouping.cluster_names if data.classes is None else map(str, data.class_names)
-            groups = grouping.labels if data.classes is None else data.classes
-            for group, name in enumerate(names):
-                look = looks.setdefault(name, len(looks))
-                x, y = distances[groups == group].T
+        def draw(axes: "Axes", groups: dict[str, Matrix]) -> None:
+            for name, distances in groups.items():
+                look = looks[name]
                 label = name if look < len(style.COLORS) else "_nolegend"
-                axes.plot(x, y, style.marker(look), color=style.color(look), mew=0, label=label)
+                axes.plot(
+                    *distances.T, style.marker(look), color=style.color(look), mew=0, label=label
+                )
             axes.axline((0, 0), slope=1, color="#999999", linewidth=0.8, linestyle="--")
             first, second = (f"distance to centre {number}" for number in self.clusters)
             axes.set(xlabel=first, ylabel=second)
@@ -50,14 +47,19 @@ class CenterDistances(GroupingFigure):
         ]
         return self.panels("Distances to two centres", panels, draw, caption)
 
-    def _distances(self, grouping: Grouping) -> Matrix:
+    def _distances(self, grouping: Grouping) -> dict[str, Matrix]:
+        """The two distances of the rows of each class or, without classes, of each cluster."""
         from scipy.spatial.distance import cdist
 
         if max(self.clusters) > grouping.k:
             raise Refused(f"{grouping.name} has no cluster {max(self.clusters)}.")
         if grouping.distance != "euclidean":
             raise Refused(f"{grouping.name} uses the {grouping.distance} distance.")
-        return cdist(grouping.sample.points.X, grouping.centers[np.array(self.clusters) - 1])
+        sample, data = grouping.sample, grouping.sample.data
+        distances = cdist(sample.points.X, grouping.centers[np.array(self.clusters) - 1])
+        names = sample.cluster_names if data.classes is None else map(str, data.class_names)
+        groups = sample.labels if data.classes is None else data.classes
+        return {name: distances[groups == group] for group, name in enumerate(names)}
 
 
 VIEW = CenterDistances

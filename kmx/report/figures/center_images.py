@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,12 +21,14 @@ class CenterImages(GroupingFigure):
     """The best run's centres as images, for data such as MNIST."""
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda g: (g.name, (_images(g), g.sizes)))
+        panels, left_out = panels_of(
+            groupings, lambda grouping: (_images(grouping), grouping.sizes)
+        )
         caption = ["Under each centre stand its cluster's number and, in brackets, its size."]
         if max(grouping.k for grouping in groupings) > MOST_IMAGES:
             caption.append(f"The first {MOST_IMAGES} are shown.")
         rows = max(math.ceil(len(images) / ACROSS) for _, (images, _) in panels)
-        height = 0.95 * rows + 0.25 * (len(panels) > 1)
+        height = 0.95 * rows + (0.25 if len(panels) > 1 else 0)
         caption += [*notes, *left_out]
         return self.panels("Centres as images", panels, _draw, caption, columns=1, height=height)
 

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, by_data
 from kmx.analysis.samples import OBJECTIVES
 from kmx.core.arrays import Matrix, Vector
@@ -48,13 +48,11 @@ class Convergence(FigureView):
     )
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        found, notes = attempt(cells, lambda cell: (cell, self._curve(results, cell)))
-        curves = dict(found)
+        curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell))
         numbers = series_numbers(curves, results.study)
         groups = by_data(list(curves), results.study.cells)
         shared = _shared_objective(results, list(curves))
         relative = shared is None and any(len(group) > 1 for group in groups.values())
-
         if relative:
             curves = {cell: curve.over_final() for cell, curve in curves.items()}
 
@@ -62,11 +60,9 @@ class Convergence(FigureView):
             joins = "steps-post" if self.x == "evaluations" else "default"
             for cell in group:
                 curve, name = curves[cell], algorithm_name(cell)
-                look: dict[str, Any] = style.line(numbers[name]) | {
-                    "marker": style.marker(numbers[name]),
-                    "label": name,
-                }
-                axes.plot(curve.steps, curve.means, markevery=[-1], drawstyle=joins, **look)
+                look = style.line(numbers[name])
+                look |= {"marker": style.marker(numbers[name]), "markevery": [-1]}
+                axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
             axes.set(xlabel=AXIS_NAMES[self.x], ylabel=ylabel)
             _fit_heights(axes, [curves[cell] for cell in group])
@@ -76,8 +72,11 @@ class Convergence(FigureView):
                 axes.locator_params("x", integer=True, nbins=int(1.8 * style.panel_width(axes)))
 
         repeats = min(MOST_REPEATS, max(int(results.trials(cell).ok.sum()) for cell in curves))
-        caption = [f"Means of {repeats} repeats; a run that has ended keeps its last value."]
-        caption *= repeats > 1
+        caption = []
+        if repeats > 1:
+            caption.append(
+                f"Means of {repeats} repeats; a run that has ended keeps its last value."
+            )
         if any(_ceiling([curves[cell] for cell in group]) for group in groups.values()):
             caption.append("A start that would dwarf all later steps lies above its panel.")
         if relative:
@@ -88,7 +87,8 @@ class Convergence(FigureView):
 
     def _curve(self, results: Results, cell: Cell) -> Curve:
         column = HISTORY_COLUMNS.index(self.x)
-        runs = [h[h[:, column] >= (self.x == "evaluations")] for h in histories(results, cell)]
+        first = 1 if self.x == "evaluations" else 0  # A logarithmic axis has no 0.
+        runs = [run[run[:, column] >= first] for run in histories(results, cell)]
         if not (runs := [run for run in runs if len(run)]):
             results.outputs(cell)  # Refused with the true reason, if no trial finished.
             raise Refused(f"{cell.algorithm} has no history against {AXIS_NAMES[self.x]}.")
@@ -106,11 +106,9 @@ def _ceiling(curves: list[Curve]) -> float | None:
     low = min(curve.means.min() for curve in curves)
     later = max(max(curve.second, curve.means[-1]) for curve in curves) - low
     high = max(curve.means.max() for curve in curves)
-    return (
-        low + 1.5 * later
-        if 1e-4 * abs(low) < later < (high - low) / 8 and high < 10 * low
-        else None
-    )
+    is_dwarfed = 1e-4 * abs(low) < later < (high - low) / 8
+    is_logarithmic = high >= 10 * low
+    return low + 1.5 * later if is_dwarfed and not is_logarithmic else None
 
 
 def _fit_heights(axes: "Axes", curves: list[Curve]) -> None:

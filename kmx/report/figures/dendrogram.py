@@ -1,4 +1,5 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,8 +17,19 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Tree = tuple[Grouping, Matrix]
+"""The clusters, and SciPy's linkage matrix: with n rows, its row i makes node n + i."""
 
 MOST_LEAVES = 70
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A line of four corners for each merge, and the leaves from left to right."""
+
+    links: list[list[tuple[float, float]]]
+    link_colors: list[str]
+    leaf_names: list[str]
+    leaf_colors: list[str]
 
 
 class Dendrogram(FigureView):
@@ -36,26 +48,24 @@ class Dendrogram(FigureView):
                 f"Only the last {MOST_LEAVES - 1} merges are drawn; a leaf that stands for several "
                 "rows has their count in brackets."
             )
-        contents = [(grouping.name, (grouping, merges)) for grouping, merges in trees]
+        contents = [(grouping.name, _lay_out(grouping, merges)) for grouping, merges in trees]
         return self.panels("Dendrogram", contents, _draw, [*caption, *notes], columns=1, height=3.4)
 
 
-def _draw(axes: "Axes", tree: Tree) -> None:
-    from matplotlib.collections import LineCollection
-
-    grouping, merges = tree
+def _lay_out(grouping: Grouping, merges: Matrix) -> Layout:
     n = len(grouping.labels)
     children = merges[:, :2].astype(int)
     members = [[row] for row in range(n)]
-    hidden = max(0, n - MOST_LEAVES)
+    hidden = max(0, n - MOST_LEAVES)  # The first merges, which are folded into leaves.
     for left, right in children[:hidden]:
         small, large = sorted((members[left], members[right]), key=len)
         large += small  # In place, since no drawn node needs the parts again.
         members.append(large)
-    leaves = [2 * n - 2]
+    leaves = [2 * n - 2]  # The root, which is split until only hidden merges are left.
     for stage in reversed(range(hidden, n - 1)):
         at = leaves.index(n + stage)
         leaves[at : at + 1] = children[stage].tolist()
+    # Each node's x, its height, and one of its rows.
     places = {node: (float(x), 0.0, members[node][0]) for x, node in enumerate(leaves)}
     links, colors = [], []
     for stage in range(hidden, n - 1):
@@ -65,26 +75,38 @@ def _draw(axes: "Axes", tree: Tree) -> None:
         is_undone = stage >= n - grouping.k
         colors.append("#bbbbbb" if is_undone else style.color(grouping.labels[row]))
         places[n + stage] = ((x1 + x2) / 2, height, row)
-    axes.add_collection(LineCollection(links, colors=colors, linewidths=1.1))
-    # A cluster of one row has no merge of its own to carry its colour.
-    colors = [style.color(grouping.labels[members[node][0]]) for node in leaves]
-    axes.scatter(range(len(leaves)), [0] * len(leaves), 12, colors, clip_on=False, zorder=3, lw=0)
     names = [_leaf_name(grouping, members[node]) for node in leaves]
-    axes.set_xticks(range(len(leaves)), names, rotation=90, size=6)
+    return Layout(
+        links, colors, names, [style.color(grouping.labels[members[node][0]]) for node in leaves]
+    )
+
+
+def _draw(axes: "Axes", layout: Layout) -> None:
+    from matplotlib.collections import LineCollection
+
+    leaves = np.arange(len(layout.leaf_names))
+    axes.add_collection(LineCollection(layout.links, colors=layout.link_colors, linewidths=1.1))
+    # A cluster of one row has no merge of its own to carry its colour.
+    axes.scatter(
+        leaves, np.zeros(len(leaves)), 12, layout.leaf_colors, clip_on=False, zorder=3, lw=0
+    )
+    axes.set_xticks(leaves, layout.leaf_names, rotation=90, size=6)
     axes.tick_params("x", length=0, pad=4)
     axes.set(xlim=(-1, len(leaves)), ylabel="distance at the merge")
-    axes.set_ylim(0, 1.03 * merges[:, 2].max(initial=0) or 1)
+    axes.set_ylim(0, 1.03 * axes.dataLim.y1 or 1)
 
 
 def _leaf_name(grouping: Grouping, rows: list[int]) -> str:
     """Its name or case number, or a count of rows, then its class if it has just one."""
     data = grouping.data
-    name = f"({len(rows)})" if len(rows) > 1 else data.ids[rows[0]] if data.ids else rows[0] + 1
+    name = data.ids[rows[0]] if data.ids else str(rows[0] + 1)
+    if len(rows) > 1:
+        name = f"({len(rows)})"
     if data.y is None:
-        return style.short(str(name), 24)
+        return style.short(name, 24)
     classes = np.unique(data.y[rows])
     label = str(classes[0]) if len(classes) == 1 else "mixed"
-    return f"{style.short(label, 22)} {style.short(str(name), 12)}"
+    return f"{style.short(label, 22)} {style.short(name, 12)}"
 
 
 VIEW = Dendrogram

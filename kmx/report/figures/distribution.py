@@ -27,17 +27,17 @@ class Distribution(MetricFigure):
         names = algorithm_names(values)
 
         def draw(axes: "Axes", group: list[Cell]) -> None:
-            from matplotlib.collections import PolyCollection
-
             rows = np.array([names.index(algorithm_name(cell)) for cell in group])
             colors = [style.color(numbers[algorithm_name(cell)]) for cell in group]
             low, median, high = np.array([np.percentile(values[c], [25, 50, 75]) for c in group]).T
-            corners = np.array([[low, low, high, high], rows + np.c_[[-0.35, 0.35, 0.35, -0.35]]]).T
-            axes.add_collection(PolyCollection(list(corners), color=colors, alpha=0.25, lw=0))
+            style.add_boxes(
+                axes, (low, high), (rows - 0.35, rows + 0.35), color=colors, alpha=0.25, lw=0
+            )
             for cell, row, color in zip(group, rows, colors, strict=True):
                 shown = _thinned(values[cell])
-                jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(shown))
-                axes.plot(shown, row + jitter * (len(shown) > 1), "o", color=color, ms=3, mew=0)
+                sway = 0.25 if len(shown) > 1 else 0
+                jitter = np.random.default_rng(0).uniform(-sway, sway, len(shown))
+                axes.plot(shown, row + jitter, "o", color=color, ms=3, mew=0)
             axes.vlines(median, rows - 0.38, rows + 0.38, color=style.INK, lw=1.2)
             style.name_rows(axes, names)
             style.fit_numbers(axes, "x")

@@ -1,23 +1,32 @@
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Array, Matrix
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Drawing = tuple[Grouping, Array, Matrix]
-
 MOST_VERTICES = 500
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`edges` are pairs of vertices. The others have an entry for each vertex."""
+
+    edges: Array
+    places: Matrix
+    clusters: Labels
+    shapes: Array
 
 
 class Graph(GroupingFigure):
@@ -36,7 +45,7 @@ class Graph(GroupingFigure):
         return self.of(groupings, [which, *notes])
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda g: (g.name, _lay_out(g)))
+        panels, left_out = panels_of(groupings, _lay_out)
         caption = [
             "Colour shows the cluster found, and shape the true community where one is known. "
             "Positions come from the edges alone, whose directions are not drawn.",
@@ -46,7 +55,7 @@ class Graph(GroupingFigure):
         return self.panels("Graph", panels, _draw, caption, height=5 if len(panels) == 1 else 3)
 
 
-def _lay_out(grouping: Grouping) -> Drawing:
+def _lay_out(grouping: Grouping) -> Layout:
     import networkx
 
     data = grouping.data
@@ -60,21 +69,22 @@ def _lay_out(grouping: Grouping) -> Drawing:
     graph = networkx.empty_graph(len(is_edge))
     graph.add_edges_from(edges.tolist())
     places = networkx.spring_layout(graph, seed=0)
-    return grouping, edges, np.array([places[vertex] for vertex in graph])
+    shapes = (
+        np.zeros(len(places), int) if data.classes is None else data.classes % len(style.MARKERS)
+    )
+    return Layout(edges, np.array([places[vertex] for vertex in graph]), grouping.labels, shapes)
 
 
-def _draw(axes: "Axes", drawing: Drawing) -> None:
+def _draw(axes: "Axes", layout: Layout) -> None:
     from matplotlib.collections import LineCollection
 
-    grouping, edges, places = drawing
+    edges, places, shapes = layout.edges, layout.places, layout.shapes
     shade = float(np.clip(4 / np.sqrt(len(edges) + 1), 0.05, 0.5))
     axes.add_collection(
         LineCollection(list(places[edges]), colors=style.INK, linewidths=0.5, alpha=shade)
     )
-    classes = grouping.data.classes
-    shapes = np.zeros(len(places), int) if classes is None else classes % len(style.MARKERS)
     for shape in np.unique(shapes):
-        colors = [style.color(label) for label in grouping.labels[shapes == shape]]
+        colors = [style.color(label) for label in layout.clusters[shapes == shape]]
         x, y = places[shapes == shape].T
         size = min(60, 2800 / len(places))
         axes.scatter(x, y, size, colors, marker=style.marker(shape), lw=0.3, ec="white", zorder=2)

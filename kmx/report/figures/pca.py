@@ -3,19 +3,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import plane_of
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Scatter = tuple[Matrix, Labels, list[str]]
+"""The rows' positions, their clusters, and the names of the two axes."""
 
 MOST_NUMBERS = 40
+NUMBER_INCHES = 0.24
 LOOKS = len(style.COLORS) * len(style.MARKERS)
 
 
@@ -23,7 +24,7 @@ class Pca(GroupingFigure):
     """The best run's clusters on two principal components. Two columns are drawn as they are."""
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda grouping: (grouping.name, _place(grouping)))
+        panels, left_out = panels_of(groupings, _place)
         caption = ["Each cluster has its own colour and shape, and its number stands by its mean."]
         if max(grouping.k for grouping in groupings) > MOST_NUMBERS:
             caption = [
@@ -59,16 +60,19 @@ def _draw(axes: "Axes", scatter: Scatter) -> None:
         x, y = positions[labels % LOOKS == look].T
         axes.plot(x, y, style.marker(look), color=style.color(look), ms=size, mew=0, alpha=0.85)
     if labels.max() < MOST_NUMBERS:
-        clusters = np.unique(labels)
-        means = np.array([positions[labels == j].mean(axis=0) for j in clusters])
-        reach = np.ptp(positions, axis=0) * 0.24 / np.minimum(style.panel_width(axes), [7, 5])
-        for j, (x, y) in zip(clusters, _apart(means, reach), strict=True):
-            ring = {"boxstyle": "circle,pad=0.15", "fc": "#ffffffcc", "ec": style.color(j)}
-            axes.text(
-                x, y, str(j + 1), ha="center", va="center", size=7, bbox=ring, in_layout=False
-            )
+        _number_clusters(axes, positions, labels)
     axes.set(xlabel=style.short(names[0]), ylabel=style.short(names[1]))
     axes.locator_params(nbins=8 if style.panel_width(axes) > 4 else 4)
+
+
+def _number_clusters(axes: "Axes", positions: Matrix, labels: Labels) -> None:
+    clusters = np.unique(labels)
+    means = np.array([positions[labels == j].mean(axis=0) for j in clusters])
+    inches = np.minimum(style.panel_width(axes), [7, 5])
+    reach = np.ptp(positions, axis=0) * NUMBER_INCHES / inches
+    for j, (x, y) in zip(clusters, _apart(means, reach), strict=True):
+        ring = {"boxstyle": "circle,pad=0.15", "fc": "#ffffffcc", "ec": style.color(j)}
+        axes.text(x, y, str(j + 1), ha="center", va="center", size=7, bbox=ring, in_layout=False)
 
 
 def _apart(places: Matrix, reach: Vector) -> Matrix:
@@ -76,7 +80,8 @@ def _apart(places: Matrix, reach: Vector) -> Matrix:
     placed = places.copy()
     for j in range(1, len(placed)):
         for step in range(4 * j + 2):
-            placed[j, 1] = places[j, 1] + (step + 1) // 2 * (-1) ** step * reach[1] / 2
+            shift = (step + 1) // 2 * (-1) ** step  # 0, -1, 1, -2, 2...
+            placed[j, 1] = places[j, 1] + shift * reach[1] / 2
             if (np.abs(placed[:j] - placed[j]) >= reach).any(axis=1).all():
                 break
     return placed

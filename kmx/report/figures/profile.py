@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +33,7 @@ class Profile(GroupingFigure):
     """
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda grouping: (grouping.name, _means(grouping)))
+        panels, left_out = panels_of(groupings, _means)
         caption = ["Each cluster's mean in each column that varies."]
         if any(len(grouping.data.columns) > MOST_COLUMNS for grouping in groupings):
             caption = [f"Cluster means in the {MOST_COLUMNS} columns that separate them most."]
@@ -49,9 +48,9 @@ class Profile(GroupingFigure):
 
 
 def _means(grouping: Grouping) -> Means:
-    explained = grouping.explained
-    kept = np.sort(np.argsort(-explained, kind="stable")[:MOST_COLUMNS])
-    if not len(kept := kept[~np.isnan(explained[kept])]):
+    kept = np.sort(grouping.ranked_columns[:MOST_COLUMNS])
+    kept = kept[~np.isnan(grouping.explained[kept])]
+    if not len(kept):
         raise Refused("No column varies.")
     names = [grouping.data.columns[q] for q in kept]
     between, within = grouping.sums_of_squares
@@ -64,34 +63,30 @@ def _means(grouping: Grouping) -> Means:
 
 
 def _draw(axes: "Axes", means: Means) -> None:
-    k = len(means.values)
-    if k <= MOST_LINES:
-        for j, values in enumerate(means.values):
-            axes.plot(
-                values, color=style.color(j), marker=style.marker(j), label=f"cluster {j + 1}"
-            )
-        if means.unit == STANDARD:
-            axes.axhline(0, color=style.INK, lw=0.6, zorder=1)
-        axes.set_ylabel(means.unit)
-        axes.locator_params("y", nbins=5)
+    if len(means.values) <= MOST_LINES:
+        _draw_lines(axes, means)
     else:
-        reach, extent = (
-            np.nanmax(np.abs(means.values)),
-            (-0.5, len(means.columns) - 0.5, k + 0.5, 0.5),
-        )
-        image = axes.imshow(
-            means.values,
-            "RdBu_r",
-            vmin=-reach,
-            vmax=reach,
-            aspect="auto",
-            interpolation="none",
-            extent=extent,
-        )
-        axes.figure.colorbar(image, ax=axes, label=means.unit, pad=0.01)
-        axes.set_ylabel("cluster")
-        axes.set_yticks(range(1, k + 1, 1 + (k - 1) // 15))
+        _draw_heat_map(axes, means)
     style.name_ticks(axes, means.columns)
+
+
+def _draw_lines(axes: "Axes", means: Means) -> None:
+    for j, values in enumerate(means.values):
+        axes.plot(values, color=style.color(j), marker=style.marker(j), label=f"cluster {j + 1}")
+    if means.unit == STANDARD:
+        axes.axhline(0, color=style.INK, lw=0.6, zorder=1)
+    axes.set_ylabel(means.unit)
+    axes.locator_params("y", nbins=5)
+
+
+def _draw_heat_map(axes: "Axes", means: Means) -> None:
+    (k, columns), reach = means.values.shape, np.nanmax(np.abs(means.values))
+    extent = (-0.5, columns - 0.5, k + 0.5, 0.5)
+    image = axes.imshow(means.values, "RdBu_r", aspect="auto", interpolation="none", extent=extent)
+    image.set_clim(-reach, reach)
+    axes.figure.colorbar(image, ax=axes, label=means.unit, pad=0.01)
+    axes.set_ylabel("cluster")
+    axes.set_yticks(range(1, k + 1, 1 + (k - 1) // 15))
 
 
 VIEW = Profile

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture
+from kmx.report.figures import GroupingFigure, Picture, panels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,7 +34,7 @@ class Silhouettes(GroupingFigure):
     """Each row's silhouette in the best run, under the algorithm's own distance."""
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        panels, left_out = attempt(groupings, lambda grouping: (grouping.name, _widths(grouping)))
+        panels, left_out = panels_of(groupings, _widths)
         caption = [CAPTION, *notes, *left_out]
         for _, widths in panels:
             if (scored := sum(map(len, widths.ranked.values()))) < widths.sizes.sum():

@@ -40,6 +40,7 @@ class Sweep(MetricFigure):
         if key is None or len(steps) < 2:
             raise Refused(f"{key} takes only one value." if key else "Nothing is swept.")
         values, notes = self.measured(results, cells)
+        # Without the key, the cells of one curve have the same names.
         rest = {cell: without(cell, key) for cell in study.cells}
         numbers = series_numbers(
             (rest[c] for c in cells), replace(study, cells=list(rest.values()))
@@ -49,35 +50,15 @@ class Sweep(MetricFigure):
             curves = groups.setdefault(data_name(rest[cell], list(rest.values())), {})
             step = steps.index(coordinates(cell)[key]) if _has(cell, key) else None
             curves.setdefault(algorithm_name(rest[cell]), {})[step] = measured
-        numeric = is_numeric(steps)
-        places = np.array(steps if numeric else range(len(steps)))
+        repeated = any(len(measured) > 1 for measured in values.values())
 
         def draw(axes: "Axes", curves: Curves) -> None:
-            from matplotlib.transforms import offset_copy
-
-            for place, (name, curve) in enumerate(curves.items()):
-                look: dict[str, Any] = style.line(numbers[name]) | {"label": name}
-                if None in curve:
-                    axes.axhline(curve[None].mean(), **look)
-                    continue
-                taken = [step for step in range(len(steps)) if step in curve]
-                means, low, high = np.array([mean_and_whiskers(curve[step]) for step in taken]).T
-                [line] = axes.plot(places[taken], means, marker=style.marker(numbers[name]), **look)
-                spread = axes.vlines(places[taken], low, high, color=look["color"], lw=1, alpha=0.7)
-                # Side by side, so that one algorithm's whiskers do not hide another's.
-                if repeated:
-                    shift = (place - (len(curves) - 1) / 2) * min(2.5, 8 / len(curves))
-                    beside = offset_copy(
-                        axes.transData, axes.get_figure(root=True), shift, units="points"
-                    )
-                    line.set_transform(beside)
-                    spread.set_transform(beside)
+            _draw_curves(axes, curves, steps, numbers, repeated)
             axes.set(xlabel=key, ylabel=metric)
             axes.set_xmargin(0.2 / style.panel_width(axes))
-            self._scale(axes, steps, numeric)
+            self._scale(axes, steps)
 
-        repeated = any(len(measured) > 1 for measured in values.values())
-        caption = [f"Points are means; {WHISKERS}."] * repeated
+        caption = [f"Points are means; {WHISKERS}."] if repeated else []
         if any(None in curve for curves in groups.values() for curve in curves.values()):
             caption.append(f"A line without markers is an algorithm with no sweep of {key}.")
         swept = [(n, g) for n, g in groups.items() if any(None not in c for c in g.values())]
@@ -85,12 +66,12 @@ class Sweep(MetricFigure):
             raise Refused(f"No trial that sweeps {key} has a value of {metric}.")
         return self.panels(f"{metric} against {key}", swept, draw, caption + notes)
 
-    def _scale(self, axes: "Axes", steps: list[Any], numeric: bool) -> None:
+    def _scale(self, axes: "Axes", steps: list[Any]) -> None:
         if self.log and axes.dataLim.y0 > 0:
             axes.set_yscale("log")
         else:
             style.fit_numbers(axes, "y")
-        if not numeric:
+        if not is_numeric(steps):
             style.name_ticks(axes, [str(step) for step in steps])
         elif steps[0] > 0 and (self.log or steps[-1] >= 100 * steps[0]):
             axes.set_xscale("log")
@@ -99,6 +80,30 @@ class Sweep(MetricFigure):
         else:
             whole = all(type(step) is int for step in steps)
             axes.locator_params("x", nbins=int(1.6 * style.panel_width(axes)), integer=whole)
+
+
+def _draw_curves(
+    axes: "Axes", curves: Curves, steps: list[Any], numbers: dict[str, int], repeated: bool
+) -> None:
+    from matplotlib.transforms import offset_copy
+
+    places = np.array(steps if is_numeric(steps) else range(len(steps)))
+    for place, (name, curve) in enumerate(curves.items()):
+        look = style.line(numbers[name])
+        if None in curve:
+            axes.axhline(curve[None].mean(), label=name, **look)
+            continue
+        taken = [step for step in range(len(steps)) if step in curve]
+        means, low, high = np.array([mean_and_whiskers(curve[step]) for step in taken]).T
+        [line] = axes.plot(
+            places[taken], means, marker=style.marker(numbers[name]), label=name, **look
+        )
+        spread = axes.vlines(places[taken], low, high, color=look["color"], lw=1, alpha=0.7)
+        if repeated:  # Side by side, so that one algorithm's whiskers do not hide another's.
+            shift = (place - (len(curves) - 1) / 2) * min(2.5, 8 / len(curves))
+            beside = offset_copy(axes.transData, axes.get_figure(root=True), shift, units="points")
+            line.set_transform(beside)
+            spread.set_transform(beside)
 
 
 def swept_keys(cells: list[Cell]) -> list[str]:
@@ -112,6 +117,7 @@ def swept_keys(cells: list[Cell]) -> list[str]:
 
 
 def steps_of(cells: list[Cell], key: str) -> list[Any]:
+    """The values that `key` takes: numbers in rising order, others in the config's."""
     values = [coordinates(cell)[key] for cell in cells if _has(cell, key)]
     steps = list({repr(value): value for value in values}.values())
     return sorted(steps) if is_numeric(steps) else steps

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name
 from kmx.analysis.outputs import best_output
 from kmx.report import style
@@ -32,16 +32,16 @@ class Trajectories(FigureView):
     curve: Curve = Field("angle_deg", description="The quantity to draw against time.")
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        found, notes = attempt(cells, lambda c: (c, best_output(results, c, "trajectories")))
+        found, notes = attempt_each(cells, lambda cell: best_output(results, cell, "trajectories"))
         several_k = len({cell.k for cell in cells} - {None}) > 1
         several_tables = len({cell.data_key for cell in cells}) > 1
         panels: dict[str, dict[str, Any]] = {}
         looks: dict[str, dict[str, Any]] = {}
-        for cell, table in found:
+        for cell, table in found.items():
             model = algorithm_name(cell) + (f", k={cell.k}" if several_k and cell.k else "")
             looks.setdefault(model, style.line(len(looks)))
             for ms in dict.fromkeys(table["clearing_ms"]):
-                panel = f"{cell.dataset}, " * several_tables + f"cleared after {ms:g} ms"
+                panel = (f"{cell.dataset}, " if several_tables else "") + f"cleared after {ms:g} ms"
                 rows = table["clearing_ms"] == ms
                 panels.setdefault(panel, {})[model] = table["time_s"][rows], table[self.curve][rows]
 
