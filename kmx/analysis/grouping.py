@@ -68,8 +68,10 @@ class Grouping:
     def points(self) -> "Points":
         # numba is slow to import, and `kmx run` imports the views just to check a config.
         from kmx.kernels.points import Points
+        from kmx.kernels.threads import all_cores
 
-        return Points(self.numeric_values(), self.data.divisor)
+        threads = all_cores() if len(self.labels) > SAMPLE_ROWS else 1
+        return Points(self.numeric_values(), self.data.divisor, threads=threads)
 
     @cached_property
     def means(self) -> Matrix:
@@ -113,6 +115,23 @@ class Grouping:
     def ranked_columns(self) -> Array:
         """The columns' numbers, from the one that separates the clusters most."""
         return np.argsort(-self.explained, kind="stable")
+
+    @cached_property
+    def silhouettes(self) -> tuple[Array, Vector] | None:
+        """The rows that were scored, and their silhouettes; None if they are undefined."""
+        from kmx.metrics.partition import Partition
+        from kmx.metrics.silhouette import row_silhouettes
+
+        return row_silhouettes(Partition(self.points, self.labels, None), self.distance)
+
+    @property
+    def mean_silhouette(self) -> float | None:
+        """Each cluster counts by its size, whatever its share of a sample."""
+        if self.silhouettes is None:
+            return None
+        rows, widths = self.silhouettes
+        labels = self.labels[rows]
+        return float(np.average(widths, weights=self.sizes[labels] / np.bincount(labels)[labels]))
 
     @cached_property
     def user_means(self) -> Matrix:

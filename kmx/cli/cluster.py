@@ -90,9 +90,10 @@ def command(
 def _print(findings: "Findings") -> None:
     from kmx.cli.console import out
     from kmx.cli.terminal import print_table
+    from kmx.spreadsheet.verdict import choice_table
 
     if findings.choice:
-        print_table(findings.choice_table(findings.choice))
+        print_table(choice_table(findings.choice, len(findings.grouping.labels)))
         out.print(fill(findings.verdict, out.width), style="bold", end="\n\n")
     print_table(findings.sizes())
     print_table(findings.centers(SHOWN_COLUMNS))

@@ -38,6 +38,8 @@ class Drawing:
 
 
 def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
+    from kmx.report.fonts import use_new_fonts
+
     figure, raster, vector = picture.paint(), BytesIO(), BytesIO()
     if picture.stamp:
         figure.suptitle(picture.stamp, x=0.995, ha="right", size=7)
@@ -54,6 +56,8 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
         if pdf:
             figure.savefig(vector, format="pdf", metadata={"CreationDate": None})
     lacks_glyphs = any("missing from font" in str(warning.message) for warning in caught)
+    if lacks_glyphs and use_new_fonts():
+        return draw(picture, pdf=pdf)
     caption = f"{picture.caption} {NO_FONT}" if lacks_glyphs else picture.caption
     return Drawing(picture.title, caption, raster.getvalue(), vector.getvalue())
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import matplotlib
-from matplotlib.font_manager import FontEntry, fontManager
+from matplotlib.font_manager import FontEntry, findSystemFonts, fontManager
 
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
@@ -20,12 +20,25 @@ CJK_FAMILIES = (
 )  # fmt: skip
 
 
-def font_families() -> list[str]:
-    """In the order in which matplotlib should search them for a character."""
+def use_fonts() -> None:
     with suppress(InputError):  # Without a cache folder, PDF files merely take longer.
         fontManager.ttflist.append(
             FontEntry(str(_latin_part()), name=LATIN_FAMILY, size="scalable")
         )
+    matplotlib.rcParams["font.family"] = _families()
+
+
+def use_new_fonts() -> bool:
+    """matplotlib lists the system's fonts only once. Whether one of ours has come since."""
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError):  # As matplotlib does with files it cannot read.
+            fontManager.addfont(path)
+    before, matplotlib.rcParams["font.family"] = matplotlib.rcParams["font.family"], _families()
+    return before != matplotlib.rcParams["font.family"]
+
+
+def _families() -> list[str]:
+    """In the order in which matplotlib should search them for a character."""
     installed = set(fontManager.get_font_names())
     return [family for family in (LATIN_FAMILY, FAMILY, *CJK_FAMILIES) if family in installed]
 

@@ -18,8 +18,7 @@ import cloudpickle
 from kmx.core.collector import collect_rarely
 from kmx.report.drawing import Drawing, Picture, draw
 
-WORTH_IMPORTING = 4  # With fewer pictures waiting, the child is done before matplotlib is in here.
-PIPE_BYTES = 2**20  # A whole drawing, so that the child need not wait for it to be read.
+WORTH_IMPORTING = 4  # Up to so many images, the child is done before matplotlib is loaded here.
 
 
 class DrawingPool:
@@ -36,7 +35,6 @@ class DrawingPool:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
-            pipesize=PIPE_BYTES,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         return self
@@ -53,7 +51,8 @@ class DrawingPool:
 
     def finish(self) -> dict[Picture, Drawing]:
         """Draw from the last picture backwards, until the child is met."""
-        helps = sum(not future.done() for future in self._futures.values()) > WORTH_IMPORTING
+        waiting = sum(not future.done() for future in self._futures.values())
+        helps = waiting * (2 if self._pdf else 1) > WORTH_IMPORTING
         drawings = {}
         for picture, future in reversed(self._futures.items()):
             if (helps and future.cancel()) or future.exception():
@@ -81,7 +80,7 @@ def _serve() -> None:
     collect_rarely()
     requests, answers, sys.stdout = sys.stdin.buffer, sys.stdout.buffer, sys.stderr
     # What every picture needs is loaded while the first is being made.
-    style.new_figure()
+    draw(Picture("", lambda: style.new_figure(height=0.5)[0]))
     import_module("kmx.report.figures")
     while True:  # Until the end of the input raises EOFError.
         picture, pdf = pickle.load(requests)

@@ -206,9 +206,9 @@ def _configure() -> None:
     import matplotlib
     from matplotlib.rcsetup import cycler
 
-    from kmx.report.fonts import font_families
+    from kmx.report.fonts import use_fonts
 
     matplotlib.rcdefaults()
     matplotlib.rcParams.update(SETTINGS)
-    matplotlib.rcParams["font.family"] = font_families()
     matplotlib.rcParams["axes.prop_cycle"] = cycler(color=COLORS)
+    use_fonts()

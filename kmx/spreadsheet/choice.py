@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from kmx.analysis.grouping import sample_rows
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
@@ -20,15 +21,17 @@ from kmx.store.results import Results
 
 DEFAULT_KS = range(2, 11)
 FURTHEST_K = 40
-CLIMB = 0.04
 MOST_KS = 50
 SAMPLE_ROWS = 2000
-DRAWS = 20
+DRAWS = 20  # Resamples of the rows, and as many evenly scattered sets.
+
+# The rule's thresholds. docs/your-data.md gives it in words.
 GAP_ERRORS = 2.5
 STABLE = 0.75
 WEAK_SILHOUETTE = 0.25
 WEAK_GAIN = 0.2
-SURE_VALLEY, LIKELY_VALLEY = 0.003, 0.05  # The first is for the best of many valleys.
+CLIMB = 0.04
+SURE_VALLEY, LIKELY_VALLEY = 0.003, 0.05  # p-values. The first is for the best of many valleys.
 
 Structure = Literal["clear", "weak", "none"]
 
@@ -47,13 +50,17 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Choice:
-    """`candidates` start with k = 1, and were judged on `rows` rows."""
+    """`candidates` start with k = 1, and were judged on `rows` rows.
+
+    `finer_k` is the least larger k that would have won, had some of its clusters not touched.
+    """
 
     k: int
     structure: Structure
     candidates: list[Candidate]
     rows: int
     is_skewed: bool
+    finer_k: int | None = None
 
 
 def choose_k(data: Dataset, ks: range | None, seed: int) -> Choice:
@@ -63,10 +70,9 @@ def choose_k(data: Dataset, ks: range | None, seed: int) -> Choice:
         raise InputError(f"-k spans {len(first)} values, and the limit is {MOST_KS}. Narrow it.")
     sample = _sample(data, max(SAMPLE_ROWS, 20 * first[-1]))
     points = Points(sample.values, sample.divisor)
-    distinct = len(
-        points.first_distinct(np.arange(points.n), min(max(3 * FURTHEST_K, first[-1]), points.n))
-    )
-    most = points.n // (2 if ks or points.n < 9 else 3)
+    enough = min(max(3 * FURTHEST_K, first[-1]), points.n)
+    distinct = len(points.first_distinct(np.arange(points.n), enough))
+    most = points.n // (2 if ks or points.n < 9 else 3)  # So many rows to a cluster, on average.
     tried = [k for k in first if 1 < k <= min(most, distinct)]
     if not tried:
         raise InputError(
@@ -99,11 +105,15 @@ def _judge(found: dict[Candidate, Labels], X: Array) -> Choice:
     best = max(stable or real, key=lambda each: each.silhouette or 0)
     # The silhouette favours the coarsest split of groups within groups.
     for each in stable:
-        is_finer = each.k > best.k and _gain(each, best) > WEAK_GAIN
-        if is_finer and max(valleys(X, found[each])) < LIKELY_VALLEY:
+        if _is_finer(each, best) and max(valleys(X, found[each])) < LIKELY_VALLEY:
             best = each
+    finer_k = next((each.k for each in stable if _is_finer(each, best)), None)
     is_clear = stable and (best.silhouette or 0) > WEAK_SILHOUETTE and _gain(best, one) > WEAK_GAIN
-    return Choice(best.k, "clear" if is_clear else "weak", candidates, len(X), has_tail)
+    return Choice(best.k, "clear" if is_clear else "weak", candidates, len(X), has_tail, finer_k)
+
+
+def _is_finer(candidate: Candidate, other: Candidate) -> bool:
+    return candidate.k > other.k and _gain(candidate, other) > WEAK_GAIN
 
 
 def _may_have_more(choice: Choice) -> bool:
@@ -116,6 +126,7 @@ def _may_have_more(choice: Choice) -> bool:
 def _candidates(
     sample: Dataset, points: Points, ks: Sequence[int], seed: int
 ) -> dict[Candidate, Labels]:
+    """Run k-means on the sample, on resamples of it and on evenly scattered sets, for each k."""
     drawn = [
         replace(sample, name=name, recipe={"name": name, "params": {}})
         for name in ("bootstrap", "uniform")
@@ -134,8 +145,7 @@ def _candidates(
 
 
 def _sample(data: Dataset, size: int) -> Dataset:
-    count = len(data.values)
-    rows = np.sort(np.random.default_rng(0).choice(count, min(size, count), replace=False))
+    rows = sample_rows(len(data.values), size)
     return Dataset(data.values[rows], data.columns, "sample", data.divisor)
 
 

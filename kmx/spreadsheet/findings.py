@@ -1,6 +1,6 @@
 """What `kmx cluster` tells of its clusters, as tables."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,16 +19,11 @@ from kmx.data.words import BLANKS
 from kmx.kernels.partition import nearest
 from kmx.kernels.points import Points
 from kmx.metrics.partition import Partition
-from kmx.metrics.silhouette import EXACT_ROWS, mean_silhouette, row_silhouettes
-from kmx.spreadsheet.choice import (
-    DRAWS,
-    STABLE,
-    Choice,
-    choose_k,
-    score,
-)
+from kmx.metrics.silhouette import EXACT_ROWS
+from kmx.spreadsheet.choice import Choice, choose_k, score
 from kmx.spreadsheet.fit import Fit, fit_clusters
 from kmx.spreadsheet.sheet import Sheet
+from kmx.spreadsheet.verdict import choice_verdict
 
 SEPARATING_COLUMNS = 5
 BORDERLINE_SILHOUETTE = 0.1
@@ -47,65 +42,18 @@ class Findings:
     def grouping(self) -> Grouping:
         return self.fit.grouping
 
-    @cached_property
-    def partition(self) -> Partition:
-        return Partition(self.grouping.points, self.grouping.labels, None)
-
-    @cached_property
-    def silhouette(self) -> float | None:
-        return mean_silhouette(self.partition)
-
     @property
     def verdict(self) -> str:
-        """The result in a sentence or two."""
-        k, choice = self.grouping.k, self.choice
-        if choice is None:
-            return f"{counted(k, 'cluster')}, as asked."
-        if choice.structure == "none":
-            reason = (
-                "they are one cloud with a long tail, in which --scale log may find groups"
-                if choice.is_skewed
-                else "no k splits them better than it splits evenly scattered rows"
-            )
-            return (
-                f"The data show no cluster structure: {reason}. The {k} groups given here are mere "
-                "slices; -k sets their number."
-            )
-        found = f"The data show {k} clusters"
-        if choice.structure == "weak":
-            found = (
-                f"The data show weak structure at most. {k} clusters fit best, but they overlap "
-                "or shift when the rows are resampled"
-            )
-        is_last = choice.k == choice.candidates[-1].k and choice.rows > 3 * choice.k + 2
-        return f"{found}." + f" No more were tried: -k {k}-{2 * k} looks further." * is_last
-
-    def choice_table(self, choice: Choice) -> Table:
-        notes = [
-            f"The gap compares k-means on the data with k-means on {DRAWS} evenly scattered sets. "
-            f"Stability is the agreement (ARI) with the clusters of {DRAWS} resamples."
-        ]
-        if choice.structure != "none":
-            notes.insert(
-                0,
-                f"Of the k whose gap is clearly above that of k = 1, those with a stability of "
-                f"{STABLE} or more come first. The highest silhouette wins, unless a larger k has "
-                "a higher gap and sets all its clusters apart.",
-            )
-        if choice.rows < len(self.grouping.labels):
-            notes.append(f"From a seeded sample of {choice.rows:,} rows.")
-        columns = ["k", "silhouette", "Calinski-Harabasz", "gap", "gap error", "stability"]
-        best = {(at, 0) for at, each in enumerate(choice.candidates) if each.k == choice.k}
-        rows = [list(astuple(each)) for each in choice.candidates]
-        return Table(
-            "Choice of k", columns, rows, notes, best if choice.structure != "none" else set()
-        )
+        if self.choice is None:
+            return f"{counted(self.grouping.k, 'cluster')}, as asked."
+        return choice_verdict(self.choice, self.grouping.k)
 
     def sizes(self) -> Table:
         scores = f"SSE {self.fit.sse:.6g} in prepared units"
-        if self.silhouette is not None:
-            sampled = " (of a sample)" * (len(self.grouping.labels) > EXACT_ROWS)
-            scores += f", mean silhouette {self.silhouette:.2f}{sampled}"
+        if (silhouette := self.grouping.mean_silhouette) is not None:
+            scores += f", mean silhouette {silhouette:.2f}"
+            if len(self.grouping.labels) > EXACT_ROWS:
+                scores += " (of a sample)"
         notes = [f"Found by {self.fit.algorithm}: {scores}.", *self.fit.notes]
         return replace(Sizes().table(self.grouping), notes=notes)
 
@@ -114,11 +62,12 @@ class Findings:
         table = Centers().table(self.grouping)
         if most is not None and len(table.rows) > most:
             table.notes.append(f"These {most} columns separate most; centers.csv has them all.")
-            table.rows = [table.rows[at] for at in sorted(self._ranked_columns[:most])]
+            table.rows = [table.rows[at] for at in sorted(self.grouping.ranked_columns[:most])]
         return table
 
     def separating(self) -> Table:
-        grouping, ranked = self.grouping, self._ranked_columns[:SEPARATING_COLUMNS]
+        grouping = self.grouping
+        ranked = grouping.ranked_columns[:SEPARATING_COLUMNS]
         means = grouping.means[:, ranked]
         return Table(
             "Columns that separate the clusters most",
@@ -133,10 +82,6 @@ class Findings:
         )
 
     @cached_property
-    def _ranked_columns(self) -> list[int]:
-        return np.argsort(-self.grouping.explained, kind="stable").tolist()
-
-    @cached_property
     def _labelled(self) -> tuple[Array, Array, Partition] | None:
         """The rows that have a label, the labels' names, and those rows' partition."""
         y = self.sheet.data.y
@@ -147,7 +92,7 @@ class Findings:
             return None
         names, classes = np.unique(y[rows], return_inverse=True)
         labels = self.grouping.labels[rows]
-        return rows, names, replace(self.partition, labels=labels, classes=classes.astype(np.int32))
+        return rows, names, Partition(self.grouping.points, labels, classes.astype(np.int32))
 
     @cached_property
     def agreement(self) -> dict[str, float | None]:
@@ -179,29 +124,27 @@ class Findings:
         if not len(odd):
             return [crosstab]
         shown = odd[:most_rows]
+        classes = {"class": np.asarray(partition.classes)[shown], "usual class": usual[shown]}
         misfits = self._row_table(
             "Rows that do not fit their cluster's usual class",
             rows[shown],
-            {
-                "class": names[np.asarray(partition.classes)[shown]].astype(str),
-                "usual class": names[usual[shown]].astype(str),
-            },
+            {heading: names[numbers].astype(str) for heading, numbers in classes.items()},
         )
-        misfits.notes += [f"The first {len(shown)} of {len(odd):,}."] * (len(odd) > len(shown))
+        if len(odd) > len(shown):
+            misfits.notes.append(f"The first {len(shown)} of {len(odd):,}.")
         return [crosstab, misfits]
 
     def borderline(self) -> Table | str:
         """The rows with the lowest silhouettes, and the cluster that each could have joined."""
-        rows, widths = row_silhouettes(self.partition) or (np.zeros(0, int), np.zeros(0))
+        rows, widths = self.grouping.silhouettes or (np.zeros(0, int), np.zeros(0))
         labels, centers = self.grouping.labels, self.grouping.centers
         # A row alone in its cluster scores 0 by definition, not for being near another.
-        low = np.flatnonzero(
-            (widths < BORDERLINE_SILHOUETTE) & (self.grouping.sizes[labels[rows]] > 1)
-        )
-        among = f" in a seeded sample of {len(rows):,}" * (0 < len(rows) < len(labels))
-        count = (
-            f"{counted(len(low), 'row')}{among} with a silhouette below {BORDERLINE_SILHOUETTE}."
-        )
+        has_company = self.grouping.sizes[labels[rows]] > 1
+        low = np.flatnonzero((widths < BORDERLINE_SILHOUETTE) & has_company)
+        count = counted(len(low), "row")
+        if 0 < len(rows) < len(labels):
+            count += f" in a seeded sample of {len(rows):,}"
+        count += f" with a silhouette below {BORDERLINE_SILHOUETTE}."
         if not len(low):
             return count
         low = low[np.argsort(widths[low], kind="stable")[:BORDERLINE_ROWS]]
@@ -216,6 +159,7 @@ class Findings:
         return replace(table, notes=[f"{count} The lowest come first."])
 
     def _row_table(self, title: str, rows: Array, more: dict[str, Array | list[int]]) -> Table:
+        """The rows by their place in the file, with their names, clusters and `more` columns."""
         ids = self.sheet.data.ids
         columns = {
             "row": self.sheet.row_numbers[rows].astype(str),

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.significance import TIE
-from kmx.core.arrays import Labels, Vector
+from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.core.wording import counted
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
@@ -17,6 +17,7 @@ from kmx.kernels.points import Points
 SEARCH = "kmeans-search"
 SPSS = "spss-kmeans"
 REPEATS = 10
+SEARCH_REPEATS = 3
 SMALL_VALUES = 20_000
 
 
@@ -33,8 +34,9 @@ class Fit:
 
 
 def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
-    # The search restarts by itself, so further runs are worth their time on small tables only.
-    repeats = REPEATS if algorithm != SEARCH else 3 if data.values.size <= SMALL_VALUES else 1
+    repeats = REPEATS
+    if algorithm == SEARCH:  # It restarts by itself, so further runs pay on small tables only.
+        repeats = SEARCH_REPEATS if data.values.size <= SMALL_VALUES else 1
     bare = replace(data, y=None, ids=None)
     config = {"datasets": [bare], "algorithm": algorithm, "k": k, "seed": seed, "repeats": repeats}
     results = run_in_memory(config | {"metrics": ["sse"], "threads": "all"})
@@ -48,31 +50,39 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     numbers[order] = np.arange(len(order))
     labels, centers = numbers[best.labels], best.centers[order]
 
-    # `kmx assign` takes the nearest centre, the first on a tie. The labels follow it in ties.
     outputs = results.outputs(cell)
-    points, targets = as_measured(best.points, centers, outputs.get("distance_scales", []))
-    closest, squares = nearest(points, targets)
-    others = np.flatnonzero(closest != labels)
-    if len(others):
-        own = own_distances(Points(points.rows(others)), labels[others], targets)
-        is_tie = own <= squares[others] * (1 + TIE)
-        labels[others[is_tie]] = closest[others[is_tie]]
-        others = others[~is_tie]
-        squares[others] = own[~is_tie]
+    measured = as_measured(best.points, centers, outputs.get("distance_scales", []))
+    squares, strays = _settle_ties(*measured, labels)
     notes = []
     if scores.get("converged") == 0:
         notes.append(f"{algorithm} reached its limit of iterations before it settled.")
     if len(order) < k:
         notes.append(f"{algorithm} gave {counted(len(order), 'cluster')}, not {k}.")
-    if len(others):
+    if strays:
         notes.append(
-            f"{algorithm} puts {counted(len(others), 'row')} in a cluster whose centre is not the "
+            f"{algorithm} puts {counted(strays, 'row')} in a cluster whose centre is not the "
             "nearest. `kmx assign` goes by the nearest centre, and would put them elsewhere."
         )
     if algorithm == SPSS:  # Its tables follow the new numbers.
         outputs |= {name: outputs[name][..., order] for name in ("start_rows", "center_changes")}
     grouping = Grouping(data, labels, stored_centers=centers)
     return Fit(algorithm, grouping, np.sqrt(squares), float(scores["sse"]), outputs, notes)
+
+
+def _settle_ties(points: Points, centers: Matrix, labels: Labels) -> tuple[Vector, int]:
+    """Move each row that lies between equally near centres to the first, as `kmx assign` would.
+
+    Returns each row's squared distance to its centre, and how many rows have a nearer one.
+    """
+    closest, squares = nearest(points, centers)
+    others = np.flatnonzero(closest != labels)
+    if not len(others):
+        return squares, 0
+    own = own_distances(Points(points.rows(others)), labels[others], centers)
+    is_tie = own <= squares[others] * (1 + TIE)
+    tied, strays = others[is_tie], others[~is_tie]
+    labels[tied], squares[strays] = closest[tied], own[~is_tie]
+    return squares, len(strays)
 
 
 def _by_size(labels: Labels) -> list[int]:

@@ -55,7 +55,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "scale": sheet.data.scaling["method"],
         "sizes": fit.grouping.sizes,
         "sse": fit.sse,
-        "silhouette": findings.silhouette,
+        "silhouette": fit.grouping.mean_silhouette,
         **findings.agreement,
         "structure": choice and choice.structure,
         "choice": choice and [asdict(each) for each in choice.candidates],

@@ -22,6 +22,7 @@ from kmx.spreadsheet.choice import Choice
 from kmx.spreadsheet.findings import Findings
 from kmx.spreadsheet.fit import SPSS
 from kmx.spreadsheet.options import as_options
+from kmx.spreadsheet.verdict import choice_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,7 +53,9 @@ def _sections(findings: Findings) -> Iterator[Section]:
     grouping, choice = findings.grouping, findings.choice
     yield Section("What was read", list(map(as_options, findings.sheet.notes)))
     if choice:
-        yield Section("Choice of k", [_criteria(choice), findings.choice_table(choice)])
+        yield Section(
+            "Choice of k", [_criteria(choice), choice_table(choice, len(grouping.labels))]
+        )
 
     overview = Graph() if findings.sheet.is_graph else Pca()
     pictures = _unless_refused(lambda: overview.of([grouping]))

@@ -42,14 +42,18 @@ def _rise(own: Vector, other: Vector) -> float:
     reach, other_reach = np.clip([2 * own.std(), 3 * other.std()], 0.05, 1 / 3).tolist()
     near = max(int((np.abs(own) <= reach).sum()) - 1, 0)  # One row only marks the place.
     between = int((own > reach).sum() + (other > other_reach).sum())
+    # Evenly spread rows would put this share of `count` between the clusters.
     share = (1 - reach - other_reach) / (1 + reach - other_reach)
     count = near + between
-    if between >= share * count:
-        return 1.0
+    return 1.0 if between >= share * count else _binomial_cdf(between, count, share)
+
+
+def _binomial_cdf(most: int, count: int, chance: float) -> float:
+    """Importing SciPy's would take as long as the whole choice of k."""
     log_terms = (
         math.log(math.comb(count, hits))
-        + hits * math.log(share)
-        + (count - hits) * math.log1p(-share)
-        for hits in range(between + 1)
+        + hits * math.log(chance)
+        + (count - hits) * math.log1p(-chance)
+        for hits in range(most + 1)
     )
     return sum(map(math.exp, log_terms))

@@ -5,6 +5,7 @@ from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 from kmx.data.dataset import Dataset
 from kmx.spreadsheet.choice import choose_k
+from kmx.spreadsheet.verdict import choice_verdict
 
 
 def choose(X, ks=None):
@@ -50,7 +51,14 @@ def test_one_skewed_cloud_has_no_structure(shape):
 def test_clear_clusters_are_counted(centers, sizes):
     X = np.repeat(centers, sizes, axis=0)
     choice = choose(X + np.random.default_rng(0).normal(size=X.shape))
-    assert (choice.k, choice.structure) == (len(centers), "clear")
+    assert (choice.k, choice.structure, choice.finer_k) == (len(centers), "clear", None)
+
+
+def test_two_groups_that_touch_are_one_cluster_but_their_split_is_named():
+    X = np.repeat([(0, 0), (3.5, 0), (14, 0)], 60, axis=0)
+    choice = choose(X + np.random.default_rng(0).normal(size=X.shape))
+    assert (choice.k, choice.finer_k) == (2, 3)
+    assert "-k 3 gives it" in choice_verdict(choice, 2)
 
 
 def test_the_command_says_so(cluster, cases):

@@ -27,6 +27,7 @@ class Widths:
 
     ranked: dict[int, Vector]
     sizes: Array
+    mean: float
     distance: str
 
 
@@ -43,17 +44,15 @@ class Silhouettes(GroupingFigure):
 
 
 def _widths(grouping: Grouping) -> Widths:
-    from kmx.metrics.partition import Partition
-    from kmx.metrics.silhouette import row_silhouettes
-
     if np.count_nonzero(grouping.sizes) > MOST_CLUSTERS:
         raise Refused(f"Silhouettes are drawn for at most {MOST_CLUSTERS} clusters.")
-    scored = row_silhouettes(Partition(grouping.points, grouping.labels, None), grouping.distance)
-    if scored is None:
+    mean = grouping.mean_silhouette
+    if grouping.silhouettes is None or mean is None:
         raise Refused("Silhouettes need at least two clusters, and more rows than clusters.")
-    labels, widths = grouping.labels[scored[0]], scored[1]
+    rows, widths = grouping.silhouettes
+    labels = grouping.labels[rows]
     ranked = {int(j): np.sort(widths[labels == j])[::-1] for j in np.unique(labels)}
-    return Widths(ranked, grouping.sizes, grouping.distance)
+    return Widths(ranked, grouping.sizes, mean, grouping.distance)
 
 
 def _draw(axes: "Axes", widths: Widths) -> None:
@@ -67,11 +66,10 @@ def _draw(axes: "Axes", widths: Widths) -> None:
             middles.append(edges.mean())
             names.append(str(j + 1))
         top = edges[-1] + 0.1 / len(widths.ranked)
-    mean = sum(shares[j] * ranked.mean() for j, ranked in widths.ranked.items())
-    axes.axvline(mean, color=style.INK, linestyle="--", lw=1)
+    axes.axvline(widths.mean, color=style.INK, linestyle="--", lw=1)
     axes.set_yticks(middles[1:], names)
     name = "silhouette" if widths.distance == "euclidean" else f"{widths.distance} silhouette"
-    axes.set(xlabel=f"{name}, mean {mean:.2f}", ylabel="cluster", ylim=(top, -0.01))
+    axes.set(xlabel=f"{name}, mean {widths.mean:.2f}", ylabel="cluster", ylim=(top, -0.01))
     axes.set_xlim(min(axes.dataLim.x0 - 0.02, -0.1), 1)
 
 
