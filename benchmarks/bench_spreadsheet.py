@@ -29,6 +29,11 @@ distance = fit.transform(frame).min(axis=1)
 frame.assign(cluster=fit.labels_ + 1, distance=distance).to_csv(sys.argv[2], index=False)
 print(fit.inertia_)
 """
+KMX_LOAD = "import sys, kmx; kmx.load(sys.argv[1]).X"
+PANDAS_LOAD = """
+import sys, numpy, pandas
+numpy.ascontiguousarray(pandas.read_csv(sys.argv[1]).select_dtypes("number"), float)
+"""
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = """
 import resource, subprocess, sys
@@ -68,6 +73,11 @@ def sheet(folder: Path) -> None:
     print_row(whole, imports, whole - imports, "at most 3")
 
 
+def as_matrix(frame: pd.DataFrame) -> np.ndarray:
+    """What kmx ends with, and scikit-learn's k-means needs: the numeric columns, row by row."""
+    return np.ascontiguousarray(frame.select_dtypes("number"), float)
+
+
 def readers(folder: Path) -> None:
     print_header(
         "Reading, in milliseconds; kmx also finds the layout and checks each cell",
@@ -94,12 +104,12 @@ def readers(folder: Path) -> None:
         ("Parquet, 200,000 x 20", folder / "large.parquet", pd.read_parquet),
     ]:
         ours = least_seconds(lambda path=path: kmx.load(path).X)
-        theirs = least_seconds(lambda path=path, peer=peer: np.ascontiguousarray(peer(path)))
+        theirs = least_seconds(lambda path=path, peer=peer: as_matrix(peer(path)))
         print_row(name, 1000 * ours, 1000 * theirs, theirs / ours)
     for name, file in [("200 x 20", "small.csv"), ("200,000 x 20", "large.csv")]:
         ours, theirs = (
-            command_seconds(sys.executable, "-c", f"import sys; {code}(sys.argv[1])", folder / file)
-            for code in ("import kmx; kmx.load", "import pandas; pandas.read_csv")
+            command_seconds(sys.executable, "-c", code, folder / file, calls=3)
+            for code in (KMX_LOAD, PANDAS_LOAD)
         )
         print_row(f"CSV, {name}, in a new process", 1000 * ours, 1000 * theirs, theirs / ours)
 

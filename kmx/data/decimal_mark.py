@@ -18,8 +18,9 @@ def find_decimal(
     """The decimal mark of these rows of data, and notes on it. A workbook has no `separator`."""
     if spec.decimal:
         return spec.decimal, []
-    if not separator:
-        rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in rows]
+    if not separator:  # Only cells of text have a decimal mark.
+        with_text = (row for row in rows if str in map(type, row))
+        rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in with_text]
     mark, unclear = _choose(rows, separator)
     if unclear and (number := read_number(unclear, mark)):
         return mark, [f"Read {unclear} as {as_typed(number[0])} (`decimal` overrides)."]

@@ -173,9 +173,9 @@ def _side_by_side(columns: list[Array], kept: Array) -> Array:
     """The kept rows as a matrix, filled a block at a time so that the writes stay in cache."""
     rows = np.flatnonzero(kept)
     matrix = np.empty((len(rows), len(columns)))
-    step = max(rows_per_block(len(columns)) // 8, 256)
+    step = max(rows_per_block(len(columns)) // 2, 256)
     for start in range(0, len(rows), step):
         part = slice(start, start + step)
         chosen = part if len(rows) == len(kept) else rows[part]
-        np.stack([column[chosen] for column in columns], axis=1, out=matrix[part])
+        matrix[part] = np.array([column[chosen] for column in columns]).T
     return matrix

@@ -99,7 +99,7 @@ def left_out_note(table: Table, roles: Roles) -> str:
 def _is_numeric(column: Column, spec: DataSpec) -> bool:
     """Whether at least half of its filled cells are numbers, or stand for numbers."""
     cells: Counter[str] = Counter(number=column.number_count)
-    for word, count in column.word_counts.items():
+    for word, count in Counter(column.word_counts).most_common():  # So that text ends it early.
         meaning = meaning_of(word, spec)
         # Cells such as >100 or 5.2* are faults in a numeric column, not signs of a text column.
         is_nearly_number = any_number(word.lstrip("<>=≥~").rstrip("*")) is not None

@@ -15,7 +15,7 @@ from kmx.data.readers.separator import SEPARATORS, find_separator
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
-LARGE_LENGTH = 2**21
+LARGE_LENGTH = 2**20
 """Above so many characters, Arrow repays its import, and the cells are not kept in memory."""
 
 

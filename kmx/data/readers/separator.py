@@ -11,7 +11,8 @@ from kmx.data.readers.records import TextFile
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": ""}
 """Those that are rare inside a cell come first, and win where several fit."""
-FIRST_LINES, LONGEST_LINE, SAMPLE_LINES = 100, 5000, 12
+FIRST_LINES, SAMPLE_LINES, SNIFFED_LINES = 100, 12, 4
+LONGEST_LINE = 5000
 
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]|"")*"')
@@ -55,7 +56,7 @@ def _rows_of_data(start: str) -> str:
         by_shape[shape].append(line)
     # Of shapes that are equally common, the one with the most numbers.
     usual = max(by_shape, key=lambda shape: (len(by_shape[shape]), shape))
-    return "\n".join(by_shape[usual])
+    return "\n".join(by_shape[usual][:SNIFFED_LINES])
 
 
 def _without_inner_signs(line: str) -> str:
