@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Container, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.data.cells import Cell, as_typed, read_number, text_of
-from kmx.data.table import Cells, Table, as_list
+from kmx.data.table import Cells, Table, as_cells
 
 NUMBER = -1
 SAMPLE_CELLS = 200
@@ -95,8 +94,7 @@ class _Reader:
 
     def __init__(self, decimal: str) -> None:
         self.decimal = decimal
-        self.count = 0
-        self.parts: list[Vector] = []
+        self.numbers = np.zeros(0)
         self.coded_rows: list[tuple[Array, Array]] = []
         self.words: dict[str, int] = {}
         self.units: dict[str, str] = {}
@@ -104,23 +102,22 @@ class _Reader:
         self.is_abridged = False
 
     def add(self, cells: Cells) -> None:
-        self.sample = self.sample or as_list(cells[:SAMPLE_CELLS])
+        self.sample = self.sample or as_cells(cells[:SAMPLE_CELLS])
         numbers = _plain_numbers(cells, self.decimal)
         # A plain number has no unit. 0 does not count, as people leave its unit out.
         if "" not in self.units and (is_bare := np.abs(numbers) > 0).any():
             self.units[""] = as_typed(float(numbers[is_bare.argmax()]))
-        if (is_other := np.isnan(numbers)).any():
-            rows = np.flatnonzero(is_other)
-            numbers = numbers.copy()
-            numbers[rows], codes = self._read_others(cells, rows)
-            self.coded_rows.append((self.count + rows, codes))
-        self.parts.append(numbers)
-        self.count += len(cells)
+        start = len(self.numbers)
+        self.numbers.resize(start + len(cells), refcheck=False)  # In place, to save memory.
+        self.numbers[start:] = numbers
+        if len(rows := np.flatnonzero(np.isnan(numbers))):
+            self.numbers[start + rows], codes = self._read_others(cells, rows, start)
+            self.coded_rows.append((start + rows, codes))
 
-    def _read_others(self, cells: Cells, rows: Array) -> tuple[Vector, Array]:
+    def _read_others(self, cells: Cells, rows: Array, start: int) -> tuple[Vector, Array]:
         """The numbers and the codes of the cells in these rows."""
         distinct, places = _distinct_in(cells, rows)
-        self.is_abridged |= len(self.words) > max(MOST_WORDS, self.count / 2)
+        self.is_abridged |= len(self.words) > max(MOST_WORDS, start / 2)
         if self.is_abridged:
             # The last rows are kept, since they may be totals.
             abridged = ["(text)" if cell else "" for cell in distinct[:-LAST_ROWS]]
@@ -139,16 +136,14 @@ class _Reader:
         return number, NUMBER
 
     def finish(self, position: int, name: str) -> Column:
-        numbers = self.parts[0] if len(self.parts) == 1 else np.concatenate([[], *self.parts])
-        self.parts.clear()
         codes = None
         if self.words:
-            codes = np.full(self.count, NUMBER, np.int32)
+            codes = np.full(len(self.numbers), NUMBER, np.int32)
             for rows, own_codes in self.coded_rows:
                 codes[rows] = own_codes
         words = list(self.words)
         return Column(
-            position, name, numbers, codes, words, self.sample, self.units, self.is_abridged
+            position, name, self.numbers, codes, words, self.sample, self.units, self.is_abridged
         )
 
 
@@ -179,21 +174,24 @@ def distinct_places(cells: list[Cell]) -> tuple[list[Cell], Array]:
 
 
 def _plain_numbers(cells: Cells, decimal: str) -> Vector:
-    """The numbers that a library can convert all at once. NaN marks the cells left to read."""
+    """The numbers that need no more than `float`. NaN marks the cells left to read."""
     if isinstance(cells, np.ndarray):
         return np.asarray(cells, float)
     if not isinstance(cells, list | tuple):
         from kmx.data.arrow import plain_numbers
 
         return plain_numbers(cells, decimal)
-    try:
-        text = "\0".join(cells)
-    except TypeError:  # A workbook's cells are not all text.
-        if set(map(type, cells)) <= {int, float}:
-            return np.array(cells, float)
-    else:
-        if "_" not in text and not (decimal == "," and "." in text):  # Python reads 1_2 as 12.
-            plain = text.replace(",", ".").split("\0") if decimal == "," else cells
-            with suppress(ValueError):
-                return np.fromiter(map(float, plain), float, len(cells))
-    return np.full(len(cells), np.nan)
+    if set(map(type, cells)) != {str}:  # As in a workbook.
+        return np.array([cell if type(cell) in (int, float) else np.nan for cell in cells], float)
+    if decimal == ",":
+        cells = ["" if "." in cell else cell.replace(",", ".") for cell in cells]
+    if "_" in "".join(cells):  # Python reads 1_2 as 12.
+        cells = ["" if "_" in cell else cell for cell in cells]
+    numbers: list[float] = []
+    remaining = iter(cells)
+    while len(numbers) < len(cells):
+        try:
+            numbers.extend(map(float, remaining))  # It stops just after a cell that is no number.
+        except ValueError:
+            numbers.append(math.nan)
+    return np.array(numbers)

@@ -13,7 +13,7 @@ from kmx.data.column import Column, read_columns
 from kmx.data.dataset import Dataset
 from kmx.data.gaps import Feature, Fills, Place, dropped_note, nominal_codes, settle
 from kmx.data.identifiers import is_padded, is_whole
-from kmx.data.roles import assign_roles, left_out_note
+from kmx.data.roles import assign_roles, left_out_notes
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table, rows_per_block
 from kmx.data.words import BLANKS, NOT_AVAILABLE, look_alike_notes
@@ -50,7 +50,8 @@ def extract(
 ) -> Extract:
     """Choose the rows and columns, and make numbers of them.
 
-    Without `needs_labels`, a row may have the class "". `fills` were learnt from other rows.
+    With `nominal`, text columns become codes and gaps stay NaN. Without `needs_labels`, a row
+    with no label is kept, with the class "". `fills` are a saved model's values for gaps.
     """
     if table.matrix is not None and _is_taken_whole(table.matrix, spec):
         return _whole_array(table, table.matrix, spec)
@@ -83,12 +84,10 @@ def extract(
             "emptiest columns out with `drop`, or use `missing: mean`."
         )
 
-    headed = [" ".join(text_of(typed).split()) for typed in table.header]
-    if renamed := [new for old, new in zip(headed, table.names, strict=True) if old and old != new]:
-        notes.append(f"Repeated column names became {quoted(renamed)}.")
-    notes += filter(None, [left_out_note(table, roles), *settled])
+    notes += [*_renamed_notes(table), *left_out_notes(table, roles), *settled]
     if not kept.all():
         notes.append(dropped_note(place.row_numbers[~kept]))
+    # Names cost a second pass over the file, which a huge one gets only if the user asks.
     has_ids = roles.id is not None and (spec.id is not None or len(rows) <= MOST_GUESSED_IDS)
     data = Dataset(
         _side_by_side([values[at] for at in roles.features], kept),
@@ -101,7 +100,9 @@ def extract(
     )
     notes += look_alike_notes(data.class_names.astype(str).tolist())
     unused = {
-        c.position for c in columns if c.word_counts == {"": len(rows)} and not headed[c.position]
+        column.position
+        for column in columns
+        if column.word_counts == {"": len(rows)} and not text_of(table.header[column.position])
     }
     return Extract(data, rows, kept, fills, plain, unused)
 
@@ -120,12 +121,18 @@ def read_classes(table: Table) -> Array:
             ("labels",),
         )
     column = columns[table.find("label") or 0].take(rows)
-    return _classes(
-        table, column, rows, _has_label(column, spec, Place(table.file, table.row_numbers(rows)))
-    )
+    kept = _has_label(column, spec, Place(table.file, table.row_numbers(rows)))
+    return _classes(table, column, rows, kept)
+
+
+def _renamed_notes(table: Table) -> list[str]:
+    typed = [" ".join(text_of(name).split()) for name in table.header]
+    renamed = [new for old, new in zip(typed, table.names, strict=True) if old and old != new]
+    return [f"Repeated column names became {quoted(renamed)}."] if renamed else []
 
 
 def _is_taken_whole(matrix: Array, spec: DataSpec) -> bool:
+    """Whether an array can be used as it is, with no look at its single columns."""
     picks = spec.label or spec.id or spec.columns or spec.drop or spec.gaps
     if picks or spec.missing != "error" or spec.below_limit != "error":
         return False
@@ -160,6 +167,7 @@ def _has_label(column: Column, spec: DataSpec, place: Place) -> Array:
 
 
 def _classes(table: Table, column: Column, rows: Array, kept: Array) -> Array:
+    """Whole numbers as integers, and all other labels as the text that the file shows."""
     numbers = column.numbers[kept]
     is_coded = table.categories.get(column.position) or is_padded(column)
     if not is_coded and is_whole(numbers) and np.abs(numbers).max() < 2**53:

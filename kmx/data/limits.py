@@ -2,7 +2,7 @@
 
 from kmx.core.errors import InputError
 
-ALWAYS_FITS = 2**26
+ALWAYS_FITS = 2**26  # Bytes. For so few, asking the system is not worth the import.
 MOST_COLUMNS = 100_000
 COPIES = 3  # The values as read, as prepared, and the kernels' working copy.
 

@@ -19,7 +19,7 @@ from kmx.data.table import Table
 
 
 def load(spec: DataSpec, *, nominal: bool = False, content: Table | None = None) -> Dataset:
-    """Read, unless `content` is given, and prepare.
+    """Read the data, unless `content` already holds them, and prepare them.
 
     With `nominal`, text columns become codes and gaps stay NaN.
     """
@@ -38,7 +38,10 @@ def load(spec: DataSpec, *, nominal: bool = False, content: Table | None = None)
 
 
 def take(content: Table | Dataset, spec: DataSpec, **options: Any) -> Extract:
-    """The data in a file's content, not yet scaled. `options` go to `extract`."""
+    """The data in a file's content, with their classes but not yet scaled.
+
+    `options` go to `extract`.
+    """
     if isinstance(content, Table):
         found = extract(content, spec, **options)
     else:
@@ -66,7 +69,7 @@ def read_content(spec: DataSpec) -> Table | Dataset:
 
 @cache
 def _bundled(name: str, label: str | None) -> Table | Dataset:
-    """Sweeps read the same file often. Its form is known, which spares the guessing."""
+    """Cached, since a sweep loads one set many times. Its layout is known, so none is guessed."""
     path = CATALOGUE[name].path
     spec = DataSpec(name=name, label=label, encoding="utf-8", sep=",", decimal=".", header=1)
     content = read_file(Source(path, name), spec)
@@ -77,6 +80,7 @@ def _bundled(name: str, label: str | None) -> Table | Dataset:
 
 
 def _labels(spec: DataSpec, count: int) -> np.ndarray:
+    """The classes of `count` rows, from the file that the key `labels` names."""
     assert spec.labels is not None
     source = Source(spec.labels, spec.labels.name)
     table = read_file(source, DataSpec(path=spec.labels))

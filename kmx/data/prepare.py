@@ -47,7 +47,7 @@ def prepare(data: Dataset, scale: str, file: str) -> Dataset:
 
 def column_ranges(X: Array) -> tuple[Vector, Vector]:
     """Each column's least and greatest value, gaps aside."""
-    # NumPy is slow along short rows, so most of them are first joined, 64 at a time.
+    # NumPy reduces a few long rows much faster than many short ones, so 64 are laid end to end.
     most = len(X) - len(X) % 64
     joined = X[:most].reshape(-1, 64 * X.shape[1])
 
@@ -84,8 +84,8 @@ def require_usable(data: Dataset, low: Vector, high: Vector, scale: str, file: s
 def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
     """Standardise if the widest column dwarfs a quarter of the others, or outweighs them all.
 
-    Its range must be wider too, which
-    tells units from mere rarity: a pixel that is seldom inked has a small sd too.
+    Its range must be wider too. That tells other units from mere rarity: a pixel that is seldom
+    inked has a small sd, but the same range as any other.
     """
     varying = np.flatnonzero(ranges > 0)
     if len(varying) > 1 and data.image_shape is None:
@@ -93,8 +93,10 @@ def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
         widest, narrow = np.argsort(spreads)[[-1, (len(varying) - 1) // 4]]
         ratio = spreads[widest] / spreads[narrow]
         narrow_range = np.quantile(ranges, 0.25, method="lower")
-        rules = spreads[widest] ** 2 > RULING_SHARE * (spreads**2).sum()
-        if (ratio > UNLIKE_SPREADS or rules) and ranges[widest] > UNLIKE_RANGES * narrow_range:
+        outweighs_all = spreads[widest] ** 2 > RULING_SHARE * (spreads**2).sum()
+        if (ratio > UNLIKE_SPREADS or outweighs_all) and ranges[
+            widest
+        ] > UNLIKE_RANGES * narrow_range:
             return "zscore", (
                 f"Standardised the columns, since {data.columns[varying[widest]]!r} varies "
                 f"{ratio:,.0f} times as much as {data.columns[varying[narrow]]!r}"

@@ -74,8 +74,9 @@ def assign_roles(table: Table, columns: list[Column], spec: DataSpec, nominal: b
     if chosen:
         roles.features.sort(key=chosen.index)
     if not roles.features:
+        left_out = "".join(left_out_notes(table, roles))
         raise InputError(
-            f"{table.file} has no numeric column to cluster. {left_out_note(table, roles)} Check "
+            f"{table.file} has no numeric column to cluster. {left_out} Check "
             "`sep`, `header` and `sheet`, name the columns with `columns`, or give words their "
             "numbers with `words`."
         )
@@ -87,13 +88,13 @@ def assign_roles(table: Table, columns: list[Column], spec: DataSpec, nominal: b
     return roles
 
 
-def left_out_note(table: Table, roles: Roles) -> str:
+def left_out_notes(table: Table, roles: Roles) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for at, reason in roles.left_out.items():
         if reason != "empty" or text_of(table.header[at]):
             by_reason.setdefault(reason, []).append(table.names[at])
     parts = [f"{quoted(names, 20)} ({reason})" for reason, names in by_reason.items()]
-    return f"Columns left out: {'; '.join(parts)}." if parts else ""
+    return [f"Columns left out: {'; '.join(parts)}."] if parts else []
 
 
 def _is_numeric(column: Column, spec: DataSpec) -> bool:

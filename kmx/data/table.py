@@ -96,13 +96,13 @@ class Table:
 
     def texts(self, position: int, rows: Array) -> list[str]:
         """One column's cells in these rows, as text."""
-        cells = list(chain.from_iterable(as_list(block[position]) for block in self.blocks()))
+        cells = list(chain.from_iterable(as_cells(block[position]) for block in self.blocks()))
         texts = [text_of(cells[row]) for row in rows.tolist()]
         names = self.categories.get(position)
         return [names.get(text, text) for text in texts] if names else texts
 
 
-def as_list(cells: Cells) -> Sequence[Cell]:
+def as_cells(cells: Cells) -> Sequence[Cell]:
     if isinstance(cells, np.ndarray):
         return cells.tolist()
     return cells if isinstance(cells, list | tuple) else cells.to_pylist()

@@ -47,6 +47,7 @@ def assign(model: Model, file: str, keys: dict[str, Any]) -> Assigned:
                 f"The model was made without `{key}: {value}`, so it has no values to put in. "
                 "Cluster again with it, or use `missing: drop`."
             )
+    # Keys such as `sheet` and `header` described the clustered file, and may not suit another.
     reading = model.reading if Path(file).name == model.file else {}
     spec = parse_spec(source_key(file) | reading | model.preparing | keys, Path())
     content = read_content(spec)
@@ -68,6 +69,7 @@ def assign(model: Model, file: str, keys: dict[str, Any]) -> Assigned:
 
 
 def _with_columns(spec: DataSpec, table: Table, model: Model) -> DataSpec:
+    """The data setting that picks the model's columns from this table."""
     if missing := [name for name in model.columns if table.find(name) is None]:
         raise InputError(
             f"{table.file} lacks {quoted(missing, 20)}, which the model needs. Its columns are "

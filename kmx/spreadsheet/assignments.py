@@ -14,7 +14,7 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.files import as_spreadsheet_text
 from kmx.data.cells import Cell, any_number, as_typed
-from kmx.data.table import Block, as_list
+from kmx.data.table import Block, as_cells
 from kmx.spreadsheet.sheet import Sheet
 
 MAY_BE_FORMULA = r"^[=+@\t\r]|^-($|\D|.*[^\d.,])"
@@ -42,7 +42,7 @@ class _Part:
     kept: Array
 
     def as_rows(self) -> Iterator[list[Cell]]:
-        own = list(zip(*map(as_list, self.own), strict=True))
+        own = list(zip(*map(as_cells, self.own), strict=True))
         ends = zip(*(values.tolist() for values in self.added), strict=True)
         for row, end, is_kept in zip(self.rows.tolist(), ends, self.kept.tolist(), strict=True):
             yield [*own[row], *(end if is_kept else [None] * len(end))]
@@ -107,9 +107,11 @@ def _write_arrays(stream: IO[bytes], part: _Part, are_numbers: list[bool]) -> No
     for cells, is_numbers in zip(part.own, are_numbers, strict=True):
         if isinstance(cells, np.ndarray):
             cells = as_arrow(cells)
-        elif not is_numbers and (
-            cells.type != "string" or pc.match_substring_regex(cells, MAY_BE_FORMULA).true_count
-        ):
+        if cells.type == "string":
+            is_ready = is_numbers or not pc.match_substring_regex(cells, MAY_BE_FORMULA).true_count
+        else:
+            is_ready = is_numbers and pa.types.is_primitive(cells.type)
+        if not is_ready:
             cells = pa.array(map(_csv_text, cells.to_pylist()), pa.string())
         columns.append(cells.take(as_arrow(part.rows)) if len(part.rows) < len(cells) else cells)
     # Arrow puts quotation marks around all text or around none.

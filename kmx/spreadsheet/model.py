@@ -70,7 +70,7 @@ class Model(Params):
     @classmethod
     def of(cls, sheet: Sheet, fit: "Fit") -> "Model":
         scaling, fills, grouping = sheet.data.scaling, sheet.found.fills, fit.grouping
-        # The usual distance over all clusters gives a reach to those of a single row too.
+        # A cluster of one row has no spread, so no reach is based on less than the usual distance.
         usual = np.sqrt(np.mean(fit.distances**2))
         by_cluster = np.split(
             fit.distances[grouping.labels.argsort()], grouping.sizes.cumsum()[:-1]

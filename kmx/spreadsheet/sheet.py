@@ -15,7 +15,10 @@ from kmx.data.table import Table
 
 @dataclass(frozen=True)
 class Sheet:
-    """`found.data` is prepared. For a graph, `table` has the names of the vertices."""
+    """`table` has the cells as typed, and `found` the prepared data and their rows in it.
+
+    For a graph, the table is one column with the names of the vertices.
+    """
 
     spec: DataSpec
     table: Table
@@ -56,7 +59,7 @@ def as_table(content: Table | Dataset, spec: DataSpec) -> Table:
 
 
 def _without_constants(data: Dataset) -> Dataset:
-    """So that new rows need not have them, and are not far away for differing in them."""
+    """Leave out constant columns, so that `kmx assign` neither needs nor measures them."""
     low, high = column_ranges(data.values)
     varies = (low < high) | np.isinf(low)
     if varies.all() or not varies.any():

@@ -109,8 +109,11 @@ def test_a_workbook_gives_a_workbook_with_its_types(cluster, tmp_path):
 def test_arrow_writes_large_tables_as_csv_writes_small_ones(cluster, tmp_path, monkeypatch, suffix):
     frame = pd.DataFrame({"who": ["=x", 'a,"b"', "é", "-"] * 5, "v": np.arange(20) % 3 * -1.5})
     frame.loc[7, "v"] = np.nan
-    getattr(frame, f"to_{suffix}")(path := tmp_path / f"in.{suffix}", index=False)
-    small = cluster(path, "-k", 3, "--missing", "drop").rows()
+    frame["price"] = "$1,200.50"
+    frame.to_csv(tmp_path / "small.csv", index=False, float_format="%g")
+    small = cluster(tmp_path / "small.csv", "-k", 3, "--missing", "drop").rows()
+    options = {"float_format": "%g"} if suffix == "csv" else {}
+    getattr(frame, f"to_{suffix}")(path := tmp_path / f"in.{suffix}", index=False, **options)
     monkeypatch.setattr("kmx.data.readers.delimited.LARGE_LENGTH", 0)
     assert cluster(path, "-k", 3, "--missing", "drop").rows() == small
 

@@ -20,9 +20,9 @@ Shape = tuple[int, ...]
 
 
 def read_npy(source: Source, spec: DataSpec) -> Table:
-    # Mapped, its shape is known before any of it is read.
     if source.is_gzipped:
         return array_table(np.load(source.in_memory(), allow_pickle=False), source.name)
+    # A mapped file shows its shape before any of it is read.
     mapped = np.load(source.path, mmap_mode="r", allow_pickle=False)
     _require_room(source.name, mapped.shape)
     return array_table(np.array(mapped), source.name)
@@ -92,6 +92,7 @@ def _choose(shapes: Mapping[str, Shape], file: str, spec: DataSpec) -> tuple[str
 
 
 def array_table(array: Array, file: str, notes: list[str] | None = None) -> Table:
+    """Each entry along the first axis is a row, so that an image is flattened."""
     if array.dtype.names or array.dtype.kind == "U":  # Records, or labels as text.
         columns = {name: array[name] for name in array.dtype.names or []} or {"": array.ravel()}
         block = [cells.tolist() for cells in columns.values()]
