@@ -48,6 +48,29 @@ for init in ("random", "k-means++"):
 pd.DataFrame(rows).to_csv(sys.argv[1] + ".runs")
 """
 )
+OWN_CODE = """
+def stepwise(X, k, rng):
+    centers = X[rng.choice(len(X), k, replace=False)]
+    for _ in range(10):
+        labels = ((centers**2).sum(axis=1) - 2 * X @ centers.T).argmin(axis=1)
+        for j in set(labels.tolist()):
+            centers[j] = X[labels == j].mean(axis=0)
+    return labels
+"""
+OWN_SCRIPT = (
+    FIT
+    + OWN_CODE
+    + f"""
+import numpy as np
+rows = []
+for seed in range({REPEATS}):
+    theirs = KMeans({K}, n_init=1, tol=0, random_state=seed).fit_predict(X)
+    for labels in (theirs, stepwise(X, {K}, np.random.default_rng(seed))):
+        sse = sum(X[labels == j].var(axis=0).sum() * np.sum(labels == j) for j in set(labels))
+        rows.append((seed, sse, adjusted_rand_score(table.label, labels)))
+pd.DataFrame(rows).to_csv(sys.argv[1] + ".runs")
+"""
+)
 CHOOSE_SCRIPT = (
     FIT
     + """
@@ -201,6 +224,12 @@ def as_commands(table: pd.DataFrame, folder: Path) -> Iterator[Race]:
         RUN_SCRIPT,
         data,
     )
+    yield race("`kmx verify --all`", "scikit-learn", ["verify", out, "--all"], RUN_SCRIPT, data)
+    (folder / "mylab.py").write_text(OWN_CODE)
+    own = ["--set", "algorithms=kmeans++,mylab.py:stepwise", "--out", folder / "own", "--fresh"]
+    yield race(
+        "`kmx run` with your own function", "scikit-learn", ["run", config, *own], OWN_SCRIPT, data
+    )
     yield race(
         "`kmx compare --baseline`",
         "pandas, SciPy",
@@ -222,6 +251,13 @@ def as_commands(table: pd.DataFrame, folder: Path) -> Iterator[Race]:
         ["cluster", data, "--out", clusters],
         CHOOSE_SCRIPT,
         data,
+    )
+    cold = ["env", f"KMX_CACHE_DIR={folder / 'cache'}", KMX, "cluster", data, "--out", clusters]
+    yield (
+        "The same as the first command after installing",
+        "the same script",
+        partial(command_seconds, *cold, calls=1),
+        partial(command_seconds, sys.executable, "-c", CHOOSE_SCRIPT, data, calls=1),
     )
     yield race(
         "`kmx assign`",

@@ -62,14 +62,12 @@ class Batches:
         """A guess, from the latest trials."""
         return self._left * self._latest
 
-    def recall(self) -> None:
-        """After a worker died: any trial that was out may be the cause, so each is now guarded."""
+    def recall(self, *, isolate: bool = False) -> None:
+        """Take back every batch that is out. With `isolate`, its trials get their own process."""
         with self._lock:
-            lost = [work for batch in self._out.values() for work in batch]
+            undone = [work for batch in self._out.values() for work in batch]
             self._out.clear()
-            self._put_back(
-                [replace(work, job=replace(work.job, is_isolated=True)) for work in lost]
-            )
+            self._put_back([replace(w, job=replace(w.job, is_isolated=isolate)) for w in undone])
 
     def _take(self) -> list[Work]:
         batch: list[Work] = []

@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
@@ -107,6 +108,7 @@ def _serve(pipe: Any, parent: int) -> None:
         multiprocessing.set_start_method("fork", force=True)
     os.dup2(2, 1)  # What it prints must not mix with the results on standard output.
     sys.stdout = sys.stderr  # Nor wait in a buffer, as this process ends by being killed.
+    import_module("kmx.experiment.trial")  # Now, as the parent may not yet have anything to ask.
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, arguments = cloudpickle.loads(pipe.recv_bytes())

@@ -21,6 +21,7 @@ from kmx.experiment.environment import environment, software_hash
 from kmx.experiment.job import Job
 from kmx.experiment.keys import key_of
 from kmx.experiment.methods import Method, resolve_method
+from kmx.experiment.own.inspection import start_guard_for
 from kmx.experiment.schema import Config
 from kmx.experiment.worker import release
 from kmx.store.export import FIXED_COLUMNS
@@ -49,6 +50,7 @@ def make_plan(source: Source, loaded: Sequence[Dataset] = ()) -> Plan:
     config, folder = source.config, source.folder
     with source.document.locating():
         _check_size(config)
+        start_guard_for(config.algorithms + config.metrics)
         settings = expand("algorithms", config.algorithms)
         resolved = resolve_each(settings, lambda each: resolve_method(each, config.task, folder))
         datasets = load_datasets(config, folder, loaded)

@@ -274,3 +274,10 @@ def test_an_infinite_parameter_is_shown_and_verified_as_such(tmp_path):
     text = "dataset: iris\nalgorithm: {use: 'lab.py:bulky', sweep: {limit: [1, .inf]}}\nrepeats: 1"
     assert [row["limit"] for row in run(write(tmp_path, text)).rows] == ["1", "inf"]
     assert verify(tmp_path / "out", None, jobs=1).differing == 0
+
+
+def test_slow_own_code_moves_to_the_workers_and_does_not_fail_for_it(tmp_path):
+    text = "import time\ndef slow(X, k, rng):\n    time.sleep(0.6)\n    return [0] * len(X)"
+    write(tmp_path, text, "lab.py")
+    done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:slow\nrepeats: 2"), jobs=2)
+    assert [row["status"] for row in done.rows] == ["ok", "ok"]

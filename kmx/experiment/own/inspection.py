@@ -11,12 +11,18 @@ from kmx.experiment.own.fingerprint import fingerprint
 from kmx.experiment.worker import own_guard
 
 
+def start_guard_for(entries: list[dict[str, Any]]) -> None:
+    """If any entry names a user's code. The guard then does its imports while we do ours."""
+    if any("use" in entry or _is_code(entry.get("name")) for entry in entries):
+        own_guard().start()
+
+
 def code_of_entry(
     kind: str, entry: dict[str, Any], built_in: list[str], task: str, folder: Path
 ) -> OwnCode:
     """The code behind `use:`, a bare "file.py:function", or a name that a package registers."""
     name, use = entry.get("name"), entry.get("use")
-    if use is None and not callable(name) and ":" not in str(name):
+    if use is None and not _is_code(name):
         offered = registered(kind)
         if str(name) not in offered:
             raise unknown(kind, name, [*built_in, *offered], ("name",))
@@ -49,6 +55,10 @@ def inspect_metric(code: OwnCode) -> tuple[str, bool]:
         return OwnMetric(target).needs_classes
 
     return _ask_guard(code, needs_classes)
+
+
+def _is_code(name: Any) -> bool:
+    return callable(name) or ":" in str(name)
 
 
 def _ask_guard(code: OwnCode, question: Callable[[Any], bool]) -> tuple[str, bool]:
