@@ -4,6 +4,7 @@ Each file bench_NAME.py has a function `main(options)` that prints Markdown tabl
 """
 
 import argparse
+import compileall
 import os
 from importlib import import_module
 from pathlib import Path
@@ -26,6 +27,8 @@ def main() -> None:
         "--reference", type=Path, help="folder with best_known_sse.csv and its sets"
     )
     options = parser.parse_args()
+    # As pip does for the peers. An editable install may have no bytecode.
+    compileall.compile_dir(Path(__file__).parents[1] / "kmx", quiet=1)
     print(describe_machine())
     for name in options.names or NAMES:
         import_module(f"benchmarks.bench_{name}").main(options)

@@ -48,6 +48,14 @@ for init in ("random", "k-means++"):
 pd.DataFrame(rows).to_csv(sys.argv[1] + ".runs")
 """
 )
+FIRST_FIT = f"""
+import sys
+import numpy as np
+from {{home}} import KMeans
+X = np.load(sys.argv[1])
+for seed in range(5):
+    KMeans({K}, random_state=seed).fit(X)
+"""
 OWN_CODE = """
 def stepwise(X, k, rng):
     centers = X[rng.choice(len(X), k, replace=False)]
@@ -209,14 +217,20 @@ def as_commands(table: pd.DataFrame, folder: Path) -> Iterator[Race]:
 
     def race(feature: str, peer: str, ours: list[object], script: str, *inputs: Path) -> Race:
         command_seconds(KMX, *ours, calls=1)  # Compiles, and makes what the next command reads.
-        theirs = partial(command_seconds, sys.executable, "-c", script, *inputs, calls=1)
+        theirs = partial(command_seconds, sys.executable, "-c", script, *inputs)
         return (
             feature,
             f"a script with {peer}",
-            partial(command_seconds, KMX, *ours, calls=1),
+            partial(command_seconds, KMX, *ours),
             theirs,
         )
 
+    np.save(array := folder / "data.npy", table.drop(columns="label"))
+    ours, theirs = (
+        partial(command_seconds, sys.executable, "-c", FIRST_FIT.format(home=home), array)
+        for home in ("kmx.estimators", "sklearn.cluster")
+    )
+    yield "`KMeans.fit`, 5 seeds, in a new process", "scikit-learn", ours, theirs
     yield race(
         "`kmx run`, 20 trials",
         "scikit-learn",
@@ -254,7 +268,7 @@ def as_commands(table: pd.DataFrame, folder: Path) -> Iterator[Race]:
     )
     cold = ["env", f"KMX_CACHE_DIR={folder / 'cache'}", KMX, "cluster", data, "--out", clusters]
     yield (
-        "The same as the first command after installing",
+        "`kmx cluster` as the first command after installing",
         "the same script",
         partial(command_seconds, *cold, calls=1),
         partial(command_seconds, sys.executable, "-c", CHOOSE_SCRIPT, data, calls=1),
