@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from kmx.algorithms.starts import Init, check_start, draw_start, is_fixed
+from kmx.algorithms.starts import Init, check_start, draw_start, is_fixed, random_rows
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.kernels.interruptible import LONG_WORK, interruptible
@@ -94,9 +94,14 @@ class PositionSearch:
 
 def draw_starts(init: Init, count: int, points: Points, k: int, rng: Generator) -> Array:
     """`count` sets of centres. Only the first takes a start that is the same for every seed."""
-    later_init = "random" if is_fixed(init) else init
     first = draw_start(init, points, k, rng)
-    return np.array([first, *(draw_start(later_init, points, k, rng) for _ in range(count - 1))])
+    if count == 1:
+        return first[None]
+    if is_fixed(init) or init == "random":
+        others = points.rows(np.array([random_rows(points, k, rng) for _ in range(count - 1)]))
+    else:
+        others = np.array([draw_start(init, points, k, rng) for _ in range(count - 1)])
+    return np.concatenate([first[None], others])
 
 
 def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:

@@ -14,7 +14,7 @@ def weights_of(points: Points) -> Vector:
 
 def some_rows(points: Points, which: Array) -> Points:
     weights = None if points.weights is None else points.weights[which]
-    return Points(points.values[which], points.divisor, weights)
+    return Points(points.values.take(which, axis=0), points.divisor, weights)
 
 
 def rows_in_order(labels: Labels) -> Array:

@@ -6,6 +6,7 @@ from kmx.core.arrays import Array, Labels, Matrix
 from kmx.kernels.language.lanes import WIDTH
 from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, new_room, struct
 from kmx.kernels.panels import to_panels
+from kmx.kernels.partition import own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import padded
 from kmx.kernels.subsets import row_chunks, weights_of
@@ -86,24 +87,17 @@ def aligned_zeros(count: int, dtype: type) -> Array:
 def lay_out(points: Points, labels: Labels, means: Matrix) -> tuple[Rows, float]:
     """The rows of a partition, and the factor that takes their SSE back to the data's units."""
     n, d, length = points.n, padded(points.d, 2), padded(points.n, GROUP)
-    chunks, squares = row_chunks(points), np.empty(n)
-
-    def offsets(chunk: slice) -> Matrix:
-        return points.rows(chunk) - means.take(labels[chunk], axis=0)
-
-    for chunk in chunks:
-        gaps = offsets(chunk)
-        squares[chunk] = np.einsum("ij,ij->i", gaps, gaps)
     mean_weight = weights_of(points).mean()
     weights = np.maximum(weights_of(points) / mean_weight, _LIGHTEST)
-    mean_square = float((squares * weights).mean())
+    mean_square = float((own_distances(points, labels, means) * weights).mean())
     unit = np.sqrt(mean_square) or 1.0
     # No better partition has a cluster across a wider gap, even if it joins the lightest rows.
-    centers = _drawn_together(means, widest=4 * unit * np.sqrt(n / weights.min()))
+    shifts = means - _drawn_together(means, widest=4 * unit * np.sqrt(n / weights.min()))
 
     values, narrow_weights = np.zeros((length, d), np.float32), aligned_zeros(length, np.float32)
-    for chunk in chunks:
-        moved = offsets(chunk) + centers.take(labels[chunk], axis=0)
+    for chunk in row_chunks(points):
+        moved = shifts.take(labels[chunk], axis=0)
+        np.subtract(points.rows(chunk), moved, out=moved)
         np.divide(moved, unit, out=values[chunk, : points.d], casting="same_kind")
     values[n:], narrow_weights[:n] = values[n - 1], weights
     blocks = to_panels(values)

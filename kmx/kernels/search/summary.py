@@ -57,10 +57,14 @@ def summarize(points: Points, most_cells: int, most_columns: int) -> Summary:
     flat = _project(points, most_columns) if points.d > most_columns else points
     sample = _sample(flat, _SAMPLE_PER_CELL * most_cells)
     tree, places = _grow(sample, most_cells), np.zeros(flat.n, np.int32)
+    if sample is flat:  # The tree has the rows in order, and each node begins with a leaf.
+        starts_leaf = np.zeros(flat.n, np.int32)
+        starts_leaf[tree.begin] = 1
+        places[tree.order] = starts_leaf.cumsum()
+        cells, cell_of_row = _pool(flat, places)
+        return Summary(cells, cell_of_row, flat is points and cells.n < most_cells)
     over_ranges(_descend, flat.n, 12 * flat.d, points.threads, flat.source, tree, places)
     cells, cell_of_row = _pool(flat, places)
-    if sample is flat:
-        return Summary(cells, cell_of_row, flat is points and cells.n < most_cells)
     # An outlier that the sample missed would vanish in the mean of its cell.
     errors = own_distances(flat, cell_of_row, cells.X) * weights_of(flat)
     worst = np.flatnonzero(errors > errors.sum() / most_cells)
