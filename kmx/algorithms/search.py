@@ -10,14 +10,14 @@ from kmx.algorithms.kmeans import KMeansParams, best_of_starts, check_kmeans
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Labels
+from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
 from kmx.kernels.partition import cluster_means, partition_sse
 from kmx.kernels.points import Points
 from kmx.kernels.search.summary import summarize
 from kmx.kernels.search.swaps import Budget, anneal
 from kmx.kernels.sphere import on_sphere
-from kmx.kernels.subsets import rows_in_order, some_rows
+from kmx.kernels.subsets import rows_in_order
 
 _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
@@ -108,15 +108,11 @@ class _Search:
         if not is_exact or np.bincount(labels, minlength=k).min() == 0:
             start = lloyd(cells, cluster_means(cells, labels, k), 1)
             labels = self._counted(start).labels
-        finalists = self._anneal(cells, labels, effort, is_exact)
+        finalists = self._anneal(cells, np.arange(cells.n), labels, effort, is_exact)
         self._polish([labels[cell_of_row] for labels in finalists])
         if not is_exact and _is_worth_all_rows(points, k):
-            order = rows_in_order(cell_of_row)
-            places = np.empty_like(order)
-            places[order] = np.arange(points.n)
-            rows, labels = some_rows(points, order), self.best.labels[order]
-            finalists = self._anneal(rows, labels, effort * _SHARE_FOR_ALL_ROWS, True)
-            self._polish([labels[places] for labels in finalists])
+            order, share = rows_in_order(cell_of_row), effort * _SHARE_FOR_ALL_ROWS
+            self._polish(self._anneal(points, order, self.best.labels, share, is_exact=True))
 
     def converge(self) -> None:
         """Very many rows can take thousands of passes, which only the winner is worth."""
@@ -128,10 +124,12 @@ class _Search:
                 return  # Rounding keeps it going in circles.
             self.best = fit
 
-    def _anneal(self, rows: Points, labels: Labels, effort: float, is_exact: bool) -> list[Labels]:
+    def _anneal(
+        self, rows: Points, order: Array, labels: Labels, effort: float, is_exact: bool
+    ) -> list[Labels]:
         """The partitions of `rows` that may be the best for the true objective."""
         budget = _budget(self.points.n, rows.d, self.k, effort)
-        finalists, stages = anneal(rows, labels, self.k, self.rng, budget)
+        finalists, stages = anneal(rows, order, labels, self.k, self.rng, budget)
         spent = self.history[-1][1]
         if self.is_spherical or not is_exact:
             self._record(spent + stages[-1][0])

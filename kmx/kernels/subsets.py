@@ -5,7 +5,7 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.kernels.points import Points
 
-_VALUES_PER_CHUNK = 1 << 18
+_VALUES_PER_CHUNK, _LEAST_ROWS = 1 << 15, 128
 
 
 def weights_of(points: Points) -> Vector:
@@ -23,7 +23,7 @@ def rows_in_order(labels: Labels) -> Array:
     return narrow.argsort(kind="stable")
 
 
-def row_chunks(points: Points) -> list[slice]:
-    """Runs of rows whose float64 copies take about 2 MB."""
-    step = _VALUES_PER_CHUNK // points.d + 1
-    return [slice(first, min(first + step, points.n)) for first in range(0, points.n, step)]
+def chunks(n: int, d: int) -> list[slice]:
+    """Runs of n rows of d values, whose copies are small enough to stay in cache."""
+    step = max(_VALUES_PER_CHUNK // d, _LEAST_ROWS)
+    return [slice(first, min(first + step, n)) for first in range(0, n, step)]

@@ -6,10 +6,10 @@ from kmx.core.arrays import Array, Labels, Matrix
 from kmx.kernels.language.lanes import WIDTH
 from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, new_room, struct
 from kmx.kernels.panels import to_panels
-from kmx.kernels.partition import own_distances
+from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import padded
-from kmx.kernels.subsets import row_chunks, weights_of
+from kmx.kernels.subsets import chunks, weights_of
 
 GROUP = WIDTH * WIDTH
 """Sixteen consecutive rows are a block, and sixteen blocks a group."""
@@ -84,10 +84,10 @@ def aligned_zeros(count: int, dtype: type) -> Array:
     return np.ndarray(count, dtype, new_room(4 * count))
 
 
-def lay_out(points: Points, labels: Labels, means: Matrix) -> tuple[Rows, float]:
-    """The rows of a partition, and the factor that takes their SSE back to the data's units."""
+def lay_out(points: Points, order: Array, labels: Labels, k: int) -> tuple[Rows, float]:
+    """The rows in `order`, and the factor that takes their SSE back to the data's units."""
     n, d, length = points.n, padded(points.d, 2), padded(points.n, GROUP)
-    mean_weight = weights_of(points).mean()
+    means, mean_weight = cluster_means(points, labels, k), weights_of(points).mean()
     weights = np.maximum(weights_of(points) / mean_weight, _LIGHTEST)
     mean_square = float((own_distances(points, labels, means) * weights).mean())
     unit = np.sqrt(mean_square) or 1.0
@@ -95,19 +95,26 @@ def lay_out(points: Points, labels: Labels, means: Matrix) -> tuple[Rows, float]
     shifts = means - _drawn_together(means, widest=4 * unit * np.sqrt(n / weights.min()))
 
     values, narrow_weights = np.zeros((length, d), np.float32), aligned_zeros(length, np.float32)
-    for chunk in row_chunks(points):
-        moved = shifts.take(labels[chunk], axis=0)
-        np.subtract(points.rows(chunk), moved, out=moved)
+    for chunk in chunks(n, d):
+        moved = points.rows(order[chunk])
+        moved -= shifts.take(labels[order[chunk]], axis=0)
         np.divide(moved, unit, out=values[chunk, : points.d], casting="same_kind")
-    values[n:], narrow_weights[:n] = values[n - 1], weights
+    values[n:], narrow_weights[:n] = values[n - 1], weights[order]
     blocks = to_panels(values)
-    middles = np.einsum("bfr->bf", blocks) / WIDTH
-    spokes = blocks - middles[:, :, None]
-    radii = np.sqrt(np.einsum("bfr,bfr->br", spokes, spokes).max(axis=1))
+    middles, radii = _enclosing_balls(blocks)
     heaviest = narrow_weights.reshape(-1, WIDTH).max(axis=1)
     balls = to_panels(middles)
     rows = Rows(n, d, length // GROUP, values, narrow_weights, blocks, balls, radii, heaviest)
     return rows, mean_square * mean_weight
+
+
+def _enclosing_balls(blocks: Array) -> tuple[Array, Array]:
+    """Each block's middle, and the distance from there to its farthest row."""
+    middles, radii = np.einsum("bfr->bf", blocks) / WIDTH, np.empty(len(blocks), np.float32)
+    for chunk in chunks(len(blocks), blocks[0].size):
+        spokes = blocks[chunk] - middles[chunk, :, None]
+        radii[chunk] = np.sqrt(np.einsum("bfr,bfr->br", spokes, spokes).max(axis=1))
+    return middles, radii
 
 
 def _drawn_together(means: Matrix, widest: float) -> Matrix:

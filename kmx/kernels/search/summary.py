@@ -13,7 +13,7 @@ from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import Source, read_octet, source_row, weight_of
-from kmx.kernels.subsets import row_chunks, some_rows, weights_of
+from kmx.kernels.subsets import chunks, some_rows, weights_of
 from kmx.kernels.threads import over_ranges
 
 _ABREAST = 64
@@ -92,7 +92,7 @@ def _project(points: Points, columns: int) -> Points:
     with threadpool_limits(1):  # Threads could change the last bits, and so the search's path.
         for _ in range(3):
             basis = np.linalg.qr(sample.T @ np.linalg.qr(sample @ basis).Q).Q
-        parts = [(points.rows(chunk) - origin) @ basis for chunk in row_chunks(points)]
+        parts = [(points.rows(chunk) - origin) @ basis for chunk in chunks(points.n, points.d)]
     return Points(np.concatenate(parts), weights=points.weights)
 
 

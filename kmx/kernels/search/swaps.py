@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.interruptible import interruptible
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import WIDTH, lane_sum, load, store
 from kmx.kernels.language.structs import Doubles, Integers, struct
-from kmx.kernels.partition import cluster_means
 from kmx.kernels.points import Points
 from kmx.kernels.search.layout import (
     BLOCKS,
@@ -94,10 +93,13 @@ class _Chain:
     swaps: float
 
 
-def anneal(points: Points, labels: Labels, k: int, rng: Generator, budget: Budget) -> Annealed:
-    """Improve a partition with no empty cluster. Rows near in order should be near in space."""
-    rows, scale = lay_out(points, labels, cluster_means(points, labels, k))
-    state = new_state(rows, labels, k)
+def anneal(
+    points: Points, order: Array, labels: Labels, k: int, rng: Generator, budget: Budget
+) -> Annealed:
+    """Improve a partition with no empty cluster. Rows near in `order` should be near in space."""
+    rows, scale = lay_out(points, order, labels, k)
+    state, places = new_state(rows, labels[order], k), np.empty_like(order)
+    places[order] = np.arange(points.n)
     chain = _Chain(
         saved=aligned_zeros(state.size, np.int32),
         best=np.empty_like(state.labels),
@@ -121,7 +123,7 @@ def anneal(points: Points, labels: Labels, k: int, rng: Generator, budget: Budge
         met |= {sse[0]: state.labels[: points.n].copy(), sse[1]: chain.best[: points.n].copy()}
         met = _close_but_distinct(met, k)
         if done >= 1:
-            return Annealed([_without_gap(labels, k) for labels in met.values()], stages)
+            return Annealed([_without_gap(labels[places], k) for labels in met.values()], stages)
         until = min(done + step, 2 * done + 0.01, 1.0)  # The SSE falls fastest at first.
 
 

@@ -13,9 +13,9 @@ def test_the_sse_kept_move_by_move_is_that_of_the_labels(seed, k, d, spread):
     rng = np.random.default_rng(seed)
     n = k + rng.integers(1, 600)
     X, weights = rng.normal(size=(n, d)), rng.lognormal(sigma=spread, size=n)
-    X = X[X[:, 0].argsort()]
-    start = (np.arange(n) * k // n).astype(np.int32)
-    finalists, stages = anneal(Points(X, weights=weights), start, k, rng, Budget(300.0, 1e9))
+    order = X[:, 0].argsort()
+    start = (order.argsort() * k // n).astype(np.int32)
+    finalists, stages = anneal(Points(X, weights=weights), order, start, k, rng, Budget(300.0, 1e9))
     assert all(set(labels) == set(range(k)) for labels in finalists)
     found = [reference.sse(X, labels, weights) for labels in finalists]
     assert stages[-1][1] == pytest.approx(found[0], rel=1e-3, abs=1e-6 * stages[0][1])
@@ -26,7 +26,7 @@ def test_either_limit_of_the_budget_ends_the_search():
     rng = np.random.default_rng(0)
     points, start = Points(rng.normal(size=(300, 2))), np.arange(300, dtype=np.int32) % 10
     distances = [
-        anneal(points, start, 10, rng, budget).stages[-1][0]
+        anneal(points, np.arange(300), start, 10, rng, budget).stages[-1][0]
         for budget in (Budget(100.0, 1e18), Budget(1e18, 1e6), Budget(2000.0, 1e18))
     ]
     assert 5 * max(distances[:2]) < distances[2]
