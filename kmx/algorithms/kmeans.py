@@ -84,7 +84,7 @@ def best_of_starts(
     """
     init, prepared = params.init, on_sphere(points, params.distance)
     if prepared is not points and np.ndim(init) == 2:
-        init = directions(np.asarray(init), params.distance)
+        init = directions(Points(np.asarray(init)), params.distance).X
     seeding = points.n * (k - 1) * candidates if type(init) is str and init == "kmeans++" else 0
 
     def run() -> Clustering:

@@ -6,6 +6,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError
+from kmx.kernels.source import FORMS
 
 
 def as_values(X: Any) -> Array:
@@ -19,16 +20,15 @@ def as_values(X: Any) -> Array:
             f"X should have 2 dimensions, rows and columns, but has shape {values.shape}. "
             f"{remedy} makes it so."
         )
-    kind, size = values.dtype.kind, values.itemsize
-    if kind == "f":
-        return np.ascontiguousarray(values, np.float32 if size <= 4 else np.float64)
-    if kind not in "biu":
-        return _as_numbers(values, "X")
-    if values.dtype == np.int64:
+    if values.dtype in FORMS:
         return values
-    return np.ascontiguousarray(
-        values, np.uint8 if size == 1 and kind != "i" else np.float32 if size <= 2 else np.float64
-    )
+    kind, size = values.dtype.kind, values.itemsize
+    if kind not in "biuf":
+        return _as_numbers(values, "X")
+    if size == 1 and kind != "i":
+        return np.ascontiguousarray(values, np.uint8)
+    fits_float32 = size <= (4 if kind == "f" else 2)
+    return np.ascontiguousarray(values, np.float32 if fits_float32 else np.float64)
 
 
 def as_weights(sample_weight: Any, n: int) -> Vector:

@@ -13,10 +13,10 @@ from kmx.api.arrays import as_values, as_weights
 from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.core.errors import InputError
+from kmx.core.errors import BadRow, InputError
 from kmx.kernels.partition import as_measured, cluster_means, nearest_labels, partition_sse
 from kmx.kernels.points import Points
-from kmx.kernels.sphere import on_sphere
+from kmx.kernels.sphere import directions
 from kmx.kernels.threads import all_cores
 
 _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small fit.
@@ -97,16 +97,19 @@ def _fit_weighted_rows(
 ) -> Clustering:
     """Fit the rows that have weight, then give the others their nearest centres."""
     every.require_finite()
-    distance: Any = getattr(settings, "distance", "euclidean")
-    prepared, kept = on_sphere(every, distance), weights > 0
     if is_fixed(init := getattr(settings, "init", "random")):  # Row numbers count all rows.
         check_start(init, every, k)
-        settings = settings.model_copy(update={"init": draw_start(init, prepared, k, rng)})
-    fit = _fit(
-        method, Points(every.values[kept], 1.0, weights[kept], every.threads), k, rng, settings
-    )
+        settings = settings.model_copy(update={"init": draw_start(init, every, k, rng)})
+    kept = weights > 0
+    try:
+        fit = _fit(method, every.subset(np.flatnonzero(kept), weights[kept]), k, rng, settings)
+    except BadRow as error:
+        raise BadRow(int(np.flatnonzero(kept)[error.index]), error.problem) from None
     assert fit.centers is not None
-    rows, centers = as_measured(prepared, fit.centers, fit.outputs.get("distance_scales", []))
-    labels = nearest_labels(rows, centers, is_spherical=prepared is not every)
-    labels[kept], fit.labels = fit.labels, labels
+    distance: Any = getattr(settings, "distance", "euclidean")
+    others = directions(every.subset(np.flatnonzero(~kept)), distance)
+    rows, centers = as_measured(others, fit.centers, fit.outputs.get("distance_scales", []))
+    labels = np.empty(every.n, np.int32)
+    labels[kept], labels[~kept] = fit.labels, nearest_labels(rows, centers, distance != "euclidean")
+    fit.labels = labels
     return fit

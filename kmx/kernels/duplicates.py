@@ -6,9 +6,9 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.kernels.language.helpers import entry, inline_helper
-from kmx.kernels.language.lanes import lane_numbers, lane_sum, mask_bits
+from kmx.kernels.language.lanes import lane_numbers, lane_sum, mask_bits, maximum
 from kmx.kernels.language.machine import OCTET, octet_bits, pointer_to, prefetch, scratch
-from kmx.kernels.source import Source, read_octet, source_row
+from kmx.kernels.source import SMALLEST, Source, read_octet, source_row
 
 _GOLDEN = -0x61C88647
 FEW = 32  # Rows that `scratch` can list.
@@ -32,7 +32,7 @@ def find_distinct(source: Source, order: Array, table: Array, firsts: Array) -> 
         if place < 0:
             continue
         i, slot = order[place], np.intp(slots[place & 31])
-        while table[slot] and _differ(source, i, firsts[table[slot] - 1]):
+        while table[slot] and _differ(source, i, firsts[table[slot] - 1], 0.0):
             slot = (slot + 1) & last_slot
         if table[slot] == 0:
             firsts[count] = i
@@ -46,11 +46,11 @@ def find_distinct(source: Source, order: Array, table: Array, firsts: Array) -> 
 
 @entry
 def starts_with_distinct(source: Source, wanted: int) -> bool:
-    """Are there `wanted` distinct rows, at most FEW, among the first? It needs no arrays."""
+    """Are `wanted` of the first rows, at most FEW, more than SMALLEST apart? It needs no arrays."""
     firsts, count = scratch(np.int32), 0
-    for i in range(min(4 * wanted, source.n)):
+    for i in range(min(4 * wanted + FEW, source.n)):
         place = 0
-        while place < count and _differ(source, i, firsts[place]):
+        while place < count and _differ(source, i, firsts[place], SMALLEST):
             place += 1
         if place == count:
             firsts[count] = i
@@ -61,16 +61,10 @@ def starts_with_distinct(source: Source, wanted: int) -> bool:
 
 
 @inline_helper
-def _bits(source: Source, i: int, f: int) -> Any:
-    """Adding 0 turns -0 into 0."""
-    return octet_bits(read_octet(source_row(source, np.intp(i)), source.form, f, source.d) + 0)
-
-
-@inline_helper
 def _hash(source: Source, i: int) -> int:
-    codes = lane_numbers() * _GOLDEN
+    codes, row = lane_numbers() * _GOLDEN, source_row(source, i)
     for f in range(0, source.d, OCTET):
-        codes += _bits(source, i, f)
+        codes += octet_bits(read_octet(row, source.form, f, source.d) + 0)  # -0 + 0 is 0.
         codes = (codes ^ ((codes >> 16) & 0xFFFF)) * _GOLDEN
     codes = (codes ^ ((codes >> 15) & 0x1FFFF)) * _GOLDEN
     code: Any = np.intp(lane_sum(codes)) & 0xFFFFFFFF
@@ -78,8 +72,10 @@ def _hash(source: Source, i: int) -> int:
 
 
 @inline_helper
-def _differ(source: Source, i: int, other: int) -> bool:
-    f = 0
-    while f < source.d and not mask_bits(_bits(source, i, f) != _bits(source, other, f)):
-        f += OCTET
-    return f < source.d
+def _differ(source: Source, i: int, other: int, by: float) -> bool:
+    a, b = source_row(source, i), source_row(source, other)
+    for f in range(0, source.d, OCTET):
+        gaps = read_octet(a, source.form, f, source.d) - read_octet(b, source.form, f, source.d)
+        if mask_bits(maximum(gaps, 0 - gaps) > by):
+            return True
+    return False

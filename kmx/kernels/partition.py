@@ -5,30 +5,45 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.kernels.exact import exact_square
 from kmx.kernels.language.helpers import entry
+from kmx.kernels.language.lanes import mask_bits, where
 from kmx.kernels.language.machine import OCTET, load_octet, store_octet
 from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.lloyd.run import Run
 from kmx.kernels.points import Points
-from kmx.kernels.source import Source, exact_square, padded_rows, read_octet, source_row, weight_of
+from kmx.kernels.source import FAR_OUT, Source, padded_rows, read_octet, source_row, weight_of
 from kmx.kernels.threads import over_ranges
 
 
 @struct
-class _Clusters:
-    """`figures` receives each cluster's mass, or each row's squared distance."""
+class _Sums:
+    """Per cluster: the sum of its rows' gaps from its anchor, their mass, and one of the rows."""
 
     labels: Integers
+    k: int
+    sums: Doubles
+    anchors: Doubles
+    masses: Doubles
+    members: Integers
+
+
+@struct
+class _Squares:
+    labels: Integers
     centers: Doubles
-    figures: Doubles
+    squares: Doubles
 
 
 def cluster_means(points: Points, labels: Labels, k: int) -> Matrix:
     """The weighted mean of each cluster; zeros for one with no rows."""
-    sums, masses = np.zeros((k, points.source.width)), np.zeros(k)
-    _add_rows(points.source, _Clusters(np.ascontiguousarray(labels, np.int32), sums, masses))
-    masses[masses == 0] = 1
-    return sums[:, : points.d] / masses[:, None] / points.divisor
+    labels, anchors = np.ascontiguousarray(labels, np.int32), np.zeros((k, points.source.width))
+    for _ in range(2):
+        means = np.zeros(anchors.shape)
+        sums = _Sums(labels, int(k), means, anchors, np.zeros(k), np.zeros(k, np.int32))
+        if not _take_means(points.source, sums):
+            break
+    return means[:, : points.d] / points.divisor
 
 
 def partition_sse(points: Points, labels: Labels) -> float:
@@ -41,7 +56,7 @@ def own_distances(points: Points, labels: Labels, centers: Matrix) -> Vector:
     """Each row's squared distance to the centre that its label names."""
     source, squares = points.source, np.empty(points.n)
     labels = np.ascontiguousarray(labels, np.int32)
-    clusters = _Clusters(labels, padded_rows(centers, source.width), squares)
+    clusters = _Squares(labels, padded_rows(centers, source.width), squares)
     over_ranges(_measure_rows, points.n, points.d, points.threads, source, clusters)
     return squares
 
@@ -65,18 +80,36 @@ def as_measured(points: Points, centers: Matrix, scales: Any) -> tuple[Points, M
 
 
 @entry
-def _add_rows(source: Source, clusters: _Clusters) -> None:
-    form, d = source.form, source.d
+def _take_means(source: Source, clusters: _Sums) -> bool:
+    """Turn `sums` into means. Returns whether they are worth taking again, from new anchors.
+
+    So they are where a mean is within rounding of a row's value, as in a constant column.
+    """
+    form, d, width = source.form, source.d, source.width
     for i in range(source.n):
         j, weight, row = clusters.labels[i], weight_of(source, i), source_row(source, i)
-        clusters.figures[j] += weight
-        sums = clusters.centers + j * source.width
+        clusters.masses[j] += weight
+        clusters.members[j] = i
+        sums, anchor = clusters.sums + j * width, clusters.anchors + j * width
         for f in range(0, d, OCTET):
-            store_octet(sums, f, load_octet(sums, f) + read_octet(row, form, f, d) * weight)
+            gaps = read_octet(row, form, f, d) - load_octet(anchor, f)
+            store_octet(sums, f, load_octet(sums, f) + gaps * weight)
+    anchored = 0
+    for j in range(clusters.k):
+        row, mass = source_row(source, np.intp(clusters.members[j])), clusters.masses[j] or 1.0
+        sums, anchor = clusters.sums + j * width, clusters.anchors + j * width
+        for f in range(0, d, OCTET):
+            means = load_octet(anchor, f) + load_octet(sums, f) / mass
+            gaps = (read_octet(row, form, f, d) - means) * FAR_OUT
+            is_far_out = (gaps * gaps < means * means) & (gaps != 0)
+            store_octet(sums, f, means)
+            store_octet(anchor, f, where(is_far_out, means, 0))
+            anchored |= mask_bits(is_far_out)
+    return anchored != 0
 
 
 @entry
-def _measure_rows(source: Source, clusters: _Clusters, first: int, end: int) -> None:
+def _measure_rows(source: Source, clusters: _Squares, first: int, end: int) -> None:
     for i in range(first, end):
         center = clusters.centers + clusters.labels[i] * source.width
-        clusters.figures[i] = exact_square(source, i, center)
+        clusters.squares[i] = exact_square(source, i, center)

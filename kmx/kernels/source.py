@@ -3,26 +3,33 @@
 Their type is looked up as they are read, so that one compiled kernel serves every type.
 """
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.language.helpers import helper, inline_helper
-from kmx.kernels.language.lanes import lane, lane_sum, splat
+from kmx.kernels.language.helpers import entry, helper, inline_helper
+from kmx.kernels.language.lanes import lane_sum, where
 from kmx.kernels.language.machine import (
     OCTET,
-    dot_pairs,
-    load_byte_pairs,
+    allocate,
     load_octet,
     load_partial_octet,
+    octet_numbers,
     octet_of,
+    pointer_to,
     prefetch,
+    rarely,
     reinterpret,
-    scratch,
-    subtract_pairs,
+    store_octet,
+    store_partial,
 )
-from kmx.kernels.language.structs import CACHE_LINE, Bytes, Doubles, struct
+from kmx.kernels.language.structs import CACHE_LINE, Bytes, Doubles, Integers, struct
 
 UINT8, FLOAT32, FLOAT64, INT64 = 1, 4, 8, -8  # Apart from the sign, the bytes in a value.
 FORMS = {
@@ -32,7 +39,34 @@ FORMS = {
     np.dtype("i8"): INT64,
 }
 LARGEST, SMALLEST = 1e140, 1e-140  # Beyond these, sums of squares overflow or vanish.
-_PAIRWISE_BLOCK = 128
+FAR_OUT = 2.0**20  # Values this many times their spread from 0 are summed as gaps from an anchor.
+EUCLIDEAN, COSINE, CORRELATION = range(3)
+WIDEST_LENS = 4096  # Columns. A row behind a lens is put together on the stack.
+
+_STEPS = 1e12  # Unit rows are rounded to 1 / _STEPS, which makes those of x and 3x equal.
+_TO_WHOLE = 1.5 * 2.0**52  # Adding it and taking it away rounds to a whole number.
+
+
+@struct
+class Lens:
+    """Makes each row as it is read, where a copy of all would take too much memory.
+
+    Attributes:
+        form: That of the stored values, or 0 for no lens.
+        row_step, column_step: In bytes.
+        picks: If `has_picks`, the stored row that each row stands for.
+        distance: Unless EUCLIDEAN, rows are scaled to length 1.
+    """
+
+    form: int
+    row_step: int
+    column_step: int
+    has_picks: bool
+    picks: Integers
+    distance: int
+
+
+NO_LENS = Lens(0, 0, 0, False, np.empty(0), EUCLIDEAN)
 
 
 @struct
@@ -48,6 +82,7 @@ class Source:
     divisor: float
     is_weighted: bool
     weights: Doubles
+    lens: Lens
 
 
 def padded(count: int, step: int) -> int:
@@ -60,15 +95,37 @@ def padded_rows(rows: Array, width: int) -> Matrix:
     return wide
 
 
+@intrinsic
+def source_row(typing: Any, source: Any, i: Any) -> Any:
+    """Row i, for `read_octet`. It lasts until this call is next made, or its caller returns."""
+    find = typing.resolve_value_type(_find_row)
+    signature = find.get_call_type(typing, (source, types.intp, types.CPointer(types.float64)), {})
+
+    def lower(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        room = allocate(context, builder, types.float64, WIDEST_LENS)
+        return context.get_function(find, signature)(builder, (*args, room))
+
+    return signature.return_type(source, types.intp), lower
+
+
 @inline_helper
-def source_row(source: Source, i: int) -> Bytes:
+def _find_row(source: Source, i: int, room: Doubles) -> Bytes:
+    if rarely(source.lens.form != 0):
+        _look_through_lens(source, i, room)
+        return reinterpret(room, np.uint8)
+    return row_address(source, i)
+
+
+@inline_helper
+def row_address(source: Source, i: int) -> Bytes:
+    """For prefetching. Behind a lens it is no row, and may not be read."""
     return source.values + i * source.row_bytes
 
 
 @inline_helper
 def prefetch_row(source: Source, i: int) -> None:
     for offset in range(0, min(source.row_bytes, 128 * CACHE_LINE), CACHE_LINE):
-        prefetch(source_row(source, i) + offset)
+        prefetch(row_address(source, i) + offset)
 
 
 @inline_helper
@@ -79,84 +136,99 @@ def weight_of(source: Source, i: int) -> float:
 @inline_helper
 def read_octet(row: Bytes, form: int, f: int, d: int) -> Any:
     """Columns f to f + 7 of a row, with zeros past its end."""
-    doubles = reinterpret(row, np.float64)
-    singles = reinterpret(row, np.float32)
-    longs = reinterpret(row, np.int64)
     if f + OCTET <= d:
-        if form == FLOAT64:
-            return load_octet(doubles, f)
-        if form == FLOAT32:
-            return load_octet(singles, f)
-        return load_octet(row, f) if form == UINT8 else load_octet(longs, f)
+        return read_whole_octet(row, form, f)
     if form == FLOAT64:
-        return load_partial_octet(doubles, f, d - f)
+        return load_partial_octet(reinterpret(row, np.float64), f, d - f)
     if form == FLOAT32:
-        return load_partial_octet(singles, f, d - f)
+        return load_partial_octet(reinterpret(row, np.float32), f, d - f)
     if form == UINT8:
         return load_partial_octet(row, f, d - f)
-    return load_partial_octet(longs, f, d - f)
+    return load_partial_octet(reinterpret(row, np.int64), f, d - f)
 
 
 @inline_helper
-def _sum_octets(
-    row: Bytes, form: int, d: int, divisor: float, center: Doubles, first: int, end: int
-) -> tuple[Any, Any]:
-    """Squared differences: those of whole octets summed by lane, and those left over."""
-    sums = squares = octet_of(0.0)
-    for f in range(first, end, OCTET):
-        gaps = read_octet(row, form, f, d) / divisor - load_octet(center, f)
-        if f + OCTET <= end:
-            sums += gaps * gaps
-        else:
-            squares = gaps * gaps
-    return sums, squares
+def read_whole_octet(row: Bytes, form: int, f: int) -> Any:
+    if form == FLOAT64:
+        return load_octet(reinterpret(row, np.float64), f)
+    if form == FLOAT32:
+        return load_octet(reinterpret(row, np.float32), f)
+    return load_octet(row, f) if form == UINT8 else load_octet(reinterpret(row, np.int64), f)
+
+
+def for_each_form(loop: Callable[..., Any]) -> Any:
+    """An inline helper `loop(form, ...)` that is compiled once per form, so that it never asks."""
+    loop = inline_helper(loop)
+
+    def choose(typing: Any, *args: Any) -> Any:
+        function = typing.resolve_value_type(loop)
+        signature = function.get_call_type(typing, tuple(map(types.unliteral, args)), {})
+
+        def lower(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+            form, *others = cgutils.unpack_tuple(builder, packed[0])
+            result = cgutils.alloca_once(builder, context.get_value_type(signature.return_type))
+            for each in map(form.type, FORMS.values()):
+                with builder.if_then(builder.icmp_signed("==", form, each)):
+                    call = context.get_function(function, signature)
+                    builder.store(call(builder, (each, *others)), result)
+            return builder.load(result)
+
+        return signature.return_type(types.StarArgTuple.from_types(signature.args)), lower
+
+    return intrinsic(choose)
 
 
 @helper
-def exact_square(source: Source, i: int, center: Doubles) -> float:
-    """The squared distance that decides: to the bit, NumPy's `((X[i] - center) ** 2).sum()`.
-
-    NumPy halves a long sum until each part is short, and sums a part in eight lanes. Left
-    halves wait in `waiting`; `rights` counts those that the present part completes.
-    """
-    row, form, d, divisor = source_row(source, i), source.form, source.d, source.divisor
-    waiting, depth, first = scratch(np.float64), 0, 0
-    while True:
-        start, end, rights = 0, d, 0
-        while end - start > _PAIRWISE_BLOCK:
-            middle = start + ((end - start) >> 4 << 3)
-            if first < middle:
-                end, rights = middle, 0
-            else:
-                start, rights = middle, rights + 1
-        if divisor == 1:
-            sums, squares = _sum_octets(row, form, d, 1.0, center, first, end)
-        else:
-            sums, squares = _sum_octets(row, form, d, divisor, center, first, end)
-        total = (lane(sums, 0) + lane(sums, 1)) + (lane(sums, 2) + lane(sums, 3))
-        total += (lane(sums, 4) + lane(sums, 5)) + (lane(sums, 6) + lane(sums, 7))
-        if end % OCTET:
-            total = (
-                total + lane(squares, 0) + lane(squares, 1) + lane(squares, 2) + lane(squares, 3)
-            )
-            total = total + lane(squares, 4) + lane(squares, 5) + lane(squares, 6)
-        while rights:
-            depth, rights = depth - 1, rights - 1
-            total += waiting[depth]
-        if end == d:
-            return total
-        waiting[depth] = total
-        depth, first = depth + 1, end
+def _look_through_lens(source: Source, i: int, out: Doubles) -> None:
+    lens, d = source.lens, source.d
+    row = source.values + (lens.picks[i] if lens.has_picks else i) * lens.row_step
+    if lens.column_step == abs(lens.form):
+        for f in range(0, d, OCTET):
+            _store_up_to(out, f, read_octet(row, lens.form, f, d), d)
+    else:
+        for f in range(d):
+            out[f] = _read_value(row + f * lens.column_step, lens.form)
+    if lens.distance != EUCLIDEAN:
+        _scale_to_unit_length(out, d, lens.distance == CORRELATION)
 
 
 @inline_helper
-def byte_square(a: Bytes, b: Bytes, d: int) -> int:
-    """The squared distance between two rows of at most 2**15 bytes."""
-    sums, whole = splat(0), d & -32
-    for f in range(0, whole, 32):
-        gaps = subtract_pairs(load_byte_pairs(a, f), load_byte_pairs(b, f))
-        sums += dot_pairs(gaps, gaps)
-    total: Any = np.intp(lane_sum(sums))
-    for f in range(whole, d):
-        total += (np.intp(a[f]) - np.intp(b[f])) ** 2
-    return total
+def _store_up_to(row: Doubles, f: int, values: Any, d: int) -> None:
+    if f + OCTET <= d:
+        store_octet(row, f, values)
+    else:
+        store_partial(row, f, values, d - f)
+
+
+@inline_helper
+def _read_value(place: Bytes, form: int) -> float:
+    if form == FLOAT64:
+        return reinterpret(place, np.float64)[0]
+    if form == FLOAT32:
+        return np.float64(reinterpret(place, np.float32)[0])
+    return np.float64(place[0] if form == UINT8 else reinterpret(place, np.int64)[0])
+
+
+@inline_helper
+def _scale_to_unit_length(row: Doubles, d: int, is_centered: bool) -> None:
+    """A row with no direction becomes zeros."""
+    sums = raw_squares = squares = octet_of(0.0)
+    for f in range(0, d, OCTET):
+        values = load_partial_octet(row, f, d - f)
+        sums, raw_squares = sums + values, raw_squares + values * values
+    mean = lane_sum(sums) / d if is_centered else 0.0
+    for f in range(0, d if is_centered else 0, OCTET):
+        gaps = where(octet_numbers() < d - f, load_partial_octet(row, f, d - f) - mean, 0)
+        squares += gaps * gaps
+    square = lane_sum(squares if is_centered else raw_squares)
+    factor = _STEPS / math.sqrt(square) if square > lane_sum(raw_squares) / _STEPS**2 else 0.0
+    for f in range(0, d, OCTET):
+        steps = (load_partial_octet(row, f, d - f) - mean) * factor + _TO_WHOLE - _TO_WHOLE
+        _store_up_to(row, f, steps / _STEPS, d)
+
+
+@entry
+def copy_rows(source: Source, out: Matrix, first: int, end: int) -> None:
+    """Write out rows that are behind a lens."""
+    for i in range(first, end):
+        _look_through_lens(source, i, pointer_to(out) + i * source.d)

@@ -4,9 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix
 from kmx.core.errors import BadRow
+from kmx.kernels.partition import own_distances
 from kmx.kernels.points import Points
+from kmx.kernels.source import CORRELATION, COSINE
 
 Distance = Literal["euclidean", "cosine", "correlation"]
 
@@ -25,21 +26,17 @@ def on_sphere(points: Points, distance: Distance) -> Points:
     return prepared
 
 
-def directions(rows: Array, distance: Distance) -> Matrix:
-    """A copy, centred for correlation, and scaled to length 1. A row with no direction is zeros."""
-    rows = rows.astype(np.float64, order="C")
-    raw_lengths = lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    if distance == "correlation":
-        rows -= rows.mean(axis=1, keepdims=True)
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    rows /= np.where(lengths > 1e-12 * raw_lengths, lengths, np.inf)[:, None]
-    # Rounding makes rows that differ only in length, such as x and 3x, equal.
-    return rows.round(12, out=rows)
+def directions(points: Points, distance: Distance) -> Points:
+    """`on_sphere`, where a row with no direction is not refused, but becomes zeros."""
+    if distance == "euclidean":
+        return points
+    return points.directions(COSINE if distance == "cosine" else CORRELATION)
 
 
 def _unit_rows(points: Points, distance: Distance) -> Points:
-    rows = directions(points.values, distance)
-    if not (has_direction := rows.any(axis=1)).all():
+    rows = directions(points, distance)
+    squares = own_distances(rows, np.zeros(rows.n, np.int32), np.zeros((1, rows.d)))
+    if not squares.all():
         problem = f"{_NO_DIRECTION[distance]} Leave it out, or use the euclidean distance."
-        raise BadRow(int(has_direction.argmin()), problem)
-    return Points(rows, 1.0, points.weights)
+        raise BadRow(int(squares.argmin()), problem)
+    return rows

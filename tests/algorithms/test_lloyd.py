@@ -6,6 +6,7 @@ import pytest
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.kernels.lloyd.sketch import SINGLES
+from kmx.kernels.partition import partition_sse
 from kmx.kernels.points import Points
 from kmx.kernels.sphere import on_sphere
 from tests import reference
@@ -101,6 +102,36 @@ def test_long_noisy_rows_whose_centres_crowd_near_the_mean(outlier):
     X = np.random.default_rng(0).random((8200, 100))
     X[0] *= outlier
     assert_as_reference(X, X[:4], max_iter=6)
+
+
+@pytest.mark.parametrize("shape", SHAPES[1:-1])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("stamps", [[1.7e18 + 768], [-1.1e100], [0.0, 1.6e18 + 256, 1.7e18 + 768]])
+def test_a_huge_value_shared_by_a_cluster_does_not_drown_its_other_columns(shape, weighted, stamps):
+    rng, (n, d, k) = np.random.default_rng(1), shape
+    X, weights = blobs(rng, n, d), rng.random(n) if weighted else None
+    batches = np.arange(n) % len(stamps)
+    X[:, 0] = 1024 * batches
+    expected = reference.lloyd(X, X[:k], 20, weights)
+    X[:, 0] = np.take(stamps, batches)
+    fit = lloyd(Points(X, weights=weights), X[:k], 20)
+    np.testing.assert_array_equal(fit.labels, expected.labels)
+    np.testing.assert_array_equal(fit.centers[fit.labels, 0], X[:, 0])
+    np.testing.assert_allclose(fit.history[:, 2], expected.history, 1e-9)
+    assert partition_sse(Points(X, weights=weights), fit.labels) == pytest.approx(expected.sse)
+
+
+def test_means_far_from_zero_are_rounded_once():
+    steps = np.random.default_rng(0).integers(1000, size=(20_000, 2))
+    X = 1.7e18 + 256 * steps
+    fit = lloyd(Points(X), X[:5])
+    assert fit.converged
+    np.testing.assert_array_equal(fit.centers, 1.7e18 + 256 * reference.means(steps, fit.labels))
+
+
+def test_a_refill_that_restores_the_labels_ends_the_fit():
+    X = np.array([[0], [1e-200], [1]])  # The first two are a distance of 0 apart.
+    assert assert_as_reference(X, X).iterations == 2
 
 
 def test_a_start_that_is_all_far_away_still_works():

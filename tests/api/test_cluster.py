@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,37 @@ def test_centres_given_as_the_start_are_prepared_as_rows_are(distance, unit):
 def test_rows_of_no_weight_are_labelled_by_the_algorithms_own_distance():
     fit = kmx.cluster(np.r_[IRIS, IRIS], 3, "wkmeans", sample_weight=np.repeat([1, 0], 150))
     np.testing.assert_array_equal(fit.labels[150:], fit.labels[:150])
+
+
+@pytest.mark.parametrize("distance", ["cosine", "correlation"])
+def test_a_row_with_no_direction_is_refused_only_if_it_has_weight(distance):
+    X, weights = np.r_[np.zeros((2, 4)), IRIS], np.r_[0, 0, np.ones(150)]
+    fit = kmx.cluster(X, 3, distance=distance, sample_weight=weights)
+    np.testing.assert_array_equal(fit.labels[2:], kmx.cluster(IRIS, 3, distance=distance).labels)
+    weights[1] = 1
+    with pytest.raises(kmx.InputError, match="Row 2 "):
+        kmx.cluster(X, 3, distance=distance, sample_weight=weights)
+
+
+@pytest.mark.parametrize(("d", "dtype"), [(11, "f8"), (100, "f8"), (100, "f4"), (130, "u1")])
+@pytest.mark.parametrize("distance", ["euclidean", "cosine", "correlation"])
+@pytest.mark.parametrize(("order", "has_zeros"), [("F", False), ("C", True), ("F", True)])
+def test_no_layout_distance_or_weight_takes_a_fit_past_its_memory(
+    monkeypatch, d, dtype, distance, order, has_zeros
+):
+    rng = np.random.default_rng(d)
+    X = (rng.random((20_000, d)) * 255).astype(dtype, order=order)
+    weights = np.arange(len(X)) % 50 if has_zeros else None
+    settings = {"distance": distance, "sample_weight": weights, "max_iter": 4, "threads": 1}
+    expected = kmx.cluster(X, 5, **settings)
+    monkeypatch.setattr("kmx.kernels.points.MEMORY_BYTES", 0)  # As if X were over 200 MB.
+    tracemalloc.start()
+    fit = kmx.cluster(X, 5, **settings)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4 * X.size + X.nbytes
+    np.testing.assert_array_equal(fit.labels, expected.labels)
+    np.testing.assert_array_equal(fit.centers, expected.centers)
 
 
 def test_a_fit_may_use_threads_while_python_exits():

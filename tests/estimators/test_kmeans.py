@@ -48,6 +48,12 @@ def test_predict_gives_the_labels_again_far_from_the_origin():
     np.testing.assert_array_equal(model.transform(X).argmin(axis=1), model.labels_)
 
 
+def test_rows_too_close_to_fit_can_still_be_predicted():
+    model = KMeans(2, init=[[5], [1]]).fit([[5], [1]])
+    assert model.predict([[1e-200], [3e-200]]).tolist() == [1, 1]
+    assert model.score([[1e-200], [3e-200]]) == -2
+
+
 def test_a_pipeline_survives_pickling():
     pipeline = make_pipeline(StandardScaler(), KMeans(3, random_state=0)).fit(WINE)
     restored = pickle.loads(pickle.dumps(pipeline))

@@ -52,3 +52,4 @@ helper = register_jitable(error_model="numpy", forceinline=False, **_OPTIONS)
 """A function that only kernels call."""
 
 inline_helper = register_jitable(error_model="numpy", forceinline=True, **_OPTIONS)
+"""A small helper that is compiled into each kernel that calls it."""

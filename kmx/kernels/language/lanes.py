@@ -49,6 +49,18 @@ def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
+def load_vector(builder: Any, pointer: Any, vector: Any) -> Any:
+    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
+
+
+def store_vector(builder: Any, pointer: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+
+def shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(I32, len(places))(list(places)))
+
+
 def repeated(builder: Any, value: Any, count: int = WIDTH) -> Any:
     one = builder.insert_element(ir.VectorType(value.type, count)(None), value, I32(0))
     return builder.shuffle_vector(one, one, ir.VectorType(I32, count)(None))
@@ -117,17 +129,13 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "
     _define(getattr(operator, _name), "fcmp_ordered", "icmp_signed", _sign)
 
 
-def _converted(builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
-    if given == wanted.dtype:
-        return value
-    if isinstance(given, types.Float):
-        if not wanted.is_real:
-            return builder.fptosi(value, wanted.vector)
-        return (builder.fpext if wanted == DOUBLES else builder.fptrunc)(value, wanted.vector)
-    is_signed = getattr(given, "signed", False)
-    if wanted.is_real:
-        return (builder.sitofp if is_signed else builder.uitofp)(value, wanted.vector)
-    return (builder.sext if is_signed else builder.zext)(value, wanted.vector)
+def converted(builder: Any, value: Any, wanted: Lanes) -> Any:
+    """Any vector as real lanes. Bytes have no sign, and other whole numbers have."""
+    if isinstance(element := value.type.element, ir.IntType):
+        return (builder.uitofp if element.width == 8 else builder.sitofp)(value, wanted.vector)
+    return (builder.fptrunc if wanted.dtype == types.float32 else builder.fpext)(
+        value, wanted.vector
+    )
 
 
 @intrinsic
@@ -154,14 +162,14 @@ def lane_numbers(_: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
     """Sixteen values. Bytes become float32."""
-    kind = SINGLES if array.dtype == types.uint8 else Lanes(array.dtype)
+    is_bytes = array.dtype == types.uint8
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
-        start = builder.bitcast(address(context, builder, array, *args), vector.as_pointer())
-        return _converted(builder, builder.load(start, align=1), array.dtype, kind)
+        values = load_vector(builder, address(context, builder, array, *args), vector)
+        return converted(builder, values, SINGLES) if is_bytes else values
 
-    return kind(array, types.intp), lower
+    return (SINGLES if is_bytes else Lanes(array.dtype))(array, types.intp), lower
 
 
 @intrinsic
@@ -177,22 +185,19 @@ def broadcast(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = address(context, builder, array, *args[:2])
-        builder.store(args[2], builder.bitcast(start, value.vector.as_pointer()), align=1)
+        store_vector(builder, address(context, builder, array, *args[:2]), args[2])
 
     return types.none(array, types.intp, Lanes(array.dtype)), lower
 
 
 def _conversion(kind: Lanes) -> Any:
     def convert(_: Any, value: Any) -> Any:
-        return kind(value), lambda _, builder, __, args: _converted(
-            builder, args[0], value.dtype, kind
-        )
+        return kind(value), lambda _, builder, __, args: converted(builder, args[0], kind)
 
     return intrinsic(convert)
 
 
-to_singles, to_doubles, to_integers = map(_conversion, (SINGLES, DOUBLES, INTEGERS))
+to_singles, to_doubles = map(_conversion, (SINGLES, DOUBLES))
 
 
 @intrinsic
@@ -256,7 +261,7 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
         chosen = _as_lanes(context, builder, args[1], a, kind)
         return builder.select(args[0], chosen, _as_lanes(context, builder, args[2], b, kind))
 
-    return kind(MASK, a, b), lower
+    return kind(mask, a, b), lower
 
 
 @intrinsic
@@ -264,9 +269,9 @@ def mask_bits(_: Any, mask: Any) -> Any:
     """A whole number whose bit i is lane i of the mask."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), ir.IntType(64))
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.vector.count)), ir.IntType(64))
 
-    return types.int64(MASK), lower
+    return types.int64(mask), lower
 
 
 @intrinsic
@@ -297,8 +302,9 @@ def lane_min(_: Any, value: Any) -> Any:
 
 def _folded(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := value.type.count // 2) > 0:
-        places = [ir.VectorType(I32, half)(list(range(at, at + half))) for at in (0, half)]
-        value = combine(*(builder.shuffle_vector(value, value, part) for part in places))
+        value = combine(
+            *(shuffled(builder, value, value, range(at, at + half)) for at in (0, half))
+        )
     return builder.extract_element(value, I32(0))
 
 

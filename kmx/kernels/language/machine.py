@@ -17,8 +17,13 @@ from kmx.kernels.language.lanes import (
     Lanes,
     address,
     call,
+    converted,
+    load_vector,
     repeated,
+    shuffled,
+    store_vector,
 )
+from kmx.kernels.language.structs import CACHE_LINE
 
 OCTET = 8
 OCTETS = Lanes(types.float64, OCTET)
@@ -32,18 +37,6 @@ _SET_BITS = np.array(
 
 def has_feature(context: Any, name: str) -> bool:
     return f"+{name}" in context.codegen().magic_tuple()[2].split(",")
-
-
-def load_vector(builder: Any, pointer: Any, vector: Any) -> Any:
-    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
-
-
-def store_vector(builder: Any, pointer: Any, value: Any) -> None:
-    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
-
-
-def shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(I32, len(places))(list(places)))
 
 
 def _first_lanes(builder: Any, count: Any, width: int) -> Any:
@@ -71,11 +64,10 @@ def octet_of(_: Any, value: Any) -> Any:
     return OCTETS(types.float64), lambda _, builder, __, args: repeated(builder, args[0], OCTET)
 
 
-def _widened(builder: Any, value: Any) -> Any:
-    """Bytes have no sign, and other whole numbers have."""
-    if isinstance(element := value.type.element, ir.IntType):
-        return (builder.uitofp if element.width == 8 else builder.sitofp)(value, OCTETS.vector)
-    return builder.fpext(value, OCTETS.vector)
+@intrinsic
+def octet_numbers(_: Any) -> Any:
+    """0 to 7."""
+    return OCTETS(), lambda *_: OCTETS.vector(list(map(float, range(OCTET))))
 
 
 @intrinsic
@@ -84,7 +76,9 @@ def load_octet(_: Any, pointer: Any, offset: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(args[0].type.pointee, OCTET)
-        return _widened(builder, load_vector(builder, builder.gep(args[0], args[1:]), vector))
+        return converted(
+            builder, load_vector(builder, builder.gep(args[0], args[1:]), vector), OCTETS
+        )
 
     return OCTETS(pointer, types.intp), lower
 
@@ -96,7 +90,7 @@ def load_partial_octet(_: Any, pointer: Any, offset: Any, count: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(args[0].type.pointee, OCTET)
         start = builder.gep(args[0], [args[1]])
-        return _widened(builder, _load_first(builder, start, vector, args[2]))
+        return converted(builder, _load_first(builder, start, vector, args[2]), OCTETS)
 
     return OCTETS(pointer, types.intp, types.intp), lower
 
@@ -113,29 +107,50 @@ def load_partial(_: Any, pointer: Any, offset: Any, count: Any) -> Any:
 
 @intrinsic
 def store_octet(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
-    """Store eight values as float64, or as int32 or int16 if they are whole."""
+    """Store eight values as float64, or as int32 if they are whole."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        narrow = args[2]
-        if pointer.dtype != types.float64:
-            whole = builder.fptosi(narrow, ir.VectorType(I32, OCTET))
-            narrow = builder.trunc(whole, ir.VectorType(args[0].type.pointee, OCTET))
-        store_vector(builder, builder.gep(args[0], [args[1]]), narrow)
+        is_whole = pointer.dtype == types.int32
+        values = builder.fptosi(args[2], ir.VectorType(I32, OCTET)) if is_whole else args[2]
+        store_vector(builder, builder.gep(args[0], [args[1]]), values)
 
     return types.none(pointer, types.intp, OCTETS), lower
 
 
 @intrinsic
-def store_partial_octet(_: Any, pointer: Any, offset: Any, value: Any, count: Any) -> Any:
-    """Store up to eight values as float32."""
+def store_partial(_: Any, pointer: Any, offset: Any, value: Any, count: Any) -> Any:
+    """Store no more than the first `count` lanes."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        narrow = builder.fptrunc(args[2], ir.VectorType(ir.FloatType(), OCTET))
-        start = builder.bitcast(builder.gep(args[0], [args[1]]), narrow.type.as_pointer())
-        mask = _first_lanes(builder, args[3], OCTET)
-        call(builder, "llvm.masked.store", ir.VoidType(), narrow, start, I32(1), mask)
+        start = builder.bitcast(builder.gep(args[0], [args[1]]), value.vector.as_pointer())
+        mask = _first_lanes(builder, args[3], value.vector.count)
+        call(builder, "llvm.masked.store", ir.VoidType(), args[2], start, I32(1), mask)
 
-    return types.none(pointer, types.intp, OCTETS, types.intp), lower
+    return types.none(pointer, types.intp, value, types.intp), lower
+
+
+@intrinsic
+def store_shorts(_: Any, pointer: Any, offset: Any, value: Any, is_half: Any) -> Any:
+    """Store the low sixteen bits of each lane, or of the first eight lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = builder.gep(args[0], [args[1]])
+        shorts = builder.trunc(args[2], ir.VectorType(ir.IntType(16), WIDTH))
+        with builder.if_else(args[3]) as (half, whole):
+            with half:
+                store_vector(builder, start, shuffled(builder, shorts, shorts, range(OCTET)))
+            with whole:
+                store_vector(builder, start, shorts)
+
+    return types.none(pointer, types.intp, INTEGERS, types.boolean), lower
+
+
+@intrinsic
+def join_octets(_: Any, low: Any, high: Any) -> Any:
+    """Two octets, rounded to sixteen float32 values."""
+    return SINGLES(OCTETS, OCTETS), lambda _, builder, __, args: converted(
+        builder, shuffled(builder, args[0], args[1], range(WIDTH)), SINGLES
+    )
 
 
 def _gathered(builder: Any, kind: Lanes, table: Any, places: Any) -> Any:
@@ -212,6 +227,14 @@ def prefetch(_: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """The condition itself. LLVM then keeps the cost of that branch out of the other."""
+    return types.boolean(types.boolean), lambda _, builder, __, args: call(
+        builder, "llvm.expect", args[0].type, args[0], cgutils.false_bit
+    )
+
+
+@intrinsic
 def atomic_read(_: Any, pointer: Any) -> Any:
     return types.int64(pointer), lambda _, builder, __, args: builder.load_atomic(
         args[0], "acquire", 8
@@ -236,13 +259,26 @@ def atomic_replace(_: Any, pointer: Any, old: Any, new: Any) -> Any:
     return types.boolean(pointer, types.int64, types.int64), lower
 
 
-@intrinsic
-def scratch(_: Any, like: Any) -> Any:
-    """Room on the stack for 32 values of a type, or 32 pointers like the one given."""
-    element = getattr(like, "instance_type", like)
-    return types.CPointer(element)(like), lambda context, builder, *_: cgutils.alloca_once(
-        builder, context.get_data_type(element), 32
-    )
+def allocate(context: Any, builder: Any, element: Any, count: int) -> Any:
+    """Emit room on the stack, which lasts until the function that is being compiled returns."""
+    start = cgutils.alloca_once(builder, context.get_data_type(element), count)
+    start.align = CACHE_LINE
+    return start
+
+
+def stack_room(count: int) -> Any:
+    """An intrinsic that gives room for `count` values of a type, or pointers like the one given."""
+
+    def room(_: Any, like: Any) -> Any:
+        element = getattr(like, "instance_type", like)
+        return types.CPointer(element)(like), lambda context, builder, *_: allocate(
+            context, builder, element, count
+        )
+
+    return intrinsic(room)
+
+
+scratch = stack_room(32)
 
 
 @intrinsic

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from kmx.kernels.exact import exact_square
 from kmx.kernels.language.helpers import helper, inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
@@ -32,7 +33,6 @@ from kmx.kernels.language.machine import (
     atomic_add,
     gather,
     gather_few,
-    lowest_bit,
     prefetch,
     scratch,
 )
@@ -40,7 +40,7 @@ from kmx.kernels.language.structs import Integers, Singles
 from kmx.kernels.lloyd.sketch import FAR, at_least, at_most, is_surely_nearer, note_extremes
 from kmx.kernels.lloyd.state import PASSES, SURCHARGE, Desk, Fit
 from kmx.kernels.lloyd.tiles import length_and_unit, pair_square, tile_squares
-from kmx.kernels.source import exact_square, prefetch_row
+from kmx.kernels.source import prefetch_row
 
 _UP, _DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # They outweigh the rounding of a bound's own update.
 
@@ -49,7 +49,7 @@ _UP, _DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # They outweigh the rounding of a bound
 def assign_chunk(fit: Fit, desk: Desk, chunk: int) -> None:
     first = chunk * fit.chunk
     end = min(first + fit.chunk, fit.source.n)
-    desk.moves, desk.surcharge, count = first, 0, end - first
+    desk.pending_count, desk.surcharge, count = 0, 0, end - first
     note_extremes(fit.sketch, fit.panel, fit.k)
     is_sparse = False
     if fit.board[PASSES] > 0:
@@ -61,7 +61,7 @@ def assign_chunk(fit: Fit, desk: Desk, chunk: int) -> None:
             for i in range(first, end, WIDTH):
                 store(desk.active, i - first, minimum(lane_numbers() + i, end - 1))
         _scan_all(fit, desk, count)
-    fit.move_counts[chunk] = desk.moves - first
+    fit.move_counts[chunk] = _relabel(fit, desk, first)
     atomic_add(fit.board + SURCHARGE, desk.surcharge)
 
 
@@ -149,7 +149,7 @@ def _scan_all(fit: Fit, desk: Desk, count: int) -> None:
         second = rival_bound = at_least(sketch, panel, second, lengths, units)
         if fit.groups > 1:
             rival_bound = minimum(second, at_least(sketch, panel, rival, lengths, units))
-        _conclude(fit, desk, rows, filled, nearest, upper, second, rival_bound)
+        _conclude(fit, desk, place, filled, nearest, upper, second, rival_bound)
 
 
 @inline_helper
@@ -191,7 +191,7 @@ def _scan_groups(fit: Fit, desk: Desk, first: int, end: int, count: int) -> bool
         rows = desk.active + place
         nearest, upper = gather(desk.nearest + -first, rows), gather(fit.upper, rows)
         second, rival = gather(desk.second + -first, rows), gather(desk.rival + -first, rows)
-        _conclude(fit, desk, rows, min(count - place, WIDTH), nearest, upper, second, rival)
+        _conclude(fit, desk, place, min(count - place, WIDTH), nearest, upper, second, rival)
     return True
 
 
@@ -247,49 +247,48 @@ def _scan_group(fit: Fit, desk: Desk, first: int, group: int, listed: Integers, 
 
 @inline_helper
 def _conclude(
-    fit: Fit,
-    desk: Desk,
-    rows: Integers,
-    filled: int,
-    nearest: Any,
-    upper: Any,
-    second: Any,
-    rival: Any,
+    fit: Fit, desk: Desk, place: int, filled: int, nearest: Any, upper: Any, second: Any, rival: Any
 ) -> None:
-    """Give a tile's rows their bounds and labels, and list those whose label is new."""
-    found, places = scratch(np.int32), scratch(np.int32)
-    uppers, seconds = scratch(np.float32), scratch(np.float32)
-    base = rows[0] & -WIDTH
-    offsets, is_tied = load(rows, 0) - base, rival <= upper
-    store(found, 0, where(lane_numbers() < filled, nearest, 0))
-    store(uppers, 0, upper)
+    """Give a tile of active rows their bounds, and list those that `_relabel` must look at."""
+    rows, labels = desk.active + place, fit.labels
+    base, is_tied, is_row = rows[0] & -WIDTH, rival <= upper, lane_numbers() < filled
     second, is_block = where(is_tied, 0, second), filled == WIDTH and rows[WIDTH - 1] - base < WIDTH
-    all_upper, lower, labels = fit.upper, fit.lower + base * fit.groups, fit.labels
+    all_upper, lower = fit.upper, fit.lower + base * fit.groups
     if is_block and fit.groups == 1:
         store(all_upper, base, upper)
         store(lower, 0, second)
     else:
+        places, uppers, seconds = scratch(np.int32), scratch(np.float32), scratch(np.float32)
+        offsets = load(rows, 0) - base
         in_lower = (offsets & -WIDTH) * fit.groups + (offsets & (WIDTH - 1))
         store(places, 0, in_lower + (nearest >> fit.shift) * WIDTH)
+        store(uppers, 0, upper)
         store(seconds, 0, second)
         for r in range(filled):
             all_upper[rows[r]], lower[places[r]] = uppers[r], seconds[r]
-    ties = mask_bits(is_tied) & ((1 << filled) - 1)
-    while ties:
-        r, ties = lowest_bit(ties), ties & (ties - 1)
-        if not is_surely_nearer(fit.sketch, fit.panel, np.intp(rows[r]), uppers[r], lane(rival, r)):
-            found[r] = _settle(fit, desk, np.intp(rows[r]))
-    if fit.board[PASSES] == 0:  # Every row is scanned, so the tile is a block.
-        return store(labels, base, load(found, 0))
+    if fit.board[PASSES] == 0:  # Every row is scanned, so the tile is a block. None has moved.
+        store(labels, base, where(is_row, nearest, 0))
     before = load(labels, base) if is_block else gather(labels, rows)
-    changes = mask_bits(load(found, 0) != before) & ((1 << filled) - 1)
-    while changes:
-        r, changes = lowest_bit(changes), changes & (changes - 1)
-        i = rows[r]
-        fit.moved[desk.moves], fit.moved_from[desk.moves] = i, labels[i]
-        fit.moved_to[desk.moves] = labels[i] = found[r]
-        desk.moves += 1
-    return None
+    store(desk.found, place, nearest)
+    store(desk.found_rival, place, rival)
+    is_pending = (is_tied | (nearest != before)) & is_row
+    desk.pending_count = append_set(desk.pending, desk.pending_count, place, is_pending)
+
+
+@inline_helper
+def _relabel(fit: Fit, desk: Desk, first: int) -> int:
+    """Label the pending rows, list those that change cluster, and return how many do."""
+    moves, count = first, desk.pending_count
+    for at in range(count):
+        place = desk.pending[at]
+        i, label, rival = np.intp(desk.active[place]), desk.found[place], desk.found_rival[place]
+        upper = fit.upper[i]
+        if rival <= upper and not is_surely_nearer(fit.sketch, fit.panel, i, upper, rival):
+            label = _settle(fit, desk, i)
+        fit.moved[moves], fit.moved_from[moves], fit.moved_to[moves] = i, fit.labels[i], label
+        moves += label != fit.labels[i]
+        fit.labels[i] = label
+    return moves - first
 
 
 @helper

@@ -35,5 +35,4 @@ def fold(points: Points) -> Folded | None:
         return None
     copies = np.bincount(places).astype(np.float64)
     weights: Array = copies if points.weights is None else np.bincount(places, points.weights)
-    values = points.values.take(firsts[:count], axis=0)
-    return Folded(Points(values, points.divisor, weights), copies, places)
+    return Folded(points.subset(firsts[:count], weights), copies, places)

@@ -6,34 +6,42 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array
+from kmx.kernels.exact import byte_square
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
     add_product,
+    as_bits,
+    lane,
     lane_min,
+    lane_numbers,
     lane_sum,
     load,
     maximum,
     minimum,
+    splat,
     sqrt,
     store,
+    to_singles,
+    where,
+    zeros,
 )
 from kmx.kernels.language.machine import (
     OCTET,
+    dot_pairs,
+    join_octets,
     load_octet,
     octet_of,
     prefetch,
     reinterpret,
+    scratch,
+    stack_room,
     store_octet,
-    store_partial_octet,
+    store_partial,
+    store_shorts,
 )
-from kmx.kernels.language.structs import (
-    Bytes,
-    Doubles,
-    Singles,
-    new_room,
-    view,
-)
+from kmx.kernels.language.structs import Bytes, Doubles, Singles, new_room, view
+from kmx.kernels.lloyd.products import line_maxima, line_sums, whole_line_sums
 from kmx.kernels.lloyd.sketch import (
     BYTES,
     REMOTE,
@@ -41,28 +49,34 @@ from kmx.kernels.lloyd.sketch import (
     SHORT_MAX,
     SHORTS,
     SINGLES,
+    WIDEST_WHOLE,
     Panel,
     Sketch,
     plan_sketch,
+    rows_at_once,
 )
 from kmx.kernels.source import (
     FLOAT64,
     LARGEST,
     Source,
-    byte_square,
+    for_each_form,
     padded_rows,
     read_octet,
+    read_whole_octet,
+    row_address,
     source_row,
 )
 from kmx.kernels.threads import over_ranges
 
-_SAMPLE = 128
-_BATCH_BYTES = 2**13
-_TO_WHOLE = 1.5 * 2.0**52  # Adding it and taking it away rounds to a whole number.
+_BATCH_VALUES = 2**12
+_AHEAD_BYTES = 2**13
+_TO_WHOLE = 1.5 * 2.0**23  # Added to a float32, it leaves the nearest whole number in the low bits.
+_staging = stack_room(WIDEST_WHOLE)  # Rows in float32, on their way to int16.
+_lines = stack_room(WIDTH * WIDTH)
 
 
 def make_sketch(
-    source: Source, kind: int, threads: int, scale: float = 1.0
+    source: Source, kind: int, threads: int, scale: float = 1.0, origin: Array | None = None
 ) -> tuple[Sketch, float]:
     """Also returns the longest row's length. Outside SHORTEST to LONGEST, try another scale."""
     n, d = source.n, source.d
@@ -72,9 +86,11 @@ def make_sketch(
         view(sketch, sketch.last_row, d, np.uint8)[:] = source.values[-1]
     else:
         sketch = Sketch(new_room(size, np.empty), 0, scale, *members)
-    if has_origin := kind == SHORTS and n >= 64 * _SAMPLE and d >= 48:
-        view(sketch, sketch.origin, source.width, float)[:] = _trimmed_mean(source)
-    has_origin |= kind == BYTES  # At zero.
+    if origin is not None:
+        view(sketch, sketch.origin, source.width, float)[:] = padded_rows(
+            origin[None], source.width
+        )
+    has_origin = origin is not None or kind == BYTES  # That of bytes is zero.
     longest = max(over_ranges(_narrow_rows, n, d, threads, source, sketch, has_origin))
     if kind == BYTES:
         sketch.center_limit = (2**31 - 1) / (1.001 * longest + 1) - 2 * sketch.center_error
@@ -83,9 +99,8 @@ def make_sketch(
     return sketch, longest
 
 
-def _trimmed_mean(source: Source) -> Array:
-    """The mean of a sample's inner rows. The nearer the origin to the centres, the fewer ties."""
-    rows = padded_rows(source.values[:: source.n // _SAMPLE], source.width)
+def trimmed_mean(rows: Array) -> Array:
+    """The mean of the inner rows. The nearer the origin is to the centres, the fewer ties."""
     with np.errstate(all="ignore"):  # NaN is found later, with its row.
         gaps = rows - rows.mean(axis=0)
         squares = np.einsum("ij,ij->i", gaps, gaps)
@@ -95,44 +110,73 @@ def _trimmed_mean(source: Source) -> Array:
 
 @entry
 def _narrow_rows(source: Source, sketch: Sketch, has_origin: bool, first: int, end: int) -> float:
-    """Returns at least the longest length and at most 3 times it, or infinity for bad values."""
-    d, form, kind, longest = source.d, source.form, sketch.kind, 0.0
+    """Returns an upper bound on the rows' lengths, or infinity for bad values."""
+    origin, offsets = sketch.origin, octet_of(0.0)
     if not has_origin:
-        _find_origin(source, sketch.origin)  # Each thread writes the same values.
-    offsets = octet_of(0.0)
-    for f in range(0, d, OCTET):
-        offsets += load_octet(sketch.origin, f) * load_octet(sketch.origin, f)
-    is_usable = lane_sum(offsets) <= LARGEST * LARGEST
-    if kind == SINGLES:
-        tops = sums = octet_of(0.0)
-        for i in range(first, end):
-            row, out = source_row(source, i), sketch.rows + i * sketch.stride
-            prefetch(row + _BATCH_BYTES)
-            parts = _write_singles(sketch, row, form, d, 1.0, out)
-            tops, sums = maximum(parts, tops), sums + parts
-        return math.sqrt(lane_sum(tops)) if is_usable and lane_sum(sums) >= 0 else np.inf
-    # Each step is done for a batch of rows before the next, so that their long chains overlap.
-    lengths, units, batch = sketch.lengths, sketch.units, _BATCH_BYTES // source.row_bytes + 1
-    batch = batch if batch < WIDTH else batch & -WIDTH
+        _find_origin(source, origin)  # Each thread writes the same values.
+    for f in range(0, source.d, OCTET):
+        offsets += load_octet(origin, f) * load_octet(origin, f)
+    if sketch.kind == SINGLES:
+        square = _narrow_to_singles(source.form, source, sketch, first, end)
+    elif sketch.kind == SHORTS:
+        square = _narrow_to_shorts(source.form, source, sketch, first, end)
+    else:
+        square = _measure_bytes(source, sketch, first, end)
+    return math.sqrt(square) if lane_sum(offsets) <= LARGEST * LARGEST else np.inf
+
+
+@for_each_form
+def _narrow_to_singles(form: int, source: Source, sketch: Sketch, first: int, end: int) -> float:
+    """Short rows are joined into one long row, as is the origin, so that no lane is wasted."""
+    d, step = source.d, 1 if source.lens.form else rows_at_once(source.d)
+    for f in range(step * d):
+        sketch.joined_origin[f] = sketch.origin[f] if f < d else sketch.joined_origin[f - d]
+    top = total = zeros()
+    for i in range(first, end, step):
+        out, count = (
+            reinterpret(sketch.rows + i * sketch.stride, np.float32),
+            min(step, end - i) * d,
+        )
+        row, origin = source_row(source, i), sketch.joined_origin
+        sums, tops = _write_singles(row, form, count, 1.0, origin, sketch.scale, out, count)
+        top, total = maximum(tops, top), total + sums
+    return d * np.float64(_lane_max(top)) if lane_sum(total) >= 0 else np.inf
+
+
+@for_each_form
+def _narrow_to_shorts(form: int, source: Source, sketch: Sketch, first: int, end: int) -> float:
+    """Rows go in batches, whose lengths and units are then found together, a row to a lane."""
+    d, origin, width = source.d, sketch.origin, (source.d + WIDTH - 1) & -WIDTH
+    staged, batch = _staging(np.float32), min(_BATCH_VALUES // width + 1, WIDTH)
+    sum_lines, top_lines, whole_lines = _lines(np.float32), _lines(np.float32), _lines(np.int32)
+    factors, top, total = scratch(np.float32), zeros(), zeros()
     for start in range(first, end, batch):
-        stop, ahead = min(start + batch, end), 2 * batch * source.row_bytes
-        for i in range(start, stop):
-            row = source_row(source, i)
-            if kind == BYTES:
-                square, unit = float(byte_square(row, reinterpret(sketch.origin, np.uint8), d)), 1.0
-            else:
-                square, unit = _measure(sketch, row, form, d, 1.0, SHORT_LENGTH)
-            units[i], lengths[i] = unit, square
-            longest = max(longest, square) if square == square else np.inf
-        if kind == SHORTS:
-            _take_roots(units, start, stop)
-            for i in range(start, stop):
-                row = source_row(source, i)
-                out = sketch.rows + i * sketch.stride
-                unit = np.float64(units[i])
-                lengths[i] = _write_shorts(sketch, row, form, d, 1.0, unit, out, ahead)
-        _take_roots(lengths, start, stop)
-    return math.sqrt(longest) if is_usable else np.inf
+        count = min(batch, end - start)
+        for r in range(count):
+            row, out = source_row(source, start + r), staged + r * width
+            sums, tops = _write_singles(row, form, d, 1.0, origin, sketch.scale, out, width)
+            store(sum_lines, r * WIDTH, sums)
+            store(top_lines, r * WIDTH, tops)
+        squares = where(lane_numbers() < count, line_sums(sum_lines), 0)
+        units = _least_units(squares, line_maxima(top_lines), SHORT_LENGTH)
+        store(factors, 0, 1 / units)
+        for r in range(count):
+            shorts = sketch.rows + (start + r) * sketch.stride
+            store(whole_lines, r * WIDTH, _write_shorts(staged + r * width, d, factors[r], shorts))
+        lengths = sqrt(to_singles(whole_line_sums(whole_lines))) * units
+        store_partial(sketch.lengths, start, lengths, count)
+        store_partial(sketch.units, start, units, count)
+        top, total = maximum(squares, top), total + squares
+    return np.float64(_lane_max(top)) if lane_sum(total) >= 0 else np.inf
+
+
+@inline_helper
+def _measure_bytes(source: Source, sketch: Sketch, first: int, end: int) -> float:
+    most, zero = 0, reinterpret(sketch.origin, np.uint8)
+    for i in range(first, end):
+        square = byte_square(row_address(source, i), zero, source.d)
+        sketch.lengths[i], sketch.units[i], most = math.sqrt(square), 1, max(most, square)
+    return float(most)
 
 
 @helper
@@ -141,79 +185,98 @@ def place_center(
 ) -> None:
     """Put a centre into the panel. `lift` is added to all its squared distances."""
     out, row = panel.rows + j * sketch.panel_stride, reinterpret(center, np.uint8)
-    d, gain, form = source.d, source.divisor, np.intp(FLOAT64)
-    if sketch.kind == SINGLES:
-        square = unit = lane_sum(_write_singles(sketch, row, form, d, gain, out))
-    else:
-        square, unit = _measure(sketch, row, form, d, gain, sketch.center_limit)
-    base, unit = lift * sketch.scale * sketch.scale, np.float64(np.float32(math.sqrt(unit)))
+    d, form, is_singles = source.d, np.intp(FLOAT64), sketch.kind == SINGLES
+    singles = reinterpret(out, np.float32) if is_singles else _staging(np.float32)
+    room = d if is_singles else d + WIDTH
+    sums, tops = _write_singles(
+        row, form, d, source.divisor, sketch.origin, sketch.scale, singles, room
+    )
+    square, base = lane_sum(sums), lift * sketch.scale * sketch.scale
+    units = _least_units(splat(square), splat(_lane_max(tops)), sketch.center_limit)
+    unit = math.sqrt(square) if is_singles else lane(units, 0)
     if not square < REMOTE * REMOTE:
-        base, unit = REMOTE * REMOTE, 0.0
+        base, unit = REMOTE * REMOTE, np.float32(0)
         for place in range(sketch.panel_stride):
             out[place] = 0
-    elif sketch.kind != SINGLES:
-        base += _write_shorts(sketch, row, form, d, gain, unit, out, np.intp(0))
+    elif not is_singles:
+        _write_shorts(singles, d, np.float32(1) / unit, out)
+        squares = octet_of(0.0)  # Against rows of bytes, a centre's square may overflow an int32.
+        for f in range(0, d, OCTET):
+            shorts = load_octet(reinterpret(out, np.int16), f)
+            squares += shorts * shorts
+        base += lane_sum(squares) * unit * unit
     panel.bases[j], panel.units[j] = base, unit
 
 
 @inline_helper
-def _moved(sketch: Sketch, row: Bytes, form: int, f: int, d: int, gain: float) -> Any:
-    return read_octet(row, form, f, d) * gain - load_octet(sketch.origin, f)
-
-
-@inline_helper
-def _measure(
-    sketch: Sketch, row: Bytes, form: int, d: int, gain: float, limit: float
-) -> tuple[float, float]:
-    """The squares of the length of `row * gain`, and of the least unit that it can have."""
-    sums = tops = octet_of(0.0)
-    for f in range(0, d, OCTET):
-        values = _moved(sketch, row, form, f, d, gain) * sketch.scale
-        sums, tops = sums + values * values, maximum(tops, values * values)
-    square, top = lane_sum(sums), -lane_min(0 - tops)
-    unit = max(top * SHORT_MAX**-2, square * (1 / (limit * limit)))
-    return square, max(unit, 2.0**-124) * (1 + 2e-6)
-
-
-@inline_helper
-def _write_singles(sketch: Sketch, row: Bytes, form: int, d: int, gain: float, out: Bytes) -> Any:
-    """Returns eight parts of the squared length."""
-    sums = octet_of(0.0)
-    for f in range(0, d, OCTET):
-        values = _moved(sketch, row, form, f, d, gain) * sketch.scale
-        sums += values * values
-        store_partial_octet(reinterpret(out, np.float32), f, values, d - f)
-    return sums
-
-
-@inline_helper
-def _write_shorts(
-    sketch: Sketch,
+def _write_singles(
     row: Bytes,
     form: int,
     d: int,
     gain: float,
-    unit: float,
-    out: Bytes,
-    ahead: int,
-) -> float:
-    """Write `row * gain` in whole units, and return the square of that row's length."""
-    sums, factor = octet_of(0.0), sketch.scale / unit
-    for f in range(0, d, OCTET):
-        prefetch(row + (ahead + f * abs(form)))
-        values = add_product(_TO_WHOLE, _moved(sketch, row, form, f, d, gain), factor) - _TO_WHOLE
-        sums += values * values
-        store_octet(reinterpret(out, np.int16), f, values)
-    return lane_sum(sums) * unit * unit
+    origin: Doubles,
+    scale: float,
+    out: Singles,
+    room: int,
+) -> tuple[Any, Any]:
+    """Write `(row * gain - origin) * scale`, then zeros as far as there is room.
+
+    Returns, by lane, the sum of the squares and the largest.
+    """
+    sums = tops = zeros()
+    f, ahead = 0, row + _AHEAD_BYTES
+    while f + WIDTH <= d:
+        prefetch(ahead + f * abs(form))
+        prefetch(ahead + (f + OCTET) * abs(form))
+        low = read_whole_octet(row, form, f) * gain - load_octet(origin, f)
+        high = read_whole_octet(row, form, f + OCTET) * gain - load_octet(origin, f + OCTET)
+        values = join_octets(low * scale, high * scale)
+        store(out, f, values)
+        sums, tops, f = sums + values * values, maximum(values * values, tops), f + WIDTH
+    if f == d:
+        return sums, tops
+    prefetch(ahead + f * abs(form))
+    prefetch(ahead + (f + OCTET) * abs(form))
+    low = read_octet(row, form, f, d) * gain - load_octet(origin, f)
+    high = read_octet(row, form, f + OCTET, d) * gain - load_octet(origin, f + OCTET)
+    values = where(lane_numbers() < d - f, join_octets(low * scale, high * scale), 0)
+    if f + WIDTH > room:
+        store_partial(out, f, values, room - f)
+    else:
+        store(out, f, values)
+    return sums + values * values, maximum(values * values, tops)
 
 
 @inline_helper
-def _take_roots(values: Singles, first: int, end: int) -> None:
-    whole = end - (end - first) % WIDTH
-    for i in range(first, whole, WIDTH):
-        store(values, i, sqrt(load(values, i)))
-    for i in range(whole, end):
-        values[i] = math.sqrt(values[i])
+def _lane_max(values: Any) -> float:
+    return -lane_min(0 - values)
+
+
+@inline_helper
+def _least_units(squares: Any, tops: Any, limit: float) -> Any:
+    """The least in which each value fits an int16, and the length is at most `limit` units."""
+    least = maximum(tops * SHORT_MAX**-2, squares * (1 / (limit * limit)))
+    return sqrt(maximum(least, 2.0**-124)) * (1 + 1e-6)
+
+
+@inline_helper
+def _write_shorts(singles: Singles, d: int, factor: float, out: Bytes) -> Any:
+    """Write a row times `factor` in whole numbers. Returns the sums of their squares, by lane."""
+    sums, f = splat(0), 0
+    while f + OCTET < d:
+        shorts = _in_whole_units(load(singles, f), factor)
+        store_shorts(reinterpret(out, np.int16), f, shorts, False)
+        sums, f = sums + dot_pairs(shorts, shorts), f + WIDTH
+    if f < d:
+        shorts = _in_whole_units(load(singles, f), factor)
+        store_shorts(reinterpret(out, np.int16), f, shorts, True)
+        sums += dot_pairs(shorts, shorts)
+    return sums
+
+
+@inline_helper
+def _in_whole_units(singles: Any, factor: float) -> Any:
+    return as_bits(add_product(_TO_WHOLE, singles, factor)) & 0xFFFF
 
 
 @inline_helper

@@ -52,7 +52,9 @@ def _open_next_phase(fit: Fit) -> None:
     if phase == NEW:
         return post(board, _PLACING, 1)
     if _ASSIGNING <= phase <= _ASSIGNED:
-        moves = _count_moves(fit) if phase == _ASSIGNING else n
+        if phase == _ASSIGNING:
+            fit.move_counts[0] = _count_moves(fit)
+        moves = fit.move_counts[0]
         if moves == 0:
             _record_pass(fit)
             return pause(board, _ASSIGNED, CONVERGED)
@@ -91,7 +93,6 @@ def _count_moves(fit: Fit) -> int:
             moves += 1
             sizes[old] -= 1
             sizes[new] += 1
-    fit.move_counts[0] = moves
     return moves
 
 

@@ -1,6 +1,7 @@
 """The innermost loops of narrow distances, written in LLVM so that their sums stay in registers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -8,15 +9,23 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.language.lanes import I32, INTEGERS, SINGLES, WIDTH, call, repeated
+from kmx.kernels.language.lanes import (
+    I32,
+    INTEGERS,
+    SINGLES,
+    WIDTH,
+    Lanes,
+    call,
+    load_vector,
+    repeated,
+    shuffled,
+    store_vector,
+)
 from kmx.kernels.language.machine import (
     byte_pairs,
     emit_prefetch,
     has_feature,
-    load_vector,
     pair_products,
-    shuffled,
-    store_vector,
 )
 
 STEP = 8  # Words transposed at a time.
@@ -143,17 +152,40 @@ def _across(count: int) -> Any:
     return emit
 
 
-def _lane_sums(builder: Any, lines: list[Any]) -> Any:
-    """The sum of line c, in lane c."""
+def _fold_lines(builder: Any, lines: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
+    """All the lanes of line c combined, in lane c."""
     for bit in (1, 2, 4, 8):
         lines = [*lines, lines[-1]] if len(lines) % 2 else lines
         own = [at | WIDTH if at & bit else at for at in range(WIDTH)]
         other = [place ^ bit for place in own]
         lines = [
-            builder.add(shuffled(builder, a, b, own), shuffled(builder, a, b, other))
+            combine(shuffled(builder, a, b, own), shuffled(builder, a, b, other))
             for a, b in zip(lines[::2], lines[1::2], strict=True)
         ]
     return lines[0]
+
+
+def _of_each_line(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """An intrinsic that folds sixteen lines in memory, in a sixth of the time of one by one."""
+
+    def fold(_: Any, table: Any) -> Any:
+        kind = Lanes(table.dtype)
+
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            starts = [_at(builder, args[0], r, WIDTH) for r in range(WIDTH)]
+            lines = [load_vector(builder, start, kind.vector) for start in starts]
+            return _fold_lines(builder, lines, partial(combine, builder))
+
+        return kind(table), lower
+
+    return intrinsic(fold)
+
+
+line_sums = _of_each_line(lambda builder, a, b: builder.fadd(a, b))
+whole_line_sums = _of_each_line(lambda builder, a, b: builder.add(a, b))
+line_maxima = _of_each_line(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
+)
 
 
 def _along(count: int) -> Any:
@@ -182,7 +214,7 @@ def _along(count: int) -> Any:
                             context, builder, line, load_vector(builder, place, vector)
                         )
                         builder.store(builder.add(builder.load(totals[c]), products), totals[c])
-                sums = _lane_sums(builder, [builder.load(total) for total in totals.values()])
+                sums = _fold_lines(builder, list(map(builder.load, totals.values())), builder.add)
                 for lane, c in enumerate(centers):
                     store_vector(
                         builder,

@@ -9,10 +9,9 @@ from kmx.kernels.lloyd.grouping import order_in_groups
 from kmx.kernels.lloyd.passes import NEW, TOO_COARSE, work_on_fit
 from kmx.kernels.lloyd.sketch import Panel
 from kmx.kernels.lloyd.state import (
-    BOUNDS_BYTES,
     HISTORY_ROWS,
+    PASSES,
     RECOUNTING,
-    ROW_BYTES,
     Desk,
     Fit,
     plan_fit,
@@ -33,7 +32,7 @@ class Run:
         counts_bytes = (
             source.form == UINT8 and not source.is_weighted and 32 <= d <= 2**15 and n < 2**23
         )
-        bounds_bytes = max(BOUNDS_BYTES, n * source.row_bytes) - ROW_BYTES * n if is_bounded else 0
+        bounds_bytes = points.spare_bytes() if is_bounded else 0
         plan = plan_fit(
             n, d, k, sketch.kind, sketch.words, counts_bytes, bounds_bytes, points.threads
         )
@@ -55,8 +54,8 @@ class Run:
 
     def means(self) -> Matrix:
         """A copy, in the units of X."""
-        means = self.table(self.fit.means)
-        means = means[self.fit.ranks.argsort()] if self.is_reordered else means.copy()
+        means = self.table(self.fit.anchors) + self.table(self.fit.means)
+        means = means[self.fit.ranks.argsort()] if self.is_reordered else means
         return means if self.points.divisor == 1 else means / self.points.divisor
 
     def table(self, offset: int) -> Matrix:
@@ -88,3 +87,11 @@ class Run:
         view(fit, fit.upper, row + 1, np.float32)[row] = np.inf
         lower = view(fit, fit.lower, (row // WIDTH + 1, fit.groups, WIDTH), np.float32)
         lower[-1, :, row % WIDTH] = 0
+
+    def drop_undone_moves(self) -> None:
+        """After `relabel`: with every row back where the last pass left it, nothing has moved."""
+        fit = self.fit
+        count = view(fit, fit.move_counts, 1, np.int32)
+        moved, homes = (view(fit, at, count[0], np.int32) for at in (fit.moved, fit.moved_from))
+        if fit.board[PASSES] > 1 and (fit.labels[moved] == homes).all():
+            count[0] = 0

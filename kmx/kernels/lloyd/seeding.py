@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix
+from kmx.kernels.exact import byte_square, exact_square
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
@@ -67,11 +68,10 @@ from kmx.kernels.lloyd.tiles import tile_squares, transpose_tile
 from kmx.kernels.points import Points
 from kmx.kernels.source import (
     Source,
-    byte_square,
-    exact_square,
     padded,
     prefetch_row,
     read_octet,
+    row_address,
     source_row,
     weight_of,
 )
@@ -90,8 +90,7 @@ _NEW, _WEIGHING, _COMPARING, _ADOPTING = range(4)
 _BEST = TALLY  # On the board: the candidate that is adopted.
 _RUN = 128  # Rows whose shares are totalled together.
 _BATCH = 32 * _RUN  # Rows that are compared before any of them is measured in full.
-_MOST_KEPT_WORDS, _MOST_BYTES = 48, 240 * 2**20
-_ROW_BYTES = 20  # What a row needs besides its place in a kept tile.
+_MOST_KEPT_WORDS = 48
 
 
 @struct
@@ -141,8 +140,10 @@ class _Desk:
 def spread_rows(points: Points, uniforms: Matrix, power: float) -> Array:
     """The rows that k-means++ picks, given a uniform number per centre and candidate."""
     k, candidates = uniforms.shape
+    n, words = points.n, points.sketch.words
+    keeps_tiles = words <= _MOST_KEPT_WORDS and 4 * words * n <= points.spare_bytes()
     size, members, panel, desks = _plan(
-        points.n, points.d, points.sketch.words, k, candidates, points.threads
+        n, points.d, words, k, candidates, keeps_tiles, points.threads
     )
     room, chosen = new_room(size), np.empty(k, np.int32)
     seeding = _Seeding(
@@ -154,12 +155,13 @@ def spread_rows(points: Points, uniforms: Matrix, power: float) -> Array:
 
 
 @lru_cache(256)
-def _plan(n: int, d: int, words: int, k: int, candidates: int, threads: int) -> tuple[Any, ...]:
+def _plan(
+    n: int, d: int, words: int, k: int, candidates: int, keeps_tiles: bool, threads: int
+) -> tuple[Any, ...]:
     rows, floor = padded(n, _RUN), Floor()
     runs, effort = rows // _RUN, rows * (words + 16)
     threads = max(min(threads, effort >> 17, effort * k >> 23), 1)
     tasks = min(max(effort * candidates >> 28, 4 * threads if threads > 1 else 1), runs)
-    keeps_tiles = words <= _MOST_KEPT_WORDS and (4 * words + _ROW_BYTES) * n <= _MOST_BYTES
     members = in_order(
         _Seeding, k=k, candidates=candidates, runs=runs, tasks=tasks, keeps_tiles=keeps_tiles,
         **floor.take(
@@ -229,9 +231,9 @@ def _draw(seeding: _Seeding, c: int, uniform: float) -> None:
     run, rest = _passing(seeding.totals, seeding.runs, uniform * total)
     i = run * _RUN + _passing(seeding.shares + run * _RUN, np.intp(_RUN), rest)[0]
     center, seeding.drawn[c] = seeding.centers + c * source.width, i
+    row = source_row(source, i)
     for f in range(0, source.d, OCTET):
-        values = read_octet(source_row(source, i), source.form, f, source.d)
-        store_octet(center, f, values / source.divisor)
+        store_octet(center, f, read_octet(row, source.form, f, source.d) / source.divisor)
     place_center(source, seeding.sketch, seeding.panel, c, center, 0.0)
 
 
@@ -404,8 +406,6 @@ def _adopt(seeding: _Seeding, desk: _Desk, first: int, end: int) -> None:
 def _square(seeding: _Seeding, i: int, c: int) -> float:
     source = seeding.source
     if seeding.sketch.kind == BYTES:
-        other = source_row(source, np.intp(seeding.drawn[c]))
-        return byte_square(source_row(source, i), other, source.d) / (
-            source.divisor * source.divisor
-        )
+        row, other = row_address(source, i), row_address(source, np.intp(seeding.drawn[c]))
+        return byte_square(row, other, source.d) / (source.divisor * source.divisor)
     return exact_square(source, i, seeding.centers + c * source.width)

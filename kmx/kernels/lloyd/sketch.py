@@ -17,30 +17,10 @@ from typing import Any
 import numpy as np
 
 from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import (
-    WIDTH,
-    add_product,
-    maximum,
-    minimum,
-    sqrt,
-)
-from kmx.kernels.language.machine import (
-    OCTET,
-)
-from kmx.kernels.language.structs import (
-    Bytes,
-    Doubles,
-    Floor,
-    Single,
-    Singles,
-    in_order,
-    struct,
-)
-from kmx.kernels.source import (
-    UINT8,
-    Source,
-    padded,
-)
+from kmx.kernels.language.lanes import WIDTH, add_product, maximum, minimum, sqrt
+from kmx.kernels.language.machine import OCTET
+from kmx.kernels.language.structs import Bytes, Doubles, Floor, Single, Singles, in_order, struct
+from kmx.kernels.source import UINT8, Source, padded
 
 SINGLES, SHORTS, BYTES = range(3)
 OVERREAD = 128  # Bytes that a kernel may read past the end of a row.
@@ -51,6 +31,7 @@ REMOTE = 2.0**56  # A centre beyond this length is taken to be this far from eve
 FAR = 2.0**60
 
 _ROUNDING = 2.0**-24
+NARROWEST_WHOLE, WIDEST_WHOLE = 12, 2**15  # Columns of rows that are kept as whole numbers.
 SHORT_MAX = 32767.0
 SHORT_LENGTH = 46000.0  # Its square fits an int32.
 
@@ -62,6 +43,7 @@ class Sketch:
     last_row: Row `last`, where it is safe to read past its end.
     lengths, units: Each narrow row's length, and what 1 stands for in it. SINGLES store
         neither: their rounding goes by the length, which serves as the unit too.
+    joined_origin: The origin, as many times over as `rows_at_once`.
     row_error: A narrow row is within this many units of the true one.
     center_error: Likewise for a centre.
     center_share: A narrow centre's error is at most this share of its length.
@@ -83,6 +65,7 @@ class Sketch:
     lengths: Singles
     units: Singles
     origin: Doubles
+    joined_origin: Doubles
     row_error: Single
     center_error: Single
     center_share: Single
@@ -113,9 +96,15 @@ class Panel:
 
 def best_kind(source: Source) -> int:
     """Whole numbers pay once rows are long enough to outweigh their more frequent near ties."""
-    if source.form == UINT8 and OVERREAD <= source.d <= 2**15:
-        return BYTES
-    return SHORTS if 12 <= source.d <= 2**16 else SINGLES
+    if not NARROWEST_WHOLE <= source.d <= WIDEST_WHOLE:
+        return SINGLES
+    return BYTES if source.form == UINT8 and source.d >= OVERREAD else SHORTS
+
+
+@inline_helper
+def rows_at_once(d: int) -> int:
+    """How many rows are narrowed to float32 as one."""
+    return WIDTH if d < 2 * WIDTH else 1
 
 
 @lru_cache(256)
@@ -132,8 +121,9 @@ def plan_sketch(n: int, d: int, kind: int) -> tuple[int, tuple[Any, ...]]:
     floor.take(Sketch, rows=0 if kind == BYTES else n * stride + OVERREAD)
     rows = 0 if kind == SINGLES else n
     arrays = floor.take(
-        Sketch, last_row=d + OVERREAD, origin=padded(d, OCTET), lengths=rows, units=rows
-    )
+        Sketch, last_row=d + OVERREAD, origin=padded(d, WIDTH), lengths=rows, units=rows,
+        joined_origin=padded(d * rows_at_once(d), WIDTH) * (kind == SINGLES),
+    )  # fmt: skip
     return floor.size, in_order(
         Sketch,
         **arrays | ({} if kind == BYTES else {"last_row": (n - 1) * stride}),

@@ -24,15 +24,13 @@ from kmx.kernels.lloyd.tiles import cycles
 from kmx.kernels.source import Source, padded
 from kmx.kernels.threads import ROUNDS, TALLY
 
-BOUNDS_BYTES = 200 * 2**20  # Or the size of the input, if that is more.
-ROW_BYTES = 24  # What a row needs besides its lower bounds: it comes out of the same allowance.
 HISTORY_ROWS = 128
 
 # On the board: passes begun, and the surcharge of all chunks in this one.
 PASSES, SURCHARGE = ROUNDS, TALLY
 # A cluster's ledger, since it was last summed afresh. Its SSE, SPREAD, is the sum of eight parts
 # each of what it has GAINED and LOST. WEAR is the size of other terms that were rounded on the way.
-SPREAD, WEAR, GAINED_MASS, LOST_MASS, ARRIVED_MASS, ARRIVED_SQUARES = range(6)
+SPREAD, WEAR, GAINED_MASS, LOST_MASS, ARRIVED_MASS, ARRIVED_SQUARES, IS_ANCHORED = range(7)
 GAINED, LOST, LEDGER = 8, 16, 24
 # What a cluster needs in the next update.
 NOTHING, MOVING, RECOUNTING = range(3)
@@ -53,7 +51,9 @@ class Fit:
         centers: What rows are compared with, in the units of X.
         lifts: Added to each squared distance to a centre. On the sphere it is 1 for a centre
             with no direction, which is as far from every row as one at right angles.
-        means, sums: In the units of the values.
+        anchors: Zero, but in a column where a cluster lies FAR_OUT: there, about its mean.
+            A last row of zeros serves all clusters that have no anchor, and stays in cache.
+        means, sums: Of the rows less their cluster's anchor, in the units of the values.
         arrivals: For rows of bytes, what is yet to be added to `sums`.
         drifts: How far each centre went in the last update; then the most in each group.
     """
@@ -84,6 +84,7 @@ class Fit:
     move_counts: Integers
     centers: Doubles
     lifts: Doubles
+    anchors: Doubles
     means: Doubles
     sums: Doubles
     arrivals: Integers
@@ -103,7 +104,8 @@ class Desk:
         flags: Per group and block, the rows whose bound for that group overlaps.
         nearest, least, second, rival: Per row, the nearest centre so far, and lower bounds for it,
             for the rest of its group, and for all other centres scanned.
-        moves: Where the next row that changes cluster is listed.
+        found, found_rival: Per place in `active`, the nearest centre and a bound for all others.
+        pending: The places in `active` whose rows change cluster, or are still in doubt.
         surcharge: The cycles that near ties have cost in this chunk, less those that float32
             would have added to its scans.
     """
@@ -120,10 +122,13 @@ class Desk:
     least: Singles
     second: Singles
     rival: Singles
-    moves: int
+    found: Integers
+    found_rival: Singles
+    pending: Integers
+    pending_count: int
     surcharge: int
 
-    VARIABLES = ("moves", "surcharge")
+    VARIABLES = ("pending_count", "surcharge")
 
 
 class Plan(NamedTuple):
@@ -167,7 +172,8 @@ def plan_fit(
         **floor.take(
             Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows,
             moved_to=rows, move_counts=chunks,
-            centers=values, lifts=k, means=values, sums=values, arrivals=values * counts_bytes,
+            centers=values, lifts=k, anchors=values + padded(d, OCTET), means=values, sums=values,
+            arrivals=values * counts_bytes,
             ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=3 * HISTORY_ROWS,
         ),
     )  # fmt: skip
@@ -176,10 +182,14 @@ def plan_fit(
         "tile": padded(d, STEP) * WIDTH,
         "squares": (k + SPARE_CENTERS) * WIDTH,
         "active": listed,
+        "found": listed,
+        "found_rival": listed,
+        "pending": listed,
         "flags": groups * (listed // WIDTH + WIDTH),
     } | dict.fromkeys(["listed", "blocks", "starts", "nearest", "least", "second", "rival"], sparse)
     desks = [
-        in_order(Desk, **floor.take(Desk, **desk), moves=0, surcharge=0) for _ in range(threads)
+        in_order(Desk, **floor.take(Desk, **desk), pending_count=0, surcharge=0)
+        for _ in range(threads)
     ]
     panel = plan_panel(floor, d, k)
     wants_grouping = shift > 0 and groups > 2 and n >= max(8 * k, 2048)

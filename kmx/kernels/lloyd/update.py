@@ -2,7 +2,8 @@
 
 Each cluster's sum and SSE are updated by the rows that moved, in row order and by one thread, so
 the bits do not depend on the number of threads. Where the sizes at which these were rounded
-dwarf what is left, as after an outlier leaves, the cluster is summed afresh.
+dwarf what is left, as after an outlier leaves, the cluster is summed afresh. Where a column
+lies so far from 0 that the rounding of its sum would show, the gaps from an anchor are summed.
 """
 
 import math
@@ -31,9 +32,10 @@ from kmx.kernels.language.machine import (
     load_partial_octet,
     octet_of,
     prefetch,
+    rarely,
     store_octet,
 )
-from kmx.kernels.language.structs import CACHE_LINE
+from kmx.kernels.language.structs import CACHE_LINE, Doubles
 from kmx.kernels.lloyd.narrowing import place_center
 from kmx.kernels.lloyd.sketch import FAR
 from kmx.kernels.lloyd.state import (
@@ -41,6 +43,7 @@ from kmx.kernels.lloyd.state import (
     ARRIVED_SQUARES,
     GAINED,
     GAINED_MASS,
+    IS_ANCHORED,
     LEDGER,
     LOST,
     LOST_MASS,
@@ -53,10 +56,10 @@ from kmx.kernels.lloyd.state import (
     Desk,
     Fit,
 )
-from kmx.kernels.source import read_octet, source_row, weight_of
+from kmx.kernels.source import FAR_OUT, read_octet, row_address, source_row, weight_of
 
 _MOST_WEAR = 2.0**14  # Keeps the SSE to about twelve digits.
-_MOST_RECOUNTS = 4
+_MOST_RECOUNTS = 8
 _FEW_CLUSTERS = 16  # Up to here, it pays to list the rows of each cluster apart.
 _AHEAD_BYTES = 2**12
 _NO_DIRECTION = 1e-12
@@ -137,8 +140,9 @@ def _recount(fit: Fit, desk: Desk, first: int, end: int, in_bytes: bool) -> None
             is_needed = True
             for f in range(0, source.width, OCTET):
                 store_octet(fit.sums, j * source.width + f, octet_of(0.0))
-            for figure in range(0, LEDGER, OCTET):
-                store_octet(fit.ledger, LEDGER * j + figure, octet_of(0.0))
+            for figure in range(LEDGER):
+                if figure != IS_ANCHORED:
+                    fit.ledger[LEDGER * j + figure] = 0
     for start in range(0, source.n if is_needed else 0, fit.chunk):
         count, stop = 0, min(start + fit.chunk, source.n)
         if source.d <= 2 * OCTET and fit.k <= _FEW_CLUSTERS:
@@ -161,15 +165,22 @@ def _recount(fit: Fit, desk: Desk, first: int, end: int, in_bytes: bool) -> None
 
 
 @inline_helper
+def _anchor_of(fit: Fit, j: int) -> Doubles:
+    return fit.anchors + (j if fit.ledger[LEDGER * j + IS_ANCHORED] else fit.k) * fit.source.width
+
+
+@inline_helper
 def _add_row(fit: Fit, i: int, j: int, weight: float, later: int) -> None:
     source, ledger, squares = fit.source, fit.ledger + LEDGER * j, octet_of(0.0)
     row, form, d = source_row(source, i), source.form, source.d
     sums, mean = fit.sums + j * source.width, fit.means + j * source.width
-    ahead = source_row(source, later)
+    is_anchored, ahead = ledger[IS_ANCHORED] != 0, row_address(source, later)
     prefetch(ahead + (source.row_bytes + 56))  # The last octet reaches beyond the row.
     for f in range(0, d, OCTET):
         prefetch(ahead + f * abs(form))
         values = read_octet(row, form, f, d)
+        if rarely(is_anchored):
+            values -= load_octet(fit.anchors + j * source.width, f)
         store_octet(sums, f, load_octet(sums, f) + values * weight)
         gaps = values - load_octet(mean, f)
         squares += gaps * gaps
@@ -187,18 +198,23 @@ def _add_short_rows(fit: Fit, desk: Desk, j: int, start: int, stop: int) -> None
     form, d, last, ahead = source.form, source.d, source.width - OCTET, fit.chunk * source.row_bytes
     sums, mean = fit.sums + j * source.width, fit.means + j * source.width
     head, tail = load_octet(sums, 0), load_octet(sums, last)
+    head_mean, tail_mean = load_octet(mean, 0), load_octet(mean, last)
+    head_anchor, tail_anchor = (
+        load_octet(_anchor_of(fit, j), 0),
+        load_octet(_anchor_of(fit, j), last),
+    )
     gained, mass = load_octet(ledger, GAINED), ledger[GAINED_MASS]
     for place in range(count):
         member = np.intp(rows[place])
         row, weight = source_row(source, member), weight_of(source, member)
-        prefetch(row + ahead)
-        values = read_octet(row, form, np.intp(0), d)
-        gaps = values - load_octet(mean, 0)
+        prefetch(row_address(source, member) + ahead)
+        values = read_octet(row, form, np.intp(0), d) - head_anchor
+        gaps = values - head_mean
         head, squares = head + values * weight, gaps * gaps
         if last:
-            prefetch(row + (ahead + CACHE_LINE))
-            values = read_octet(row, form, last, d)
-            gaps = values - load_octet(mean, OCTET)
+            prefetch(row_address(source, member) + (ahead + CACHE_LINE))
+            values = read_octet(row, form, last, d) - tail_anchor
+            gaps = values - tail_mean
             tail, squares = tail + values * weight, squares + gaps * gaps
         gained, mass = gained + squares * weight, mass + weight
     store_octet(sums, last, tail)
@@ -211,7 +227,7 @@ def _add_short_rows(fit: Fit, desk: Desk, j: int, start: int, stop: int) -> None
 def _add_bytes(fit: Fit, i: int, j: int, weight: float, later: int) -> None:
     """`_add_row` in whole numbers, which is four times as quick. `_admit_arrivals` completes it."""
     source, ledger, sign, squares = fit.source, fit.ledger + LEDGER * j, int(weight), splat(0)
-    row, ahead, whole = source_row(source, i), source_row(source, later), source.d & -WIDTH
+    row, ahead, whole = row_address(source, i), row_address(source, later), source.d & -WIDTH
     sums = fit.arrivals + j * source.width
     for f in range(0, whole, WIDTH):
         prefetch(ahead + f)
@@ -245,36 +261,57 @@ def _admit_arrivals(fit: Fit, j: int) -> None:
 
 @inline_helper
 def _move_mean(fit: Fit, j: int) -> bool:
-    """Also makes the cluster's spread that about its new mean. Returns whether it is worn."""
+    """Also makes the cluster's spread that about its new mean. Is it to be summed afresh?"""
     width, ledger = fit.source.width, fit.ledger + LEDGER * j
     sums = fit.sums + j * width
     mean = fit.means + j * width
     mass = ledger[GAINED_MASS] + ledger[LOST_MASS]
-    steps = leverage = octet_of(0.0)
+    steps = leverage = squares = octet_of(0.0)
     for f in range(0, width, OCTET):
         moved = load_octet(sums, f) / mass
         step = moved - load_octet(mean, f)
         store_octet(mean, f, moved)
+        squares += moved * moved
         steps, leverage = steps + step * step, leverage + maximum(step * moved, 0 - step * moved)
     ledger[LOST] -= mass * lane_sum(steps)
     ledger[WEAR] += mass * lane_sum(leverage)  # The rounding of the mean, times its step.
     gained = lane_sum(load_octet(ledger, GAINED))
     ledger[SPREAD] = gained + lane_sum(load_octet(ledger, LOST))
     is_sound = gained + ledger[WEAR] <= _MOST_WEAR * ledger[SPREAD]
-    return not (is_sound and ledger[GAINED_MASS] <= _MOST_WEAR * mass)
+    if not (is_sound and ledger[GAINED_MASS] <= _MOST_WEAR * mass):
+        return True
+    limit = FAR_OUT * FAR_OUT * ledger[SPREAD] / mass
+    may_need_anchor = 0 < limit < lane_sum(squares) and not fit.counts_bytes
+    return (may_need_anchor or ledger[IS_ANCHORED] != 0) and _move_anchor(fit, j, limit)
+
+
+@helper
+def _move_anchor(fit: Fit, j: int, limit: float) -> bool:
+    """Anchor just the columns whose mean's square is above `limit`. Did anything change?"""
+    anchor, mean = fit.anchors + j * fit.source.width, fit.means + j * fit.source.width
+    has_moved = is_anchored = False
+    for f in range(fit.source.d):
+        whole = anchor[f] + mean[f]
+        is_far_out = whole * whole > limit
+        if (mean[f] * mean[f] > limit and whole != anchor[f]) if is_far_out else anchor[f] != 0:
+            anchor[f], mean[f] = (whole, 0.0) if is_far_out else (0.0, whole)
+            has_moved = True
+        is_anchored |= anchor[f] != 0
+    fit.ledger[LEDGER * j + IS_ANCHORED] = is_anchored
+    return has_moved
 
 
 @helper
 def _follow_mean(fit: Fit, j: int) -> float:
     """Move the centre to the mean, or to its direction. Returns how far, in the sketch's units."""
     source, factor, lift = fit.source, 1 / fit.source.divisor, 0.0
-    center, mean = fit.centers + j * source.width, fit.means + j * source.width
+    center = fit.centers + j * source.width
     if fit.is_spherical:
         length = mean_length(fit, j)
         factor, lift = (0.0, 1.0) if length < _NO_DIRECTION else (1 / length, 0.0)
     steps, scale = octet_of(0.0), fit.sketch.scale * source.divisor
     for f in range(0, source.width, OCTET):
-        moved = load_octet(mean, f) * factor
+        moved = _whole_mean(fit, j, f) * factor
         step = (moved - load_octet(center, f)) * scale
         store_octet(center, f, moved)
         steps += step * step
@@ -285,6 +322,11 @@ def _follow_mean(fit: Fit, j: int) -> float:
 @helper
 def mean_length(fit: Fit, j: int) -> float:
     squares = octet_of(0.0)
-    for f in range(j * fit.source.width, (j + 1) * fit.source.width, OCTET):
-        squares = add_product(squares, load_octet(fit.means, f), load_octet(fit.means, f))
+    for f in range(0, fit.source.width, OCTET):
+        squares = add_product(squares, _whole_mean(fit, j, f), _whole_mean(fit, j, f))
     return math.sqrt(lane_sum(squares))
+
+
+@inline_helper
+def _whole_mean(fit: Fit, j: int, f: int) -> Any:
+    return load_octet(_anchor_of(fit, j), f) + load_octet(fit.means + j * fit.source.width, f)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.kernels.exact import exact_square
 from kmx.kernels.language.helpers import entry
 from kmx.kernels.language.lanes import WIDTH, lane, load
 from kmx.kernels.language.machine import (
@@ -14,7 +15,7 @@ from kmx.kernels.language.machine import (
 from kmx.kernels.language.structs import Doubles, Integers, Longs, struct
 from kmx.kernels.partition import own_distances
 from kmx.kernels.points import Points
-from kmx.kernels.source import Source, exact_square, padded_rows, read_octet, source_row
+from kmx.kernels.source import Source, padded_rows, read_octet, source_row
 
 # On narrower or fuller rows, Lloyd with bounds can be the quicker.
 _LEAST_COLUMNS, _VALUES_PER_NON_ZERO = 512, 100
@@ -39,7 +40,7 @@ def non_zeros(points: Points) -> NonZeros | None:
 
 
 def _list_if_few(points: Points) -> NonZeros | None:
-    n, d, sample = points.n, points.d, points.values[:: points.n // 4 + 1]
+    n, d, sample = points.n, points.d, points.rows(slice(None, None, points.n // 4 + 1))
     if np.count_nonzero(sample) * _VALUES_PER_NON_ZERO > 2 * sample.size:
         return None
     most = n * d // _VALUES_PER_NON_ZERO

@@ -3,6 +3,7 @@
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.kernels.exact import exact_square
 from kmx.kernels.language.helpers import entry, inline_helper
 from kmx.kernels.language.lanes import lane_sum
 from kmx.kernels.language.machine import (
@@ -14,7 +15,7 @@ from kmx.kernels.language.machine import (
 )
 from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.points import Points
-from kmx.kernels.source import Source, exact_square, padded_rows, weight_of
+from kmx.kernels.source import Source, padded_rows, weight_of
 from kmx.kernels.sparse.rows import LEAST_SHARE, NonZeros
 from kmx.kernels.threads import over_ranges
 
