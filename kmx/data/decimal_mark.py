@@ -65,4 +65,4 @@ def _choose(rows: Sequence[Sequence[str]], separator: str) -> tuple[str, str | N
         return "." if separator == "," or "," in groups_thousands else ",", unclear[","]
     if "." in unclear and separator == ";":
         return "," if "." in groups_thousands else ".", unclear["."]
-    return ".", None
+    return ".", unclear["."] if "." in groups_thousands else None

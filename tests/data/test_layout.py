@@ -154,6 +154,8 @@ def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_named(cases):
         ("a,b,\n1.5,2.5,\n3,5,4.5,\n1.5,2.5,\n", "row 3: found 3 values where 2"),
         ("a b c\n1.5 2 3\n4.5 5\n7.5 8 9\n1.5 1 1\n", "row 3: found 2 values where 3"),
         ("weight\n13,83\n2,75\n2,17\n", "`sep: none`"),
+        ("weight\n13,83\n2,75\n2,17\n4,5\n\nSource: ours\n", "`sep: none`"),
+        ("13,83\n2,05\n2,17\n", "`sep: none`"),
         ('a,b,c\n1.5,2,x\n2.5,3,"y\n3.5,4,z\n4.5,1,w\n', "row 3: a quotation mark"),
         ("name,a,b\n" + NAMED + "Jo Li,,\n", "row 7, column 'a'"),
         ("name,a,b\nA,NA,NA\n" + NAMED, "row 2, column 'a'"),
@@ -170,6 +172,13 @@ def test_a_fault_is_named(load_text, text, message):
     with pytest.raises(kmx.InputError) as raised:
         load_text(text)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["Plot {}", "Jan {} 2020", "2021-03-01 12:0{}"])
+@pytest.mark.parametrize("values", [[25, 31, 17, 40], [2.5, 3.25, 1.5, 4.75]])
+def test_a_name_that_ends_in_a_number_is_no_decimal_comma(load_text, name, values):
+    rows = "".join(f"{name.format(at)},{value}\n" for at, value in enumerate(values))
+    assert load_text("what,size\n" + rows).X.ravel().tolist() == values
 
 
 def test_one_column_of_decimal_commas(load_text):

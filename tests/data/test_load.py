@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import re
 import threading
@@ -104,7 +105,8 @@ def test_what_cannot_fit_in_memory_is_refused_before_it_is_read(tmp_path, monkey
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**7))
     (tmp_path / "big.idx").write_bytes(b"\0\0\x08\x02" + np.array([10**6, 784], ">u4").tobytes())
     (tmp_path / "big.csv").write_text("a,b\n" + "1,2\n" * 2_000_000)
-    for name in ("big.idx", "big.csv"):
+    (tmp_path / "big.gz").write_bytes(gzip.compress(b"0" * 2**25, 1))
+    for name in ("big.idx", "big.csv", "big.gz"):
         with pytest.raises(kmx.InputError, match="GB of memory"):
             kmx.load(tmp_path / name)
 

@@ -27,8 +27,8 @@ def read_delimited(file: TextFile, spec: DataSpec) -> Table:
     body = [record for record in head[layout.start :] if extent(record)]
     if not body:
         raise InputError(f"{file.name} has a header but no rows of data.")
-    if layout.header is None and above and spec.header is None:
-        _refuse_split_decimals(above[-1], body, records)
+    if layout.header is None and spec.header is None and records.separator == ",":
+        _refuse_split_decimals(file.name, above, body)
     header = _header(layout.header, body)
     decimal, decimal_notes = find_decimal(body, spec, records.separator)
     head_length = sum(len(" ".join(record)) + 1 for record in head)
@@ -59,7 +59,9 @@ def _suits_arrow(records: Records) -> bool:
     """Arrow cannot cut at runs of blanks, or see a quotation mark that follows a blank."""
     with records.file.open() as stream:
         start = stream.read(2**16)
-    return records.separator not in ("", " ") and f'{records.separator} "' not in start
+    if records.separator == " ":
+        return not re.search(r"\t|  |^ | \r?$", start, re.MULTILINE)
+    return records.separator != "" and f'{records.separator} "' not in start
 
 
 def _head(records: Records) -> list[Record]:
@@ -99,12 +101,15 @@ def _are_row_names(cells: list[str]) -> bool:
     return len(set(cells)) == len(cells) and (are_words or count_the_rows)
 
 
-def _refuse_split_decimals(above: Record, body: list[Record], records: Records) -> None:
-    """Rows such as 13,83 under one name may be one column or two."""
-    are_pairs = all(re.fullmatch(r"-?[\d.\s']+(,\d+)?", ",".join(record)) for record in body)
-    if records.separator == "," and len(above) == 1 and are_pairs:
+def _refuse_split_decimals(file: str, above: list[Record], body: list[Record]) -> None:
+    """Rows such as 13,83 may be one column or two. A single name, or a 13,05, speaks for one."""
+    has_one_name = bool(above) and len(above[-1]) == 1
+    if not has_one_name and not any(re.match(r"0\d", record[-1]) for record in body):
+        return
+    lines = [",".join(record) for record in body if not is_mostly_text(record)]
+    if lines and all(re.fullmatch(r"-?[\d.\s']+(,\d+ *)?", line) for line in lines):
+        name = f"one name, {above[-1][0].strip()!r}, over" if has_one_name else "no header, and"
         raise InputError(
-            f"{records.file.name} has one name, {above[0]!r}, over rows such as "
-            f"{','.join(body[0])!r}. If these are decimal commas, use `sep: none`; if they are two "
-            "columns, `header: 0`."
+            f"{file} has {name} rows such as {lines[0].strip()!r}. If these are decimal commas, "
+            "use `sep: none`; if they are two columns, `header: 0`."
         )

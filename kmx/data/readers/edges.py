@@ -98,11 +98,12 @@ def _read_rows(text: str, name: str, sep: str | None) -> _Rows:
     file = TextFile(name, lambda: io.BytesIO(text.encode()), "utf-8", len(text))
     records = list(Records(file, find_separator(file, sep)))
     lengths = np.fromiter(map(len, records), int, len(records))
-    places = np.arange(max(lengths.max(initial=0), 3))
+    places = np.arange(max(lengths.max(initial=0), 2))
     require_room(name, len(records), len(places))
     typed, cell_codes = distinct_places(list(chain.from_iterable(records)))
     # A spreadsheet or a data frame may write vertex 7 as 7.0, and in one column only.
-    texts, merged = distinct_places(["", *(_POINT_ZERO.sub("", cell.strip()) for cell in typed)])
+    cleaned = [_POINT_ZERO.sub("", " ".join(cell.split())) for cell in typed]
+    texts, merged = distinct_places(["", *cleaned])
     codes = np.zeros((len(records), len(places)), np.int32)
     codes[places < lengths[:, None]] = merged[1:][cell_codes]
     extents = ((codes > 0) * (places + 1)).max(axis=1)
@@ -145,8 +146,10 @@ def _first_two_columns(rows: _Rows, header: list[str], width: int, name: str) ->
             f"{name} looks like an adjacency matrix, not a list of edges. Leave out `graph`, and "
             "its rows are clustered as they are."
         )
-    # An empty first column is a margin, and a nameless one holds row numbers.
-    return [1, 2] if header[:1] == [""] or not rows.codes[:, 0].any() else [0, 1]
+    filled = np.flatnonzero(rows.codes.any(axis=0)).tolist()
+    if header[:1] == [""] and len(filled) > 2 and filled[0] == 0:  # It holds row numbers.
+        del filled[0]
+    return filled[:2] if len(filled) > 1 else [0, 1]
 
 
 def _in_order(rows: _Rows, ends: Array, name: str) -> tuple[list[str], Array]:

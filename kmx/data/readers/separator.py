@@ -16,7 +16,9 @@ LONGEST_LINE = 5000
 
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\s', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]|"")*"')
-_DECIMAL_COMMA = re.compile(r"(?<![^\s;|])[^\w\s,;|]?[\d.]+,\d[\d.]*%?(?![^\s;|])")
+_NUMBER_WITH_COMMA = re.compile(
+    r"(?<![^\s;|])[^\w\s,;|]?(?:[\d.]+,\d+|\d{1,3}(?:,\d{3})+\.\d+)%?(?![^\s;|])"
+)
 _UNIT_AFTER_BLANK = re.compile(rf" (?<=\d )(?:{UNIT})(?![^,;\t|])")
 _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d])[,;| ]+(?=[^\W\d])")
 _NUMBER = re.compile(r"\b\d[\d.]*")
@@ -61,8 +63,15 @@ def _rows_of_data(start: str) -> str:
 
 def _without_inner_signs(line: str) -> str:
     """The line without the commas and blanks that belong to a number or to a text."""
-    line = re.sub("  +", " ", re.sub("['\"]", "", line))
-    line = _UNIT_AFTER_BLANK.sub("", line)
-    if re.search(r"[\s;|]", line):  # A line that is just 1,5 counts as two cells.
-        line = _DECIMAL_COMMA.sub("0", line)
+    line = _UNIT_AFTER_BLANK.sub("", re.sub("['\"]", "", line))
+    if not _is_parted_by_commas(line):
+        line = _NUMBER_WITH_COMMA.sub("0", line)
+    line = re.sub("  +", " ", line)
     return _BETWEEN_LETTERS.sub("", line) if _NUMBER.search(line) else line
+
+
+def _is_parted_by_commas(line: str) -> bool:
+    """In "1,5" and "Plot 1,5" the comma may be a decimal mark, but more often it parts cells."""
+    if re.search(r"[;|\t]|  ", line):
+        return False
+    return " " not in line or (line.count(",") == 1 and any(map(str.isalpha, line)))
