@@ -30,30 +30,27 @@ class DrawingPool:
 
     def __enter__(self) -> Self:
         self._feeder = ThreadPoolExecutor(1)
-        self._child = Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=PIPE,
-            stdout=PIPE,
-            stderr=DEVNULL,
-            # OpenBLAS's idle threads would spin on the command's core.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-        )
+        self._child = _start_child() if _cores() > 1 else None
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._child.kill()
-        self._feeder.shutdown(cancel_futures=True)
-        with suppress(OSError):  # Closing its input may flush a picture that nobody reads.
-            self._child.__exit__(None, None, None)
+        if self._child:
+            # Closing its input may flush a picture that nobody reads.
+            with suppress(OSError), self._child:
+                self._child.kill()
+                self._feeder.shutdown(cancel_futures=True)
 
     def add(self, picture: Picture) -> Picture:
-        self._futures[picture] = self._feeder.submit(self._draw_in_child, picture)
+        if self._child:
+            self._futures[picture] = self._feeder.submit(_ask, self._child, picture, self._pdf)
+        else:
+            self._futures[picture] = Future()
         return picture
 
     def finish(self) -> dict[Picture, Drawing]:
         """Draw from the last picture backwards, until the child is met."""
         waiting = sum(not future.done() for future in self._futures.values())
-        helps = waiting * (2 if self._pdf else 1) > WORTH_IMPORTING
+        helps = not self._child or waiting * (2 if self._pdf else 1) > WORTH_IMPORTING
         drawings = {}
         for picture, future in reversed(self._futures.items()):
             if (helps and future.cancel()) or future.exception():
@@ -62,17 +59,29 @@ class DrawingPool:
                 drawings[picture] = future.result()
         return {picture: drawings[picture] for picture in self._futures}
 
-    def _draw_in_child(self, picture: Picture) -> Drawing:
-        assert self._child.stdin and self._child.stdout
-        request = cloudpickle.dumps((picture, self._pdf))
-        try:
-            self._child.stdin.write(request)
-            self._child.stdin.flush()
-            return pickle.load(self._child.stdout)
-        except Exception:
-            self._child.stdout.close()  # A later answer could be taken for the wrong picture's.
-            self._child.kill()
-            raise
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _start_child() -> Popen[bytes]:
+    # OpenBLAS's idle threads would spin on the command's core.
+    variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", "-m", __name__]
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=os.environ | variables)
+
+
+def _ask(child: Popen[bytes], picture: Picture, pdf: bool) -> Drawing:
+    assert child.stdin and child.stdout
+    request = cloudpickle.dumps((picture, pdf))
+    try:
+        child.stdin.write(request)
+        child.stdin.flush()
+        return pickle.load(child.stdout)
+    except Exception:
+        child.stdout.close()  # A later answer could be taken for the wrong picture's.
+        child.kill()
+        raise
 
 
 def _serve() -> None:

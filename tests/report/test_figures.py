@@ -194,6 +194,13 @@ def test_convergence_leaves_out_a_start_that_dwarfs_the_rest():
     assert low < min(later) < max(later) < high < start
 
 
+def test_convergence_shows_a_result_without_steps_as_a_level_line():
+    results = run_in_memory({"dataset": "iris", "algorithms": ["kmeans", "linkage"], "repeats": 2})
+    [axes] = panels(results, "convergence", {})
+    assert lines(axes)["linkage"].get_ydata() == pytest.approx([79.445375] * 2)
+    assert axes.get_xlim()[1] < 30
+
+
 def test_convergence_does_not_blame_the_method_for_trials_that_did_not_run():
     results = made_up.made_up(made_up.cell("a", sse=["missing"] * 2))
     with pytest.raises(Refused, match="a on iris has no result: it has not been run"):

@@ -32,7 +32,13 @@ def drawn(pictures, **options):
         return list(pool.finish().values())
 
 
-def test_the_child_draws_the_same_bytes():
+def test_with_one_core_all_is_drawn_here(monkeypatch):
+    monkeypatch.setattr("kmx.report.pool._cores", lambda: 1)
+    assert drawn([line(1)]) == [draw(line(1))]
+
+
+def test_the_child_draws_the_same_bytes(monkeypatch):
+    monkeypatch.setattr("kmx.report.pool._cores", lambda: 2)
     assert drawn([line(1, only_elsewhere=True)], pdf=True) == [draw(line(1), pdf=True)]
 
 

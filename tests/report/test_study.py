@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
+import cloudpickle
 import pytest
 
 from kmx.analysis.table import Table
@@ -176,6 +177,15 @@ def test_a_short_config_gets_figures_of_every_kind_that_applies():
     config = {"task": "classify", "datasets": ["iris", "zoo"], "algorithms": ["nbc", "kmbc"]}
     kinds = {order.view.kind for order in default_views(config | {"repeats": 2})}
     assert kinds == {"critical_difference", "distribution"}
+
+
+def test_every_default_picture_can_be_sent_to_the_drawing_process():
+    config = {"dataset": "iris", "algorithm": "kmeans", "k": [2, 3], "figures": ["bars"]}
+    results = run_in_memory(config | {"repeats": 2})
+    for orders in order_figures(results).values():
+        for order in orders:
+            sent = cloudpickle.dumps(list(order.view.pictures(results, order.cells)))
+            assert b"kmx.kernels" not in sent
 
 
 def test_a_large_study_gets_few_figures_that_say_what_they_leave_out():

@@ -56,11 +56,17 @@ class Convergence(FigureView):
         if relative:
             curves = {cell: curve.over_final() for cell, curve in curves.items()}
 
+        # As a point, the result of `linkage` after all its merges would stretch the axis.
+        level = {c for c in curves if self.x == "iteration" and len(curves[c].steps) == 1}
+
         def draw(axes: "Axes", group: list[Cell]) -> None:
             joins = "steps-post" if self.x == "evaluations" else "default"
             for cell in group:
                 curve, name = curves[cell], algorithm_name(cell)
                 look = style.line(numbers[name])
+                if cell in level:
+                    axes.axhline(curve.means[0], label=name, **look)
+                    continue
                 look |= {"marker": style.marker(numbers[name]), "markevery": [-1]}
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
@@ -77,6 +83,8 @@ class Convergence(FigureView):
             caption.append(
                 f"Means of {repeats} repeats; a run that has ended keeps its last value."
             )
+        if level:
+            caption.append("A line without a marker is a method that records only its result.")
         if any(_ceiling([curves[cell] for cell in group]) for group in groups.values()):
             caption.append("A start that would dwarf all later steps lies above its panel.")
         if relative:
