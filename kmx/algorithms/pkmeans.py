@@ -17,7 +17,7 @@ from kmx.kernels.partition import cluster_means, nearest, partition_sse
 from kmx.kernels.points import Points
 from kmx.kernels.sparse.rows import own_squares
 from kmx.kernels.stopwatch import STOPWATCH
-from kmx.kernels.subsets import some_rows, weights_of
+from kmx.kernels.subsets import weights_of
 from kmx.kernels.threads import pool
 
 REPORTS = {
@@ -75,7 +75,7 @@ def _fit_parts(
     def fit_share(first: int) -> None:
         for part in range(first, len(parts), threads):
             began = STOPWATCH.now()
-            fit = lloyd(some_rows(points, parts[part]), points.rows(starts[part]), max_iter)
+            fit = lloyd(_copy_of(points, parts[part]), points.rows(starts[part]), max_iter)
             done[part] = fit, STOPWATCH.now() - began
 
     began = STOPWATCH.now()
@@ -85,6 +85,12 @@ def _fit_parts(
         helper.result()
     fits, seconds = zip(*(done[part] for part in range(len(parts))), strict=True)
     return list(fits), max(seconds), STOPWATCH.now() - began
+
+
+def _copy_of(points: Points, rows: Array) -> Points:
+    """These rows, for one thread."""
+    weights = None if points.weights is None else points.weights[rows]
+    return Points(points.values.take(rows, axis=0), points.divisor, weights)
 
 
 def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
@@ -97,7 +103,7 @@ def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: flo
     outlying = np.flatnonzero(distances > reach * mean_distances[labels])
     before, sse = labels[outlying], float((squares * weights).sum())
     if len(outlying):
-        labels[outlying], squares[outlying] = nearest(some_rows(points, outlying), centers)
+        labels[outlying], squares[outlying] = nearest(_copy_of(points, outlying), centers)
     if moved := int(np.count_nonzero(labels[outlying] != before)):
         means = cluster_means(points, labels, k)
         sse = _sse_about_means(points, labels, squares, np.square(means - centers).sum(axis=1))
@@ -118,16 +124,18 @@ def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: flo
 
 def _joined(points: Points, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
     """Pair each part's clusters with the first part's. Returns all labels, and their means."""
-    first = np.asarray(fits[0].centers)
-    labels, weights = np.empty(points.n, np.int32), weights_of(points)
-    sums = np.zeros_like(first)
-    for rows, fit in zip(parts, fits, strict=True):
-        _, matches = linear_sum_assignment(cdist(fit.centers, first))
-        labels[rows] = matches[fit.labels]
-        sums[matches] += np.bincount(fit.labels, weights[rows])[:, None] * np.asarray(fit.centers)
+    centers = np.concatenate([np.asarray(fit.centers) for fit in fits])
+    k = len(centers) // len(fits)
+    gaps = cdist(centers, centers[:k]).reshape(-1, k, k)
+    matches = np.concatenate([linear_sum_assignment(table)[1] for table in gaps])
+    center_of_row = np.empty(points.n, np.intp)
+    for part, (rows, fit) in enumerate(zip(parts, fits, strict=True)):
+        center_of_row[rows] = part * k + fit.labels
+    labels = matches.astype(np.int32)[center_of_row]
     if not all(fit.centers_are_means for fit in fits):
-        return labels, cluster_means(points, labels, len(first))
-    return labels, sums / np.bincount(labels, weights)[:, None]
+        return labels, cluster_means(points, labels, k)
+    masses = np.bincount(center_of_row, points.weights).astype(np.float64)
+    return labels, cluster_means(Points(centers, weights=masses), matches, k)
 
 
 def _sse_about_means(points: Points, labels: Labels, squares: Vector, shifts: Vector) -> float:

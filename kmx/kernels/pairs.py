@@ -15,7 +15,7 @@ from kmx.kernels.language.lanes import (
     sqrt,
     store,
 )
-from kmx.kernels.panels import aligned_zeros, to_panels
+from kmx.kernels.panels import lane_room, to_panels
 
 ROWS = 6  # These share each load of a panel.
 _STRIP = 8 * ROWS  # Rows that meet each panel while it is in the processor's cache.
@@ -40,7 +40,7 @@ def row_starts(n: int) -> Array:
 def _fill_strip(
     X: Matrix, panels: Array, starts: Array, first: int, squared: bool, distances: Vector
 ) -> None:
-    n, room = len(X), aligned_zeros(WIDTH)
+    n, room = len(X), lane_room(WIDTH)
     for panel in range(first // WIDTH, len(panels)):
         left = panel * WIDTH
         for i in range(first, min(first + _STRIP, n - 1), ROWS):

@@ -4,43 +4,54 @@ A *position* is k centres, one per line. It may have one more line, of column we
 the differences from the centres are multiplied. `mass` has a weight per lane: 0 past the last row.
 """
 
+from typing import Any
+
 import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.kernels.jit import inlined, kernel
 from kmx.kernels.language.lanes import WIDTH, add_square, broadcast, load, splat, store
+from kmx.kernels.language.structs import new_room
+from kmx.kernels.points import read_only
+from kmx.kernels.source import padded
 
 CHUNK = 16
 """Panels that pass through each stage together, while they are in the processor's cache."""
 
 
-@kernel
-def aligned_zeros(size: int) -> Vector:
+def aligned_zeros(count: int, dtype: Any = np.float64) -> Array:
     """Zeros that start on a cache line, so that no load of lanes straddles two."""
-    room = np.zeros(size + 8)
-    skip = (-np.intp(room.ctypes.data) % 64) // 8
-    return room[skip : skip + size]
+    return np.ndarray(count, dtype, new_room(count * np.dtype(dtype).itemsize))
 
 
 @kernel
+def lane_room(count: int) -> Vector:
+    """`aligned_zeros`, for kernels."""
+    room = np.zeros(count + 8)
+    skip = (-np.intp(room.ctypes.data) % 64) // 8
+    return room[skip : skip + count]
+
+
 def to_panels(X: Array) -> Array:
     """`X` as panels[b, q, lane] = X[16 b + lane, q]. The last row fills the spare lanes."""
     n, d = X.shape
-    count = (n + WIDTH - 1) // WIDTH
-    panels = (
-        aligned_zeros(count * d * WIDTH * X.itemsize // 8).view(X.dtype).reshape((count, d, WIDTH))
-    )
-    for b in range(count):
-        for q in range(d):
-            for lane in range(WIDTH):
-                panels[b, q, lane] = X[np.uint64(min(b * WIDTH + lane, n - 1)), q]
+    panels = aligned_zeros(padded(n, WIDTH) * d, X.dtype).reshape(-1, d, WIDTH)
+    _fill_panels(read_only(X), panels)
     return panels
+
+
+@kernel
+def _fill_panels(X: Array, panels: Array) -> None:
+    for b in range(len(panels)):
+        for q in range(X.shape[1]):
+            for lane in range(WIDTH):
+                panels[b, q, lane] = X[np.uint64(min(b * WIDTH + lane, len(X) - 1)), q]
 
 
 @inlined
 def square_room(k: int, d: int) -> Vector:
     """Room for a chunk's distances, with a spare slot per panel, and then for the centres."""
-    return aligned_zeros(slot(CHUNK, 0, k) + (k + 5) * d)
+    return lane_room(slot(CHUNK, 0, k) + (k + 5) * d)
 
 
 @inlined

@@ -19,7 +19,7 @@ from kmx.kernels.language.lanes import (
     where,
 )
 from kmx.kernels.pairs import ROWS, six_squares
-from kmx.kernels.panels import aligned_zeros, to_panels
+from kmx.kernels.panels import lane_room, to_panels
 
 _CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
 _WORK_PER_THREAD = 50_000_000  # About half a millisecond.
@@ -55,7 +55,7 @@ def _mean_distances(
     to itself. So no figure depends on the number of threads.
     """
     forward, backward = np.zeros(len(X)), np.zeros(len(panels) * WIDTH)
-    squares, totals = aligned_zeros(ROWS * WIDTH), aligned_zeros(ROWS * WIDTH)
+    squares, totals = lane_room(ROWS * WIDTH), lane_room(ROWS * WIDTH)
     loads, nearest = np.zeros(len(other)), other[thread]
     for a in range(len(bounds) - 1):
         a0, a1 = bounds[a], bounds[a + 1]

@@ -1,4 +1,4 @@
-"""Some of the rows, or all in another order, together with their weights."""
+"""Ways through the rows: with their weights, by label, and in chunks."""
 
 import numpy as np
 
@@ -10,11 +10,6 @@ _VALUES_PER_CHUNK, _LEAST_ROWS = 1 << 15, 128
 
 def weights_of(points: Points) -> Vector:
     return np.ones(points.n) if points.weights is None else points.weights
-
-
-def some_rows(points: Points, which: Array) -> Points:
-    weights = None if points.weights is None else points.weights[which]
-    return Points(points.values.take(which, axis=0), points.divisor, weights)
 
 
 def rows_in_order(labels: Labels) -> Array:

@@ -24,10 +24,12 @@ def row_silhouettes(
         return None
     rows = _scored_rows(partition)
     try:
-        values = on_sphere(partition.points, distance).values  # The unit plays no part.
+        values = (
+            on_sphere(partition.points, distance).subset(rows).values
+        )  # The unit plays no part.
     except BadRow:
         return None
-    X = values[rows].astype(np.float32 if values.dtype == np.uint8 else np.float64, copy=False)
+    X = values.astype(np.float32 if values.dtype == np.uint8 else np.float64, copy=False)
     bounds = np.concatenate(([0], _quotas(partition).cumsum()))
     # On the unit sphere, the squared distance is twice the cosine distance.
     squared = distance != "euclidean"

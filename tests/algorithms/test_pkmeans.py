@@ -83,3 +83,13 @@ def test_parts_too_small_for_k_are_refused():
         kmx.cluster(np.arange(10.0)[:, None], 3, "pkmeans", parts=4)
     with pytest.raises(Refused, match="only 1 distinct rows"):
         kmx.cluster(np.eye(20)[:, :1], 2, "pkmeans", parts=2)
+
+
+@pytest.mark.parametrize("max_iter", [1, 300])
+@pytest.mark.parametrize("reach", [1.2, 100])
+def test_centres_and_sse_are_those_of_the_labels_on_a_weighted_sparse_graph(max_iter, reach):
+    rng = np.random.default_rng(0)
+    X, weights = (rng.random((300, 900)) < 0.006).astype(np.uint8), rng.uniform(1, 9, 300)
+    fit = kmx.cluster(X, 3, "pkmeans", sample_weight=weights, max_iter=max_iter, reach=reach)
+    np.testing.assert_allclose(fit.centers, reference.means(X, fit.labels, weights), atol=1e-14)
+    assert fit.sse == pytest.approx(reference.sse(X, fit.labels, weights), rel=1e-12)

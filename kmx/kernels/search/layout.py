@@ -4,8 +4,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix
 from kmx.kernels.language.lanes import WIDTH
-from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, new_room, struct
-from kmx.kernels.panels import to_panels
+from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, struct
+from kmx.kernels.panels import aligned_zeros, to_panels
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import padded
@@ -77,11 +77,6 @@ class State:
     moved: Integers
     unsettled: Integers
     counts: Longs
-
-
-def aligned_zeros(count: int, dtype: type) -> Array:
-    """Zeros of a 4-byte type whose lanes each lie in one cache line."""
-    return np.ndarray(count, dtype, new_room(4 * count))
 
 
 def lay_out(points: Points, order: Array, labels: Labels, k: int) -> tuple[Rows, float]:

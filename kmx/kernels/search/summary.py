@@ -9,11 +9,11 @@ from kmx.core.arrays import Array, Labels
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import lane_sum
 from kmx.kernels.language.machine import OCTET, load_octet, octet_of, store_octet
-from kmx.kernels.language.structs import Doubles, Integers, struct
+from kmx.kernels.language.structs import Bytes, Doubles, Integers, struct
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.source import Source, read_octet, source_row, weight_of
-from kmx.kernels.subsets import chunks, some_rows, weights_of
+from kmx.kernels.subsets import chunks, weights_of
 from kmx.kernels.threads import over_ranges
 
 _ABREAST = 64
@@ -78,9 +78,8 @@ def _sample(points: Points, most: int) -> Points:
     """All rows, or a fixed draw of them. Evenly spaced rows could follow a pattern."""
     if points.n <= most:
         return points
-    return some_rows(
-        points, np.sort(np.random.default_rng(0).choice(points.n, most, replace=False))
-    )
+    rows = np.sort(np.random.default_rng(0).choice(points.n, most, replace=False))
+    return points.subset(rows, None if points.weights is None else points.weights[rows])
 
 
 def _project(points: Points, columns: int) -> Points:
@@ -121,24 +120,26 @@ def _grow(sample: Points, most_leaves: int) -> _Tree:
 
 
 @inline_helper
-def _offset(source: Source, i: int, point: Doubles, f: int) -> Any:
-    """Eight columns of row i, less those of a point."""
-    return read_octet(source_row(source, i), source.form, f, source.d) - load_octet(point, f)
+def _offset(source: Source, row: Bytes, point: Doubles, f: int) -> Any:
+    """Eight columns of a row, less those of a point."""
+    return read_octet(row, source.form, f, source.d) - load_octet(point, f)
 
 
 @inline_helper
 def _height(source: Source, i: int, mean: Doubles, normal: Doubles) -> float:
     """How far row i lies above a plane."""
-    heights = octet_of(0.0)
+    row, heights = source_row(source, i), octet_of(0.0)
     for f in range(0, source.d, OCTET):
-        heights += _offset(source, i, mean, f) * load_octet(normal, f)
+        heights += _offset(source, row, mean, f) * load_octet(normal, f)
     return lane_sum(heights)
 
 
 @inline_helper
 def _add_offset(source: Source, i: int, point: Doubles, factor: float, total: Doubles) -> None:
+    """Add factor · (row i − point) to `total`."""
+    row = source_row(source, i)
     for f in range(0, source.d, OCTET):
-        store_octet(total, f, load_octet(total, f) + _offset(source, i, point, f) * factor)
+        store_octet(total, f, load_octet(total, f) + _offset(source, row, point, f) * factor)
 
 
 @helper
@@ -156,9 +157,10 @@ def _describe(source: Source, tree: _Tree, node: int) -> None:
         mean[f], normal[f] = mean[f] + normal[f] / mass, 0
     sse = farthest = 0.0
     for place in range(tree.begin[node], tree.end[node]):
-        i, squares = np.intp(tree.order[place]), octet_of(0.0)
+        i = np.intp(tree.order[place])
+        row, squares = source_row(source, i), octet_of(0.0)
         for f in range(0, source.d, OCTET):
-            offset = _offset(source, i, mean, f)
+            offset = _offset(source, row, mean, f)
             squares += offset * offset
         square = lane_sum(squares)
         sse += weight_of(source, i) * square

@@ -10,6 +10,7 @@ from kmx.kernels.interruptible import interruptible
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import WIDTH, lane_sum, load, store
 from kmx.kernels.language.structs import Doubles, Integers, struct
+from kmx.kernels.panels import aligned_zeros
 from kmx.kernels.points import Points
 from kmx.kernels.search.layout import (
     BLOCKS,
@@ -19,7 +20,6 @@ from kmx.kernels.search.layout import (
     SWAPS,
     Rows,
     State,
-    aligned_zeros,
     lay_out,
     new_state,
 )
