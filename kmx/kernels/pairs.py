@@ -26,7 +26,7 @@ def pair_distances(X: Matrix, squared: bool) -> Vector:
     n = len(X)
     distances, panels, starts = np.empty(n * (n - 1) // 2), to_panels(X), row_starts(n)
     for first in range(0, n, _STRIP):
-        _fill_strip(X, panels, starts, first, squared, distances)
+        _fill_strip(panels, starts, first, squared, distances)
     return distances
 
 
@@ -37,14 +37,12 @@ def row_starts(n: int) -> Array:
 
 
 @kernel
-def _fill_strip(
-    X: Matrix, panels: Array, starts: Array, first: int, squared: bool, distances: Vector
-) -> None:
-    n, room = len(X), lane_room(WIDTH)
+def _fill_strip(panels: Array, starts: Array, first: int, squared: bool, distances: Vector) -> None:
+    n, room = len(starts), lane_room(WIDTH)
     for panel in range(first // WIDTH, len(panels)):
         left = panel * WIDTH
         for i in range(first, min(first + _STRIP, n - 1), ROWS):
-            sums = six_squares(X, i, panels, panel, 0, X.shape[1], False)
+            sums = six_squares(panels, i, panel, 0, panels.shape[1], False)
             for row in range(i, min(i + ROWS, n)):
                 found = sums[row - i] if squared else sqrt(sums[row - i])
                 start = starts[row]
@@ -58,25 +56,32 @@ def _fill_strip(
 
 @inlined
 def six_squares(
-    X: Array, i: int, panels: Array, panel: int, first: int, end: int, is_fused: bool
+    panels: Array, i: int, panel: int, first: int, end: int, is_fused: bool
 ) -> tuple[Any, ...]:
-    """Squared distances from a panel's rows to rows i to i + 5, over columns `first` to `end`.
+    """Squared distances from rows i to i + 5 to those of a panel, over columns `first` to `end`.
 
     The last row stands in for any beyond it. Fused steps are quicker, but round unlike SciPy's.
     """
-    n, d = X.shape
-    r0, r1, r2 = i * d, min(i + 1, n - 1) * d, min(i + 2, n - 1) * d
-    r3, r4, r5 = min(i + 3, n - 1) * d, min(i + 4, n - 1) * d, min(i + 5, n - 1) * d
-    s0 = s1 = s2 = s3 = s4 = s5 = splat(X.dtype.type(0))
-    for q in range(first, end):
-        x = load(panels, (panel * d + q) * WIDTH)
-        s0 = _add_square(s0, x, broadcast(X, r0 + q), is_fused)
-        s1 = _add_square(s1, x, broadcast(X, r1 + q), is_fused)
-        s2 = _add_square(s2, x, broadcast(X, r2 + q), is_fused)
-        s3 = _add_square(s3, x, broadcast(X, r3 + q), is_fused)
-        s4 = _add_square(s4, x, broadcast(X, r4 + q), is_fused)
-        s5 = _add_square(s5, x, broadcast(X, r5 + q), is_fused)
+    d = panels.shape[1]
+    r0, r1, r2 = _start(panels, i), _start(panels, i + 1), _start(panels, i + 2)
+    r3, r4, r5 = _start(panels, i + 3), _start(panels, i + 4), _start(panels, i + 5)
+    s0 = s1 = s2 = s3 = s4 = s5 = splat(panels.dtype.type(0))
+    for at in range(first * WIDTH, end * WIDTH, WIDTH):
+        x = load(panels, panel * d * WIDTH + at)
+        s0 = _add_square(s0, x, broadcast(panels, r0 + at), is_fused)
+        s1 = _add_square(s1, x, broadcast(panels, r1 + at), is_fused)
+        s2 = _add_square(s2, x, broadcast(panels, r2 + at), is_fused)
+        s3 = _add_square(s3, x, broadcast(panels, r3 + at), is_fused)
+        s4 = _add_square(s4, x, broadcast(panels, r4 + at), is_fused)
+        s5 = _add_square(s5, x, broadcast(panels, r5 + at), is_fused)
     return s0, s1, s2, s3, s4, s5
+
+
+@inlined
+def _start(panels: Array, i: int) -> int:
+    """Where row i's first column lies. The others follow WIDTH apart."""
+    i = min(i, len(panels) * WIDTH - 1)
+    return (i & -WIDTH) * panels.shape[1] + i % WIDTH
 
 
 @inlined

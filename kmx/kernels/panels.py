@@ -34,15 +34,19 @@ def lane_room(count: int) -> Vector:
 
 def to_panels(X: Array) -> Array:
     """`X` as panels[b, q, lane] = X[16 b + lane, q]. The last row fills the spare lanes."""
-    n, d = X.shape
-    panels = aligned_zeros(padded(n, WIDTH) * d, X.dtype).reshape(-1, d, WIDTH)
-    _fill_panels(read_only(X), panels)
+    panels = empty_panels(len(X), X.shape[1], X.dtype)
+    fill_panels(read_only(X), panels)
     return panels
 
 
+def empty_panels(n: int, d: int, dtype: Any) -> Array:
+    return aligned_zeros(padded(n, WIDTH) * d, dtype).reshape(-1, d, WIDTH)
+
+
 @kernel
-def _fill_panels(X: Array, panels: Array) -> None:
-    for b in range(len(panels)):
+def fill_panels(X: Array, panels: Array) -> None:
+    """Write `X` to as many of the first panels as it needs."""
+    for b in range((len(X) + WIDTH - 1) // WIDTH):
         for q in range(X.shape[1]):
             for lane in range(WIDTH):
                 panels[b, q, lane] = X[np.uint64(min(b * WIDTH + lane, len(X) - 1)), q]

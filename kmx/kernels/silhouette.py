@@ -19,22 +19,22 @@ from kmx.kernels.language.lanes import (
     where,
 )
 from kmx.kernels.pairs import ROWS, six_squares
-from kmx.kernels.panels import lane_room, to_panels
+from kmx.kernels.panels import empty_panels, fill_panels, lane_room
+from kmx.kernels.points import Points, read_only
+from kmx.kernels.source import UINT8
+from kmx.kernels.subsets import chunks
 
 _CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
 _WORK_PER_THREAD = 50_000_000  # About half a millisecond.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 
-def silhouettes_of_sorted(X: Array, bounds: Array, squared: bool, threads: int) -> Vector:
-    """Each row's silhouette, where cluster c is rows bounds[c] to bounds[c + 1], none empty.
-
-    `X` is float64, or float32 that holds bytes: their squared distances are exact in it too.
-    """
-    work = len(X) * len(X) * (X.shape[1] + 10)
-    threads = min(threads, work // _WORK_PER_THREAD + 1)
-    own, other = np.zeros(len(X)), np.full((threads, len(X)), np.inf)
-    measure = partial(_mean_distances, X, to_panels(X), bounds, squared, own, other)
+def silhouettes_of(points: Points, rows: Array, bounds: Array, squared: bool) -> Vector:
+    """The silhouettes among some rows, where cluster c is `rows[bounds[c]:bounds[c + 1]]`."""
+    n, work = len(rows), len(rows) ** 2 * (points.d + 10)
+    threads = min(points.threads, work // _WORK_PER_THREAD + 1)
+    own, other = np.zeros(n), np.full((threads, n), np.inf)
+    measure = partial(_mean_distances, _panels_of(points, rows), bounds, squared, own, other)
     if threads > 1:
         side_by_side(measure, threads)
     else:
@@ -42,19 +42,29 @@ def silhouettes_of_sorted(X: Array, bounds: Array, squared: bool, threads: int) 
     nearest = other.min(axis=0)
     larger = np.maximum(own, nearest)
     # It is 0 for a row that is alone in its cluster (NaN), or whose distances are all 0.
-    return np.divide(nearest - own, larger, out=np.zeros(len(X)), where=larger > 0)
+    return np.divide(nearest - own, larger, out=np.zeros(n), where=larger > 0)
+
+
+def _panels_of(points: Points, rows: Array) -> Array:
+    """In any unit. Bytes become float32, in which their squared distances are exact too."""
+    dtype = np.float32 if points.source.form == UINT8 else np.float64
+    panels = empty_panels(len(rows), points.d, dtype)
+    for chunk in chunks(len(rows), points.d):
+        values = points.subset(rows[chunk]).values.astype(dtype, copy=False)
+        fill_panels(read_only(values), panels[chunk.start // WIDTH :])
+    return panels
 
 
 @kernel
 def _mean_distances(
-    X: Array, panels: Array, bounds: Array, squared: bool, own: Vector, other: Matrix, thread: int
+    panels: Array, bounds: Array, squared: bool, own: Vector, other: Matrix, thread: int
 ) -> None:
     """Each row's mean distance to the rest of its cluster, and the least to another cluster.
 
     Each pair of clusters goes to the thread with the least work so far, which has a row of `other`
     to itself. So no figure depends on the number of threads.
     """
-    forward, backward = np.zeros(len(X)), np.zeros(len(panels) * WIDTH)
+    forward, backward = np.zeros(len(own)), np.zeros(len(panels) * WIDTH)
     squares, totals = lane_room(ROWS * WIDTH), lane_room(ROWS * WIDTH)
     loads, nearest = np.zeros(len(other)), other[thread]
     for a in range(len(bounds) - 1):
@@ -67,7 +77,7 @@ def _mean_distances(
             loads[idlest] += (a1 - a0) * (b1 - b0) * (0.5 if a == b else 1.0)
             if idlest != thread:
                 continue
-            _add_distances(X, panels, a0, a1, b0, b1, squared, forward, backward, squares, totals)
+            _add_distances(panels, a0, a1, b0, b1, squared, forward, backward, squares, totals)
             for i in range(a0, a1):
                 if a == b:
                     own[i] = (forward[i] + backward[i]) / (a1 - a0 - 1)
@@ -82,7 +92,6 @@ def _mean_distances(
 
 @kernel
 def _add_distances(
-    X: Array,
     panels: Array,
     a0: int,
     a1: int,
@@ -95,12 +104,12 @@ def _add_distances(
     totals: Vector,
 ) -> None:
     """Add the distance of row i in a0:a1 from each j > i in b0:b1 to forward[i], backward[j]."""
-    stop, group = (b1 + WIDTH - 1) // WIDTH, max(1, _CACHED_VALUES // (X.shape[1] * WIDTH))
+    stop, group = (b1 + WIDTH - 1) // WIDTH, max(1, _CACHED_VALUES // (panels.shape[1] * WIDTH))
     for first in range(b0 // WIDTH, stop, group):
         for i in range(a0, a1, ROWS):
             rows = min(ROWS, a1 - i)
             for panel in range(max(first, i // WIDTH), min(first + group, stop)):
-                _fill_squares(X, i, panels, panel, squares)
+                _fill_squares(panels, i, panel, squares)
                 j, column = lane_numbers() + panel * WIDTH, load(backward, panel * WIDTH)
                 j = where((j >= b0) & (j < b1), j, -1)
                 for row in range(rows):
@@ -116,11 +125,11 @@ def _add_distances(
 
 
 @inlined
-def _fill_squares(X: Array, i: int, panels: Array, panel: int, squares: Vector) -> None:
+def _fill_squares(panels: Array, i: int, panel: int, squares: Vector) -> None:
     """The squared distances from a panel's rows to six rows from i on, the last one repeating."""
-    d = X.shape[1]
+    d = panels.shape[1]
     for first in range(0, d, _COLUMNS):
-        sums = six_squares(X, i, panels, panel, first, min(first + _COLUMNS, d), True)
+        sums = six_squares(panels, i, panel, first, min(first + _COLUMNS, d), True)
         for row, part in enumerate(sums):
             earlier = load(squares, row * WIDTH) if first else splat(0.0)
             store(squares, row * WIDTH, earlier + to_doubles(part))

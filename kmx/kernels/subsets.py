@@ -4,8 +4,10 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.kernels.points import Points
+from kmx.kernels.source import padded
 
-_VALUES_PER_CHUNK, _LEAST_ROWS = 1 << 15, 128
+_VALUES_PER_CHUNK = 1 << 15
+_ROW_STEP = 128  # A chunk holds whole panels, and enough rows for a matrix product.
 
 
 def weights_of(points: Points) -> Vector:
@@ -20,5 +22,5 @@ def rows_in_order(labels: Labels) -> Array:
 
 def chunks(n: int, d: int) -> list[slice]:
     """Runs of n rows of d values, whose copies are small enough to stay in cache."""
-    step = max(_VALUES_PER_CHUNK // d, _LEAST_ROWS)
+    step = padded(_VALUES_PER_CHUNK // d + 1, _ROW_STEP)
     return [slice(first, min(first + step, n)) for first in range(0, n, step)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import BadRow
-from kmx.kernels.silhouette import silhouettes_of_sorted
+from kmx.kernels.silhouette import silhouettes_of
 from kmx.kernels.sphere import Distance, on_sphere
 from kmx.kernels.subsets import rows_in_order
 from kmx.metrics.partition import Partition
@@ -22,18 +22,13 @@ def row_silhouettes(
     """The rows that were scored, cluster by cluster, and their silhouettes; None if undefined."""
     if partition.is_trivial:
         return None
-    rows = _scored_rows(partition)
     try:
-        values = (
-            on_sphere(partition.points, distance).subset(rows).values
-        )  # The unit plays no part.
+        points = on_sphere(partition.points, distance)
     except BadRow:
         return None
-    X = values.astype(np.float32 if values.dtype == np.uint8 else np.float64, copy=False)
-    bounds = np.concatenate(([0], _quotas(partition).cumsum()))
+    rows, bounds = _scored_rows(partition), np.concatenate(([0], _quotas(partition).cumsum()))
     # On the unit sphere, the squared distance is twice the cosine distance.
-    squared = distance != "euclidean"
-    return rows, silhouettes_of_sorted(X, bounds, squared, partition.points.threads)
+    return rows, silhouettes_of(points, rows, bounds, squared=distance != "euclidean")
 
 
 def mean_silhouette(partition: Partition, distance: Distance = "euclidean") -> float | None:
