@@ -1,6 +1,7 @@
 """What every estimator that ends in k centres has in common."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -24,6 +25,7 @@ from kmx.kernels.partition import nearest, nearest_labels, own_distances
 from kmx.kernels.points import Points
 from kmx.kernels.threads import all_cores, over_ranges
 
+_BLOCK_VALUES = 2**19
 _READ_IN_PLACE = [np.float64, np.float32, np.int64, np.uint8]  # Others become the first.
 
 
@@ -60,26 +62,42 @@ class CentersEstimator(
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre."""
-        return nearest_labels(self._points(X), self.cluster_centers_)
+        return self._by_block(X, nearest_labels)
 
     def transform(self, X: Any) -> Array:
         """Each row's distance to each centre, from direct differences."""
-        points = self._points(X)
-        dtype = np.float32 if points.values.dtype == np.float32 else np.float64
-        distances = np.empty((points.n, len(self.cluster_centers_)))
+        values = self._new_values(X)
+        distances = np.empty((len(values), len(self.cluster_centers_)))
 
         def measure(first: int, end: int) -> None:
-            cdist(points.values[first:end], self.cluster_centers_, out=distances[first:end])
+            cdist(values[first:end], self.cluster_centers_, out=distances[first:end])
 
-        over_ranges(measure, points.n, points.d * distances.shape[1], points.threads)
+        over_ranges(measure, len(values), np.size(self.cluster_centers_), all_cores())
         if not np.isfinite(distances.sum()):
-            points.require_finite()
-        return distances.astype(dtype, copy=False)
+            Points(values).require_finite()
+        return distances.astype(np.float32) if values.dtype == np.float32 else distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
-        points = self._points(X)
-        return -_total(nearest(points, self.cluster_centers_)[1], _weights(sample_weight, points.n))
+        squares = self._by_block(X, lambda points, centers: nearest(points, centers)[1])
+        return -_total(squares, _weights(sample_weight, len(squares)))
+
+    def _by_block(self, X: Any, find: Callable[[Points, Array], Array]) -> Array:
+        """One thread takes a block of rows through every step, while they are in its cache."""
+        values = self._new_values(X)
+        n, d = values.shape
+        step = max(_BLOCK_VALUES // d, 1024)
+
+        def find_range(first: int, end: int) -> list[Array]:
+            blocks = (values[at : min(at + step, end)] for at in range(first, end, step))
+            return [find(Points(block), self.cluster_centers_) for block in blocks]
+
+        try:
+            ranges = over_ranges(find_range, n, d + len(self.cluster_centers_), all_cores())
+        except InputError:
+            Points(values).require_finite()  # Names the row by its number in all of X.
+            raise
+        return np.concatenate([found for blocks in ranges for found in blocks])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -96,14 +114,14 @@ class CentersEstimator(
         checks = {"accept_sparse": True, "ensure_all_finite": False, "dtype": _READ_IN_PLACE}
         return as_values(validate_data(self, X, reset=reset, **checks))
 
-    def _points(self, X: Any) -> Points:
+    def _new_values(self, X: Any) -> Array:
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self)
-        points = Points(self._values(X, reset=False), threads=all_cores())
+        values = self._values(X, reset=False)
         centers = as_values(self.cluster_centers_)  # A user may have set them.
-        if centers.shape[1] != points.d or not np.isfinite(centers).all():
-            raise InputError(f"cluster_centers_ should have {points.d} columns of finite numbers.")
-        return points
+        if centers.shape[1] != (d := values.shape[1]) or not np.isfinite(centers).all():
+            raise InputError(f"cluster_centers_ should have {d} columns of finite numbers.")
+        return values
 
     def _stream(self) -> Generator:
         if isinstance(self.random_state, Integral | Generator):

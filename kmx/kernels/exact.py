@@ -16,7 +16,7 @@ from kmx.kernels.language.machine import (
     subtract_pairs,
 )
 from kmx.kernels.language.structs import Bytes, Doubles
-from kmx.kernels.source import Source, read_octet, source_row
+from kmx.kernels.source import FLOAT64, Source, read_octet, read_whole_octet, source_row
 
 _PAIRWISE_BLOCK = 128
 
@@ -26,13 +26,13 @@ def _sum_octets(
     row: Bytes, form: int, d: int, divisor: float, center: Doubles, first: int, end: int
 ) -> tuple[Any, Any]:
     """Squared differences: those of whole octets summed by lane, and those left over."""
-    sums = squares = octet_of(0.0)
-    for f in range(first, end, OCTET):
+    sums, squares, f = octet_of(0.0), octet_of(0.0), first
+    while f + OCTET <= end:
+        gaps = read_whole_octet(row, form, f) / divisor - load_octet(center, f)
+        sums, f = sums + gaps * gaps, f + OCTET
+    if f < end:
         gaps = read_octet(row, form, f, d) / divisor - load_octet(center, f)
-        if f + OCTET <= end:
-            sums += gaps * gaps
-        else:
-            squares = gaps * gaps
+        squares = gaps * gaps
     return sums, squares
 
 
@@ -53,7 +53,9 @@ def exact_square(source: Source, i: int, center: Doubles) -> float:
                 end, rights = middle, 0
             else:
                 start, rights = middle, rights + 1
-        if divisor == 1:
+        if divisor == 1 and form == FLOAT64:  # Each constant takes work out of the loop.
+            sums, squares = _sum_octets(row, np.intp(FLOAT64), d, 1.0, center, first, end)
+        elif divisor == 1:
             sums, squares = _sum_octets(row, form, d, 1.0, center, first, end)
         else:
             sums, squares = _sum_octets(row, form, d, divisor, center, first, end)

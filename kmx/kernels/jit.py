@@ -15,6 +15,7 @@ from numba.core.runtime import rtsys
 from kmx.core.cache import cache_folder, mark_compiling
 from kmx.core.errors import InputError
 
+_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ROOT = Path(__file__).parents[2]
 _IMPORTED_MODULE = re.compile(rb"^from (kmx\.(?:kernels|power)\.[\w.]+) import", re.MULTILINE)
 
@@ -24,7 +25,7 @@ def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     # numba reads its setting as the function is declared; other libraries keep their own.
     own_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        dispatcher = numba.njit(function, nogil=True, cache=True, error_model="numpy", **options)
+        dispatcher = numba.njit(function, **_OPTIONS, **options)
     finally:
         numba.config.CACHE_DIR = own_setting
     if not numba.config.DISABLE_JIT:

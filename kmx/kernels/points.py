@@ -12,12 +12,11 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.kernels.duplicates import FEW, find_distinct, starts_with_distinct
 from kmx.kernels.language.machine import OCTET
-from kmx.kernels.lloyd.narrowing import make_sketch, trimmed_mean
+from kmx.kernels.lloyd.narrowing import make_sketch
 from kmx.kernels.lloyd.sketch import (
     LONGEST,
     NARROWEST_WHOLE,
     SHORTEST,
-    SHORTS,
     SINGLES,
     Sketch,
     best_kind,
@@ -39,7 +38,6 @@ from kmx.kernels.threads import over_ranges
 
 MEMORY_BYTES = 200 * 2**20  # What a fit may hold besides the sketch; or the input's size, if more.
 _ROW_BYTES = 24  # What each row needs of that, before any lower bound.
-_ORIGIN_SAMPLE = 128
 _BLOCK_VALUES = 2**20
 
 T = TypeVar("T")
@@ -146,15 +144,12 @@ class Points:
     def sketch(self) -> Sketch:
         """The narrow copy. Making it finds any value that `require_finite` refuses."""
         if self._sketch is None:
-            kind, origin = best_kind(self.source), None
-            if kind == SHORTS and self.n >= 64 * _ORIGIN_SAMPLE and self.d >= 48:
-                sample = self._copy(slice(None, None, self.n // _ORIGIN_SAMPLE))
-                origin = trimmed_mean(sample.astype(np.float64))
-            sketch, longest = make_sketch(self.source, kind, self.threads, 1.0, origin)
+            kind = best_kind(self.source)
+            sketch, longest = make_sketch(self.source, kind, self.threads)
             if not SHORTEST <= longest <= LONGEST and (extent := self._extent()) >= SMALLEST:
                 del sketch
                 scale = 2.0 ** -round(math.log2(extent))
-                sketch, _ = make_sketch(self.source, kind, self.threads, scale, origin)
+                sketch, _ = make_sketch(self.source, kind, self.threads, scale)
             self._sketch = sketch
         return self._sketch
 

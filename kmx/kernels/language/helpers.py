@@ -1,13 +1,16 @@
 """How the k-means kernels are compiled: as written, with no loop unrolled and no call inlined.
 
 Their loops are vectorised by hand and often short. Left to itself LLVM makes them five times
-larger, which costs compile time and gains nothing.
+larger, which costs compile time and gains nothing. A helper is only ever linked into an entry, so
+it is neither optimised nor made machine code on its own, which saves a third of the time.
 """
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from numba import _dynfunc
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
@@ -25,10 +28,34 @@ class _CompactLower(Lower):
             self.function.attributes.add("noinline")
 
 
+class _LinkOnlyLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _CompactLowering(NativeLowering):
     _name = "kmx_compact_lowering"
     lowering_class = _CompactLower
+
+    def run_pass(self, state: Any) -> bool:
+        if not state.flags.no_cpython_wrapper:  # An entry.
+            return super().run_pass(state)
+        state.library = _LinkOnlyLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.flags.no_compile = state.flags.no_cfunc_wrapper = True
+        super().run_pass(state)
+        # numba finds a function's code by its Python entry point, so one stands in, never called.
+        result = state.cr
+        stand_in = _dynfunc.make_function(result.fndesc.lookup_module(), "", "", 0, result.env, ())
+        state.targetctx.insert_user_function(stand_in, result.fndesc, [state.library])
+        state.cr = result._replace(cfunc=stand_in)
+        return True
 
 
 class _CompactCompiler(CompilerBase):
@@ -45,7 +72,7 @@ class _CompactCompiler(CompilerBase):
 # Without numba's runtime no references are counted, and nothing can be allocated.
 _OPTIONS: dict[str, Any] = {"pipeline_class": _CompactCompiler, "_nrt": False}
 
-entry: Callable[[Callable[..., Any]], Any] = partial(kernel, no_cfunc_wrapper=True, **_OPTIONS)
+entry: Callable[[Callable[..., Any]], Any] = partial(kernel, **_OPTIONS)
 """A kernel that Python calls."""
 
 helper = register_jitable(error_model="numpy", forceinline=False, **_OPTIONS)

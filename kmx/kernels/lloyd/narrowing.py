@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array
 from kmx.kernels.exact import byte_square
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import (
@@ -60,7 +59,6 @@ from kmx.kernels.source import (
     LARGEST,
     Source,
     for_each_form,
-    padded_rows,
     read_octet,
     read_whole_octet,
     row_address,
@@ -69,6 +67,7 @@ from kmx.kernels.source import (
 from kmx.kernels.threads import over_ranges
 
 _BATCH_VALUES = 2**12
+_MOST_MEDIANS = 24
 _AHEAD_BYTES = 2**13
 _TO_WHOLE = 1.5 * 2.0**23  # Added to a float32, it leaves the nearest whole number in the low bits.
 _staging = stack_room(WIDEST_WHOLE)  # Rows in float32, on their way to int16.
@@ -76,7 +75,7 @@ _lines = stack_room(WIDTH * WIDTH)
 
 
 def make_sketch(
-    source: Source, kind: int, threads: int, scale: float = 1.0, origin: Array | None = None
+    source: Source, kind: int, threads: int, scale: float = 1.0
 ) -> tuple[Sketch, float]:
     """Also returns the longest row's length. Outside SHORTEST to LONGEST, try another scale."""
     n, d = source.n, source.d
@@ -86,12 +85,7 @@ def make_sketch(
         view(sketch, sketch.last_row, d, np.uint8)[:] = source.values[-1]
     else:
         sketch = Sketch(new_room(size, np.empty), 0, scale, *members)
-    if origin is not None:
-        view(sketch, sketch.origin, source.width, float)[:] = padded_rows(
-            origin[None], source.width
-        )
-    has_origin = origin is not None or kind == BYTES  # That of bytes is zero.
-    longest = max(over_ranges(_narrow_rows, n, d, threads, source, sketch, has_origin))
+    longest = max(over_ranges(_narrow_rows, n, d, threads, source, sketch))
     if kind == BYTES:
         sketch.center_limit = (2**31 - 1) / (1.001 * longest + 1) - 2 * sketch.center_error
     elif source.divisor != 1:  # Dividing a row by it rounds at the size of the whole values.
@@ -99,21 +93,14 @@ def make_sketch(
     return sketch, longest
 
 
-def trimmed_mean(rows: Array) -> Array:
-    """The mean of the inner rows. The nearer the origin is to the centres, the fewer ties."""
-    with np.errstate(all="ignore"):  # NaN is found later, with its row.
-        gaps = rows - rows.mean(axis=0)
-        squares = np.einsum("ij,ij->i", gaps, gaps)
-        rows = rows[squares.argsort()[: len(rows) * 9 // 10]]
-        return rows[0] + (rows - rows[0]).mean(axis=0)  # Exact for a constant column.
-
-
 @entry
-def _narrow_rows(source: Source, sketch: Sketch, has_origin: bool, first: int, end: int) -> float:
+def _narrow_rows(source: Source, sketch: Sketch, first: int, end: int) -> float:
     """Returns an upper bound on the rows' lengths, or infinity for bad values."""
     origin, offsets = sketch.origin, octet_of(0.0)
-    if not has_origin:
-        _find_origin(source, origin)  # Each thread writes the same values.
+    if sketch.kind != BYTES:  # Theirs is zero.
+        is_worth_more = sketch.kind == SHORTS and source.d >= 48 and not source.lens.form
+        medians = min(source.n // 256 + 1, _MOST_MEDIANS) if is_worth_more else 1
+        _find_origin(source, origin, medians)  # Each thread writes the same values.
     for f in range(0, source.d, OCTET):
         offsets += load_octet(origin, f) * load_octet(origin, f)
     if sketch.kind == SINGLES:
@@ -285,13 +272,20 @@ def _median(a: Any, b: Any, c: Any) -> Any:
 
 
 @inline_helper
-def _find_origin(source: Source, origin: Doubles) -> None:
-    """A median of medians of nine rows: central, and deaf to outliers."""
+def _find_origin(source: Source, origin: Doubles, medians: int) -> None:
+    """The mean of some medians of medians of nine rows: central, and deaf to outliers.
+
+    The nearer it is to the centres, the fewer near ties there are among long rows.
+    """
+    step = source.n / (9 * medians)
     for f in range(0, source.d, OCTET):
-        a = b = c = x = y = z = octet_of(0.0)
-        for turn in range(9):
-            row = source_row(source, (2 * turn + 1) * source.n // 18)
-            a, b, c = b, c, read_octet(row, source.form, f, source.d)
-            if turn % 3 == 2:
-                x, y, z = y, z, _median(a, b, c)
-        store_octet(origin, f, _median(x, y, z))
+        a = b = c = x = y = z = first = gaps = octet_of(0.0)
+        for group in range(medians):
+            for turn in range(9):
+                row = source_row(source, int((turn * medians + group + 0.5) * step))
+                a, b, c = b, c, read_octet(row, source.form, f, source.d)
+                if turn % 3 == 2:
+                    x, y, z = y, z, _median(a, b, c)
+            first = first if group else _median(x, y, z)
+            gaps += _median(x, y, z) - first  # So that a constant column's origin is exact.
+        store_octet(origin, f, first + gaps / medians)

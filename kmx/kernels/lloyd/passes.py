@@ -7,7 +7,7 @@ from kmx.kernels.language.lanes import WIDTH, lane_sum, load, splat, where
 from kmx.kernels.lloyd.assignment import assign_chunk
 from kmx.kernels.lloyd.sketch import SINGLES
 from kmx.kernels.lloyd.state import HISTORY_ROWS, LEDGER, PASSES, SPREAD, SURCHARGE, Desk, Fit
-from kmx.kernels.lloyd.update import mean_length, place_centers, update_clusters
+from kmx.kernels.lloyd.update import mean_length, place_centers, report_means, update_clusters
 from kmx.kernels.threads import PHASE, pause, post, serve
 
 NEW, _PLACING, _ASSIGNING, _ASSIGNED, _UPDATING, _UPDATED = range(6)
@@ -57,6 +57,7 @@ def _open_next_phase(fit: Fit) -> None:
         moves = fit.move_counts[0]
         if moves == 0:
             _record_pass(fit)
+            report_means(fit)
             return pause(board, _ASSIGNED, CONVERGED)
         if phase == _ASSIGNING and (fit.last_pass == 0 or _has_empty_cluster(fit)):
             return pause(board, _ASSIGNED, LABELLED)
@@ -67,6 +68,7 @@ def _open_next_phase(fit: Fit) -> None:
         _record_pass(fit)
         _note_group_drifts(fit)
         if board[PASSES] >= fit.last_pass:
+            report_means(fit)
             return pause(board, _UPDATED, AT_LAST_PASS)
         if (
             fit.sketch.kind != SINGLES

@@ -22,7 +22,7 @@ from kmx.kernels.threads import PHASE, new_board, work_until_paused
 
 
 class Run:
-    """`fit` numbers the clusters in an order of its own; `labels` and `means` undo that."""
+    """`fit` numbers the clusters in an order of its own; `labels` undoes that."""
 
     def __init__(
         self, points: Points, start: Matrix, is_spherical: bool = False, is_bounded: bool = True
@@ -36,12 +36,8 @@ class Run:
         plan = plan_fit(
             n, d, k, sketch.kind, sketch.words, counts_bytes, bounds_bytes, points.threads
         )
-        start = np.ascontiguousarray(start, np.float64)
-        ranks = plan.ranks
-        room = new_room(plan.size)
-        if plan.wants_grouping:
-            ranks = order_in_groups(start, 1 << plan.shift)
-            start = start[ranks]
+        start, room = np.array(start, np.float64, order="C"), new_room(plan.size)
+        ranks = order_in_groups(start, 1 << plan.shift) if plan.wants_grouping else plan.ranks
         panel, labels = Panel(room, *plan.panel), np.zeros(n + WIDTH, np.int32)
         self.points, self.is_reordered = points, plan.wants_grouping
         self.desks = [Desk(room, *desk) for desk in plan.desks]
@@ -54,14 +50,7 @@ class Run:
 
     def means(self) -> Matrix:
         """A copy, in the units of X."""
-        means = self.table(self.fit.anchors) + self.table(self.fit.means)
-        means = means[self.fit.ranks.argsort()] if self.is_reordered else means
-        return means if self.points.divisor == 1 else means / self.points.divisor
-
-    def table(self, offset: int) -> Matrix:
-        """One of the fit's k × d tables, in its own order."""
-        fit, source = self.fit, self.fit.source
-        return np.ndarray((fit.k, source.d), float, fit.room, offset, (8 * source.width, 8))
+        return self.fit.table.copy()
 
     def history(self) -> Matrix:
         """Pass p is in row (p - 1) % HISTORY_ROWS."""

@@ -25,6 +25,7 @@ from kmx.kernels.source import Source, padded
 from kmx.kernels.threads import ROUNDS, TALLY
 
 HISTORY_ROWS = 128
+ADDED_AT_ONCE = 2048
 
 # On the board: passes begun, and the surcharge of all chunks in this one.
 PASSES, SURCHARGE = ROUNDS, TALLY
@@ -41,6 +42,7 @@ class Fit:
     """Each run of `2**shift` centres is a group, with one lower bound per row.
 
     Attributes:
+        table: The caller's k × d centres, in its order: the start, then the means at each pause.
         sparse_limit: Above this many further groups per row, scanning all centres is quicker.
         last_pass: Pause after this pass; if 0, as soon as rows are labelled.
         upper: Per row, at least its distance to its own centre.
@@ -63,7 +65,7 @@ class Fit:
     sketch: Sketch
     panel: Panel
     board: Longs
-    start: Doubles
+    table: Doubles
     ranks: Integers
     labels: Integers
     is_spherical: bool
@@ -101,6 +103,7 @@ class Desk:
 
     Attributes:
         active: The rows whose bounds overlap.
+        members: In an update, the rows to be added to clusters.
         flags: Per group and block, the rows whose bound for that group overlaps.
         nearest, least, second, rival: Per row, the nearest centre so far, and lower bounds for it,
             for the rest of its group, and for all other centres scanned.
@@ -114,6 +117,7 @@ class Desk:
     tile: Singles
     squares: Singles
     active: Integers
+    members: Integers
     flags: Integers
     listed: Integers
     blocks: Integers
@@ -182,6 +186,7 @@ def plan_fit(
         "tile": padded(d, STEP) * WIDTH,
         "squares": (k + SPARE_CENTERS) * WIDTH,
         "active": listed,
+        "members": min(rows, ADDED_AT_ONCE) + 2 * WIDTH,
         "found": listed,
         "found_rival": listed,
         "pending": listed,
