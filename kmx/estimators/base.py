@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -21,11 +22,13 @@ from kmx.api.arrays import as_values, as_weights
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
-from kmx.kernels.partition import nearest, nearest_labels, own_distances
+from kmx.kernels.partition import nearest_labels, total_squares
 from kmx.kernels.points import Points
 from kmx.kernels.threads import all_cores, over_ranges
 
-_BLOCK_VALUES = 2**19
+T = TypeVar("T")
+
+_BLOCK_VALUES, _LEAST_BLOCK = 2**19, 1024
 _READ_IN_PLACE = [np.float64, np.float32, np.int64, np.uint8]  # Others become the first.
 
 
@@ -56,13 +59,14 @@ class CentersEstimator(
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.sse, fit.iterations
         if not fit.centers_are_means:
-            self.inertia_ = _total(own_distances(Points(values), fit.labels, fit.centers), weights)
+            self.inertia_ = total_squares(Points(values, 1.0, weights), fit.labels, fit.centers)
         self._n_features_out = len(fit.centers)
         return self
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre."""
-        return self._by_block(X, nearest_labels)
+        values, centers = self._new_values(X), self.cluster_centers_
+        return np.concatenate(_by_block(values, None, partial(nearest_labels, centers=centers)))
 
     def transform(self, X: Any) -> Array:
         """Each row's distance to each centre, from direct differences."""
@@ -79,25 +83,12 @@ class CentersEstimator(
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
-        squares = self._by_block(X, lambda points, centers: nearest(points, centers)[1])
-        return -_total(squares, _weights(sample_weight, len(squares)))
+        values, centers = self._new_values(X), self.cluster_centers_
 
-    def _by_block(self, X: Any, find: Callable[[Points, Array], Array]) -> Array:
-        """One thread takes a block of rows through every step, while they are in its cache."""
-        values = self._new_values(X)
-        n, d = values.shape
-        step = max(_BLOCK_VALUES // d, 1024)
+        def inertia(points: Points) -> float:
+            return total_squares(points, nearest_labels(points, centers), centers)
 
-        def find_range(first: int, end: int) -> list[Array]:
-            blocks = (values[at : min(at + step, end)] for at in range(first, end, step))
-            return [find(Points(block), self.cluster_centers_) for block in blocks]
-
-        try:
-            ranges = over_ranges(find_range, n, d + len(self.cluster_centers_), all_cores())
-        except InputError:
-            Points(values).require_finite()  # Names the row by its number in all of X.
-            raise
-        return np.concatenate([found for blocks in ranges for found in blocks])
+        return -sum(_by_block(values, _weights(sample_weight, len(values)), inertia))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -135,5 +126,21 @@ def _weights(sample_weight: Any, n: int) -> Array | None:
     return as_weights(np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n)
 
 
-def _total(squares: Array, weights: Array | None) -> float:
-    return float((squares if weights is None else squares * weights).sum())
+def _by_block(values: Array, weights: Array | None, job: Callable[[Points], T]) -> list[T]:
+    """`job` on each block of rows. One thread takes a block through every step, in its cache."""
+    n, d = values.shape
+    step = max(_BLOCK_VALUES // d, _LEAST_BLOCK)
+
+    def on_block(block: int) -> T:
+        rows = slice(block * step, (block + 1) * step)
+        return job(Points(values[rows], 1.0, None if weights is None else weights[rows]))
+
+    def on_range(first: int, end: int) -> list[T]:
+        return [on_block(block) for block in range(first, end)]
+
+    try:
+        ranges = over_ranges(on_range, -(-n // step), min(n, step) * d, all_cores())
+    except InputError:
+        Points(values).require_finite()  # Names the row by its number in all of X.
+        raise
+    return [result for results in ranges for result in results]

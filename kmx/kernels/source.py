@@ -124,8 +124,11 @@ def row_address(source: Source, i: int) -> Bytes:
 
 @inline_helper
 def prefetch_row(source: Source, i: int) -> None:
-    for offset in range(0, min(source.row_bytes, 128 * CACHE_LINE), CACHE_LINE):
-        prefetch(row_address(source, i) + offset)
+    """Up to the end of its last octet, for which even a partial read waits."""
+    row, size = row_address(source, i), source.width * abs(source.form)
+    for offset in range(0, min(size, 128 * CACHE_LINE), CACHE_LINE):
+        prefetch(row + offset)
+    prefetch(row + (size - 1))
 
 
 @inline_helper

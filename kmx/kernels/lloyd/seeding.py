@@ -4,7 +4,6 @@ Each row's squared distance to its nearest centre is kept in float64. Narrow dis
 few rows a candidate may be nearer to, and bound its gain, so only those rows are measured in full.
 """
 
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -26,6 +25,7 @@ from kmx.kernels.language.lanes import (
     maximum,
     minimum,
     splat,
+    sqrt,
     store,
     to_doubles,
     to_singles,
@@ -133,6 +133,7 @@ class _Seeding:
 class _Desk:
     room: Bytes
     rows: Integers
+    blocks: Integers
     tile: Singles
     squares: Singles
 
@@ -172,7 +173,13 @@ def _plan(
     )  # fmt: skip
     tile, squares = padded(d, STEP) * WIDTH, (candidates + SPARE_CENTERS) * WIDTH
     desks = [
-        floor.take(_Desk, rows=min(rows, _BATCH) + 2 * WIDTH, tile=tile, squares=squares)
+        floor.take(
+            _Desk,
+            rows=min(rows, _BATCH) + 2 * WIDTH,
+            blocks=_BATCH // WIDTH,
+            tile=tile,
+            squares=squares,
+        )
         for _ in range(threads)
     ]
     panel = plan_panel(floor, d, candidates)
@@ -374,32 +381,44 @@ def _best_candidate(seeding: _Seeding) -> int:
 @helper
 def _adopt(seeding: _Seeding, desk: _Desk, first: int, end: int) -> None:
     """Bring these rows up to date with the new centre."""
-    source, c, rows, count = seeding.source, seeding.board[_BEST], desk.rows, 0
-    for block in range(first, end, WIDTH):
+    source, c, rows, blocks = seeding.source, seeding.board[_BEST], desk.rows, desk.blocks
+    count = touched = 0
+    for i in range(first, end, WIDTH):
         bits = (
-            seeding.nearer[(block >> 4) * seeding.candidates + c]
-            if seeding.board[ROUNDS] > 1
-            else -1
+            seeding.nearer[(i >> 4) * seeding.candidates + c] if seeding.board[ROUNDS] > 1 else -1
         )
-        is_nearer = ((splat(bits) >> lane_numbers()) & 1 == 1) & (lane_numbers() < end - block)
-        count = append_set(rows, count, block, is_nearer)
-    scale, ahead = seeding.sketch.scale * source.divisor, min(2**12 // source.row_bytes + 1, 12)
+        is_nearer = ((splat(bits) >> lane_numbers()) & 1 == 1) & (lane_numbers() < end - i)
+        count = append_set(rows, count, i, is_nearer)
+        blocks[touched] = i
+        touched += bits != 0
+    ahead = min(2**12 // source.row_bytes + 1, 12)
     for place in range(-ahead, count):
         if place + ahead < count:
             prefetch_row(source, np.intp(rows[place + ahead]))
             prefetch(seeding.squares + rows[place + ahead])
         if place >= 0:
-            i = np.intp(rows[place])
-            seeding.squares[i] = min(seeding.squares[i], _square(seeding, i, c))
-    for place in range(count):
-        i = np.intp(rows[place])
-        share = distance = math.sqrt(seeding.squares[i]) * scale
-        if seeding.power != 1:
-            share = distance * distance if seeding.power == 2 else distance**seeding.power
-        seeding.reach[i], seeding.shares[i] = distance, share * weight_of(source, i)
-    for place in range(count):
-        if place == 0 or rows[place] // _RUN != rows[place - 1] // _RUN:
-            _total_run(seeding, rows[place] // _RUN)
+            row = np.intp(rows[place])
+            seeding.squares[row] = min(seeding.squares[row], _square(seeding, row, c))
+    for place in range(touched):
+        _renew_shares(seeding, np.intp(blocks[place]))
+        if place + 1 == touched or blocks[place] // _RUN != blocks[place + 1] // _RUN:
+            _total_run(seeding, blocks[place] // _RUN)
+
+
+@inline_helper
+def _renew_shares(seeding: _Seeding, i: int) -> None:
+    """Bring the reach and shares of the sixteen rows from i into line with their squares."""
+    source, scale = seeding.source, seeding.sketch.scale * seeding.source.divisor
+    squares = load(seeding.squares, i) * scale * scale
+    store(seeding.reach, i, sqrt(to_singles(squares)))
+    store(seeding.shares, i, squares)
+    if seeding.power == 1:
+        store(seeding.shares, i, sqrt(squares))
+    elif seeding.power != 2:
+        for row in range(i, i + WIDTH):
+            seeding.shares[row] **= seeding.power / 2
+    if source.is_weighted:
+        store(seeding.shares, i, load(seeding.shares, i) * _block_weights(source, i))
 
 
 @inline_helper

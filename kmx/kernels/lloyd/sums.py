@@ -40,7 +40,7 @@ from kmx.kernels.lloyd.state import (
     Desk,
     Fit,
 )
-from kmx.kernels.source import read_octet, row_address, source_row, weight_of
+from kmx.kernels.source import prefetch_row, read_octet, row_address, source_row, weight_of
 
 _FEW_CLUSTERS = 16  # Up to here, it pays to list the rows of each cluster apart.
 _AHEAD_BYTES = 2**12
@@ -164,6 +164,8 @@ def _move_short_rows(fit: Fit, desk: Desk, j: int, start: int, stop: int) -> Non
         count = _list_equal(fit.moved_from if sign < 0 else fit.moved_to, start, stop, j, rows)
         for place in range(count):
             rows[place] = fit.moved[rows[place]]
+        for place in range(min(count, WIDTH)):
+            prefetch_row(fit.source, np.intp(rows[place]))
         if count:
             fit.needs[j] = MOVING
             _add_short_rows(fit, j, rows, count, sign, np.intp(0))
@@ -186,7 +188,7 @@ def _add_short_rows(fit: Fit, j: int, rows: Integers, count: int, sign: float, a
     for place in range(count):
         later = row_address(source, rows[place + WIDTH] + ahead)
         prefetch(later)
-        prefetch(later + (source.row_bytes - 1))
+        prefetch(later + (source.width * abs(form) - 1))
         row, weight = (
             source_row(source, rows[place]),
             sign * weight_of(source, np.intp(rows[place])),

@@ -41,6 +41,7 @@ from kmx.kernels.language.machine import (
 )
 from kmx.kernels.language.structs import CACHE_LINE, Integers, Singles
 from kmx.kernels.lloyd.products import (
+    STEP,
     across_4,
     across_8,
     across_10,
@@ -207,5 +208,8 @@ def transpose_tile(sketch: Sketch, rows: Integers, count: int, tile: Singles) ->
 
 @inline_helper
 def _prefetch_row(sketch: Sketch, i: int) -> None:
-    for offset in range(i * sketch.stride, (i + 1) * sketch.stride, CACHE_LINE):
-        prefetch(sketch.rows + offset)
+    """Up to the end of the last STEP words that are read with it."""
+    row = sketch.rows + i * sketch.stride
+    for offset in range(0, sketch.stride, CACHE_LINE):
+        prefetch(row + offset)
+    prefetch(row + (((sketch.stride + 4 * STEP - 1) & -4 * STEP) - 1))
