@@ -36,8 +36,8 @@ def main(options: Namespace) -> None:
 
 
 def milliseconds(job: Callable[[], object]) -> float:
-    job()  # Loading code would use up the time allowed, and leave one cold call as the figure.
-    return 1e3 * least_seconds(job, 0.05, calls=1)
+
+    return 1e3 * least_seconds(job, 0.05, calls=3)  # One call may load code, or collect garbage.
 
 
 def blobs(n: int, d: int) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import helper
 
 
 class Heap(NamedTuple):
@@ -27,13 +28,13 @@ def new_heap(values: Vector) -> Heap:
     return heap
 
 
-@kernel
+@helper
 def remove_least(heap: Heap, size: int) -> None:
     _swap(heap, 0, size - 1)
     _sink(heap, size - 1, 0)
 
 
-@kernel
+@helper
 def change_value(heap: Heap, size: int, key: int, value: float) -> None:
     heap.values[key], place = value, heap.places[key]
     while place > 0 and heap.values[heap.keys[(place - 1) // 2]] > value:
@@ -42,7 +43,7 @@ def change_value(heap: Heap, size: int, key: int, value: float) -> None:
     _sink(heap, size, place)
 
 
-@kernel
+@helper
 def _sink(heap: Heap, size: int, place: int) -> None:
     keys, _, values = heap
     while 2 * place + 1 < size:
@@ -55,7 +56,7 @@ def _sink(heap: Heap, size: int, place: int) -> None:
         place = child
 
 
-@kernel
+@helper
 def _swap(heap: Heap, a: int, b: int) -> None:
     keys, places, _ = heap
     keys[a], keys[b] = keys[b], keys[a]

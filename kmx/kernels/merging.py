@@ -9,7 +9,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.heap import change_value, new_heap, remove_least
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.pairs import row_starts
 
 _METHODS = ("average", "complete", "weighted", "ward", "centroid", "median")
@@ -159,7 +160,7 @@ def _join(
     _remove(to_b[:count], a)
 
 
-@inlined
+@inline_helper
 def _read(distances: Vector, starts: Array, live: Array, own: int, found: Vector) -> None:
     """The distances from the group at place `own` to each live one; infinity to itself.
 
@@ -172,7 +173,7 @@ def _read(distances: Vector, starts: Array, live: Array, own: int, found: Vector
         found[place] = distances[np.uint64(starts[row] + live[place])]
 
 
-@inlined
+@inline_helper
 def _remove(values: Array, place: int) -> None:
     """Move up the values after `place`."""
     rest = values[place:]
@@ -180,7 +181,7 @@ def _remove(values: Array, place: int) -> None:
         rest[at] = rest[at + 1]
 
 
-@inlined
+@inline_helper
 def _least(values: Vector) -> int:
     """The place of the least value, the first on a tie."""
     bits = values.view(np.uint64)  # They keep the order of numbers from 0 up, and compare quicker.
@@ -192,7 +193,7 @@ def _least(values: Vector) -> int:
     return place
 
 
-@inlined
+@inline_helper
 def _place_of(live: Array, row: int) -> int:
     low, high = 0, len(live) - 1
     while low < high:
@@ -201,7 +202,7 @@ def _place_of(live: Array, row: int) -> int:
     return low
 
 
-@inlined
+@inline_helper
 def _to_union(
     method: int, to_a: float, to_b: float, between: float, a: float, b: float, own: float
 ) -> float:
@@ -234,7 +235,7 @@ def _number_groups(merges: Matrix) -> None:
         merges[stage, 3] = sizes[n + stage] = sizes[a] + sizes[b]
 
 
-@inlined
+@inline_helper
 def _root(parents: Array, group: int) -> int:
     root = group
     while parents[root]:

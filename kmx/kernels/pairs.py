@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
     add_square,
@@ -54,7 +55,7 @@ def _fill_strip(panels: Array, starts: Array, first: int, squared: bool, distanc
                         distances[start + j] = room[j - left]
 
 
-@inlined
+@inline_helper
 def six_squares(
     panels: Array, i: int, panel: int, first: int, end: int, is_fused: bool
 ) -> tuple[Any, ...]:
@@ -77,13 +78,13 @@ def six_squares(
     return s0, s1, s2, s3, s4, s5
 
 
-@inlined
+@inline_helper
 def _start(panels: Array, i: int) -> int:
     """Where row i's first column lies. The others follow WIDTH apart."""
     i = min(i, len(panels) * WIDTH - 1)
     return (i & -WIDTH) * panels.shape[1] + i % WIDTH
 
 
-@inlined
+@inline_helper
 def _add_square(total: Any, a: Any, b: Any, is_fused: bool) -> Any:
     return add_square(total, a, b) if is_fused else total + (a - b) * (a - b)

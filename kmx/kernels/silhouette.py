@@ -6,7 +6,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.interruptible import interruptible, side_by_side
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
     lane_numbers,
@@ -90,7 +91,7 @@ def _mean_distances(
                 backward[j] = 0.0
 
 
-@kernel
+@inline_helper
 def _add_distances(
     panels: Array,
     a0: int,
@@ -124,7 +125,7 @@ def _add_distances(
                 store(totals, row * WIDTH, splat(0.0))
 
 
-@inlined
+@inline_helper
 def _fill_squares(panels: Array, i: int, panel: int, squares: Vector) -> None:
     """The squared distances from a panel's rows to six rows from i on, the last one repeating."""
     d = panels.shape[1]

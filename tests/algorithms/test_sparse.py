@@ -13,7 +13,7 @@ from tests import reference
 TYPES = [np.uint8, np.int64, np.float32, np.float64]
 
 
-def mostly_zeros(seed, dtype, n=90, d=851, levels=1):
+def mostly_zeros(seed, dtype, n=160, d=851, levels=1):
     """Eight non-zeros a row, in few enough columns that rows overlap. Some end the row."""
     rng = np.random.default_rng(seed)
     X, used = np.zeros((n, d)), np.r_[rng.choice(d - 3, 60, replace=False), d - 3 : d]
@@ -36,8 +36,8 @@ def test_the_lists_hold_every_non_zero_once(dtype, d):
 
 
 def test_rows_that_only_look_sparse_in_the_sample_are_not_listed():
-    X = np.ones((40, 600))
-    X[::11] = 0
+    X = np.ones((400, 600))
+    X[::101] = 0
     assert non_zeros(Points(X)) is None
 
 
@@ -70,7 +70,7 @@ def test_ties_that_only_rounding_breaks_fall_as_in_numpy(seed):
 
 @given(st.integers(0, 999))
 def test_cosine_fits_are_plain_lloyds(seed):
-    X = mostly_zeros(seed, np.float64) * np.random.default_rng(seed).uniform(1, 2, (90, 851))
+    X = mostly_zeros(seed, np.float64) * np.random.default_rng(seed).uniform(1, 2, (160, 851))
     rows = on_sphere(Points(X), "cosine")
     fit = sparse_lloyd(rows, rows.X[:5], 300, True)
     plain = reference.lloyd(rows.X, rows.X[:5], distances=reference.cosine_distances)

@@ -19,6 +19,7 @@ from kmx.kernels.source import Source, padded_rows, read_octet, source_row
 
 # On narrower or fuller rows, Lloyd with bounds can be the quicker.
 _LEAST_COLUMNS, _VALUES_PER_NON_ZERO = 512, 100
+_LEAST_VALUES = 2**17  # A smaller fit is so quick that even a look at the rows would show.
 LEAST_SHARE = 1 / 16  # A difference that is this much of its terms keeps about twelve digits.
 
 
@@ -34,14 +35,14 @@ class NonZeros:
 
 def non_zeros(points: Points) -> NonZeros | None:
     """The lists of the rows, made once; None unless the rows are wide and mostly zeros."""
-    if points.d < _LEAST_COLUMNS or points.divisor != 1:
+    if points.d < _LEAST_COLUMNS or points.n * points.d < _LEAST_VALUES or points.divisor != 1:
         return None
     return points.derived(_list_if_few)
 
 
 def _list_if_few(points: Points) -> NonZeros | None:
     n, d, sample = points.n, points.d, points.rows(slice(None, None, points.n // 4 + 1))
-    if np.count_nonzero(sample) * _VALUES_PER_NON_ZERO > 2 * sample.size:
+    if np.count_nonzero(sample != 0) * _VALUES_PER_NON_ZERO > 2 * sample.size:
         return None
     most = n * d // _VALUES_PER_NON_ZERO
     columns, values = np.empty(most + d + 1, np.int32), np.empty(most + d + 1)
