@@ -221,3 +221,8 @@ def test_a_very_wide_table_is_read_up_to_the_limit(load_text):
     assert np.array_equal(load_text(text, header=0).X, values)
     with pytest.raises(kmx.InputError, match="limit is 100,000"):
         load_text("1.5," * 100_001)
+
+
+def test_semicolons_inside_every_row_s_last_cell_do_not_part_a_comma_file(tmp_path):
+    (tmp_path / "lists.csv").write_text("a,b,members\n1.5,2,1; 2; 3\n2.5,4,5; 6\n")
+    assert kmx.load(tmp_path / "lists.csv", drop="members").X.tolist() == [[1.5, 2], [2.5, 4]]

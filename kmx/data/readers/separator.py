@@ -40,10 +40,14 @@ def find_separator(file: TextFile, given: str | None) -> str:
         start = "\n".join(line[:LONGEST_LINE].strip("\r\n ") for line in lines)
     if declared := _DECLARATION.match(start):
         return declared[1]
-    sniffer = csv.Sniffer()
+    sample, sniffer = _rows_of_data(start), csv.Sniffer()
     sniffer.preferred = list(SEPARATORS.values())
+    # Cells such as "1; 2" can fill every row of a short table, but not its header too.
+    every_line = [*start.split("\n"), sample]
+    throughout = [sign for sign in "\t;|," if all(sign in line for line in every_line)]
+    signs = ["\t", *throughout] if throughout else SEPARATORS.values()
     try:
-        return sniffer.sniff(_rows_of_data(start), "".join(SEPARATORS.values())).delimiter
+        return sniffer.sniff(sample, "".join(signs)).delimiter
     except csv.Error:  # It found no separator.
         return ""
 
