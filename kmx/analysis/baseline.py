@@ -8,15 +8,7 @@ from dataclasses import dataclass
 from kmx.analysis.grid import Entry, Grid, caveats
 from kmx.analysis.keyed import grouped
 from kmx.analysis.samples import gaps_text
-from kmx.analysis.significance import (
-    ALPHA,
-    EXACT,
-    NO_TEST,
-    ONE_SAMPLE,
-    Difference,
-    compare,
-    corrected,
-)
+from kmx.analysis.significance import ALPHA, EXACT, NO_TEST, Difference, compare, corrected
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.errors import InputError
 from kmx.core.wording import listed
@@ -184,8 +176,6 @@ def _notes(found: list[Contest]) -> list[str]:
             f"p: two-sided {' or '.join(tests)}, Holm-corrected within each data setting, at 5%. "
             "Intervals are not corrected."
         )
-    if any(c.outcome == TIE and c.difference and c.difference.test == ONE_SAMPLE for c in found):
-        notes.append("Against a deterministic result, a small lead takes many repeats to show.")
     if EXACT in tests_in(found):
         notes.append("Two deterministic methods are judged by their difference alone.")
     unequal = [

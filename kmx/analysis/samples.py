@@ -9,7 +9,6 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.store.records import FAILED, MISSING, OK, REFUSED, Cell, Trials
 from kmx.store.results import Results
 
-OBJECTIVES = ("sse", "jc")
 UNDEFINED = "undefined"  # The trial finished, but the metric has no value on it.
 
 
@@ -21,7 +20,6 @@ class Sample:
         exact: The one value would be the same under any seed.
         cross_validated: The repeats share their rows, so they are not independent evidence.
         folds: Then each repeat's value on each fold, if the trials kept them.
-        minimised: It is what the algorithms minimise, so good runs lie close to a floor.
     """
 
     seeds: Array
@@ -29,7 +27,6 @@ class Sample:
     exact: bool = False
     cross_validated: bool = False
     folds: Matrix | None = None
-    minimised: bool = False
 
 
 def is_timing(metric: str) -> bool:
@@ -50,9 +47,7 @@ def sample_of(sources: Sequence[Results], cell: Cell, metric: str) -> Sample:
     if len(parts) > 1:
         present = present[np.unique(seeds[present], return_index=True)[1]]
         present = present[:1] if cell.deterministic else present
-    sample = Sample(
-        seeds[present], values[present], is_exact(cell, metric), minimised=metric in OBJECTIVES
-    )
+    sample = Sample(seeds[present], values[present], is_exact(cell, metric))
     if sources[0].study.task != "classify" or is_timing(metric):
         return sample
     homes = np.repeat(np.arange(len(parts)), [len(trials.seeds) for trials in parts])

@@ -19,13 +19,10 @@ ALPHA = 0.05
 TIE = 1e-9
 FEWEST_PAIRS = 6  # Five differences of one sign still have p = 1/16.
 MOST_PERMUTED = 1000
-# How far a run that the repeats missed may lie beyond them, as a share of their largest value.
-# A rare optimum can double an SSE or wipe out a score, but it undercuts an SSE by far less.
-MISSED_REACH, MISSED_BELOW_MINIMISED = 1.0, 0.1
 
 EXACT = "difference of two deterministic results"
 PAIRED = "paired sign-flip permutation test on the mean"
-ONE_SAMPLE = "sign-flip permutation test against a deterministic result, allowing for a missed run"
+ONE_SAMPLE = "sign-flip permutation test of the mean against a deterministic result"
 UNPAIRED = "unpaired permutation test on Welch's t"
 CORRECTED = "corrected resampled t-test on the folds (Nadeau and Bengio)"
 WILCOXON = "Wilcoxon signed-rank test"
@@ -70,14 +67,12 @@ def differences(first: Array | float, second: Array | float) -> Array:
 
 def compare(first: Sample, second: Sample, *, same_data: bool = True) -> Difference:
     """Apply the test that suits the two samples, neither of which is empty."""
-    if first.exact and second.exact:
-        gap = float(differences(first.values[0], second.values[0]))
+    if first.exact or second.exact:
+        gaps = differences(first.values, second.values)
+        if not (first.exact and second.exact):
+            return sign_flip(gaps, ONE_SAMPLE)
+        gap = float(gaps[0])
         return Difference(gap, EXACT, 1, float(gap == 0), gap, gap, all_tied=gap == 0)
-    if second.exact:
-        return _against_fixed(first, second.values[0])
-    if first.exact:
-        found = _against_fixed(second, first.values[0])
-        return replace(found, estimate=0.0 - found.estimate, low=-found.high, high=-found.low)
     shared, mine, theirs = np.intersect1d(first.seeds, second.seeds, return_indices=True)
     gaps = differences(first.values[mine], second.values[theirs])
     fewer = min(len(first.values), len(second.values))
@@ -95,19 +90,18 @@ def compare(first: Sample, second: Sample, *, same_data: bool = True) -> Differe
     return replace(found, left_out=len(first.values) + len(second.values) - 2 * len(shared))
 
 
-def sign_flip(gaps: Vector) -> Difference:
+def sign_flip(gaps: Vector, test: str = PAIRED) -> Difference:
     """Test that `gaps` centre on zero."""
     # Flipping a subset lowers the mean just when the subset's own sum is positive.
     moved = gaps[gaps != 0]
     sums = subset_sums(moved)
     # Swapping two optima in two repeats cancels only up to the rounding of each SSE.
-    may_cancel = np.abs(sums) < TIE * np.abs(moved).sum()  # A cheap bound, which is seldom met.
-    if sums[may_cancel].any():
+    if sums[np.abs(sums) < TIE * np.abs(moved).sum()].any():
         sums[np.abs(sums) < TIE * subset_sums(np.abs(moved))] = 0
     rarer = int(min(np.count_nonzero(sums <= 0), np.count_nonzero(sums >= 0)))
-    p, least_p = min(1.0, 2 * rarer / SUBSETS), _least_p(len(gaps))
+    p, least_p = min(1.0, 2 * rarer / SUBSETS), 2.0 ** (1 - min(len(gaps), EXHAUSTIVE))
     low, high = _bounds(sums, subset_sizes(len(gaps)), ALPHA)
-    return Difference(_mean(gaps), PAIRED, len(gaps), p, low, high, least_p, not gaps.any())
+    return Difference(_mean(gaps), test, len(gaps), p, low, high, least_p, not gaps.any())
 
 
 def interval(values: Vector, weights: Vector | None, alpha: float) -> tuple[float, float]:
@@ -164,42 +158,7 @@ def _bounds(sums: Vector, sizes: Vector, alpha: float) -> tuple[float, float]:
 
 
 def _mean(gaps: Vector) -> float:
-    """Exactly zero where gains and losses cancel up to rounding."""
     return float(differences(gaps[gaps > 0].sum(), -gaps[gaps < 0].sum())) / len(gaps)
-
-
-def _against_fixed(random: Sample, fixed: float) -> Difference:
-    """The mean must stay on its side of `fixed` when one far run is added on the other side.
-
-    Repeats often miss a rare optimum that moves the mean. Of two random methods that are alike,
-    either is as likely to miss it, so their test keeps its level without this.
-    """
-    gaps, size = differences(random.values, fixed), np.abs(random.values).max()
-    below = MISSED_BELOW_MINIMISED if random.minimised else MISSED_REACH
-    lowered = sign_flip(np.append(gaps, gaps.min() - below * size))
-    raised = sign_flip(np.append(gaps, gaps.max() + MISSED_REACH * size))
-    if lowered.estimate > 0:
-        p = lowered.p
-    elif raised.estimate < 0:
-        p = raised.p
-    else:
-        p = 1.0
-    least_p = _least_p(len(gaps))
-    return Difference(
-        _mean(gaps),
-        ONE_SAMPLE,
-        len(gaps),
-        max(p, least_p),
-        lowered.low,
-        raised.high,
-        least_p,
-        not gaps.any(),
-    )
-
-
-def _least_p(flipped: int) -> float:
-    """The p of a sign-flip test in which all the values have one sign."""
-    return 2.0 ** (1 - min(flipped, EXHAUSTIVE))
 
 
 def _unpaired(first: Vector, second: Vector) -> Difference:
@@ -216,15 +175,15 @@ def _unpaired(first: Vector, second: Vector) -> Difference:
     first, second = first / unit, second / unit
 
     def variances(*samples: Array) -> list[Array]:
-        """Of their means. Never zero, where `stats.ttest_ind` has no answer."""
         return [sample.var(axis=-1, ddof=1) / sample.shape[-1] + TIE**2 for sample in samples]
 
     def welch_t(a: Array, b: Array, axis: int = -1) -> Array:
         return differences(a.mean(axis=axis), b.mean(axis=axis)) / np.sqrt(sum(variances(a, b)))
 
     a, b = map(float, variances(first, second))
-    share = a / (a + b)
-    student = stats.t(df=1 / (share**2 / (len(first) - 1) + (1 - share) ** 2 / (len(second) - 1)))
+    student = stats.t(
+        1 / sum((v / (a + b)) ** 2 / (len(x) - 1) for v, x in ((a, first), (b, second)))
+    )
     if count > MOST_PERMUTED:
         p = 2 * student.sf(abs(welch_t(first, second)))
     else:

@@ -7,7 +7,6 @@ from pydantic import Field
 
 from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, by_data
-from kmx.analysis.samples import OBJECTIVES
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
@@ -139,7 +138,7 @@ def histories(results: Results, cell: Cell, most: int = MOST_REPEATS) -> list[Ma
 def _shared_objective(results: Results, cells: list[Cell]) -> str | None:
     """The name of the metric that every cell minimises, if there is one."""
     trials = [results.trials(cell) for cell in cells]
-    for metric in OBJECTIVES:
+    for metric in ("sse", "jc"):
         pairs = ((t.values("objective")[t.ok], t.values(metric)[t.ok]) for t in trials)
         if all(np.allclose(own, common, rtol=1e-6, atol=0) for own, common in pairs):
             return metric
