@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 import kmx
 from benchmarks.kmeans_race import ABSENT_PEERS, draw_start, race
 from benchmarks.timing import geometric_mean, least_seconds, print_header, print_row
-from kmx.kernels.lloyd.seeding import spread_rows
 from kmx.kernels.points import Points
+from kmx.kernels.seeding.rounds import spread_rows
 
 Workloads = dict[str, tuple[Callable[[], np.ndarray], int, int]]
 

@@ -8,8 +8,8 @@ from pydantic import PlainValidator
 
 from kmx.core.arrays import Array, Matrix
 from kmx.core.errors import InputError, unknown
-from kmx.kernels.lloyd.seeding import spread_rows
 from kmx.kernels.points import Points
+from kmx.kernels.seeding.rounds import spread_rows
 from kmx.kernels.source import LARGEST
 
 START_NAMES = ("random", "kmeans++", "first")

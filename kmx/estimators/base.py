@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
 from numbers import Integral
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmx.api.arrays import as_values, as_weights
@@ -28,6 +29,7 @@ from kmx.kernels.threads import all_cores, over_ranges
 
 T = TypeVar("T")
 
+COUNT = Interval(Integral, 1, None, closed="left")
 _BLOCK_VALUES, _LEAST_BLOCK = 2**19, 1024
 _READ_IN_PLACE = [np.float64, np.float32, np.int64, np.uint8]  # Others become the first.
 
@@ -44,6 +46,12 @@ class CentersEstimator(
         n_iter_: The iterations of the run that was kept.
     """
 
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_clusters": [COUNT],
+        "max_iter": [COUNT],
+        "random_state": ["random_state", Generator],
+    }
+
     n_clusters: int
     random_state: Any
 
@@ -52,6 +60,7 @@ class CentersEstimator(
         """Call `kmx.cluster` with this estimator's settings and `seed=rng`."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._validate_params()
         values = self._values(X, reset=True)
         weights = _weights(sample_weight, len(values))
         fit = self._cluster(values, self._stream(), weights)
@@ -118,6 +127,11 @@ class CentersEstimator(
         if isinstance(self.random_state, Integral | Generator):
             return np.random.default_rng(self.random_state)  # type: ignore[arg-type]
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+
+
+def as_init(init: Any) -> Any:
+    """scikit-learn's name of a start, or its centres, as `kmx.cluster` takes them."""
+    return init.replace("k-means", "kmeans") if isinstance(init, str) else np.asarray(init, float)
 
 
 def _weights(sample_weight: Any, n: int) -> Array | None:

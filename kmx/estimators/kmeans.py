@@ -1,7 +1,7 @@
 """A drop-in for scikit-learn's KMeans."""
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import CentersEstimator
+from kmx.estimators.base import COUNT, CentersEstimator, as_init
 
 
 class KMeans(CentersEstimator):
@@ -28,13 +28,11 @@ class KMeans(CentersEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 1, None, closed="left")],
+        **CentersEstimator._parameter_constraints,
         "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
-        "n_init": [StrOptions({"auto"}), Interval(Integral, 1, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "n_init": [StrOptions({"auto"}), COUNT],
         "tol": [Interval(Real, 0, None, closed="left")],
         "verbose": ["verbose"],
-        "random_state": ["random_state", Generator],
         "copy_x": ["boolean"],
         "algorithm": [StrOptions({"lloyd", "elkan"})],
     }
@@ -63,7 +61,6 @@ class KMeans(CentersEstimator):
         self.algorithm = algorithm
 
     def _cluster(self, X: Array, rng: Generator, sample_weight: Array | None) -> Clustering:
-        self._validate_params()
         k, init = self.n_clusters, self.init
         is_unguided = callable(init) or (isinstance(init, str) and init == "random")
         tries = (10 if is_unguided else 1) if self.n_init == "auto" else int(self.n_init)
@@ -74,7 +71,7 @@ class KMeans(CentersEstimator):
                 k,
                 seed=rng,
                 sample_weight=sample_weight,
-                init=start,
+                init=as_init(start),
                 n_init=n_init,
                 max_iter=int(self.max_iter),
                 tol=float(self.tol),
@@ -83,12 +80,10 @@ class KMeans(CentersEstimator):
 
         if callable(init):
             state = np.random.RandomState(rng.bit_generator)
-            starts = (np.asarray(init(X, k, random_state=state), float) for _ in range(tries))
+            starts = (init(X, k, random_state=state) for _ in range(tries))
             fit = min(map(fit_from, starts), key=lambda each: each.sse or 0)
-        elif isinstance(init, str):
-            fit = fit_from(init.replace("k-means", "kmeans"), tries)
         else:
-            fit = fit_from(np.asarray(init, float))
+            fit = fit_from(init, tries)
         if self.verbose:
             for iteration, _, inertia in np.asarray(fit.history):
                 print(f"Iteration {iteration:.0f}, inertia {inertia}.")

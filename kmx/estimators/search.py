@@ -1,16 +1,15 @@
 """kmeans-search as a scikit-learn estimator."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar
 
-import numpy as np
 from numpy.random import Generator
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import CentersEstimator
+from kmx.estimators.base import COUNT, CentersEstimator, as_init
 
 
 class KMeansSearch(CentersEstimator):
@@ -24,12 +23,10 @@ class KMeansSearch(CentersEstimator):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [Interval(Integral, 1, None, closed="left")],
+        **CentersEstimator._parameter_constraints,
         "effort": [Interval(Real, 1e-3, 1e6, closed="both")],
         "init": [StrOptions({"k-means++", "random"}), "array-like"],
-        "n_init": [Interval(Integral, 1, None, closed="left")],
-        "max_iter": [Interval(Integral, 1, None, closed="left")],
-        "random_state": ["random_state", Generator],
+        "n_init": [COUNT],
     }
 
     def __init__(
@@ -50,8 +47,6 @@ class KMeansSearch(CentersEstimator):
         self.random_state = random_state
 
     def _cluster(self, X: Array, rng: Generator, sample_weight: Array | None) -> Clustering:
-        self._validate_params()
-        init: Any = self.init
         return cluster(
             X,
             self.n_clusters,
@@ -59,9 +54,7 @@ class KMeansSearch(CentersEstimator):
             seed=rng,
             sample_weight=sample_weight,
             effort=float(self.effort),
-            init=init.replace("k-means", "kmeans")
-            if type(init) is str
-            else np.asarray(init, float),
+            init=as_init(self.init),
             n_init=int(self.n_init),
             max_iter=int(self.max_iter),
         )

@@ -16,22 +16,29 @@ from kmx.kernels.language.machine import (
     subtract_pairs,
 )
 from kmx.kernels.language.structs import Bytes, Doubles
-from kmx.kernels.source import FLOAT64, Source, read_octet, read_whole_octet, source_row
+from kmx.kernels.source import (
+    Source,
+    divided,
+    for_each_form,
+    read_octet,
+    read_whole_octet,
+    source_row,
+)
 
 _PAIRWISE_BLOCK = 128
 
 
-@inline_helper
+@for_each_form
 def _sum_octets(
-    row: Bytes, form: int, d: int, divisor: float, center: Doubles, first: int, end: int
+    form: int, row: Bytes, d: int, divisor: float, center: Doubles, first: int, end: int
 ) -> tuple[Any, Any]:
     """Squared differences: those of whole octets summed by lane, and those left over."""
     sums, squares, f = octet_of(0.0), octet_of(0.0), first
     while f + OCTET <= end:
-        gaps = read_whole_octet(row, form, f) / divisor - load_octet(center, f)
+        gaps = divided(read_whole_octet(row, form, f), divisor) - load_octet(center, f)
         sums, f = sums + gaps * gaps, f + OCTET
     if f < end:
-        gaps = read_octet(row, form, f, d) / divisor - load_octet(center, f)
+        gaps = divided(read_octet(row, form, f, d), divisor) - load_octet(center, f)
         squares = gaps * gaps
     return sums, squares
 
@@ -53,12 +60,7 @@ def exact_square(source: Source, i: int, center: Doubles) -> float:
                 end, rights = middle, 0
             else:
                 start, rights = middle, rights + 1
-        if divisor == 1 and form == FLOAT64:  # Each constant takes work out of the loop.
-            sums, squares = _sum_octets(row, np.intp(FLOAT64), d, 1.0, center, first, end)
-        elif divisor == 1:
-            sums, squares = _sum_octets(row, form, d, 1.0, center, first, end)
-        else:
-            sums, squares = _sum_octets(row, form, d, divisor, center, first, end)
+        sums, squares = _sum_octets(form, row, d, divisor, center, first, end)
         total = (lane(sums, 0) + lane(sums, 1)) + (lane(sums, 2) + lane(sums, 3))
         total += (lane(sums, 4) + lane(sums, 5)) + (lane(sums, 6) + lane(sums, 7))
         if end % OCTET:

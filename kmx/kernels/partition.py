@@ -15,6 +15,7 @@ from kmx.kernels.points import Points
 from kmx.kernels.source import (
     FAR_OUT,
     Source,
+    divided,
     padded_rows,
     read_octet,
     source_row,
@@ -144,9 +145,7 @@ def _total_runs(source: Source, clusters: _Squares, first: int, end: int) -> Non
             )
             squares = octet_of(0.0)
             for f in range(0, source.d, OCTET):
-                values = read_octet(row, source.form, f, source.d)
-                if source.divisor != 1:
-                    values /= source.divisor
+                values = divided(read_octet(row, source.form, f, source.d), source.divisor)
                 gaps = values - load_octet(center, f)
                 squares += gaps * gaps
             total += squares * weight_of(source, i)

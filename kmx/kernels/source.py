@@ -41,6 +41,7 @@ FORMS = {
 LARGEST, SMALLEST = 1e140, 1e-140  # Beyond these, sums of squares overflow or vanish.
 FAR_OUT = 2.0**20  # Values this many times their spread from 0 are summed as gaps from an anchor.
 EUCLIDEAN, COSINE, CORRELATION = range(3)
+NO_DIRECTION = 1e-12  # On the sphere, a mean or a centred row that is shorter points nowhere.
 WIDEST_LENS = 4096  # Columns. A row behind a lens is put together on the stack.
 
 _STEPS = 1e12  # Unit rows are rounded to 1 / _STEPS, which makes those of x and 3x equal.
@@ -159,6 +160,12 @@ def read_whole_octet(row: Bytes, form: int, f: int) -> Any:
     return load_octet(row, f) if form == UINT8 else load_octet(reinterpret(row, np.int64), f)
 
 
+@inline_helper
+def divided(values: Any, divisor: float) -> Any:
+    """Most tables have a divisor of 1, and a division would take longer than all else."""
+    return values / divisor if rarely(divisor != 1) else values
+
+
 def for_each_form(loop: Callable[..., Any]) -> Any:
     """An inline helper `loop(form, ...)` that is compiled once per form, so that it never asks."""
     loop = inline_helper(loop)
@@ -224,7 +231,7 @@ def _scale_to_unit_length(row: Doubles, d: int, is_centered: bool) -> None:
         gaps = where(octet_numbers() < d - f, load_partial_octet(row, f, d - f) - mean, 0)
         squares += gaps * gaps
     square = lane_sum(squares if is_centered else raw_squares)
-    factor = _STEPS / math.sqrt(square) if square > lane_sum(raw_squares) / _STEPS**2 else 0.0
+    factor = _STEPS / math.sqrt(square) if square > lane_sum(raw_squares) * NO_DIRECTION**2 else 0.0
     for f in range(0, d, OCTET):
         steps = (load_partial_octet(row, f, d - f) - mean) * factor + _TO_WHOLE - _TO_WHOLE
         _store_up_to(row, f, steps / _STEPS, d)

@@ -1,1 +1,1 @@
-"""The k-means engine: the narrow copy, bounds, passes and seeding."""
+"""The k-means engine: the narrow copy, bounds and passes."""

@@ -7,6 +7,7 @@ from kmx.kernels.language.lanes import WIDTH, lane_sum, load, splat, where
 from kmx.kernels.lloyd.assignment import assign_chunk
 from kmx.kernels.lloyd.sketch import SINGLES
 from kmx.kernels.lloyd.state import HISTORY_ROWS, LEDGER, PASSES, SPREAD, SURCHARGE, Desk, Fit
+from kmx.kernels.lloyd.sums import would_contend
 from kmx.kernels.lloyd.update import mean_length, place_centers, report_means, update_clusters
 from kmx.kernels.threads import PHASE, pause, post, serve
 
@@ -61,8 +62,10 @@ def _open_next_phase(fit: Fit) -> None:
             return pause(board, _ASSIGNED, CONVERGED)
         if phase == _ASSIGNING and (fit.last_pass == 0 or _has_empty_cluster(fit)):
             return pause(board, _ASSIGNED, LABELLED)
-        is_large = (moves + fit.k) * (fit.source.d + 16) > _SHARED_UPDATE
-        return post(board, _UPDATING, min(fit.threads, fit.k) if is_large else 1)
+        is_shared = (moves + fit.k) * (fit.source.d + 16) > _SHARED_UPDATE and not would_contend(
+            fit
+        )
+        return post(board, _UPDATING, min(fit.threads, fit.k) if is_shared else 1)
     surcharge, board[SURCHARGE] = board[SURCHARGE], 0
     if phase == _UPDATING:
         _record_pass(fit)

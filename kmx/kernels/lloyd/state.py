@@ -54,7 +54,6 @@ class Fit:
         lifts: Added to each squared distance to a centre. On the sphere it is 1 for a centre
             with no direction, which is as far from every row as one at right angles.
         anchors: Zero, but in a column where a cluster lies FAR_OUT: there, about its mean.
-            A last row of zeros serves all clusters that have no anchor, and stays in cache.
         means, sums: Of the rows less their cluster's anchor, in the units of the values.
         arrivals: For rows of bytes, what is yet to be added to `sums`.
         drifts: How far each centre went in the last update; then the most in each group.
@@ -176,7 +175,7 @@ def plan_fit(
         **floor.take(
             Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows,
             moved_to=rows, move_counts=chunks,
-            centers=values, lifts=k, anchors=values + padded(d, OCTET), means=values, sums=values,
+            centers=values, lifts=k, anchors=values, means=values, sums=values,
             arrivals=values * counts_bytes,
             ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=3 * HISTORY_ROWS,
         ),

@@ -19,6 +19,7 @@ from kmx.kernels.language.machine import (
     load_octet,
     load_partial_octet,
     octet_of,
+    rarely,
     store_octet,
     store_partial,
 )
@@ -39,12 +40,11 @@ from kmx.kernels.lloyd.state import (
     Desk,
     Fit,
 )
-from kmx.kernels.lloyd.sums import admit_arrivals, anchor_of, apply_moves, recount
-from kmx.kernels.source import FAR_OUT
+from kmx.kernels.lloyd.sums import admit_arrivals, apply_moves, recount
+from kmx.kernels.source import FAR_OUT, NO_DIRECTION, divided
 
 _MOST_WEAR = 2.0**14  # Keeps the SSE to about twelve digits.
 _MOST_RECOUNTS = 8
-_NO_DIRECTION = 1e-12
 
 
 @inline_helper
@@ -71,7 +71,7 @@ def report_means(fit: Fit) -> None:
     for j in range(fit.k):
         out = fit.table + fit.ranks[j] * source.d
         for f in range(0, source.d, OCTET):
-            store_partial(out, f, _whole_mean(fit, j, f) / source.divisor, source.d - f)
+            store_partial(out, f, divided(_whole_mean(fit, j, f), source.divisor), source.d - f)
 
 
 @helper
@@ -150,7 +150,7 @@ def _follow_mean(fit: Fit, j: int) -> float:
     center = fit.centers + j * source.width
     if fit.is_spherical:
         length = mean_length(fit, j)
-        factor, lift = (0.0, 1.0) if length < _NO_DIRECTION else (1 / length, 0.0)
+        factor, lift = (0.0, 1.0) if length < NO_DIRECTION else (1 / length, 0.0)
     steps, scale = octet_of(0.0), fit.sketch.scale * source.divisor
     for f in range(0, source.width, OCTET):
         moved = _whole_mean(fit, j, f) * factor
@@ -171,4 +171,6 @@ def mean_length(fit: Fit, j: int) -> float:
 
 @inline_helper
 def _whole_mean(fit: Fit, j: int, f: int) -> Any:
-    return load_octet(anchor_of(fit, j), f) + load_octet(fit.means + j * fit.source.width, f)
+    at, is_anchored = j * fit.source.width + f, fit.ledger[LEDGER * j + IS_ANCHORED] != 0
+    means = load_octet(fit.means, at)
+    return load_octet(fit.anchors, at) + means if rarely(is_anchored) else means

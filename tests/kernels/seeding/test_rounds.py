@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import kmx
-from kmx.kernels.lloyd.seeding import spread_rows
 from kmx.kernels.points import Points
+from kmx.kernels.seeding.rounds import spread_rows
 from tests import reference
 
 

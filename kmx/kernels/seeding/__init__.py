@@ -1,0 +1,1 @@
+"""k-means++ seeding, on the narrow copy that Lloyd uses."""
