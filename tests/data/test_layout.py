@@ -97,6 +97,7 @@ def test_any_layout_gives_the_clean_table(seed, marks, extras, line_end, encodin
         ("a b\n" + ROWS.replace(",", " ") + "\nSource: ours\n", ["a", "b"]),
         ("a     b\n" + ROWS.replace(",", "   ").replace(".", ","), ["a", "b"]),
         ("a|b\n" + ROWS.replace(",", " kg|").replace(".", ","), ["a", "b"]),
+        ("a,b,members\n" + ROWS.replace("\n", ",1; 2; 3; 4\n"), ["a", "b"]),
         ("a,b,tags\n" + ROWS.replace("\n", ",red;round\n"), ["a", "b"]),
         ("a,b\n" + ROWS + "-----\n", ["a", "b"]),
         ("a,b\n" + ROWS + "12.5,102.5\n", ["a", "b"]),

@@ -107,7 +107,7 @@ def _refuse_split_decimals(file: str, above: list[Record], body: list[Record]) -
     if not has_one_name and not any(re.match(r"0\d", record[-1]) for record in body):
         return
     lines = [",".join(record) for record in body if not is_mostly_text(record)]
-    if lines and all(re.fullmatch(r"-?[\d.\s']+(,\d+ *)?", line) for line in lines):
+    if lines and all(any_number(line) is not None for line in lines):
         name = f"one name, {above[-1][0].strip()!r}, over" if has_one_name else "no header, and"
         raise InputError(
             f"{file} has {name} rows such as {lines[0].strip()!r}. If these are decimal commas, "
