@@ -16,8 +16,10 @@ from kmx.kernels.source import (
     FAR_OUT,
     Source,
     divided,
+    for_each_form,
     padded_rows,
     read_octet,
+    read_whole_octet,
     source_row,
     weight_of,
 )
@@ -62,7 +64,7 @@ def partition_sse(points: Points, labels: Labels) -> float:
 
 
 def total_squares(points: Points, labels: Labels, centers: Matrix) -> float:
-    """The weighted sum of `own_distances`, in a third of the time."""
+    """The weighted sum of `own_distances`, which is quicker to find than each of them."""
     return float(_measure(_total_runs, points, labels, centers, _RUN).sum())
 
 
@@ -137,16 +139,19 @@ def _measure_rows(source: Source, clusters: _Squares, first: int, end: int) -> N
 @entry
 def _total_runs(source: Source, clusters: _Squares, first: int, end: int) -> None:
     for run in range(first, end):
-        total = octet_of(0.0)
-        for i in range(run * _RUN, min(run * _RUN + _RUN, source.n)):
-            row, center = (
-                source_row(source, i),
-                clusters.centers + clusters.labels[i] * source.width,
-            )
-            squares = octet_of(0.0)
-            for f in range(0, source.d, OCTET):
-                values = divided(read_octet(row, source.form, f, source.d), source.divisor)
-                gaps = values - load_octet(center, f)
-                squares += gaps * gaps
-            total += squares * weight_of(source, i)
-        clusters.squares[run] = lane_sum(total)
+        rows_end = min(run * _RUN + _RUN, source.n)
+        clusters.squares[run] = _total_rows(source.form, source, clusters, run * _RUN, rows_end)
+
+
+@for_each_form
+def _total_rows(form: int, source: Source, clusters: _Squares, first: int, end: int) -> float:
+    total, last, divisor = octet_of(0.0), source.width - OCTET, source.divisor
+    for i in range(first, end):
+        row, center = source_row(source, i), clusters.centers + clusters.labels[i] * source.width
+        gaps = divided(read_octet(row, form, last, source.d), divisor) - load_octet(center, last)
+        squares = gaps * gaps
+        for f in range(0, last, OCTET):
+            gaps = divided(read_whole_octet(row, form, f), divisor) - load_octet(center, f)
+            squares += gaps * gaps
+        total += squares * weight_of(source, i)
+    return lane_sum(total)

@@ -139,29 +139,32 @@ def _unbox(kind: Struct, instance: Any, c: Any) -> NativeValue:
     """CPython keeps slots after the object's header, sorted by name. Asking for each is slow."""
     value = cgutils.alloca_once(c.builder, c.context.get_value_type(kind).pointee)
     slots = cgutils.pointer_add(c.builder, instance, object.__basicsize__, c.pyapi.pyobjptr)
-    whole = c.builder.ptrtoint(c.pyapi.get_c_object("PyLong_Type"), cgutils.intp_t)
     for name, member in kind.members.items():
         item = c.builder.load(cgutils.gep(c.builder, slots, sorted(kind.members).index(name)))
         target = _member(c.builder, kind, value, name)
         if isinstance(member, types.CPointer):
-            item_type = c.builder.ptrtoint(c.pyapi.get_type(item), cgutils.intp_t)
-            with c.builder.if_else(c.builder.icmp_signed("==", item_type, whole)) as (
-                offset,
-                array,
-            ):
-                with offset:
-                    room = c.builder.load(c.builder.bitcast(value, target.type))
-                    c.builder.store(
-                        cgutils.pointer_add(c.builder, room, c.pyapi.long_as_longlong(item)), target
-                    )
-                with array:  # NumPy's PyArray_DATA: the word after the object's header.
-                    data = cgutils.pointer_add(c.builder, item, object.__basicsize__, target.type)
-                    c.builder.store(c.builder.load(data), target)
+            _store_address(c, item, value, target)
         elif member == types.int64:
             c.builder.store(c.pyapi.long_as_longlong(item), target)
         else:
             c.builder.store(c.unbox(member, item).value, target)
     return NativeValue(value, is_error=c.pyapi.c_api_error())
+
+
+def _store_address(c: Any, item: Any, owner: Any, target: Any) -> None:
+    """`item` is an array, or an offset into the room that is the first member of `owner`."""
+    builder = c.builder
+    item_type = builder.ptrtoint(c.pyapi.get_type(item), cgutils.intp_t)
+    int_type = builder.ptrtoint(c.pyapi.get_c_object("PyLong_Type"), cgutils.intp_t)
+    with builder.if_else(builder.icmp_signed("==", item_type, int_type)) as (if_offset, if_array):
+        with if_offset:
+            room = builder.load(builder.bitcast(owner, target.type))
+            builder.store(
+                cgutils.pointer_add(builder, room, c.pyapi.long_as_longlong(item)), target
+            )
+        with if_array:  # NumPy's PyArray_DATA: the word after the object's header.
+            data = cgutils.pointer_add(builder, item, object.__basicsize__, target.type)
+            builder.store(builder.load(data), target)
 
 
 @type_callable(operator.add)

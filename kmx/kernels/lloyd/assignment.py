@@ -158,29 +158,17 @@ def _scan_groups(fit: Fit, desk: Desk, first: int, end: int, count: int) -> bool
 
     Gives up, and returns False, where that leaves too many groups.
     """
-    starts, listed, groups = desk.starts, desk.listed, fit.groups
-    for group in range(groups):
-        starts[group] = 0
+    listed, groups, taken = desk.listed, fit.groups, 0
     for place in range(count):
         i = desk.active[place]
-        j = fit.labels[i]
-        starts[j >> fit.shift] += 1
-        desk.nearest[i - first], desk.least[i - first], desk.rival[i - first] = j, FAR, FAR
-        fit.upper[i] = np.inf
-    taken = 0
-    for group in range(groups):
-        starts[group], taken = taken, taken + starts[group]
-    for place in range(count):
-        i = desk.active[place]
-        own = desk.nearest[i - first] >> fit.shift
-        listed[starts[own]] = i
-        starts[own] += 1
+        desk.nearest[i - first], fit.upper[i] = fit.labels[i], np.inf
+        desk.least[i - first] = desk.rival[i - first] = FAR
+    _list_by_own_group(fit, desk, count)
     store(listed, count, splat(first))
-    taken = 0
     for group in range(groups):
-        _scan_group(fit, desk, first, group, listed + taken, starts[group] - taken)
-        taken = starts[group]
-    step, rivals = 1 + groups // 8, 0
+        _scan_group(fit, desk, first, group, listed + taken, desk.ends[group] - taken)
+        taken = desk.ends[group]
+    step, rivals = 1 + groups // 8, 0  # A sample of the groups shows how much is left.
     for group in range(0, groups, step):
         rivals += _list_rivals(fit, desk, first, end, group)
     if rivals * step > count * fit.sparse_limit:
@@ -193,6 +181,22 @@ def _scan_groups(fit: Fit, desk: Desk, first: int, end: int, count: int) -> bool
         second, rival = gather(desk.second + -first, rows), gather(desk.rival + -first, rows)
         _conclude(fit, desk, place, min(count - place, WIDTH), nearest, upper, second, rival)
     return True
+
+
+@inline_helper
+def _list_by_own_group(fit: Fit, desk: Desk, count: int) -> None:
+    """A counting sort of the active rows into `listed`."""
+    ends, taken = desk.ends, 0
+    for group in range(fit.groups):
+        ends[group] = 0
+    for place in range(count):
+        ends[fit.labels[desk.active[place]] >> fit.shift] += 1
+    for group in range(fit.groups):
+        ends[group], taken = taken, taken + ends[group]
+    for place in range(count):
+        own = fit.labels[desk.active[place]] >> fit.shift
+        desk.listed[ends[own]] = desk.active[place]
+        ends[own] += 1
 
 
 @helper

@@ -24,6 +24,7 @@ def work_on_fit(fit: Fit, desk: Desk, opens: bool) -> int:
 
 @inline_helper
 def _do_task(fit: Fit, desk: Desk, task: int, tasks: int) -> int:
+    """Returns its effort, roughly in products."""
     if fit.board[PHASE] == _ASSIGNING:
         assign_chunk(fit, desk, task)
         return fit.chunk * (fit.k + 16) * (fit.sketch.words + 8) + 32 * max(desk.surcharge, 0)
@@ -49,23 +50,16 @@ def _first_cluster(fit: Fit, task: int, tasks: int) -> int:
 
 @helper
 def _open_next_phase(fit: Fit) -> None:
-    board, phase, n = fit.board, fit.board[PHASE], fit.source.n
+    """PLACING, then ASSIGNING and UPDATING in turn. After a pause it is ASSIGNED or UPDATED."""
+    board, phase = fit.board, fit.board[PHASE]
     if phase == NEW:
         return post(board, _PLACING, 1)
-    if _ASSIGNING <= phase <= _ASSIGNED:
-        if phase == _ASSIGNING:
-            fit.move_counts[0] = _count_moves(fit)
-        moves = fit.move_counts[0]
-        if moves == 0:
-            _record_pass(fit)
-            report_means(fit)
-            return pause(board, _ASSIGNED, CONVERGED)
-        if phase == _ASSIGNING and (fit.last_pass == 0 or _has_empty_cluster(fit)):
+    if phase == _ASSIGNING:
+        fit.move_counts[0] = _count_moves(fit)
+        if fit.last_pass == 0 or _has_empty_cluster(fit):
             return pause(board, _ASSIGNED, LABELLED)
-        is_shared = (moves + fit.k) * (fit.source.d + 16) > _SHARED_UPDATE and not would_contend(
-            fit
-        )
-        return post(board, _UPDATING, min(fit.threads, fit.k) if is_shared else 1)
+    if phase in (_ASSIGNING, _ASSIGNED):
+        return _open_update(fit, fit.move_counts[0])
     surcharge, board[SURCHARGE] = board[SURCHARGE], 0
     if phase == _UPDATING:
         _record_pass(fit)
@@ -73,13 +67,20 @@ def _open_next_phase(fit: Fit) -> None:
         if board[PASSES] >= fit.last_pass:
             report_means(fit)
             return pause(board, _UPDATED, AT_LAST_PASS)
-        if (
-            fit.sketch.kind != SINGLES
-            and board[PASSES] > 1
-            and surcharge > (n + 256) * fit.sketch.words // 4
-        ):
+        tolerated = (fit.source.n + 256) * fit.sketch.words // 4
+        if fit.sketch.kind != SINGLES and board[PASSES] > 1 and surcharge > tolerated:
             return pause(board, _UPDATED, TOO_COARSE)
     return post(board, _ASSIGNING, fit.chunks)
+
+
+@inline_helper
+def _open_update(fit: Fit, moves: int) -> None:
+    if moves == 0:
+        _record_pass(fit)
+        report_means(fit)
+        return pause(fit.board, _ASSIGNED, CONVERGED)
+    is_shared = (moves + fit.k) * (fit.source.d + 16) > _SHARED_UPDATE and not would_contend(fit)
+    return post(fit.board, _UPDATING, min(fit.threads, fit.k) if is_shared else 1)
 
 
 @inline_helper

@@ -21,12 +21,7 @@ from kmx.kernels.language.lanes import (
     shuffled,
     store_vector,
 )
-from kmx.kernels.language.machine import (
-    byte_pairs,
-    emit_prefetch,
-    has_feature,
-    pair_products,
-)
+from kmx.kernels.language.machine import byte_pairs, emit_prefetch, has_feature, pair_products
 
 STEP = 8  # Words transposed at a time.
 _I8, _I64 = ir.IntType(8), ir.IntType(64)

@@ -8,14 +8,7 @@ from kmx.kernels.language.structs import new_room, view
 from kmx.kernels.lloyd.grouping import order_in_groups
 from kmx.kernels.lloyd.passes import NEW, TOO_COARSE, work_on_fit
 from kmx.kernels.lloyd.sketch import Panel
-from kmx.kernels.lloyd.state import (
-    HISTORY_ROWS,
-    PASSES,
-    RECOUNTING,
-    Desk,
-    Fit,
-    plan_fit,
-)
+from kmx.kernels.lloyd.state import HISTORY_ROWS, PASSES, RECOUNTING, Desk, Fit, plan_fit
 from kmx.kernels.points import Points
 from kmx.kernels.source import UINT8
 from kmx.kernels.threads import PHASE, new_board, work_until_paused
@@ -29,6 +22,7 @@ class Run:
     ) -> None:
         source, sketch, k = points.source, points.sketch, len(start)
         n, d = source.n, source.d
+        # Shorter rows gain nothing, and with more or longer ones the sums could overflow an int32.
         counts_bytes = (
             source.form == UINT8 and not source.is_weighted and 32 <= d <= 2**15 and n < 2**23
         )

@@ -26,6 +26,7 @@ from kmx.kernels.threads import ROUNDS, TALLY
 
 HISTORY_ROWS = 128
 ADDED_AT_ONCE = 2048
+_LEAST_THREAD_CYCLES, _MOST_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
 
 # On the board: passes begun, and the surcharge of all chunks in this one.
 PASSES, SURCHARGE = ROUNDS, TALLY
@@ -56,6 +57,8 @@ class Fit:
         anchors: Zero, but in a column where a cluster lies FAR_OUT: there, about its mean.
         means, sums: Of the rows less their cluster's anchor, in the units of the values.
         arrivals: For rows of bytes, what is yet to be added to `sums`.
+        counts_bytes: Rows of bytes are summed in whole numbers, by way of `arrivals`.
+        ledger, needs: Per cluster, as set out above.
         drifts: How far each centre went in the last update; then the most in each group.
     """
 
@@ -101,9 +104,12 @@ class Desk:
     """One thread's scratch room for a chunk.
 
     Attributes:
+        tile, squares: Sixteen rows transposed, and their narrow squares to each centre.
         active: The rows whose bounds overlap.
         members: In an update, the rows to be added to clusters.
         flags: Per group and block, the rows whose bound for that group overlaps.
+        listed, blocks, ends: For a scan by groups: one group's rows, the blocks that have any,
+            and where each group's rows end.
         nearest, least, second, rival: Per row, the nearest centre so far, and lower bounds for it,
             for the rest of its group, and for all other centres scanned.
         found, found_rival: Per place in `active`, the nearest centre and a bound for all others.
@@ -120,7 +126,7 @@ class Desk:
     flags: Integers
     listed: Integers
     blocks: Integers
-    starts: Integers
+    ends: Integers
     nearest: Integers
     least: Singles
     second: Singles
@@ -161,13 +167,13 @@ def plan_fit(
     while -(-k >> shift) * 4 * n > bounds_bytes and 1 << shift < k:
         shift += 1
     groups, size = -(-k >> shift), min(1 << shift, k)
+    # Cycles to scan one row against one group, and against all centres.
     per_group = min(cycles(words, WIDTH, size, kind == SINGLES)) / WIDTH + size / 8 + 12
     per_row = min(cycles(words, WIDTH, k, kind == SINGLES)) / WIDTH + k / 8 + 1.5 * groups
     # Scanning all centres also renews every bound, which is worth as much again.
     sparse_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
-    threads = max(min(threads, int(n * (per_row + 10)) // 2**19), 1)
-    chunk = min(max(256 * groups if shift else 0, 2048), 16384, int(2**26 / per_row) + 1)
-    chunk = padded(min(chunk, -(-n // (6 * threads if threads > 1 else 1))), WIDTH)
+    threads = max(min(threads, int(n * (per_row + 10)) // _LEAST_THREAD_CYCLES), 1)
+    chunk = _chunk_rows(n, groups if shift else 0, per_row, threads)
     rows, chunks, values, floor = padded(n, WIDTH), -(-n // chunk), k * padded(d, OCTET), Floor()
     fit = in_order(
         Fit, k=k, shift=shift, groups=groups, chunk=chunk, chunks=chunks, threads=threads,
@@ -190,7 +196,7 @@ def plan_fit(
         "found_rival": listed,
         "pending": listed,
         "flags": groups * (listed // WIDTH + WIDTH),
-    } | dict.fromkeys(["listed", "blocks", "starts", "nearest", "least", "second", "rival"], sparse)
+    } | dict.fromkeys(["listed", "blocks", "ends", "nearest", "least", "second", "rival"], sparse)
     desks = [
         in_order(Desk, **floor.take(Desk, **desk), pending_count=0, surcharge=0)
         for _ in range(threads)
@@ -198,6 +204,13 @@ def plan_fit(
     panel = plan_panel(floor, d, k)
     wants_grouping = shift > 0 and groups > 2 and n >= max(8 * k, 2048)
     return Plan(floor.size, fit, panel, desks, np.arange(k, dtype=np.int32), wants_grouping, shift)
+
+
+def _chunk_rows(n: int, groups: int, cycles_per_row: float, threads: int) -> int:
+    """Enough to fill tiles for each group, and few enough for the cache, Ctrl-C and fair shares."""
+    rows = min(max(256 * groups, 2048), 16384, int(_MOST_CHUNK_CYCLES / cycles_per_row) + 1)
+    least_chunks = 6 * threads if threads > 1 else 1
+    return padded(min(rows, -(-n // least_chunks)), WIDTH)
 
 
 def _group_shift(words: int, k: int) -> int:

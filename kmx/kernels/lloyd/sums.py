@@ -65,18 +65,17 @@ def apply_moves(fit: Fit, desk: Desk, first: int, end: int) -> None:
                     _move_short_rows(fit, desk, j, start, min(start + ADDED_AT_ONCE, count))
         return
     for place in range(count):
-        i, j = np.intp(fit.moved[place]), np.intp(fit.moved_from[place])
+        i = np.intp(fit.moved[place])
         later, weight = np.intp(fit.moved[min(place + ahead, count - 1)]), weight_of(source, i)
         prefetch(source.weights + later * source.is_weighted)
-        for signed in (-weight, weight):
+        for j, signed in ((fit.moved_from[place], -weight), (fit.moved_to[place], weight)):
             if first <= j < end and fit.needs[j] != RECOUNTING:
                 if fit.needs[j] == NOTHING:  # Each write takes the cache line from other threads.
                     fit.needs[j] = MOVING
                 if fit.counts_bytes:
-                    _add_bytes(fit, i, j, signed, later)
+                    _add_bytes(fit, i, np.intp(j), signed, later)
                 else:
-                    _add_row(source.form, fit, i, j, signed, later)
-            j = np.intp(fit.moved_to[place])
+                    _add_row(source.form, fit, i, np.intp(j), signed, later)
 
 
 @inline_helper

@@ -9,11 +9,7 @@ import math
 from typing import Any
 
 from kmx.kernels.language.helpers import helper, inline_helper
-from kmx.kernels.language.lanes import (
-    add_product,
-    lane_sum,
-    maximum,
-)
+from kmx.kernels.language.lanes import add_product, lane_sum, maximum
 from kmx.kernels.language.machine import (
     OCTET,
     load_octet,

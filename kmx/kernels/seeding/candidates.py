@@ -25,26 +25,12 @@ from kmx.kernels.language.lanes import (
     where,
     zeros,
 )
-from kmx.kernels.language.machine import (
-    dot_pairs,
-    reinterpret,
-    scratch,
-)
-from kmx.kernels.language.structs import (
-    Doubles,
-)
-from kmx.kernels.lloyd.sketch import (
-    BYTES,
-    SINGLES,
-    square_limit,
-)
+from kmx.kernels.language.machine import dot_pairs, reinterpret, scratch
+from kmx.kernels.language.structs import Doubles
+from kmx.kernels.lloyd.sketch import BYTES, SINGLES, square_limit
 from kmx.kernels.lloyd.tiles import tile_squares, transpose_tile
 from kmx.kernels.seeding.state import Desk, Seeding
-from kmx.kernels.source import (
-    Source,
-    row_address,
-    weight_of,
-)
+from kmx.kernels.source import Source, row_address, weight_of
 
 
 @inline_helper
@@ -127,27 +113,40 @@ def _kept_squares(seeding: Seeding, i: int, c: int, lengths: Any, units: Any) ->
 @inline_helper
 def best_candidate(seeding: Seeding) -> int:
     """The one that lowers SSE most, the first on a tie. Float64 decides if the bounds overlap."""
-    count, gains, surely, contenders = seeding.candidates, seeding.gains, 0.0, 0
-    for c in range(2 * count):
-        total = 0.0
-        for task in range(seeding.tasks):
-            total += lane_sum(load(gains, (task * 2 * count + c) * WIDTH))
-        gains[c * WIDTH] = total
-        surely = surely if c % 2 else max(surely, total * (1 - 1e-6))
-    for c in range(count):
-        contenders += gains[(2 * c + 1) * WIDTH] >= surely
+    surely, contenders = 0.0, 0
+    for c in range(seeding.candidates):
+        surely = max(surely, _total_gain(seeding, c, False) * (1 - 1e-6))
+    for c in range(seeding.candidates):
+        contenders += _total_gain(seeding, c, True) >= surely
     best, least = 0, np.inf
-    for c in range(count):
-        if gains[(2 * c + 1) * WIDTH] >= surely:
-            sse = 0.0
-            for i in range(seeding.source.n if contenders > 1 else 0):
-                square = seeding.squares[i]
-                if seeding.nearer[(i >> 4) * count + c] >> (i & (WIDTH - 1)) & 1:
-                    square = min(square, candidate_square(seeding, i, c))
-                sse += weight_of(seeding.source, i) * square
+    for c in range(seeding.candidates):
+        if _total_gain(seeding, c, True) >= surely:
+            sse = _sse_with(seeding, c) if contenders > 1 else 0.0
             if sse < least:
                 best, least = c, sse
     return best
+
+
+@helper
+def _total_gain(seeding: Seeding, c: int, is_most: bool) -> float:
+    """The least or the most that the SSE falls by with candidate c."""
+    total = 0.0
+    for task in range(seeding.tasks):
+        total += lane_sum(
+            load(seeding.gains, (2 * (task * seeding.candidates + c) + is_most) * WIDTH)
+        )
+    return total
+
+
+@inline_helper
+def _sse_with(seeding: Seeding, c: int) -> float:
+    sse = 0.0
+    for i in range(seeding.source.n):
+        square = seeding.squares[i]
+        if seeding.nearer[(i >> 4) * seeding.candidates + c] >> (i & (WIDTH - 1)) & 1:
+            square = min(square, candidate_square(seeding, i, c))
+        sse += weight_of(seeding.source, i) * square
+    return sse
 
 
 @inline_helper

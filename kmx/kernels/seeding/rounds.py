@@ -18,21 +18,10 @@ from kmx.kernels.language.lanes import (
     store,
     to_singles,
 )
-from kmx.kernels.language.machine import (
-    OCTET,
-    append_set,
-    prefetch,
-    store_octet,
-)
-from kmx.kernels.language.structs import (
-    Doubles,
-    new_room,
-)
+from kmx.kernels.language.machine import OCTET, append_set, prefetch, store_octet
+from kmx.kernels.language.structs import Doubles, new_room
 from kmx.kernels.lloyd.narrowing import place_center
-from kmx.kernels.lloyd.sketch import (
-    Panel,
-    note_extremes,
-)
+from kmx.kernels.lloyd.sketch import Panel, note_extremes
 from kmx.kernels.points import Points
 from kmx.kernels.seeding.candidates import (
     best_candidate,
@@ -42,12 +31,7 @@ from kmx.kernels.seeding.candidates import (
     keep_tiles,
 )
 from kmx.kernels.seeding.state import BATCH, RUN, Desk, Seeding, plan_seeding
-from kmx.kernels.source import (
-    prefetch_row,
-    read_octet,
-    source_row,
-    weight_of,
-)
+from kmx.kernels.source import prefetch_row, read_octet, source_row, weight_of
 from kmx.kernels.threads import (
     PHASE,
     ROUNDS,

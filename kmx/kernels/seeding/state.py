@@ -3,12 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
-from kmx.kernels.language.lanes import (
-    WIDTH,
-)
-from kmx.kernels.language.machine import (
-    OCTET,
-)
+from kmx.kernels.language.lanes import WIDTH
+from kmx.kernels.language.machine import OCTET
 from kmx.kernels.language.structs import (
     Bytes,
     Doubles,
@@ -20,16 +16,8 @@ from kmx.kernels.language.structs import (
     struct,
 )
 from kmx.kernels.lloyd.products import STEP
-from kmx.kernels.lloyd.sketch import (
-    SPARE_CENTERS,
-    Panel,
-    Sketch,
-    plan_panel,
-)
-from kmx.kernels.source import (
-    Source,
-    padded,
-)
+from kmx.kernels.lloyd.sketch import SPARE_CENTERS, Panel, Sketch, plan_panel
+from kmx.kernels.source import Source, padded
 
 RUN = 128  # Rows whose shares are totalled together.
 BATCH = 32 * RUN  # Rows that are compared before any of them is measured in full.
