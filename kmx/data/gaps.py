@@ -59,11 +59,9 @@ class Feature:
         self._put(given)
         if codes := [code for text in spec.gaps if (code := any_number(text)) is not None]:
             self.values = np.where(np.isin(column.numbers, codes), np.nan, self.values)
-        self.low = self.gaps = np.zeros(0, int)
-        if column.words or codes:
-            is_low = column.holds(self.limits)
-            self.low = np.flatnonzero(is_low)
-            self.gaps = np.flatnonzero(np.isnan(self.values) & ~is_low)
+        is_low = column.holds(self.limits)
+        self.low = np.flatnonzero(is_low)
+        self.gaps = np.flatnonzero(np.isnan(self.values) & ~is_low)
 
     def _put(self, given: dict[str, float]) -> None:
         """Put these values in the rows that hold these words."""

@@ -182,6 +182,11 @@ def test_a_name_that_ends_in_a_number_is_no_decimal_comma(load_text, name, value
     assert load_text("what,size\n" + rows).X.ravel().tolist() == values
 
 
+def test_names_with_commas_under_a_title_with_a_comma(load_text):
+    rows = "".join(f"Li, {name}.;{a};{b}\n" for name in "ABCDEFGH" for a, b in X)
+    assert load_text("Fish, May 2024\nwho;a;b\n" + rows).X.tolist() == X * 8
+
+
 def test_one_column_of_decimal_commas(load_text):
     assert load_text("weight\n13,83\n2,75\n", sep="none").X.tolist() == [[13.83], [2.75]]
 

@@ -8,7 +8,7 @@ from kmx.data.cells import UNIT
 from kmx.data.readers.records import TextFile
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " ", "none": ""}
-FIRST_LINES, SNIFFED_LINES, LONGEST_LINE = 100, 12, 1000
+FIRST_LINES, SNIFFED_LINES, STEP, LONGEST_LINE = 100, 10, 10, 1000
 
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 _QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
@@ -36,8 +36,8 @@ def find_separator(file: TextFile, given: str | None) -> str:
         return declared[1]
     from clevercsv import Sniffer
 
-    # The sniffer is slow, so it gets lines from all over the start rather than every one.
-    sample = [_with_plain_cells(line) for line in lines[:: len(lines) // SNIFFED_LINES + 1]]
+    # The sniffer is slow, so it gets the lines around the header, and a few of the later ones.
+    sample = list(map(_with_plain_cells, lines[:SNIFFED_LINES] + lines[SNIFFED_LINES::STEP]))
     usual = [sign for sign in ",;\t| " if 2 * sum(sign in line for line in sample) > len(sample)]
     if not usual:
         return ""
