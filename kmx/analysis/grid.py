@@ -13,7 +13,7 @@ from kmx.analysis.keyed import grouped
 from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.samples import UNDEFINED, Sample, gaps_in, is_timing, pooled, sample_of
 from kmx.analysis.significance import differences
-from kmx.store.records import FAILED, MISSING, REFUSED, Cell, DataInfo, Study, Trials
+from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results
 from kmx.store.statistics import describe
 
@@ -67,9 +67,7 @@ class Entry:
     def gaps(self, metric: str) -> dict[str, int]:
         """How many planned trials give no value, by reason."""
         if not self.sources:
-            return {
-                why: self.summary[why] for why in (FAILED, REFUSED, MISSING) if self.summary[why]
-            }
+            return {why: self.summary[why] for why in UNFINISHED if self.summary[why]}
         gaps = gaps_in(self.trials, metric)
         if metric not in self.trials.scores or not len(self.sample(metric).values):
             gaps.pop(UNDEFINED, None)  # The metric does not apply here at all.
@@ -183,7 +181,7 @@ def gather(runs: Sequence[Run]) -> Grid:
         for i, cell in enumerate(run.study.cells)
     ]
     notes: list[str] = []
-    data_marks = _marks(found, lambda f: data_name(f.cell, ()), lambda f: f.info.digest)
+    data_marks = _marks(found, lambda f: data_name(f.cell), lambda f: f.info.digest)
     for name in dict.fromkeys(f.cell.dataset for f, m in zip(found, data_marks, strict=True) if m):
         notes.append(f"The folders hold different data under the name {name}, so they stay apart.")
     data = _data_names(found, data_marks)
@@ -221,13 +219,11 @@ def _marks(
 def _data_names(found: list[_Found], marks: list[str]) -> list[str]:
     """Each cell's row. It shows k where the folders together have several on those data."""
     cells = [
-        replace(f.cell, data_key=data_name(f.cell, ()) + mark)
+        replace(f.cell, data_key=data_name(f.cell) + mark)
         for f, mark in zip(found, marks, strict=True)
     ]
-    per_k = grouped(
-        {(cell.data_key, cell.k): cell for cell in cells}.values(), lambda c: c.data_key
-    )
-    return [data_name(c, per_k[c.data_key]) + mark for c, mark in zip(cells, marks, strict=True)]
+    joint = replace(found[0].run.study, cells=cells)
+    return [data_name(cell, joint) + mark for cell, mark in zip(cells, marks, strict=True)]
 
 
 def _algorithm_names(found: list[_Found], data: list[str], notes: list[str]) -> list[str]:

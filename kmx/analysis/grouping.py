@@ -46,7 +46,7 @@ class Grouping:
         return cls(
             data,
             labels,
-            cell_name(cell, results.study.cells),
+            cell_name(cell, results.study),
             results.outputs(cell).get("centers"),
             cell.params.get("distance", "euclidean") if ":" not in cell.method else "euclidean",
         )
@@ -126,12 +126,10 @@ class Grouping:
 
     @property
     def mean_silhouette(self) -> float | None:
-        """Each cluster counts by its size, whatever its share of a sample."""
-        if self.silhouettes is None:
-            return None
-        rows, widths = self.silhouettes
-        labels = self.labels[rows]
-        return float(np.average(widths, weights=self.sizes[labels] / np.bincount(labels)[labels]))
+        from kmx.metrics.silhouette import weighted_mean
+
+        scored = self.silhouettes
+        return None if scored is None else weighted_mean(self.labels, *scored)
 
     @cached_property
     def user_means(self) -> Matrix:

@@ -1,17 +1,16 @@
 """What people see a cell called."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from kmx.analysis.keyed import grouped
-from kmx.store.records import Cell
+from kmx.store.records import Cell, Study
 
 
-def data_name(cell: Cell, cells: Sequence[Cell]) -> str:
-    """Such as "mnist (rows=100)". k is shown where `cells` hold these data with several."""
-    ks = {other.k for other in cells if other.data_key == cell.data_key} - {None}
-    shows_k = len(ks) > 1 and cell.k is not None
+def data_name(cell: Cell, study: Study | None = None) -> str:
+    """Such as "mnist (rows=100)". k is shown where `study` has several on these data."""
+    shows_k = study and cell.k is not None and cell.data_key in study.data_with_several_k
     settings = cell.data_settings | ({"k": cell.k} if shows_k else {})
     if settings.get("name") == cell.dataset:
         del settings["name"]
@@ -23,18 +22,21 @@ def algorithm_name(cell: Cell) -> str:
     return _with_settings(cell.algorithm, cell.algorithm_settings)
 
 
+def settings_text(settings: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())
+
+
 def _with_settings(name: str, settings: Mapping[str, Any]) -> str:
-    listed = ", ".join(f"{key}={value}" for key, value in settings.items())
-    return f"{name} ({listed})" if listed else name
+    return f"{name} ({settings_text(settings)})" if settings else name
 
 
-def cell_name(cell: Cell, study_cells: list[Cell]) -> str:
-    return f"{algorithm_name(cell)} on {data_name(cell, study_cells)}"
+def cell_name(cell: Cell, study: Study) -> str:
+    return f"{algorithm_name(cell)} on {data_name(cell, study)}"
 
 
-def by_data(cells: list[Cell], study_cells: list[Cell]) -> dict[str, list[Cell]]:
+def by_data(cells: list[Cell], study: Study) -> dict[str, list[Cell]]:
     """The cells of each data setting and k, under the name that people see."""
-    return grouped(cells, lambda cell: data_name(cell, study_cells))
+    return grouped(cells, lambda cell: data_name(cell, study))
 
 
 def without(cell: Cell, key: str | None) -> Cell:

@@ -35,12 +35,12 @@ def output_columns(results: Results, cell: Cell, name: str) -> Columns:
     width = results.study.datasets[cell.data_key].columns
     numbers = {"row": list(range(1, len(output) + 1))}
     if isinstance(output, list) or output.ndim != 2:
-        key = {"column": results.data(cell).columns} if len(output) == width else numbers
+        key = {"column": results.columns(cell)} if len(output) == width else numbers
         return key | {"value": _as_list(output)}
     if name == "history":
         return dict(zip(HISTORY_COLUMNS, output.T.tolist(), strict=False))
     count = output.shape[1]
-    names = results.data(cell).columns if count == width else [str(j + 1) for j in range(count)]
+    names = results.columns(cell) if count == width else [str(j + 1) for j in range(count)]
     return numbers | dict(zip(names, output.T.tolist(), strict=True))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.store.records import FAILED, MISSING, OK, REFUSED, Cell, Trials
+from kmx.store.records import MISSING, OK, UNFINISHED, Cell, Trials
 from kmx.store.results import Results
 
 UNDEFINED = "undefined"  # The trial finished, but the metric has no value on it.
@@ -73,7 +73,7 @@ def pooled(parts: Sequence[Trials]) -> Trials:
 
 def gaps_in(trials: Trials, metric: str) -> dict[str, int]:
     """How many planned trials give no value, by reason."""
-    counts = {status: trials.count(status) for status in (FAILED, REFUSED, MISSING)}
+    counts = {status: trials.count(status) for status in UNFINISHED}
     counts[UNDEFINED] = int(np.count_nonzero(trials.ok & ~np.isfinite(trials.values(metric))))
     return {reason: count for reason, count in counts.items() if count}
 

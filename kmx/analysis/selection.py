@@ -1,8 +1,9 @@
 """Choosing cells by what a config calls them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
+from kmx.analysis.keyed import grouped
 from kmx.core.errors import InputError, Refused, unknown
 from kmx.store.records import Cell, coordinates
 
@@ -26,6 +27,31 @@ def select(cells: Sequence[Cell], where: Mapping[str, Any]) -> list[Cell]:
     if not chosen:
         raise InputError(f"No trials have all of {dict(where)}. Leave one of these out.")
     return [cell for cell, _ in chosen]
+
+
+class Likeness:
+    """Finds cells by their coordinates, without a search through all of them."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self._places = {cell: place for place, cell in enumerate(cells)}
+        self._by_keys = grouped(cells, lambda cell: tuple(coordinates(cell)))
+        self._indexes: dict[Any, dict[Any, list[Cell]]] = {}
+
+    def like(self, wanted: Mapping[str, Any]) -> list[Cell]:
+        """The cells that have the wanted value of each key that they have at all."""
+        found = []
+        for keys, cells in self._by_keys.items():
+            shared = tuple(key for key in keys if key in wanted)
+            if (keys, shared) not in self._indexes:
+                index = self._indexes[keys, shared] = {}
+                for cell in cells:
+                    index.setdefault(_values(coordinates(cell), shared), []).append(cell)
+            found += self._indexes[keys, shared].get(_values(wanted, shared), [])
+        return sorted(found, key=self._places.__getitem__)
+
+
+def _values(at: Mapping[str, Any], keys: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(at[key] if isinstance(at[key], Hashable) else repr(at[key]) for key in keys)
 
 
 def require_metric(name: str, measured: Collection[str], *place: str) -> None:

@@ -60,10 +60,7 @@ def _metrics() -> Entries:
     from kmx.tasks import TASKS
 
     for task in TASKS:
-        metrics = dict(TASKS[task].metrics)
-        for algorithm in TASKS[task].algorithms.values():
-            metrics |= algorithm.reports
-        for name, metric in metrics.items():
+        for name, metric in TASKS[task].metrics_with(TASKS[task].algorithms).items():
             direction = DIRECTIONS[metric.higher_is_better]
             yield name, metric.description + direction + _of_task(task), None
 

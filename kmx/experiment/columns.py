@@ -32,9 +32,7 @@ class Column:
 def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list[Column]:
     """A column for each of the config's metrics, or else for the task's usual ones."""
     task = TASKS[config.task]
-    known = dict(task.metrics)
-    for method in methods:
-        known |= method.algorithm.reports if method.algorithm else {}
+    known = task.metrics_with(method.name for method in methods if method.algorithm)
     columns: dict[str, Column] = {}
     for index, entry in enumerate(config.metrics or [{"name": n} for n in task.default_metrics]):
         with within("metrics", index):

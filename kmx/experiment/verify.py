@@ -72,7 +72,7 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
         cell, (seed, what) = stored_of[key], min(trials_found)
         cause = _likely_cause(cell, planned[repr(coordinates(cell))], then, plan.study)
         differences.append(
-            f"{algorithm_name(cell)} on {data_name(cell, then.cells)}: {len(trials_found)} of "
+            f"{algorithm_name(cell)} on {data_name(cell, then)}: {len(trials_found)} of "
             f"{len(work[key].items)} differ. Seed {seed}: {what}. Likely cause: {cause}."
         )
     checked = sum(len(each.items) for each in work.values())

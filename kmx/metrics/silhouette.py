@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import BadRow
 from kmx.kernels.silhouette import silhouettes_of
 from kmx.kernels.sphere import Distance, on_sphere
@@ -32,10 +32,15 @@ def row_silhouettes(
 
 
 def mean_silhouette(partition: Partition, distance: Distance = "euclidean") -> float | None:
-    if (scored := row_silhouettes(partition, distance)) is None:
-        return None
-    quotas = _quotas(partition)
-    return float(scored[1] @ (partition.sizes / quotas).repeat(quotas)) / len(partition.labels)
+    scored = row_silhouettes(partition, distance)
+    return None if scored is None else weighted_mean(partition.labels, *scored)
+
+
+def weighted_mean(labels: Labels, rows: Array, silhouettes: Vector) -> float:
+    """Each cluster counts by its size, whatever its share of the `rows` that were scored."""
+    scored = labels[rows]
+    stands_for = np.bincount(labels)[scored] / np.bincount(scored)[scored]
+    return float(silhouettes @ stands_for) / len(labels)
 
 
 def _quotas(partition: Partition) -> Array:

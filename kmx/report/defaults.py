@@ -24,7 +24,7 @@ from kmx.report.figures.distribution import Distribution
 from kmx.report.figures.pca import Pca
 from kmx.report.figures.profile import Profile
 from kmx.report.figures.silhouettes import Silhouettes
-from kmx.report.figures.sweep import Sweep, is_numeric, steps_of, swept_keys
+from kmx.report.figures.sweep import Sweep, is_numeric, steps_of, varied_keys
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -71,7 +71,7 @@ def distributions(results: Results) -> Iterator[Order]:
 
 def sweeps(results: Results) -> Iterator[Order]:
     everything = results.study.cells
-    keys = swept_keys(everything)
+    keys = varied_keys(everything)
     ordered = [key for key in keys if is_numeric(steps_of(everything, key))][:MOST_SWEEPS]
     for key in ordered:
         # Other sweeps would multiply the panels and lines, so they stay at their first value.
@@ -115,7 +115,7 @@ def _best_of_each(results: Results, cells: list[Cell]) -> tuple[list[Cell], str]
     """The algorithm with the lowest SSE on each of a few data settings, and a remark on it."""
     settings = _by_setting(cells)
     chosen = [
-        min(group, key=lambda cell: _best_sse(results, cell))
+        min(group, key=lambda cell: results.trials(cell).of_best("sse"))
         for group in _spaced(settings, MOST_PICTURED)
     ]
     remark = _part_of(len(chosen), len(settings), "data settings")
@@ -167,11 +167,6 @@ def _at_first_values(cells: list[Cell], keys: list[str]) -> list[Cell]:
 
     groups = grouped(cells, lambda cell: (cell.dataset, cell.algorithm)).values()
     return [cell for group in groups for cell in group if at(cell) == at(group[0])]
-
-
-def _best_sse(results: Results, cell: Cell) -> float:
-    trials = results.trials(cell)
-    return float(trials.values("sse")[trials.seeds == trials.best_seed][0])
 
 
 def _part_of(shown: int, total: int, things: str) -> str:

@@ -53,10 +53,7 @@ def algorithm_table(study: Study) -> Table:
 
 
 def metric_table(study: Study) -> Table:
-    task = TASKS[study.task]
-    known = dict(task.metrics)
-    for method in {cell.method for cell in study.cells} & task.algorithms.keys():
-        known |= task.algorithms[method].reports
+    known = TASKS[study.task].metrics_with({cell.method for cell in study.cells})
     rows: list[list[Value]] = [
         [
             name,

@@ -28,17 +28,18 @@ FEW_CLAIMS = 3
 
 
 def write_report(folder: Path, pool: DrawingPool, baseline: str | None = None) -> list[str]:
-    """Write report.html, figures/ and tables/. Returns the warnings at the top of the page."""
+    """Write report.html, figures/ and tables/. Returns any warnings."""
     results = Results.open(folder)
     require_replaceable(folder / PAGE_NAME)
     sections, opening = _sections(results, pool, baseline), _gaps(results)
     tables = [item for section in sections for item in section.items if isinstance(item, Table)]
     drawings = pool.finish()
     written = save_drawings(drawings.values(), folder) | save_tables(tables, folder)
-    remove_exports(folder, keep=written)
+    if not (lacking := results.lacking_data()):  # Else an earlier figure could not be made again.
+        remove_exports(folder, keep=written)
     write_page(folder / PAGE_NAME, results.study.title, opening, sections, drawings)
     drop_superseded(folder, exported_files(folder))
-    return [note.text for note in opening]
+    return [*(note.text for note in opening), *lacking]
 
 
 def _sections(results: Results, pool: DrawingPool, baseline: str | None) -> list[Section]:
@@ -110,7 +111,7 @@ def _unfinished(results: Results) -> list[Table]:
         for status in (FAILED, REFUSED):
             seeds = trials.seeds[trials.status == status].tolist()
             if reasons := Counter(trials.messages.get(seed, "") for seed in seeds):
-                names = data_name(cell, results.study.cells), algorithm_name(cell)
+                names = data_name(cell, results.study), algorithm_name(cell)
                 rows.append([*names, status, len(seeds), reasons.most_common(1)[0][0]])
     columns = ["Data", "Algorithm", "Status", "Trials", "Most common reason"]
     return [Table("Failed and refused trials", columns, rows)] if rows else []

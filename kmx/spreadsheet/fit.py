@@ -42,9 +42,6 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     results = run_in_memory(config | {"metrics": ["sse"], "threads": "all"})
     [cell] = results.study.cells
     best, trials = Grouping.of(results, cell), results.trials(cell)
-    scores = {
-        name: values[trials.seeds == trials.best_seed][0] for name, values in trials.scores.items()
-    }
     order = _by_size(best.labels)
     numbers = np.zeros(best.k, np.int32)
     numbers[order] = np.arange(len(order))
@@ -54,7 +51,7 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     measured = as_measured(best.points, centers, outputs.get("distance_scales", []))
     squares, strays = _settle_ties(*measured, labels)
     notes = []
-    if scores.get("converged") == 0:
+    if trials.of_best("converged") == 0:
         notes.append(f"{algorithm} reached its limit of iterations before it settled.")
     if len(order) < k:
         notes.append(f"{algorithm} gave {counted(len(order), 'cluster')}, not {k}.")
@@ -66,7 +63,7 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     if algorithm == SPSS:  # Its tables follow the new numbers.
         outputs |= {name: outputs[name][..., order] for name in ("start_rows", "center_changes")}
     grouping = Grouping(data, labels, stored_centers=centers)
-    return Fit(algorithm, grouping, np.sqrt(squares), float(scores["sse"]), outputs, notes)
+    return Fit(algorithm, grouping, np.sqrt(squares), trials.of_best("sse"), outputs, notes)
 
 
 def _settle_ties(points: Points, centers: Matrix, labels: Labels) -> tuple[Vector, int]:

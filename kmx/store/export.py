@@ -12,7 +12,7 @@ from kmx.core.arrays import Vector
 from kmx.core.files import as_spreadsheet_text, replacing, spreadsheet_encoding
 from kmx.core.json_text import write_json
 from kmx.store.database import FORMAT_VERSION
-from kmx.store.records import FAILED, MISSING, OK, REFUSED, Cell, Study, coordinates
+from kmx.store.records import OK, UNFINISHED, Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
 from kmx.store.statistics import describe
 
@@ -32,8 +32,7 @@ def export(results: Results, folder: Path) -> None:
 
 
 def cell_columns(study: Study) -> list[str]:
-    swept = {key: None for cell in study.cells for key in cell.settings}
-    return ["dataset", "algorithm", *swept, "k"]
+    return ["dataset", "algorithm", *swept_keys(study.cells)]
 
 
 def run_columns(study: Study) -> list[str]:
@@ -59,7 +58,7 @@ def summary_rows(results: Results) -> list[dict[str, Any]]:
         trials = results.trials(cell)
         row = dict(zip(columns, _place(cell, columns), strict=True))
         row["count"] = trials.count(OK)
-        row |= {status: trials.count(status) for status in (FAILED, REFUSED, MISSING)}
+        row |= {status: trials.count(status) for status in UNFINISHED}
         for metric in results.study.metrics:
             values = trials.values(metric)
             figures = describe(values[~np.isnan(values)])

@@ -1,7 +1,9 @@
 """What the store holds."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from kmx.core.arrays import Array, Vector
 
 OK, FAILED, REFUSED = "ok", "failed", "refused"
 MISSING = "missing"  # Planned but not run yet, as after an interruption.
+UNFINISHED = (FAILED, REFUSED, MISSING)
 OWN_MARK = "@"  # A user's own metric is stored under its name, this sign and a hash of its code.
 ABRIDGED = "outputs@abridged"  # The score that marks a trial stored without its large outputs.
 PAST_TIMEOUT = "It ran past the timeout of {:g} s."
@@ -50,6 +53,11 @@ class Cell:
 def coordinates(cell: Cell) -> dict[str, Any]:
     """The columns that tell a cell from the others."""
     return {"dataset": cell.dataset, "algorithm": cell.algorithm, **cell.settings, "k": cell.k}
+
+
+def swept_keys(cells: Iterable[Cell]) -> list[str]:
+    """The keys that any of the cells sweeps, and then `k`."""
+    return [*dict.fromkeys(key for cell in cells for key in cell.settings), "k"]
 
 
 @dataclass(frozen=True)
@@ -94,6 +102,11 @@ class Study:
 
     def seeds_of(self, cell: Cell) -> Sequence[int]:
         return self.seeds[:1] if cell.deterministic else self.seeds
+
+    @cached_property
+    def data_with_several_k(self) -> set[str]:
+        pairs = {(cell.data_key, cell.k) for cell in self.cells if cell.k is not None}
+        return {key for key, count in Counter(key for key, _ in pairs).items() if count > 1}
 
     def to_record(self) -> dict[str, Any]:
         """The study in JSON's types, as the store and the manifest hold it."""
@@ -166,3 +179,6 @@ class Trials:
             return None
         objective = np.nan_to_num(self.values("objective")[self.ok], nan=np.inf)
         return int(self.seeds[self.ok][objective.argmin()])
+
+    def of_best(self, metric: str) -> float:
+        return float(self.values(metric)[self.seeds == self.best_seed][0])

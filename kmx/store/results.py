@@ -85,6 +85,15 @@ class Results:
             self._data[key] = data
         return self._data[key]
 
+    def lacking_data(self) -> list[str]:
+        """A sentence for each data set that has been asked for, and is not to be had."""
+        names = {cell.data_key: cell.dataset for cell in self.study.cells}
+        keys = [key for key, data in self._data.items() if data is None]
+        return list(dict.fromkeys(why_missing(self.study, key, names[key]) for key in keys))
+
+    def columns(self, cell: Cell) -> list[str]:
+        return self.database.data_fields(cell.data_key).get("columns") or self.data(cell).columns
+
     def is_drawn(self, cell: Cell) -> bool:
         """Whether a recipe draws each seed's own rows."""
         return self.database.data_fields(cell.data_key).get("recipe") is not None

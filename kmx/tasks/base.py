@@ -1,6 +1,6 @@
 """The form that every task has."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,3 +52,10 @@ class Task:
     check_k: Callable[[Any, int], object] = lambda problem, k: None
     finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome
     subject: Callable[[Dataset, Any, Outcome], Any] = lambda data, problem, outcome: outcome
+
+    def metrics_with(self, algorithms: Iterable[str]) -> dict[str, Metric]:
+        """Its own metrics, and those that the built-in ones among `algorithms` report."""
+        metrics = dict(self.metrics)
+        for name in algorithms:
+            metrics |= self.algorithms[name].reports if name in self.algorithms else {}
+        return metrics

@@ -5,8 +5,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import kmx
+from kmx.cli.app import app
 from kmx.store.results import Results
 from tests.experiment.helpers import run, write
 
@@ -70,3 +72,15 @@ def test_rows_given_in_memory_are_not_stored_but_bundled_ones_are(tmp_path):
     assert results.database.dataset(iris.data_key).X.shape == (150, 4)
     with pytest.raises(kmx.Refused, match="given in memory"):
         results.data(own)
+
+
+def test_a_report_without_the_file_says_so_and_keeps_the_earlier_figures(config):
+    out = config.with_name("out")
+    run(config)
+    CliRunner().invoke(app, ["report", str(out)], catch_exceptions=False)
+    figures = set(out.glob("figures/*"))
+    assert any("principal" in path.name for path in figures)
+    config.with_name("patients.csv").unlink()
+    again = CliRunner().invoke(app, ["report", str(out)], catch_exceptions=False)
+    assert again.exit_code == 0 and "keep_data" in again.stderr
+    assert set(out.glob("figures/*")) == figures

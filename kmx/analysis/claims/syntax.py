@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from kmx.analysis.names import data_name
-from kmx.analysis.selection import Where, require_metric, select
+from kmx.analysis.selection import Likeness, Where, require_metric, select
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
-from kmx.store.records import Cell, Study, coordinates
+from kmx.store.records import Cell, Study, coordinates, swept_keys
 
 SOURCES = ("metric", "output", "view")
 RELATIONS = ("minus", "ratio_to", "gain_over")
@@ -148,7 +148,7 @@ class Claim(Subject):
 
     def cases(self, study: Study) -> list[tuple[Cell, list[tuple[Subject, Cell]]]]:
         """Each cell that the claim is about, with the other sides that it is set against."""
-        others = [(other, select(study.cells, other.where)) for other in self.others()]
+        others = [(other, Likeness(select(study.cells, other.where))) for other in self.others()]
         cases = []
         for cell in select(study.cells, self.where):
             rivals = [
@@ -161,14 +161,16 @@ class Claim(Subject):
                 cases.append((cell, rivals))
         return cases
 
-    def _counterparts(self, cell: Cell, other: Subject, candidates: list[Cell]) -> list[Cell]:
+    def _counterparts(self, cell: Cell, other: Subject, candidates: Likeness) -> list[Cell]:
         """The candidates that are like `cell` in all that `other` does not name."""
-        wanted = self.where | {key: [value] for key, value in coordinates(cell).items()}
-        wanted = {key: value for key, value in wanted.items() if key not in other.where}
-        k = wanted.pop("k", None)
-        found = [rival for rival in candidates if _agrees(rival, wanted)]
-        # Another data set has its own k, and some methods have none.
-        return [rival for rival in found if [rival.k] == k] or found
+        named = {*coordinates(cell), *other.where}
+        selecting = {key: value for key, value in self.where.items() if key not in named}
+        own = {key: value for key, value in coordinates(cell).items() if key not in other.where}
+        for ignored in ((), ("k",)):  # Another data set has its own k, and some methods have none.
+            alike = candidates.like({key: own[key] for key in own if key not in ignored})
+            if found := [rival for rival in alike if _agrees(rival, selecting)]:
+                return found
+        return []
 
     def _measures_otherwise(self, other: Subject) -> bool:
         keys = Subject.model_fields.keys() - {"where"}
@@ -197,8 +199,7 @@ class Claim(Subject):
             require_metric(self.beside, study.metrics, "beside")
         if self.beats and self.higher_is_better(study) is None:
             raise InputError("Say which wins: add `better: higher` or `better: lower`.", ("beats",))
-        swept = {key: None for cell in study.cells for key in (*cell.settings, "k")}
-        if self.over and self.over not in swept:
+        if self.over and self.over not in (swept := swept_keys(study.cells)):
             raise unknown("swept key", self.over, swept, ("over",))
         if not (cases := self.cases(study)):
             raise InputError(
@@ -220,7 +221,7 @@ class Claim(Subject):
                 "Each algorithm has its own `objective`, so it cannot compare two. Use `sse`.",
                 ("metric",),
             )
-        printed = self.printed_for(cell, data_name(cell, study.cells))
+        printed = self.printed_for(cell, data_name(cell, study))
         if self.equals == PRINTED and (printed is None or isinstance(printed, str)):
             raise InputError(
                 f"`equals: printed` needs a number in `printed` for {cell.dataset}. Add one, or "
@@ -266,4 +267,4 @@ def _agrees(cell: Cell, wanted: Where) -> bool:
 
 
 def _data_names(cell: Cell, study: Study) -> tuple[str, str]:
-    return cell.dataset, data_name(cell, study.cells)
+    return cell.dataset, data_name(cell, study)

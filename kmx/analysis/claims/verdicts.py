@@ -14,7 +14,7 @@ from kmx.analysis.claims.judge import (
 from kmx.analysis.claims.syntax import Claim, parse_claim
 from kmx.analysis.claims.wording import as_typed, condition_text
 from kmx.analysis.keyed import grouped
-from kmx.analysis.names import algorithm_name, data_name, without
+from kmx.analysis.names import algorithm_name, data_name, settings_text, without
 from kmx.analysis.table import Table, Value
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
@@ -110,12 +110,11 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
 
 def _data_name(claim: Claim, cell: Cell, study: Study) -> str:
     """A trend's verdict is about all values of its key, so names leave that key out."""
-    return data_name(without(cell, claim.over), study.cells)
+    return data_name(without(cell, claim.over), study)
 
 
 def _settings(claim: Claim, cell: Cell) -> str:
-    settings = without(cell, claim.over).algorithm_settings
-    return ", ".join(f"{key}={value}" for key, value in settings.items())
+    return settings_text(without(cell, claim.over).algorithm_settings)
 
 
 def _part(claim: Claim, case: Case, study: Study) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ class Agreement(TableView):
     """The adjusted Rand index between the algorithms' best runs on the same data."""
 
     def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        groups = by_data(cells, results.study.cells)
+        groups = by_data(cells, results.study)
         return each_table(groups, lambda name: self._table(results, groups[name], name))
 
     def _table(self, results: Results, cells: list[Cell], name: str) -> Table:

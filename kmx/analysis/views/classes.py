@@ -28,7 +28,7 @@ class Classes(TableView):
     def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
         # The table is in the user's units, so settings that differ only in scaling share one.
         unscaled = {
-            data_name(replace(cell, data_settings=_but_scale(cell.data_settings)), ()): cell
+            data_name(replace(cell, data_settings=_but_scale(cell.data_settings))): cell
             for cell in reversed(cells)
         }
         names = reversed(unscaled)

@@ -29,7 +29,7 @@ class Crosstab(GroupingTable):
 
     def _confusion(self, results: Results, cell: Cell) -> Table:
         data, seed = results.data(cell), int(results.study.seeds[0])
-        title = self.titled("Classes by prediction", cell_name(cell, results.study.cells))
+        title = self.titled("Classes by prediction", cell_name(cell, results.study))
         names = [f"predicted {name}" for name in data.class_names]
         table = _counts(title, data, results.labels(cell, seed), names)
         table.notes.append(f"From the cross-validation with seed {seed}.")

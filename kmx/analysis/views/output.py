@@ -21,7 +21,7 @@ class Output(TableView):
         found, notes = attempt_each(cells, lambda cell: output_columns(results, cell, self.name))
         groups: dict[str, dict[str, Columns]] = {}
         for cell, columns in found.items():
-            data = data_name(cell, results.study.cells)
+            data = data_name(cell, results.study)
             groups.setdefault(data, {})[algorithm_name(cell)] = columns
         tables = [table for group in groups.items() for table in self._tables(*group)]
         tables[-1].notes += notes

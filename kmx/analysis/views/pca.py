@@ -25,7 +25,7 @@ class Pca(TableView):
             plane = plane_of(grouping)
             notes.extend(grouping.sample_notes)
             partition = Partition(Points(plane.positions), grouping.sample.labels, None)
-            names = data_name(cell, results.study.cells), algorithm_name(cell)
+            names = data_name(cell, results.study), algorithm_name(cell)
             return [*names, *plane.shares.tolist(), mean_silhouette(partition)]
 
         rows, left_out = attempt(cells, row)

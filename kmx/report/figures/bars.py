@@ -57,7 +57,7 @@ class Bars(MetricFigure):
         numbers = series_numbers(cells, study)
         by_name = {
             data: {algorithm_name(cell): mean_and_whiskers(values[cell]) for cell in group}
-            for data, group in by_data(list(values), study.cells).items()
+            for data, group in by_data(list(values), study).items()
         }
         names = algorithm_names(values)
         if any(len(measured) > 1 for measured in values.values()):
@@ -84,7 +84,7 @@ class Bars(MetricFigure):
         heights, notes = attempt_each(cells, bars)
         panels = {
             data: {algorithm_name(cell): heights[cell] for cell in group}
-            for data, group in by_data(list(heights), results.study.cells).items()
+            for data, group in by_data(list(heights), results.study).items()
         }
         notes = best_run_note(results.study, cells) + notes
         return self._upright(output, panels, series_numbers(heights, results.study), notes)

@@ -49,7 +49,7 @@ class Convergence(FigureView):
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell))
         numbers = series_numbers(curves, results.study)
-        groups = by_data(list(curves), results.study.cells)
+        groups = by_data(list(curves), results.study)
         shared = _shared_objective(results, list(curves))
         relative = shared is None and any(len(group) > 1 for group in groups.values())
         if relative:

@@ -45,7 +45,7 @@ class Distribution(MetricFigure):
 
         if len(study.seeds) > MOST_POINTS:
             notes.append(f"{MOST_POINTS} repeats are drawn, evenly spaced by rank.")
-        groups = list(by_data(list(values), study.cells).items())
+        groups = list(by_data(list(values), study).items())
         layout = style.rows_layout(names, len(groups))
         title = f"Distribution of {metric}"
         return self.panels(title, groups, draw, [CAPTION, *notes], **layout)

@@ -36,7 +36,7 @@ class PerRepeat(MetricFigure):
 
         if len(study.seeds) > MOST_POINTS:
             notes.append(f"The first {MOST_POINTS:,} repeats are shown.")
-        groups = list(by_data(list(values), study.cells).items())
+        groups = list(by_data(list(values), study).items())
         caption = ["A point is one repeat, and a line the mean of all.", *notes]
         return self.panels(f"{metric} in each repeat", groups, draw, caption)
 

@@ -10,7 +10,7 @@ from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
 from kmx.report import style
 from kmx.report.figures import WHISKERS, MetricFigure, Picture, mean_and_whiskers, series_numbers
-from kmx.store.records import Cell, Study, coordinates
+from kmx.store.records import Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
 
 if TYPE_CHECKING:
@@ -29,25 +29,24 @@ class Sweep(MetricFigure):
     def check(self, study: Study) -> None:
         super().check(study)
         # A key that `--set` has cut down to one value is still a valid name.
-        keys = [*dict.fromkeys(key for cell in study.cells for key in cell.settings), "k"]
+        keys = swept_keys(study.cells)
         if self.x is not None and self.x not in keys:
             raise InputError(f"{self.x!r} is not swept. Choose from: {', '.join(keys)}.", ("x",))
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         study, metric = results.study, self.metric_name(results.study)
-        key = self.x or next(iter(swept_keys(cells)), None)
+        key = self.x or next(iter(varied_keys(cells)), None)
         steps = steps_of(cells, key) if key else []
         if key is None or len(steps) < 2:
             raise Refused(f"{key} takes only one value." if key else "Nothing is swept.")
         values, notes = self.measured(results, cells)
         # Without the key, the cells of one curve have the same names.
         rest = {cell: without(cell, key) for cell in study.cells}
-        numbers = series_numbers(
-            (rest[c] for c in cells), replace(study, cells=list(rest.values()))
-        )
+        unswept = replace(study, cells=list(rest.values()))
+        numbers = series_numbers((rest[cell] for cell in cells), unswept)
         groups: dict[str, Curves] = {}
         for cell, measured in values.items():
-            curves = groups.setdefault(data_name(rest[cell], list(rest.values())), {})
+            curves = groups.setdefault(data_name(rest[cell], unswept), {})
             step = steps.index(coordinates(cell)[key]) if _has(cell, key) else None
             curves.setdefault(algorithm_name(rest[cell]), {})[step] = measured
         repeated = any(len(measured) > 1 for measured in values.values())
@@ -106,12 +105,11 @@ def _draw_curves(
             spread.set_transform(beside)
 
 
-def swept_keys(cells: list[Cell]) -> list[str]:
+def varied_keys(cells: list[Cell]) -> list[str]:
     """The keys, k among them, that take several values while all else stays the same."""
-    keys = dict.fromkeys([*(key for cell in cells for key in cell.settings), "k"])
     return [
         key
-        for key in keys
+        for key in swept_keys(cells)
         if len({repr(coordinates(without(cell, key))) for cell in cells}) < len(cells)
     ]
 
