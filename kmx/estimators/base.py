@@ -74,25 +74,25 @@ class CentersEstimator(
 
     def predict(self, X: Any) -> Labels:
         """Each row's nearest centre."""
-        values, centers = self._new_values(X), self.cluster_centers_
+        values, centers = self._values_and_centers(X)
         return np.concatenate(_by_block(values, None, partial(nearest_labels, centers=centers)))
 
     def transform(self, X: Any) -> Array:
         """Each row's distance to each centre, from direct differences."""
-        values = self._new_values(X)
-        distances = np.empty((len(values), len(self.cluster_centers_)))
+        values, centers = self._values_and_centers(X)
+        distances = np.empty((len(values), len(centers)))
 
         def measure(first: int, end: int) -> None:
-            cdist(values[first:end], self.cluster_centers_, out=distances[first:end])
+            cdist(values[first:end], centers, out=distances[first:end])
 
-        over_ranges(measure, len(values), np.size(self.cluster_centers_), all_cores())
+        over_ranges(measure, len(values), centers.size, all_cores())
         if not np.isfinite(distances.sum()):
             Points(values).require_finite()
         return distances.astype(np.float32) if values.dtype == np.float32 else distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
-        values, centers = self._new_values(X), self.cluster_centers_
+        values, centers = self._values_and_centers(X)
 
         def inertia(points: Points) -> float:
             return total_squares(points, nearest_labels(points, centers), centers)
@@ -114,14 +114,14 @@ class CentersEstimator(
         checks = {"accept_sparse": True, "ensure_all_finite": False, "dtype": _READ_IN_PLACE}
         return as_values(validate_data(self, X, reset=reset, **checks))
 
-    def _new_values(self, X: Any) -> Array:
+    def _values_and_centers(self, X: Any) -> tuple[Array, Array]:
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self)
         values = self._values(X, reset=False)
         centers = as_values(self.cluster_centers_)  # A user may have set them.
         if centers.shape[1] != (d := values.shape[1]) or not np.isfinite(centers).all():
             raise InputError(f"cluster_centers_ should have {d} columns of finite numbers.")
-        return values
+        return values, centers
 
     def _stream(self) -> Generator:
         if isinstance(self.random_state, Integral | Generator):

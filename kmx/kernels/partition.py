@@ -16,10 +16,8 @@ from kmx.kernels.source import (
     FAR_OUT,
     Source,
     divided,
-    for_each_form,
     padded_rows,
     read_octet,
-    read_whole_octet,
     source_row,
     weight_of,
 )
@@ -139,19 +137,13 @@ def _measure_rows(source: Source, clusters: _Squares, first: int, end: int) -> N
 @entry
 def _total_runs(source: Source, clusters: _Squares, first: int, end: int) -> None:
     for run in range(first, end):
-        rows_end = min(run * _RUN + _RUN, source.n)
-        clusters.squares[run] = _total_rows(source.form, source, clusters, run * _RUN, rows_end)
-
-
-@for_each_form
-def _total_rows(form: int, source: Source, clusters: _Squares, first: int, end: int) -> float:
-    total, last, divisor = octet_of(0.0), source.width - OCTET, source.divisor
-    for i in range(first, end):
-        row, center = source_row(source, i), clusters.centers + clusters.labels[i] * source.width
-        gaps = divided(read_octet(row, form, last, source.d), divisor) - load_octet(center, last)
-        squares = gaps * gaps
-        for f in range(0, last, OCTET):
-            gaps = divided(read_whole_octet(row, form, f), divisor) - load_octet(center, f)
-            squares += gaps * gaps
-        total += squares * weight_of(source, i)
-    return lane_sum(total)
+        total = octet_of(0.0)
+        for i in range(run * _RUN, min(run * _RUN + _RUN, source.n)):
+            row, squares = source_row(source, i), octet_of(0.0)
+            center = clusters.centers + clusters.labels[i] * source.width
+            for f in range(0, source.d, OCTET):
+                values = divided(read_octet(row, source.form, f, source.d), source.divisor)
+                gaps = values - load_octet(center, f)
+                squares += gaps * gaps
+            total += squares * weight_of(source, i)
+        clusters.squares[run] = lane_sum(total)

@@ -75,7 +75,7 @@ class Points:
             size = n * d * (stored.itemsize if lens.distance == EUCLIDEAN else 8)
             if d > WIDEST_LENS or self.spare_bytes(size) >= 4 * n:
                 self._copied_bytes += size
-                self._hold(self._copy_all(), NO_LENS)
+                self._hold(self._copy(slice(None)), NO_LENS)
 
     def spare_bytes(self, further_copy: int = 0) -> int:
         """What is left for bounds. Copies count against it, less what int16 saves on float32."""
@@ -102,18 +102,6 @@ class Points:
         points._allowance, points._copied_bytes = self._allowance, self._copied_bytes
         points._hold(self._stored, lens)
         return points
-
-    def _copy_all(self) -> Array:
-        lens, stored = self.source.lens, self._stored
-        if lens.has_picks or lens.distance != EUCLIDEAN:
-            return self._copy(slice(None))
-        rows = np.empty(stored.shape, stored.dtype)
-
-        def transpose(first: int, end: int) -> None:
-            rows[first:end] = stored[first:end]
-
-        over_ranges(transpose, self.n, self.d, self.threads)
-        return rows
 
     def _copy(self, which: Any) -> Array:
         """Some rows' values in C order."""

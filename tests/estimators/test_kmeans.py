@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmx
 from kmx.estimators import KMeans
+from tests import reference
 
 WINE = kmx.load("wine").X
 RANDOM_STARTS = "Random starts depend on the order of the rows, as in scikit-learn's KMeans."
@@ -52,6 +53,18 @@ def test_rows_too_close_to_fit_can_still_be_predicted():
     model = KMeans(2, init=[[5], [1]]).fit([[5], [1]])
     assert model.predict([[1e-200], [3e-200]]).tolist() == [1, 1]
     assert model.score([[1e-200], [3e-200]]) == -2
+
+
+def test_a_table_of_many_blocks_is_predicted_and_scored_whole():
+    rng = np.random.default_rng(0)
+    X, weights = np.asfortranarray(rng.random((40_000, 40))), rng.integers(3, size=40_000)
+    model = KMeans(4, random_state=0).fit(X[:100])
+    table = reference.squared_distances(X, model.cluster_centers_)
+    np.testing.assert_array_equal(model.predict(X), table.argmin(axis=1))
+    assert model.score(X, sample_weight=weights) == pytest.approx(-table.min(axis=1) @ weights)
+    X[39_000, 2] = np.nan
+    with pytest.raises(ValueError, match="Row 39001, column 3 holds NaN"):
+        model.predict(X)
 
 
 def test_a_pipeline_survives_pickling():

@@ -40,15 +40,7 @@ from kmx.kernels.lloyd.state import (
     Desk,
     Fit,
 )
-from kmx.kernels.source import (
-    for_each_form,
-    prefetch_row,
-    read_octet,
-    read_whole_octet,
-    row_address,
-    source_row,
-    weight_of,
-)
+from kmx.kernels.source import prefetch_row, read_octet, row_address, source_row, weight_of
 
 _FEW_CLUSTERS = 16  # Up to here, it pays to list the rows of each cluster apart.
 _AHEAD_BYTES = 2**12
@@ -75,7 +67,7 @@ def apply_moves(fit: Fit, desk: Desk, first: int, end: int) -> None:
                 if fit.counts_bytes:
                     _add_bytes(fit, i, np.intp(j), signed, later)
                 else:
-                    _add_row(source.form, fit, i, np.intp(j), signed, later)
+                    _add_row(fit, i, np.intp(j), signed, later)
 
 
 @inline_helper
@@ -104,9 +96,7 @@ def recount(fit: Fit, desk: Desk, first: int, end: int, in_bytes: bool) -> None:
             if in_bytes:
                 _add_bytes(fit, row, np.intp(fit.labels[row]), 1.0, later)
             else:
-                _add_row(
-                    source.form, fit, row, np.intp(fit.labels[row]), weight_of(source, row), later
-                )
+                _add_row(fit, row, np.intp(fit.labels[row]), weight_of(source, row), later)
 
 
 @inline_helper
@@ -132,33 +122,25 @@ def _rows_ahead(fit: Fit) -> int:
     return min(_AHEAD_BYTES // fit.source.row_bytes + 1, 16)
 
 
-@for_each_form
-def _add_row(form: int, fit: Fit, i: int, j: int, weight: float, later: int) -> None:
+@inline_helper
+def _add_row(fit: Fit, i: int, j: int, weight: float, later: int) -> None:
     """A negative weight takes the row out. Row `later` is asked of memory on the way."""
     source, ledger, squares = fit.source, fit.ledger + LEDGER * j, octet_of(0.0)
-    row, ahead, last = source_row(source, i), row_address(source, later), source.width - OCTET
-    is_anchored, at = ledger[IS_ANCHORED] != 0, j * source.width
-    for f in range(0, last, OCTET):
-        prefetch(ahead + f * abs(form))
-        squares += _add_octet(fit, at + f, read_whole_octet(row, form, f), weight, is_anchored)
-    prefetch(ahead + last * abs(form))
+    row, form, d = source_row(source, i), source.form, source.d
+    sums, mean = fit.sums + j * source.width, fit.means + j * source.width
+    is_anchored, ahead = ledger[IS_ANCHORED] != 0, row_address(source, later)
     prefetch(ahead + (source.width * abs(form) - 1))
-    squares += _add_octet(
-        fit, at + last, read_octet(row, form, last, source.d), weight, is_anchored
-    )
+    for f in range(0, d, OCTET):
+        prefetch(ahead + f * abs(form))
+        values = read_octet(row, form, f, d)
+        if rarely(is_anchored):
+            values -= load_octet(fit.anchors + j * source.width, f)
+        store_octet(sums, f, load_octet(sums, f) + values * weight)
+        gaps = values - load_octet(mean, f)
+        squares += gaps * gaps
     side = LOST if weight < 0 else GAINED
     store_octet(ledger, side, load_octet(ledger, side) + squares * weight)
     ledger[LOST_MASS if weight < 0 else GAINED_MASS] += weight
-
-
-@inline_helper
-def _add_octet(fit: Fit, at: int, values: Any, weight: float, is_anchored: bool) -> Any:
-    """Returns the squared gaps from the mean."""
-    if rarely(is_anchored):
-        values -= load_octet(fit.anchors, at)
-    store_octet(fit.sums, at, load_octet(fit.sums, at) + values * weight)
-    gaps = values - load_octet(fit.means, at)
-    return gaps * gaps
 
 
 @inline_helper
