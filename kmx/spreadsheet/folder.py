@@ -63,5 +63,8 @@ def write_files(
 
 
 def _checksum(path: Path) -> str:
-    content = path.read_bytes()
-    return f"{len(content)}-{zlib.crc32(content):08x}"
+    crc = 0
+    with path.open("rb") as stream:
+        while chunk := stream.read(2**20):
+            crc = zlib.crc32(chunk, crc)
+    return f"{path.stat().st_size}-{crc:08x}"

@@ -34,15 +34,15 @@ def find_separator(file: TextFile, given: str | None) -> str:
         lines = [line[:LONGEST_LINE].strip("\r\n ") for line in first]
     if lines and (declared := _DECLARATION.fullmatch(lines[0])):
         return declared[1]
-    from clevercsv import Sniffer
-
     # The sniffer is slow, so it gets the lines around the header, and a few of the later ones.
     sample = list(map(_with_plain_cells, lines[:SNIFFED_LINES] + lines[SNIFFED_LINES::STEP]))
     usual = [sign for sign in ",;\t| " if 2 * sum(sign in line for line in sample) > len(sample)]
-    if not usual:
-        return ""
     # Blanks stand inside many cells, so they part the cells only where nothing else does.
     signs = [sign for sign in usual if sign != " "] or usual
+    if len(signs) < 2:
+        return "".join(signs)
+    from clevercsv import Sniffer
+
     dialect = Sniffer().sniff("\n".join(sample), delimiters=signs)
     return (dialect and dialect.delimiter) or ""
 
