@@ -110,8 +110,10 @@ def _markdown_table(table: Table) -> str:
     rows = [
         [_markdown_text(name) for name in table.columns],
         ["---:" if numeric else "---" for numeric in numeric_columns(table)],
-        *marked(table, _markdown_text, {BEST: "**{}**", CLOSE: "*{}*"}),
     ]
+    for i, row in enumerate(shown(table)):
+        stars = [{BEST: "**", CLOSE: "*"}.get(table.mark(i, j), "") for j in range(len(row))]
+        rows.append([s + _markdown_text(text) + s for s, text in zip(stars, row, strict=True)])
     lines = [f"### {_markdown_text(table.title)}"]
     if table.columns:
         lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
@@ -124,14 +126,6 @@ def _markdown_text(text: str) -> str:
     # A bracket starts a link only where a closing one meets a parenthesis.
     escaped = re.sub(r"[\\`*_<>|&~$#]|\](?=[(:])", r"\\\g<0>", text)
     return "<br>".join(escaped.splitlines())
-
-
-def marked(table: Table, escape: Callable[[str], str], patterns: dict[str, str]) -> list[list[str]]:
-    """The cells rounded and escaped, each marked one put in the pattern for its mark."""
-    return [
-        [patterns.get(table.mark(i, j), "{}").format(escape(t)) for j, t in enumerate(row)]
-        for i, row in enumerate(shown(table))
-    ]
 
 
 def _latex(tables: Sequence[Table]) -> str:

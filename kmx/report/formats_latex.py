@@ -4,9 +4,10 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from kmx.analysis.table import BEST, CLOSE, Table
-from kmx.report.formats import fitting_groups, marked, numeric_columns, shown
+from kmx.report.formats import fitting_groups, numeric_columns, shown
 
 PAGE_DIGITS = 74  # Bold ones, in the small type of a table.
 NARROW = set(" .,()[]")
@@ -15,6 +16,7 @@ LONGEST_NAME = 22
 DIGIT_POINTS = 4.6
 WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
 
+_MARKED = {BEST: r"\textbf{{{}}}", CLOSE: r"\textit{{{}}}"}
 _ESCAPES = {
     **{sign: rf"\{sign}" for sign in "&%$#_{}"},
     "~": r"\textasciitilde{}",
@@ -50,28 +52,33 @@ def latex(tables: Sequence[Table]) -> str:
     return "\n".join([r"% Needs \usepackage{booktabs}.", *macros, *floats])
 
 
+class _Cell(NamedTuple):
+    latex: str
+    width: int
+    lines: int
+
+
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
     numeric = numeric_columns(table)
-    texts = [table.columns, *shown(table)]
-    cells = [
-        list(map(_text, table.columns)),
-        *marked(table, _text, {BEST: r"\textbf{{{}}}", CLOSE: r"\textit{{{}}}"}),
+    for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
+        cells = [
+            [_cell(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
+            for i, row in enumerate([table.columns, *shown(table)])
+        ]
+        widths = [max(cell.width for cell in column) + 2 for column in zip(*cells, strict=True)]
+        if sum(widths) <= PAGE_DIGITS:
+            break
+    heights = [max(cell.lines for cell in row) for row in cells]
+    texts = [
+        [_MARKED.get(table.mark(i, j), "{}").format(cell.latex) for j, cell in enumerate(row)]
+        for i, row in enumerate(cells, start=-1)
     ]
-    widths, heights = [0] * len(numeric), [1] * len(texts)
-    for i, row in enumerate(texts):
-        for j, width in enumerate(map(_width, row)):
-            is_figure = i > 0 and numeric[j]
-            if width > LONGEST_NAME and not is_figure:
-                cells[i][j] = _wrapped(cells[i][j], numeric[j])
-                heights[i] = max(heights[i], math.ceil(1.3 * width / LONGEST_NAME))
-                width = LONGEST_NAME
-            widths[j] = max(widths[j], width + 2)
     aligned = ["r" if is_numeric else "l" for is_numeric in numeric]
     caption = " ".join([f"{table.title}.", *table.legend()])
     for group in fitting_groups(widths, table.keys, PAGE_DIGITS):
         for page in fitting_groups(heights, 1, PAGE_LINES):
-            header, *rows = ("    " + " & ".join(cells[i][j] for j in group) + r" \\" for i in page)
+            header, *rows = ("    " + " & ".join(texts[i][j] for j in group) + r" \\" for i in page)
             lines = [
                 r"\begin{table}[htbp]",
                 r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
@@ -87,6 +94,19 @@ def _floats(table: Table) -> Iterator[str]:
             ]
             yield "\n".join(lines) + "\n"
             caption = f"{table.title} (continued)."
+
+
+def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> _Cell:
+    """Stacked, a spread goes under its figure, and "(p=2)" under its name. Long names wrap."""
+    lines = re.split(r" (?=[(\[])", text, maxsplit=1) if may_stack and is_numeric else [text]
+    width = max(map(_width, lines))
+    if width > LONGEST_NAME and (is_heading or not is_numeric):
+        height = math.ceil(1.3 * _width(text) / LONGEST_NAME)
+        return _Cell(_wrapped(_text(text), is_numeric), LONGEST_NAME, height)
+    if len(lines) == 1:
+        return _Cell(_text(text), width, 1)
+    upper, lower = map(_text, lines)
+    return _Cell(rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{upper}\\{lower}\end{{tabular}}", width, 2)
 
 
 def _width(text: str) -> int:

@@ -100,3 +100,13 @@ def test_latex_compiles_and_fits_the_page(tmp_path):
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout and "too large" not in done.stdout
     assert r"a\_b\&c\%" in body and body.count("2370690") == 60 * 8
+
+
+def test_latex_stacks_spreads_before_it_cuts_a_table():
+    def latex(algorithms):
+        columns = ["Data", *(f"mine (p={j})" for j in range(algorithms))]
+        row = ["australian", *[Estimate(243704113.0, {"std": 6733951.0})] * algorithms]
+        return render([Table("sse", columns, [row] * 10)], "latex")
+
+    assert "243704113 (6733951)" in latex(3)
+    assert r"243704113\\(6733951)" in latex(5) and "continued" not in latex(5)
