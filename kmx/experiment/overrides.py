@@ -29,7 +29,7 @@ def override(config: dict[str, Any], assignment: str, document: Document) -> Non
     top, *below = key.strip().split(".")
     top = top + "s" if top + "s" in (*SECTIONS, "metrics") else top
     if below and top not in SECTIONS:  # An entry's name says which section it is in.
-        homes = [each for each in SECTIONS if top in _names(as_entries(config.get(each)))]
+        homes = [each for each in SECTIONS if _matching(as_entries(config.get(each)), top)]
         top, below = (homes[0], [top, *below]) if homes else (top, below)
     if not has_value or not all([top, *below]) or (below and top not in SECTIONS):
         raise InputError(
@@ -84,17 +84,22 @@ def _names(entries: list[dict[str, Any]]) -> list[str]:
     return [next((str(entry[key]) for key in keys if key in entry), "") for entry in entries]
 
 
+def _matching(entries: list[dict[str, Any]], selector: str) -> list[int]:
+    """The entries with this name: as written, or just their function's or their file's."""
+    return [
+        at
+        for at, name in enumerate(_names(entries))
+        if selector in (name, name.rpartition(":")[2], Path(name).stem)
+    ]
+
+
 def _choose(entries: list[dict[str, Any]], selector: str) -> list[int]:
     """The entries with this name, the one at this position (from 1), or all of them."""
-    names = _names(entries)
-    chosen = [
-        at
-        for at, name in enumerate(names)
-        if selector in ("", name, name.rpartition(":")[2], Path(name).stem, str(at + 1))
-    ]
-    if not chosen:
-        raise unknown("entry", selector, [*names, *map(str, range(1, len(names) + 1))])
-    return chosen
+    positions = [str(at + 1) for at in range(len(entries))]
+    by_position = [at for at, position in enumerate(positions) if selector in ("", position)]
+    if chosen := by_position or _matching(entries, selector):
+        return chosen
+    raise unknown("entry", selector, [*_names(entries), *positions])
 
 
 def _changed(entry: dict[str, Any], change: dict[str, Any], sweeps: bool) -> dict[str, Any]:

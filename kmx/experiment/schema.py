@@ -23,11 +23,16 @@ def _as_numbers(value: Any) -> Any:
             first, last = map(int, span.groups())
             spelled = ", ".join(map(str, range(first, last + 1)[:20]))
             raise InputError(f"Write the numbers out, in brackets: [{spelled}].")
-    return as_list(value)
+    return _as_values(value)
+
+
+def _as_values(value: Any) -> list[Any]:
+    """In a dict, the values may come from `np.linspace` or the like."""
+    return as_list(value.tolist() if hasattr(value, "tolist") else value)
 
 
 def _as_swept(value: Any) -> Any:
-    return _as_numbers(value) if isinstance(value, str) else as_list(value)
+    return _as_numbers(value) if isinstance(value, str) else _as_values(value)
 
 
 def as_entries(value: Any) -> list[dict[str, Any]]:

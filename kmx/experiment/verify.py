@@ -2,7 +2,6 @@
 
 import math
 import random
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +11,11 @@ from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.samples import is_timing
 from kmx.analysis.significance import TIE
 from kmx.core.errors import InputError
+from kmx.data.dataset import Dataset
 from kmx.experiment.config import from_mapping
 from kmx.experiment.document import Document
 from kmx.experiment.execute import execute, workers_for
+from kmx.experiment.own.reads import content_hash
 from kmx.experiment.pending import find_pending
 from kmx.experiment.plan import Plan, make_plan
 from kmx.experiment.worker import Done
@@ -70,7 +71,7 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
     differences = []
     for key, trials_found in found.items():
         cell, (seed, what) = stored_of[key], min(trials_found)
-        cause = _likely_cause(cell, planned[repr(coordinates(cell))], then, plan.study)
+        cause = _likely_cause(cell, planned[repr(coordinates(cell))], results, plan)
         differences.append(
             f"{algorithm_name(cell)} on {data_name(cell, then)}: {len(trials_found)} of "
             f"{len(work[key].items)} differ. Seed {seed}: {what}. Likely cause: {cause}."
@@ -82,29 +83,33 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
 
 
 def _plan_again(results: Results, folder: Path) -> tuple[Plan, str]:
-    """From the config's files or, as in a folder that has moved, from the stored data."""
+    """From the config's files or, for a folder that has moved, those here or the stored data."""
     study, document = results.study, Document(f"The config of {folder}")
     home = (folder / study.config_folder).resolve()
     try:
         return make_plan(from_mapping(study.config, home, document=document)), ""
     except InputError as error:
-        reason = error
-    with suppress(InputError):
-        plan = make_plan(from_mapping(study.config, Path.cwd(), document=document))
-        return plan, f"{reason} Going on with the files in the current folder."
+        reason = latest = str(error)
+    attempts: list[tuple[Path, list[Dataset], str]]
+    attempts = [(Path.cwd(), [], "the files in the current folder")]
     stored = list(filter(None, map(results.prepared, study.datasets)))
     if len(stored) == len(study.datasets):
-        for place in (home, Path.cwd()):
-            with suppress(InputError):
-                plan = make_plan(from_mapping(study.config, place, document=document), stored)
-                return plan, f"{reason} Going on with the stored copy of the data."
+        attempts += [
+            (home, stored, "the stored copy of the data"),
+            (Path.cwd(), stored, "the stored copy of the data and the code in the current folder"),
+        ]
+    for place, data, means in attempts:
+        try:
+            plan = make_plan(from_mapping(study.config, place, document=document), data)
+            return plan, f"{reason} Going on with {means}."
+        except InputError as error:
+            latest = str(error)
+    if latest != reason:
+        reason += f"\nFrom the current folder:{latest.removeprefix(f'{document.name}:')}"
     has_own_metric = any(OWN_MARK in key for key in study.stored_as.values())
     if has_own_metric or any(cell.code for cell in study.cells):
-        raise InputError(
-            f"{reason} To verify your own code, have it in a file, and run this from the folder "
-            "that the config's paths start from."
-        )
-    raise reason
+        reason += "\nTo verify your own code, have it in a file that the config names in `use`."
+    raise InputError(reason)
 
 
 def _difference(stored: TrialRow, again: TrialRow, then: Study, now: Study) -> str | None:
@@ -120,11 +125,15 @@ def _difference(stored: TrialRow, again: TrialRow, then: Study, now: Study) -> s
     return None
 
 
-def _likely_cause(cell: Cell, twin: Cell, then: Study, now: Study) -> str:
+def _likely_cause(cell: Cell, twin: Cell, results: Results, plan: Plan) -> str:
+    then, now = results.study, plan.study
     if then.datasets[cell.data_key].digest != now.datasets[twin.data_key].digest:
         return "the data have changed"
     if cell.code != twin.code:
         return f"the code of {cell.method} has changed"
+    for key, path, hash_then in results.database.reads():
+        if key == cell.key and content_hash(plan.folder / path) != hash_then:
+            return f"{path}, which your code read, has changed or is gone"
     if then.stored_as != now.stored_as:
         return "the code of a metric has changed"
     was, is_now = then.environment, now.environment

@@ -281,3 +281,28 @@ def test_slow_own_code_moves_to_the_workers_and_does_not_fail_for_it(tmp_path):
     write(tmp_path, text, "lab.py")
     done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:slow\nrepeats: 2"), jobs=2)
     assert [row["status"] for row in done.rows] == ["ok", "ok"]
+
+
+def test_set_finds_own_code_by_the_name_that_tables_show(tmp_path):
+    write(tmp_path, BULKY, "lab.py")
+    plan = plan_of(tmp_path, "dataset: iris\nalgorithms: [kmeans, lab.py:bulky]", "bulky.limit=2")
+    assert [entry.get("limit") for entry in plan.study.config["algorithms"]] == [None, 2]
+
+
+def test_verify_names_what_a_colleague_still_lacks(tmp_path, monkeypatch):
+    home, far = tmp_path / "home", tmp_path / "far"
+    home.mkdir()
+    far.mkdir()
+    code = "def f(X, k, rng):\n    return X[:, 0] > float(open('cut.txt').read())"
+    files = [write(home, code, "lab.py"), write(home, "a,b\n1.5,2\n3,1\n0,7\n2,2.5", "t.csv")]
+    write(home, "1", "cut.txt")
+    monkeypatch.chdir(home)
+    run(write(home, "dataset: t.csv\nk: 2\nalgorithm: lab.py:f\nrepeats: 1"))
+    out = (home / "out").rename(tmp_path / "out")
+    monkeypatch.chdir(far)
+    for file in files:
+        with pytest.raises(InputError, match=f"current folder: .*{file.name}"):
+            verify(out, None, jobs=1)
+        file.rename(far / file.name)
+    write(far, "2", "cut.txt")
+    assert "cut.txt, which your code read, has changed" in verify(out, None, jobs=1).differences[0]

@@ -206,3 +206,10 @@ def test_other_data_with_no_classes_leave_out_the_metrics_that_need_them(uniform
     done = run(config, f"datasets={uniform.with_name('26_uniform.csv')}")
     assert list(done.results.study.metrics) == ["sse"] and "'ari'" in done.reasons[0]
     assert verify(config.with_name("out"), 1, jobs=1).differing == 0
+
+
+def test_an_array_is_swept_as_a_list_is():
+    algorithm = {"name": "khm", "sweep": {"p": np.linspace(2.5, 3.5, 2)}}
+    config = {"dataset": "iris", "algorithm": algorithm, "k": np.arange(2, 4), "repeats": 1}
+    runs = kmx.run(config, jobs=1).runs
+    assert sorted(zip(runs.p, runs.k, strict=True)) == [(2.5, 2), (2.5, 3), (3.5, 2), (3.5, 3)]
