@@ -25,7 +25,6 @@ from kmx.kernels.source import Source, padded
 from kmx.kernels.threads import ROUNDS, TALLY
 
 HISTORY_ROWS = 128
-ADDED_AT_ONCE = 2048
 _LEAST_THREAD_CYCLES, _MOST_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
 
 # On the board: passes begun, and the surcharge of all chunks in this one.
@@ -105,8 +104,7 @@ class Desk:
 
     Attributes:
         tile, squares: Sixteen rows transposed, and their narrow squares to each centre.
-        active: The rows whose bounds overlap.
-        members: In an update, the rows to be added to clusters.
+        active: The rows whose bounds overlap; in an update, those to be summed.
         flags: Per group and block, the rows whose bound for that group overlaps.
         listed, blocks, ends: For a scan by groups: one group's rows, the blocks that have any,
             and where each group's rows end.
@@ -122,7 +120,6 @@ class Desk:
     tile: Singles
     squares: Singles
     active: Integers
-    members: Integers
     flags: Integers
     listed: Integers
     blocks: Integers
@@ -179,10 +176,9 @@ def plan_fit(
         Fit, k=k, shift=shift, groups=groups, chunk=chunk, chunks=chunks, threads=threads,
         sparse_limit=float(sparse_limit), counts_bytes=counts_bytes,
         **floor.take(
-            Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows,
-            moved_to=rows, move_counts=chunks,
-            centers=values, lifts=k, anchors=values, means=values, sums=values,
-            arrivals=values * counts_bytes,
+            Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows, moved_to=rows,
+            move_counts=chunks, centers=values, lifts=k, means=values, sums=values,
+            anchors=values * (not counts_bytes), arrivals=values * counts_bytes,
             ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=3 * HISTORY_ROWS,
         ),
     )  # fmt: skip
@@ -191,7 +187,6 @@ def plan_fit(
         "tile": padded(d, STEP) * WIDTH,
         "squares": (k + SPARE_CENTERS) * WIDTH,
         "active": listed,
-        "members": min(rows, ADDED_AT_ONCE) + 2 * WIDTH,
         "found": listed,
         "found_rival": listed,
         "pending": listed,

@@ -1,6 +1,6 @@
 """Adding rows to their clusters' sums and ledgers, and taking them out.
 
-One thread does all of a cluster's rows, in a fixed order, so the bits do not depend on the number
+One thread does all of a cluster's rows, in row order, so the bits do not depend on the number
 of threads. Each function here that takes `first` and `end` works on just those clusters.
 """
 
@@ -24,7 +24,6 @@ from kmx.kernels.language.machine import (
 )
 from kmx.kernels.language.structs import CACHE_LINE, Integers
 from kmx.kernels.lloyd.state import (
-    ADDED_AT_ONCE,
     ARRIVED_MASS,
     ARRIVED_SQUARES,
     GAINED,
@@ -35,27 +34,22 @@ from kmx.kernels.lloyd.state import (
     LOST_MASS,
     MOVING,
     NOTHING,
+    PASSES,
     RECOUNTING,
     WEAR,
     Desk,
     Fit,
 )
-from kmx.kernels.source import prefetch_row, read_octet, row_address, source_row, weight_of
+from kmx.kernels.source import read_octet, row_address, source_row, weight_of
 
 _FEW_CLUSTERS = 16  # Up to here, it pays to list the rows of each cluster apart.
 _AHEAD_BYTES = 2**12
 
 
 @inline_helper
-def apply_moves(fit: Fit, desk: Desk, first: int, end: int) -> None:
+def apply_moves(fit: Fit, first: int, end: int) -> None:
     """Take each row that moved out of its old cluster, and add it to its new one."""
     source, count, ahead = fit.source, fit.move_counts[0], _rows_ahead(fit)
-    if _fits_registers(fit):
-        for start in range(0, count, ADDED_AT_ONCE):
-            for j in range(first, end):
-                if fit.needs[j] != RECOUNTING:
-                    _move_short_rows(fit, desk, j, start, min(start + ADDED_AT_ONCE, count))
-        return
     for place in range(count):
         i = np.intp(fit.moved[place])
         later, weight = np.intp(fit.moved[min(place + ahead, count - 1)]), weight_of(source, i)
@@ -73,18 +67,17 @@ def apply_moves(fit: Fit, desk: Desk, first: int, end: int) -> None:
 @inline_helper
 def recount(fit: Fit, desk: Desk, first: int, end: int, in_bytes: bool) -> None:
     """Sum afresh the clusters that need RECOUNTING."""
-    source, rows, is_needed, ahead = fit.source, desk.members, False, _rows_ahead(fit)
+    source, rows, is_needed, ahead = fit.source, desk.active, False, _rows_ahead(fit)
     for j in range(first, end):
         if fit.needs[j] == RECOUNTING:
             is_needed = True
             _clear(fit, j)
-    for start in range(0, source.n if is_needed else 0, ADDED_AT_ONCE):
-        count, stop = 0, min(start + ADDED_AT_ONCE, source.n)
-        if _fits_registers(fit):
+    for start in range(0, source.n if is_needed else 0, fit.chunk):
+        count, stop = 0, min(start + fit.chunk, source.n)
+        if source.d <= 2 * OCTET and fit.k <= _FEW_CLUSTERS:
             for j in range(first, end):
                 if fit.needs[j] == RECOUNTING:
-                    count = _list_equal(fit.labels, start, stop, j, rows)
-                    _add_short_rows(fit, j, rows, count, 1.0, np.intp(ADDED_AT_ONCE))
+                    _add_short_rows(fit, rows, j, start, stop)
             continue
         for i in range(start, stop, WIDTH):
             labels = load(fit.labels, i)
@@ -102,7 +95,8 @@ def recount(fit: Fit, desk: Desk, first: int, end: int, in_bytes: bool) -> None:
 @inline_helper
 def would_contend(fit: Fit) -> bool:
     """Would threads write, row by row, so near each other that they fight for cache lines?"""
-    return fit.source.d <= 2 * OCTET and _FEW_CLUSTERS < fit.k <= 4 * _FEW_CLUSTERS
+    is_in_registers = fit.board[PASSES] == 1 and fit.k <= _FEW_CLUSTERS
+    return fit.source.d <= 2 * OCTET and fit.k <= 4 * _FEW_CLUSTERS and not is_in_registers
 
 
 @inline_helper
@@ -143,70 +137,35 @@ def _add_row(fit: Fit, i: int, j: int, weight: float, later: int) -> None:
     ledger[LOST_MASS if weight < 0 else GAINED_MASS] += weight
 
 
-@inline_helper
-def _fits_registers(fit: Fit) -> bool:
-    """Then clusters go one at a time, and threads never write to neighbouring memory at once."""
-    return fit.source.d <= 2 * OCTET and fit.k <= _FEW_CLUSTERS
-
-
-@inline_helper
-def _list_equal(labels: Integers, start: int, stop: int, j: int, places: Integers) -> int:
-    count = 0
-    for i in range(start, stop, WIDTH):
-        count = append_set(places, count, i, (load(labels, i) == j) & (lane_numbers() < stop - i))
-    return count
-
-
-@inline_helper
-def _move_short_rows(fit: Fit, desk: Desk, j: int, start: int, stop: int) -> None:
-    rows = desk.members
-    for sign in (-1.0, 1.0):
-        count = _list_equal(fit.moved_from if sign < 0 else fit.moved_to, start, stop, j, rows)
-        for place in range(count):
-            rows[place] = fit.moved[rows[place]]
-        for place in range(min(count, WIDTH)):
-            prefetch_row(fit.source, np.intp(rows[place]))
-        if count:
-            fit.needs[j] = MOVING
-            _add_short_rows(fit, j, rows, count, sign, np.intp(0))
-
-
 @helper
-def _add_short_rows(fit: Fit, j: int, rows: Integers, count: int, sign: float, ahead: int) -> None:
-    """`_add_row` for a list of one cluster's rows. Memory is asked for those `ahead` rows on."""
-    source, ledger, side = fit.source, fit.ledger + LEDGER * j, LOST if sign < 0 else GAINED
-    form, d, last = source.form, source.d, source.width - OCTET
-    sums, mean, anchor = (
-        fit.sums + j * source.width,
-        fit.means + j * source.width,
-        fit.anchors + j * source.width,
-    )
-    head, head_mean, head_anchor = load_octet(sums, 0), load_octet(mean, 0), load_octet(anchor, 0)
-    tail, tail_mean = load_octet(sums, last), load_octet(mean, last)
-    tail_anchor, spread = load_octet(anchor, last), load_octet(ledger, side)
-    mass = ledger[LOST_MASS if sign < 0 else GAINED_MASS]
+def _add_short_rows(fit: Fit, rows: Integers, j: int, start: int, stop: int) -> None:
+    """`_add_row` for a cluster's rows in a range. A head and a tail octet stay in registers."""
+    source, ledger, count = fit.source, fit.ledger + LEDGER * j, 0
+    for i in range(start, stop, WIDTH):
+        count = append_set(rows, count, i, (load(fit.labels, i) == j) & (lane_numbers() < stop - i))
+    form, d, at, last = source.form, source.d, j * source.width, source.width - OCTET
+    head, tail = load_octet(fit.sums, at), load_octet(fit.sums, at + last)
+    head_mean, tail_mean = load_octet(fit.means, at), load_octet(fit.means, at + last)
+    head_anchor, tail_anchor = load_octet(fit.anchors, at), load_octet(fit.anchors, at + last)
+    gained, mass = load_octet(ledger, GAINED), ledger[GAINED_MASS]
     for place in range(count):
-        later = row_address(source, rows[place + WIDTH] + ahead)
-        prefetch(later)
-        prefetch(later + (source.width * abs(form) - 1))
-        row, weight = (
-            source_row(source, rows[place]),
-            sign * weight_of(source, np.intp(rows[place])),
-        )
+        member = np.intp(rows[place])
+        row, weight = source_row(source, member), weight_of(source, member)
+        ahead = row_address(source, member + fit.chunk)
+        prefetch(ahead)
         values = read_octet(row, form, np.intp(0), d) - head_anchor
-        head, squares = head + values * weight, (values - head_mean) * (values - head_mean)
+        gaps = values - head_mean
+        head, squares = head + values * weight, gaps * gaps
         if last:
-            prefetch(later + CACHE_LINE)
+            prefetch(ahead + CACHE_LINE)
             values = read_octet(row, form, last, d) - tail_anchor
-            tail, squares = (
-                tail + values * weight,
-                squares + (values - tail_mean) * (values - tail_mean),
-            )
-        spread, mass = spread + squares * weight, mass + weight
-    store_octet(sums, last, tail)
-    store_octet(sums, 0, head)
-    store_octet(ledger, side, spread)
-    ledger[LOST_MASS if sign < 0 else GAINED_MASS] = mass
+            gaps = values - tail_mean
+            tail, squares = tail + values * weight, squares + gaps * gaps
+        gained, mass = gained + squares * weight, mass + weight
+    store_octet(fit.sums, at + last, tail)
+    store_octet(fit.sums, at, head)
+    store_octet(ledger, GAINED, gained)
+    ledger[GAINED_MASS] = mass
 
 
 @helper

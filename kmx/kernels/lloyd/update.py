@@ -74,7 +74,7 @@ def report_means(fit: Fit) -> None:
 def update_clusters(fit: Fit, desk: Desk, first: int, end: int) -> None:
     """Update clusters `first` to `end`, and note their drifts."""
     if fit.board[PASSES] > 1:
-        apply_moves(fit, desk, first, end)
+        apply_moves(fit, first, end)
     for turn in range(_MOST_RECOUNTS):
         in_bytes = fit.counts_bytes != 0 and turn == 0
         recount(fit, desk, first, end, in_bytes)
