@@ -11,7 +11,7 @@ from kmx.report.formats import fitting_groups, numeric_columns, shown
 
 PAGE_DIGITS = 74  # Bold ones, in the small type of a table.
 NARROW = set(" .,()[]")
-PAGE_LINES = 36
+PAGE_LINES = 44
 LONGEST_NAME = 22
 DIGIT_POINTS = 4.6
 WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
