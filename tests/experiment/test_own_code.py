@@ -306,3 +306,10 @@ def test_verify_names_what_a_colleague_still_lacks(tmp_path, monkeypatch):
         file.rename(far / file.name)
     write(far, "2", "cut.txt")
     assert "cut.txt, which your code read, has changed" in verify(out, None, jobs=1).differences[0]
+
+
+def test_an_instance_is_told_from_its_class():
+    from sklearn.cluster import Birch
+
+    with pytest.raises(InputError, match="'use': Birch"):
+        kmx.run({"dataset": "iris", "algorithm": Birch(threshold=0.3)})

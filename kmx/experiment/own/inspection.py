@@ -22,6 +22,9 @@ def code_of_entry(
 ) -> OwnCode:
     """The code behind `use:`, a bare "file.py:function", or a name that a package registers."""
     name, use = entry.get("name"), entry.get("use")
+    if hasattr(given := use or name, "fit") and not callable(given):
+        example = f"{{'use': {type(given).__name__}, 'PARAMETER': VALUE}}"
+        raise InputError(f"Give the class and its parameters, not an instance: {example}.")
     if use is None and not _is_code(name):
         offered = registered(kind)
         if str(name) not in offered:
