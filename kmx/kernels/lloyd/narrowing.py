@@ -21,6 +21,7 @@ from kmx.kernels.language.lanes import (
     splat,
     sqrt,
     store,
+    to_doubles,
     to_singles,
     where,
     zeros,
@@ -187,10 +188,10 @@ def place_center(
             out[place] = 0
     elif not is_singles:
         _write_shorts(singles, d, np.float32(1) / unit, out)
-        squares = octet_of(0.0)  # Against rows of bytes, a centre's square may overflow an int32.
-        for f in range(0, d, OCTET):
-            shorts = load_octet(reinterpret(out, np.int16), f)
-            squares += shorts * shorts
+        squares = splat(0.0)  # Against rows of bytes, a centre's square may overflow an int32.
+        for word in range(0, sketch.words, WIDTH):
+            pairs = load(reinterpret(out, np.int32), word)
+            squares += to_doubles(dot_pairs(pairs, pairs))
         base += lane_sum(squares) * unit * unit
     panel.bases[j], panel.units[j] = base, unit
 
