@@ -6,6 +6,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError
+from kmx.data.dataset import Dataset
 from kmx.kernels.source import FORMS
 
 
@@ -50,6 +51,8 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
 
 
 def _as_array(given: Any) -> Array:
+    if isinstance(given, Dataset):
+        return given.X
     if hasattr(given, "toarray"):  # A SciPy sparse matrix.
         return given.toarray()
     if np.ma.is_masked(given):

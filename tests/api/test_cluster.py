@@ -76,6 +76,10 @@ def test_any_form_of_the_same_numbers_gives_the_same_result(form):
     assert fit.sse == expected.sse
 
 
+def test_what_load_returns_can_be_clustered_as_it_is():
+    assert kmx.cluster(kmx.load("iris"), 3, init=[1, 51, 101]).sse == pytest.approx(78.851441)
+
+
 def test_the_input_and_the_start_are_left_alone():
     X, start = IRIS.copy(), IRIS[:3].copy()
     kmx.cluster(X, 3, init=start, distance="correlation")
