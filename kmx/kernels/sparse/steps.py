@@ -15,13 +15,12 @@ from kmx.kernels.language.machine import (
 )
 from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.points import Points
-from kmx.kernels.source import Source, padded_rows, weight_of
+from kmx.kernels.source import NO_DIRECTION, Source, padded_rows, weight_of
 from kmx.kernels.sparse.rows import LEAST_SHARE, NonZeros
 from kmx.kernels.threads import over_ranges
 
 _SMALL = 2**12  # Whole numbers below this give exact sums in any row of under 2**27 columns.
 _UNDERFLOW = 1e-300  # More than all that too small products can lose.
-_NO_DIRECTION = 1e-12
 
 
 @struct
@@ -106,7 +105,7 @@ def _fill_table(source: Source, rows: NonZeros, clusters: _Clusters) -> bool:
         clusters.bases[j], factor = _squared_length(center, source.width), -2.0
         if clusters.is_spherical:
             length, clusters.bases[j] = np.sqrt(clusters.bases[j]), 0.0
-            factor = 0.0 if length < _NO_DIRECTION else -2 / length
+            factor = 0.0 if length < NO_DIRECTION else -2 / length
         for f in range(source.d):
             clusters.table[f * k + j] = factor * center[f]
         is_whole = is_whole and _are_small_and_whole(center, source.d)
