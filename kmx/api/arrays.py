@@ -1,5 +1,6 @@
 """Arrays as users pass them, checked and put in a form that the kernels read."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
+from kmx.data.limits import COPIES, require_memory
 from kmx.kernels.source import FORMS
 
 
@@ -54,6 +56,8 @@ def _as_array(given: Any) -> Array:
     if isinstance(given, Dataset):
         return given.X
     if hasattr(given, "toarray"):  # A SciPy sparse matrix.
+        size = math.prod(given.shape) * given.dtype.itemsize
+        require_memory(COPIES * size, "The sparse matrix, made dense,")
         return given.toarray()
     if np.ma.is_masked(given):
         return given.astype(np.float64).filled(np.nan)

@@ -222,3 +222,8 @@ def spoilt(value):
 def test_bad_input_is_refused_with_its_cause(X, k, settings, message):
     with pytest.raises(ValueError, match=message):
         kmx.cluster(X, k, **settings)
+
+
+def test_a_sparse_matrix_too_large_to_make_dense_is_refused():
+    with pytest.raises(kmx.InputError, match="made dense, needs about"):
+        kmx.cluster(sparse.eye_array(10**6, format="csr"), 2)
