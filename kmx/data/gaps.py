@@ -164,7 +164,7 @@ def _odd_cell(column: Column, word: str, spec: DataSpec, decimal: str, place: Pl
     where = place(int(column.holds([word]).argmax()), column.name)
     if any(meaning_of(other, spec) == "value" for other in column.word_counts):
         return InputError(f"{where}: {unknown('word', word, spec.words)} Or add it to `words`.")
-    if any_number(word) is not None:
+    if any_number(word.lstrip("<≤")) is not None:
         return InputError(
             f"{where}: {word!r} is no number where {decimal!r} is the decimal mark, as it is in "
             "this file. Correct the cell, or set the mark with `decimal`."

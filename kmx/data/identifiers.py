@@ -6,7 +6,7 @@ import numpy as np
 
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError
-from kmx.data.cells import text_of
+from kmx.data.cells import any_number, text_of
 from kmx.data.column import Column
 from kmx.data.table import Table
 
@@ -16,11 +16,13 @@ _ID_NAME = re.compile(
     r"|\w{4,}(nummer|nr)|(n°|numéro) .*"
 )
 _CODE_NAME = re.compile(r"(.* )?(zip|plz|(zip|postal|post) ?code|(tele)?phone|isbn|ean|barcode)")
+# Too long for a float to hold, or a telephone number.
+_LONG_CODE = re.compile(r"\d{16,}|\+\d{9,}")
 # These name an identifier only if the column's numbers all differ.
 _NUMBERING_NAME = re.compile(
     r"(.* )?(no|nr|num|number|nummer|code|key|n°|#)|index|idx|unnamed 0|row|serial|sample|case"
     r"|subject|patient|student|participant|respondent|customer|record|specimen|obs|name"
-    r"|vial|tube|probe|échantillon|matricule"
+    r"|roll|vial|tube|probe|échantillon|matricule"
 )
 WRITTEN_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[-/.]\d\d?[-/.]\d{2,4}.*|\d\d?:\d\d.*")
 _DATE_NAME = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?|.*日期")
@@ -48,8 +50,8 @@ def is_identifier(table: Table, column: Column) -> bool:
         return True
     if _CODE_NAME.fullmatch(name) and numbers.max() > 999:
         return True
-    if all(len(text := text_of(cell)) > 15 and text.isdecimal() for cell in column.sample[:20]):
-        return True  # Too long for a float to hold.
+    if _is_written_as(_LONG_CODE, column):
+        return True
     if len(table.names) == 1 or not _is_distinct(numbers):
         return False
     # Nameless columns to its left, such as an empty margin, do not count.
@@ -70,6 +72,12 @@ def is_identifier(table: Table, column: Column) -> bool:
     return is_first and len(numbers) > 9 and (fills_range or np.mean(steps == 1) > 0.8)
 
 
+def _is_written_as(pattern: re.Pattern[str], column: Column) -> bool:
+    """Whether all the numbers among its first cells have this form."""
+    texts = [text_of(cell) for cell in column.sample[:20] if any_number(cell) is not None]
+    return bool(texts) and all(map(pattern.fullmatch, texts))
+
+
 def is_padded(column: Column) -> bool:
     """Whether it has leading zeros, and not just one cell mistyped with one."""
     texts = [text for cell in column.sample if (text := text_of(cell)).isdecimal()]
@@ -86,7 +94,7 @@ def is_padded(column: Column) -> bool:
 
 def holds_dates(column: Column) -> bool:
     """Whether its numbers are surely dates: as 20210301, or large and under a name that says so."""
-    if all(_COMPACT_DATE.fullmatch(text_of(cell)) for cell in column.sample[:20]):
+    if _is_written_as(_COMPACT_DATE, column):
         return True
     return bool(_DATE_NAME.fullmatch(_plain_name(column)) and column.present.min() > 9999)
 

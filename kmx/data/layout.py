@@ -84,12 +84,22 @@ def find_layout(head: Sequence[Sequence[Cell]], spec: DataSpec, file: str) -> La
     if not header:
         notes.append("No header, so the columns are x1, x2 and so on (`header: 1` overrides).")
         return Layout(None, start, notes)
+    names = [as_typed(cell) for cell in head[header.index]]
     for row in [row for row in rows if row.index >= start][:2]:
         if not _holds_units(row, header, numeric):
             break
         start = row.index + 1
-        notes.append(f"Left out row {start}, which holds units or other text under the header.")
-    return Layout([as_typed(cell) for cell in head[header.index]], start, notes)
+        # A merged heading has its text over its first column only, and the names stand under it.
+        nameless = (numeric & row.words) - header.filled.keys()
+        lower_names = {
+            at: name for at, name in row.filled.items() if at in nameless or at + 1 in nameless
+        }
+        if lower_names and len(set(lower_names.values())) == len(lower_names):
+            names = [lower_names.get(at, name) for at, name in enumerate(names)]
+            notes.append(f"Took column names from row {start} too.")
+        else:
+            notes.append(f"Left out row {start}, which holds units or other text under the header.")
+    return Layout(names, start, notes)
 
 
 def second_table(file: str, row: int) -> InputError:

@@ -1,4 +1,4 @@
-"""Rows of totals, means and full marks, which are no data."""
+"""Rows of totals, means, full marks and detection limits, which are no data."""
 
 import math
 import re
@@ -20,11 +20,16 @@ SUMMARY = re.compile(
     r"|合计|总计|小计|平均[值分]?|标准差|最[高低]分)( (of|de|der|des|du) .*)?\W*(\(.*\))?",
     re.IGNORECASE,
 )
-MAYBE_SUMMARY = re.compile(r"(min|max|n|all)\W*|(sub-?)?total\b.*|.*\btotal", re.IGNORECASE)
+MAYBE_SUMMARY = re.compile(
+    r"(min|max|n|all|cv|rsd|sem|range)\W*|((sub-?)?total|summe)\b.*"
+    r"|.*(\b(sub)?total|\bsum|\bresult|summe|ergebnis)",
+    re.IGNORECASE,
+)
 """These are also names, so they mark a summary only if its numbers bear them out."""
 FULL_MARKS = re.compile(
     r"max(imum|\.)? (points|marks?|score)|points possible|out of|满分", re.IGNORECASE
 )
+LIMITS = re.compile(r"(lo[dq]|detection limit|limit of (detection|quanti\w+))\W*", re.IGNORECASE)
 MOST_SUMMARIES = 200
 LAST_SUMMARIES = 6
 """A row of means with no name is looked for among so many final rows."""
@@ -45,11 +50,12 @@ def summary_rows(columns: list[Column], rows: Array) -> Array:
     if not numeric or len(rows) < 3:
         return rows[:0]
 
-    def marked_by(pattern: re.Pattern[str]) -> Array:
-        """For each of `rows`, whether one of its cells is such a name."""
+    def marked_by(pattern: re.Pattern[str], among: list[Column], most: int) -> Array:
+        """For each of `rows`, whether it has such a name. One in over `most` rows is a category."""
         is_marked = np.zeros(len(rows), bool)
-        for column in columns:
-            if names := set(filter(pattern.fullmatch, column.words)):
+        for column in among:
+            matching = filter(pattern.fullmatch, column.words)
+            if names := {name for name in matching if column.word_counts.get(name, 0) <= most}:
                 is_marked |= column.holds(names)[rows]
         return is_marked
 
@@ -62,9 +68,10 @@ def summary_rows(columns: list[Column], rows: Array) -> Array:
         agree = sum(_agrees(own[j], numeric[j].take(others).numbers, statistics) for j in known)
         return 2 * agree > len(known)
 
-    sure = marked_by(SUMMARY)
-    full_marks = marked_by(FULL_MARKS)
-    marked = sure | full_marks | marked_by(MAYBE_SUMMARY)
+    sure = marked_by(SUMMARY, columns, MOST_SUMMARIES)
+    # In any other column than the first, LOD is a value under the limit or a flag on one.
+    is_bound = marked_by(FULL_MARKS, columns, MOST_SUMMARIES) | marked_by(LIMITS, columns[:1], 1)
+    marked = sure | is_bound | marked_by(MAYBE_SUMMARY, columns, MOST_SUMMARIES)
     if marked.sum() > MOST_SUMMARIES or marked.all():  # Then the word is a category.
         return rows[:0]
     if (mean := _row_of_means(numeric, rows, marked)) is not None:
@@ -72,14 +79,19 @@ def summary_rows(columns: list[Column], rows: Array) -> Array:
     plain = rows[~marked]
     table_end = np.flatnonzero(~marked)[-1] + 1
     found: list[int] = []
+    above = rows[:0]
     for at in np.flatnonzero(marked).tolist():
-        above = rows[found[-1] + 1 if found else 0 : at]
+        follows_summary = at - 1 in found  # As a group's SD follows its mean.
+        if not follows_summary:
+            above = rows[found[-1] + 1 if found else 0 : at]
         if at >= table_end:
             follows_sure = sure[table_end : at + 1].any()
             is_summary = follows_sure or sums_up(at, plain, np.sum, np.min, np.max, len)
         else:
-            is_summary = sums_up(at, above, np.sum, np.mean) or sums_up(at, plain, np.sum, np.mean)
-        if is_summary or full_marks[at] or sums_up(at, above, np.sum):
+            of_group: list[Statistic] = STATISTICS if follows_summary else [np.sum]
+            is_summary = sums_up(at, above, np.mean, *of_group)
+            is_summary = is_summary or sums_up(at, plain, np.sum, np.mean)
+        if is_summary or is_bound[at] or sums_up(at, above, np.sum):
             found.append(at)
     # An unmarked total must be told from chance, which takes several rows and columns or a blank.
     is_nameless = any(column.word_at(rows[-1]) == "" for column in columns)
@@ -114,8 +126,12 @@ def _row_of_means(numeric: list[Column], rows: Array, marked: Array) -> int | No
             is_mean = chance(start, start, np.mean) < (
                 NAMED_BY_CHANCE if marked[start] else BY_CHANCE
             )
+            if not is_mean:
+                continue
             below = range(start + 1, len(rows))
-            if is_mean and all(marked[at] or chance(at, start, *STATISTICS) <= 1 for at in below):
+            known = [marked[at] or chance(at, start, *STATISTICS) <= 1 for at in below]
+            # What ends a block of statistics is one too. A last group would end in its own mean.
+            if all(known) or (marked[start] and known[0] and not known[-1]):
                 return start
     return None
 

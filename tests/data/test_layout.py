@@ -232,3 +232,53 @@ def test_a_very_wide_table_is_read_up_to_the_limit(load_text):
 def test_semicolons_inside_every_row_s_last_cell_do_not_part_a_comma_file(tmp_path):
     (tmp_path / "lists.csv").write_text("a,b,members\n1.5,2,1; 2; 3\n2.5,4,5; 6\n")
     assert kmx.load(tmp_path / "lists.csv", drop="members").X.tolist() == [[1.5, 2], [2.5, 4]]
+
+
+def summed_up(name, values):
+    return f"{name},{','.join(f'{value:.2f}' for value in values)}\n"
+
+
+GROUP = np.random.default_rng(0).uniform(10, 90, (12, 3)).round(2)
+GROUP_ROWS = "".join(summed_up(f"s{at}x", row) for at, row in enumerate(GROUP))
+MEAN, SD = summed_up("Mean", GROUP.mean(0)), summed_up("SD", GROUP.std(0, ddof=1))
+
+
+@pytest.mark.parametrize(
+    ("body", "groups"),
+    [
+        (GROUP_ROWS + MEAN + SD + "Legal limit,20,50,70\n", 1),
+        (GROUP_ROWS + MEAN + "CV %,41.2,38.5,50.1\n", 1),
+        ("LOD,0.01,0.02,0.1\n" + GROUP_ROWS + "LOQ,0.03,0.06,0.3\n", 1),
+        ((GROUP_ROWS + MEAN + SD + summed_up("Max", GROUP.max(0))) * 2, 2),
+        ((GROUP_ROWS + summed_up("Nord Ergebnis", GROUP.sum(0))) * 2, 2),
+        ((GROUP_ROWS + summed_up("North Sum", GROUP.sum(0))) * 2, 2),
+    ],
+    ids=["unknown last", "cv", "limits", "sd of each group", "Ergebnis", "Sum"],
+)
+def test_blocks_of_statistics_are_no_data(load_text, body, groups):
+    assert load_text("name,a,b,c\n" + body).X.tolist() == GROUP.tolist() * groups
+
+
+def test_rows_that_only_look_like_statistics_stay(load_text):
+    late = GROUP_ROWS + MEAN + "Ann,20,50,70\n"
+    assert load_text("name,a,b,c\n" + late).X[-1].tolist() == [20, 50, 70]
+    states = GROUP_ROWS + summed_up("SC Total", GROUP.sum(0)) + "SD,20,50,70\n" + GROUP_ROWS
+    assert load_text("state,a,b,c\n" + states).X[12].tolist() == [20, 50, 70]
+    assert len(load_text("name,a,b,flag\n" + NAMED.replace("\n", ",LOD\n", 1)).X) == 5
+
+
+def test_a_rating_called_average_does_not_hide_the_total(load_text):
+    rows = "".join(f"{('Good', 'Average')[at % 2]},{at % 7}.5,{at % 9}\n" for at in range(501))
+    assert len(load_text(f"rating,a,b\n{rows}Total,1,2\n").X) == 501
+
+
+def test_names_under_a_merged_heading_name_the_columns(load_text):
+    data = load_text("Pupil,Sciences,,Age\n,Maths,Physics,years\n" + GROUP_ROWS)
+    assert data.columns == ["Maths", "Physics", "Age"]
+    assert data.X.tolist() == GROUP.tolist()
+    assert load_text("id,Cd,,Zn\n,ppm,ppm,ppm\n" + GROUP_ROWS).columns == ["Cd", "x3", "Zn"]
+
+
+def test_a_limit_with_the_other_decimal_mark_is_named(load_text):
+    with pytest.raises(kmx.InputError, match=r"'<0\.01' is no number where ',' is the decimal"):
+        load_text("a;b\n1,5;2,5\n<0.01;3,5\n2,5;4,5\n", below_limit="half")
