@@ -23,7 +23,9 @@ def find_decimal(
         rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in with_text]
     mark, unclear = _choose(rows, separator)
     if unclear and (number := read_number(unclear, mark)):
-        return mark, [f"Read {unclear} as {as_typed(number[0])} (`decimal` overrides)."]
+        other = number[0] * 1000 if mark in unclear else number[0] / 1000
+        readings = f"{as_typed(number[0])}, not {other:g}"
+        return mark, [f"Read {unclear} as {readings} (`decimal` overrides)."]
     return mark, ["Commas are decimal marks (`decimal` overrides)."] if mark == "," else []
 
 
@@ -55,7 +57,9 @@ def _choose(rows: Sequence[Sequence[str]], separator: str) -> tuple[str, str | N
             if read_number(cell, "."):
                 unclear.setdefault(mark, cell)
                 # 832 beside 4.238: a column with three decimals would have 832.000.
-                if any(len(other) == 3 and other.isdigit() for other in column):
+                # Euros have two decimals.
+                has_hundreds = any(len(other) == 3 and other.isdigit() for other in column)
+                if has_hundreds or (mark == "." and "€" in cell):
                     groups_thousands.add(mark)
     if votes["."] > votes[","]:
         return ".", unclear.get(",")

@@ -282,3 +282,9 @@ def test_names_under_a_merged_heading_name_the_columns(load_text):
 def test_a_limit_with_the_other_decimal_mark_is_named(load_text):
     with pytest.raises(kmx.InputError, match=r"'<0\.01' is no number where ',' is the decimal"):
         load_text("a;b\n1,5;2,5\n<0.01;3,5\n2,5;4,5\n", below_limit="half")
+
+
+def test_whole_euros_with_a_point_are_thousands(load_text):
+    data = load_text("Umsatz;Alter\n4.188 €;45\n11.985 €;60\n")
+    assert data.X.tolist() == [[4188, 45], [11985, 60]]
+    assert "Read 4.188 € as 4188, not 4.188 (`decimal` overrides)." in data.notes
