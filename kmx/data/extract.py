@@ -30,6 +30,7 @@ class Extract:
         kept: For each of these, whether the data set has it, or dropped it for a gap.
         plain: The positions of the columns that hold nothing but numbers.
         unused: The positions of the columns with neither a name nor a cell.
+        units: By name, each feature's unit; "" for bare numbers. Zeros and gaps show none.
     """
 
     data: Dataset
@@ -38,6 +39,7 @@ class Extract:
     fills: Fills = field(default_factory=Fills)
     plain: set[int] = field(default_factory=set)
     unused: set[int] = field(default_factory=set)
+    units: dict[str, str] = field(default_factory=dict)
 
 
 def extract(
@@ -104,7 +106,8 @@ def extract(
         for column in columns
         if column.word_counts == {"": len(rows)} and not text_of(table.header[column.position])
     }
-    return Extract(data, rows, kept, fills, plain, unused)
+    units = {columns[at].name: max(columns[at].units) for at in numeric if columns[at].units}
+    return Extract(data, rows, kept, fills, plain, unused, units)
 
 
 def read_classes(table: Table) -> Array:

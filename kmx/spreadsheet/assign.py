@@ -9,6 +9,7 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
 from kmx.core.wording import counted, listed, quoted
+from kmx.data.extract import Extract
 from kmx.data.gaps import Fills
 from kmx.data.load import read_content, take
 from kmx.data.prepare import apply_scaling, column_ranges, require_usable
@@ -58,6 +59,7 @@ def assign(model: Model, file: str, keys: dict[str, Any]) -> Assigned:
     fills = Fills(dict(model.gap_fills), dict(model.undetected_fills))
     found = take(content, spec, needs_labels=False, fills=fills)
     data = found.data
+    _require_same_units(model, found, spec.file)
     require_usable(data, *column_ranges(data.values), model.scale, spec.file)
     if model.scale != "none":
         found.data = data = replace(data, values=apply_scaling(data.X, model.scaling), divisor=1.0)
@@ -66,6 +68,20 @@ def assign(model: Model, file: str, keys: dict[str, Any]) -> Assigned:
     distances = np.sqrt(squares)
     sheet = Sheet(spec, as_table(content, spec), found)
     return Assigned(sheet, labels, distances, distances > np.array(model.reach)[labels])
+
+
+def _require_same_units(model: Model, found: Extract, file: str) -> None:
+    """A bare number may be in any unit but per cent, as a workbook stores 12% as 0.12."""
+    for saved, column in zip(model.columns, found.data.columns, strict=True):
+        old, new = model.units.get(saved), found.units.get(column)
+        if None in (old, new) or old == new:
+            continue
+        if (old and new) or "%" in (old, new):
+            raise InputError(
+                f"{file}, column {column!r}: its cells have {repr(new) if new else 'no unit'}, but "
+                f"those of {model.file} had {repr(old) if old else 'none'}. Write them in the same "
+                "way, and in the same kind of file: a workbook stores 12% as 0.12."
+            )
 
 
 def _with_columns(spec: DataSpec, table: Table, model: Model) -> DataSpec:

@@ -49,7 +49,7 @@ class Findings:
         return choice_verdict(self.choice, self.grouping.k)
 
     def sizes(self) -> Table:
-        scores = f"SSE {self.fit.sse:.6g} in prepared units"
+        scores = f"SSE {self.fit.sse:.6g} in scaled units"
         if (silhouette := self.grouping.mean_silhouette) is not None:
             scores += f", mean silhouette {silhouette:.2f}"
             if len(self.grouping.labels) > EXACT_ROWS:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from kmx.spreadsheet.fit import Fit
 
 FORMAT = "kmx cluster model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_BYTES = 2**28
 REACH = 1.5
 
@@ -31,6 +31,7 @@ class Model(Params):
     Attributes:
         file, reading: The clustered file's name, and the keys that were given to read it.
         preparing: The keys that say what its cells mean. They hold for any file.
+        units: By column, the unit in its cells; "" for bare numbers. Version 1 recorded none.
         gap_fills, undetected_fills: By column, what was put for a gap and for `ND`.
         offset, spread: A prepared value is (value - offset) / spread; empty unless so scaled.
         centers: In prepared units, cluster 1 first.
@@ -45,6 +46,7 @@ class Model(Params):
     reading: dict[str, Any]
     preparing: dict[str, Any]
     columns: list[str] = Field(min_length=1)
+    units: dict[str, str] = {}
     gap_fills: dict[str, float]
     undetected_fills: dict[str, float]
     scale: Literal["none", "zscore", "minmax", "log"]
@@ -81,6 +83,7 @@ class Model(Params):
             reading=sheet.spec.model_dump(include=READING_KEYS, exclude_none=True),
             preparing=sheet.spec.model_dump(include=PREPARING_KEYS),
             columns=sheet.data.columns,
+            units=sheet.found.units,
             gap_fills=fills.gap,
             undetected_fills=fills.undetected,
             scale=scaling["method"],
@@ -105,10 +108,10 @@ class Model(Params):
             record = None
         if not isinstance(record, dict) or record.get("format") != FORMAT:
             raise InputError(f"{path} is not a model. {remedy}")
-        if (version := record.get("format_version")) != FORMAT_VERSION:
+        if (version := record.get("format_version")) not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{path} has format version {version}; this kmx reads version {FORMAT_VERSION}. "
-                "Upgrade kmx, or cluster the data again."
+                f"{path} has format version {version}; this kmx reads up to version "
+                f"{FORMAT_VERSION}. Upgrade kmx, or cluster the data again."
             )
         try:
             return cls.parse(record)

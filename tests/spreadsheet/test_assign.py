@@ -59,7 +59,7 @@ def test_a_weighted_algorithm_assigns_by_its_own_distance(cluster, invoke):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade kmx"),
+        ({"format_version": 99}, "Upgrade kmx"),
         ({"format": "other"}, "is not a model"),
         ({"centers": [[1.0]] * 3}, "is damaged"),
         ({"columns": 5}, "is damaged"),
@@ -73,3 +73,18 @@ def test_a_model_that_cannot_be_used(invoke, cases, saved, tmp_path, change, mes
 
 def test_swapped_arguments_end_with_status_2(kmx_command, cases, saved):
     assert "is not a model" in kmx_command("assign", cases / "21_new.csv", saved, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("900 g,12%", "'g'.*had 'kg'"), ("1 kg,0.12", "no unit.*had '%'"), ("1,12%", None)],
+)
+def test_new_rows_need_the_units_of_the_first(invoke, cases, tmp_path, row, cause):
+    """The model is of version 2, for 1 kg,10% / 2 kg,12% / 9 kg,50% with -k 2 --scale none."""
+    model = cases.parent / "fixtures" / "v2" / "model.json"
+    (path := tmp_path / "new.csv").write_text(f"Mass,Fat\n{row}\n")
+    if cause:
+        with pytest.raises(kmx.InputError, match=cause):
+            invoke("assign", model, path)
+    else:
+        assert read(invoke("assign", model, path)).distance[0] == pytest.approx(1.25**0.5)

@@ -8,7 +8,7 @@ from kmx.core.errors import Refused
 COLUMNS = ["column", "between_ms", "between_df", "within_ms", "within_df", "F", "explained"]
 NOTES = [
     "Descriptive only: the clusters were chosen to differ, so F tests nothing and has no p-value.",
-    "ms is the mean square, in prepared units; explained is the share of the column's variance "
+    "ms is the mean square, in scaled units; explained is the share of the column's variance "
     "that lies between the clusters.",
 ]
 
