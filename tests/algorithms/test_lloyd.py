@@ -196,6 +196,19 @@ def test_on_the_sphere_rows_go_to_the_nearest_direction(shape):
     assert fit.objective == pytest.approx(least.sum())
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_on_the_sphere_a_row_that_overlaps_no_centre_goes_to_the_first(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(90, 65)) * (rng.random((90, 65)) < 0.04)
+    X[:, 0], X[-2:] = 0, 0
+    X[-2:, 0] = 1, -1  # They cancel in any mean, so they tie in every pass.
+    points = on_sphere(Points(X[X.any(axis=1)]), "cosine")
+    fit = lloyd(points, points.X[:8], spherical=True)
+    expected = reference.lloyd(points.X, points.X[:8], distances=reference.cosine_distances)
+    np.testing.assert_array_equal(fit.labels, expected.labels)
+    assert fit.converged and fit.labels[-2:].tolist() == [0, 0]
+
+
 def test_a_stop_rule_sees_each_move_and_ends_the_fit():
     X, seen = blobs(np.random.default_rng(7), 500, 3), []
     fit = lloyd(Points(X), X[:12], stop=lambda centers: seen.append(centers) or len(seen) == 3)

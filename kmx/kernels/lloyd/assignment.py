@@ -19,6 +19,7 @@ from kmx.kernels.language.lanes import (
     from_bits,
     lane,
     lane_numbers,
+    lane_sum,
     load,
     mask_bits,
     maximum,
@@ -29,10 +30,13 @@ from kmx.kernels.language.lanes import (
     zeros,
 )
 from kmx.kernels.language.machine import (
+    OCTET,
     append_set,
     atomic_add,
     gather,
     gather_few,
+    load_octet,
+    octet_of,
     prefetch,
     scratch,
 )
@@ -40,9 +44,10 @@ from kmx.kernels.language.structs import Integers, Singles
 from kmx.kernels.lloyd.sketch import FAR, at_least, at_most, is_surely_nearer, note_extremes
 from kmx.kernels.lloyd.state import PASSES, SURCHARGE, Desk, Fit
 from kmx.kernels.lloyd.tiles import length_and_unit, pair_square, tile_squares
-from kmx.kernels.source import prefetch_row
+from kmx.kernels.source import prefetch_row, read_octet, source_row
 
 _UP, _DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # They outweigh the rounding of a bound's own update.
+_CLOSE_COSINE = 0.999  # Above this, differences keep more digits than the product.
 
 
 @helper
@@ -317,7 +322,7 @@ def _settle(fit: Fit, desk: Desk, i: int) -> int:
                 if lane(bounds, c) <= upper:
                     j = first + c
                     desk.surcharge += sketch.words + 100
-                    square = exact_square(source, i, fit.centers + j * source.width) + fit.lifts[j]
+                    square = _deciding_square(fit, i, j)
                     if (
                         label < 0
                         or square < best
@@ -325,3 +330,16 @@ def _settle(fit: Fit, desk: Desk, i: int) -> int:
                     ):
                         best, label = square, j
     return label
+
+
+@inline_helper
+def _deciding_square(fit: Fit, i: int, j: int) -> float:
+    """On the sphere it comes from the cosine, lest the rounding of lengths break a tie."""
+    source, center = fit.source, fit.centers + j * fit.source.width
+    if fit.is_spherical:
+        row, products = source_row(source, i), octet_of(0.0)
+        for f in range(0, source.d, OCTET):
+            products += read_octet(row, source.form, f, source.d) * load_octet(center, f)
+        if lane_sum(products) < _CLOSE_COSINE:
+            return 2 - 2 * lane_sum(products)
+    return exact_square(source, i, center)
