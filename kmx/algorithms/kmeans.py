@@ -107,10 +107,14 @@ def best_of_starts(
         best.history = history = np.concatenate(histories)
         history[:, 0] = np.arange(len(history)) + 1
         history[:, 2] = np.minimum.accumulate(history[:, 2])
-    if prepared is not points:
-        best.sse, best.centers_are_means = partition_sse(points, best.labels), False
-        best.outputs["centers_on_sphere"] = 1
-    return best
+    return best if prepared is points else off_sphere(best, points)
+
+
+def off_sphere(fit: Clustering, points: Points) -> Clustering:
+    """Give a fit of the rows' directions the SSE of the rows themselves. Its centres stay."""
+    fit.sse, fit.centers_are_means = partition_sse(points, fit.labels), False
+    fit.outputs["centers_on_sphere"] = 1
+    return fit
 
 
 def _mean_variance(points: Points) -> float:

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.kmeans import KMeansParams, best_of_starts, check_kmeans
+from kmx.algorithms.kmeans import KMeansParams, best_of_starts, check_kmeans, off_sphere
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
-from kmx.kernels.partition import cluster_means, partition_sse
+from kmx.kernels.partition import cluster_means
 from kmx.kernels.points import Points
 from kmx.kernels.search.summary import summarize
 from kmx.kernels.search.swaps import Budget, anneal
@@ -50,10 +50,7 @@ def kmeans_search(points: Points, k: int, rng: Generator, params: SearchParams) 
     least = history[-1, 2] = _objective(search.best)
     history[:, 2] = np.maximum(history[:, 2], least)  # The stages' figures come from float32.
     fit = replace(search.best, iterations=len(history), history=history)
-    if search.is_spherical:
-        fit.sse, fit.centers_are_means = partition_sse(points, fit.labels), False
-        fit.outputs["centers_on_sphere"] = 1
-    return fit
+    return off_sphere(fit, points) if search.is_spherical else fit
 
 
 def _objective(fit: Clustering) -> float:

@@ -44,9 +44,6 @@ kernel = _compiled
 summing = partial(_compiled, fastmath={"reassoc", "nsz", "contract"})
 """A compiled loop whose sums may be reordered, which lets them use vector instructions."""
 
-inlined = partial(_compiled, forceinline=True)
-"""A small helper that is compiled into each kernel that calls it."""
-
 
 @cache
 def _source_hash(module: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import WIDTH, add_square, broadcast, load, splat, store
 from kmx.kernels.language.structs import new_room
 from kmx.kernels.points import read_only
@@ -52,13 +53,13 @@ def fill_panels(X: Array, panels: Array) -> None:
                 panels[b, q, lane] = X[np.uint64(min(b * WIDTH + lane, len(X) - 1)), q]
 
 
-@inlined
+@kernel
 def square_room(k: int, d: int) -> Vector:
     """Room for a chunk's distances, with a spare slot per panel, and then for the centres."""
     return lane_room(slot(CHUNK, 0, k) + (k + 5) * d)
 
 
-@inlined
+@inline_helper
 def slot(panel: int, j: int, k: int) -> int:
     """Where `square_room` holds a panel's distances to centre j."""
     return (panel * (k + 1) + j) * WIDTH
@@ -88,7 +89,7 @@ def fill_squares(
     return count
 
 
-@inlined
+@inline_helper
 def _fill_block(
     panels: Array,
     first: int,

@@ -109,9 +109,7 @@ class Points:
         if lens.distance == EUCLIDEAN:
             stored, which = self._stored, lens.picks[which] if lens.has_picks else which
             if lens.has_picks and stored.flags.c_contiguous:
-                return stored.take(
-                    which, axis=0
-                )  # Thrice as quick, but it copies any other layout.
+                return stored.take(which, axis=0)  # Thrice as quick, but copies other layouts.
             return np.ascontiguousarray(stored[which])
         picks = (lens.picks if lens.has_picks else np.arange(self.n, dtype=np.int32))[which]
         rows = np.empty((len(picks), self.d))

@@ -3,7 +3,8 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import WIDTH, load, splat, store
 
 
@@ -44,7 +45,7 @@ def scan_rows(X: Matrix, offset: int, centers: Matrix, rows: Array) -> None:
         closest = _least(gaps, -1)
 
 
-@inlined
+@inline_helper
 def _measure(row: Vector, centers: Matrix, squares: Vector) -> None:
     """`squares` needs room behind it for the padding."""
     for j in range(0, centers.shape[1], WIDTH):
@@ -55,7 +56,7 @@ def _measure(row: Vector, centers: Matrix, squares: Vector) -> None:
         store(squares, j, total)
 
 
-@inlined
+@inline_helper
 def _least(values: Vector, other_than: int) -> int:
     best, least = 0, np.inf
     for j in range(len(values)):

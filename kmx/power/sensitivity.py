@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import inlined, summing
+from kmx.kernels.jit import summing
+from kmx.kernels.language.helpers import inline_helper
 from kmx.power.bank import (
     LANES,
     LAST_STAGE,
@@ -82,11 +83,11 @@ def _add_impedance_gaps(group: Array, signal: Array, total: Vector) -> None:
                 advance_bank(group, at, stage, SAMPLE_SECONDS / steps)
 
 
-@inlined
+@inline_helper
 def _current(block: Any, i: int, voltage: float) -> complex:
     return complex(block.g[i], block.b[i]) * complex(voltage - block.now_re[i], -block.now_im[i])
 
 
-@inlined
+@inline_helper
 def _squared(value: complex) -> float:
     return value.real * value.real + value.imag * value.imag

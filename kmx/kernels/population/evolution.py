@@ -3,7 +3,8 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.population.panel_lloyd import move_to_means, partition_rows
 
 CHOICES = 4
@@ -34,7 +35,7 @@ def crossed_mutants(
     return trials
 
 
-@inlined
+@inline_helper
 def _past(drawn: int, taken: int) -> int:
     return drawn + 1 if drawn >= taken else drawn
 

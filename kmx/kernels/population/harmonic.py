@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
     add_product,
@@ -71,14 +72,14 @@ def harmonic_terms(
     return unit, lane_sum(total)
 
 
-@inlined
+@inline_helper
 def in_common_unit(unit: float, other: float, p: float) -> tuple[float, float, float]:
     """The larger of two squared units, and what converts p-th powers in each of them to it."""
     factor = (min(unit, other) / max(unit, other)) ** (p / 2) if unit else 0.0
     return (unit, 1.0, factor) if unit > other else (other, factor, 1.0)
 
 
-@inlined
+@inline_helper
 def objective_root(unit: float, total: float, k: int, p: float) -> float:
     """The p-th root of K, which stays within float64 where K does not."""
     return np.sqrt(unit) * (k * total) ** (1 / p)
@@ -173,7 +174,7 @@ def _add_pulls(
         spreads[q + 1] += factor * lane_sum(s1)
 
 
-@inlined
+@inline_helper
 def _add_pull(move: Any, spread: Any, gap: Any, pull: Any, is_weighted: bool) -> tuple[Any, Any]:
     if is_weighted:
         return move + gap * pull, add_product(spread, gap * pull, gap)

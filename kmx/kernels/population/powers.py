@@ -8,7 +8,8 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from kmx.core.arrays import Vector
-from kmx.kernels.jit import inlined, kernel
+from kmx.kernels.jit import kernel
+from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.language.lanes import (
     DOUBLES,
     WIDTH,
@@ -60,7 +61,7 @@ def raise_ratios(ratios: Vector, size: int, exponent: float, powers: Vector) -> 
         store(powers, at, power)
 
 
-@inlined
+@inline_helper
 def _inverse_fourth_root(value: Any, guess: Any) -> Any:
     """Two terms of the series make a float32 guess exact in float64."""
     square = guess * guess
@@ -68,7 +69,7 @@ def _inverse_fourth_root(value: Any, guess: Any) -> Any:
     return add_product(guess, guess * error, add_product(1 / 4, error, 5 / 32))
 
 
-@inlined
+@inline_helper
 def _log2(value: Any) -> Any:
     exponent = _exponent(value)
     mantissa = value * _two_to(0.0 - exponent)
@@ -76,14 +77,14 @@ def _log2(value: Any) -> Any:
     return add_product(exponent, z, _polynomial(_LOG2_SERIES, z * z))
 
 
-@inlined
+@inline_helper
 def _exp2(value: Any) -> Any:
     whole = _rounded(value)
     power = _polynomial(_EXP2_SERIES, value - whole) * _two_to(maximum(whole, -1000.0))
     return where(value > -1000.0, power, 0.0)
 
 
-@inlined
+@inline_helper
 def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
     total = splat(coefficients[0])
     for coefficient in coefficients[1:]:
