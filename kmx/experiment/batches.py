@@ -62,12 +62,12 @@ class Batches:
         """A guess, from the latest trials."""
         return self._left * self._latest
 
-    def recall(self, *, isolate: bool = False) -> None:
-        """Take back every batch that is out. With `isolate`, its trials get their own process."""
+    def recall(self) -> None:
+        """After a worker is lost: any trial that was out may be the cause, so all are isolated."""
         with self._lock:
             undone = [work for batch in self._out.values() for work in batch]
             self._out.clear()
-            self._put_back([replace(w, job=replace(w.job, is_isolated=isolate)) for w in undone])
+            self._put_back([replace(w, job=replace(w.job, is_isolated=True)) for w in undone])
 
     def _take(self) -> list[Work]:
         batch: list[Work] = []

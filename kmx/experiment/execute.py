@@ -1,7 +1,6 @@
 """Fanning trials out over joblib workers."""
 
 import errno
-import math
 import os
 import sys
 import warnings
@@ -19,15 +18,12 @@ from threadpoolctl import threadpool_limits
 from kmx.core.errors import InputError
 from kmx.experiment.batches import Batches, Work
 from kmx.experiment.environment import environment
-from kmx.experiment.job import Job
 from kmx.experiment.processes import follow, starting_children
 from kmx.experiment.worker import Done, release, run_batch
-from kmx.store.records import PAST_TIMEOUT
 
 MAX_LOSSES_IN_A_ROW = 4
 SHARED_FROM_BYTES = "200K"
 WORTH_WORKERS_SECONDS = 1.5  # Starting them takes about one.
-PATIENCE_SECONDS = 0.5
 SMALL_PLAN_VALUES = 20_000_000  # Trials times their data's size. Above it, workers start at once.
 
 Record = Callable[[list[Done]], object]
@@ -100,41 +96,21 @@ def execute(work: list[Work], pool: Pool, record: Record) -> None:
     ]
     batches = Batches(work, pool.workers)
     is_small = sum(len(each.items) * each.data.values.size for each in work) <= SMALL_PLAN_VALUES
-    if pool.workers == 1:
+    if pool.workers == 1 or (pool.is_local and is_small):
         _run_here(batches, pool, record)
-    elif pool.is_local and is_small:
-        _run_here_while_quick(batches, pool, record)
     _fan_out(batches, pool, record)
 
 
 def _run_here(batches: Batches, pool: Pool, record: Record) -> None:
+    """All batches if there is one worker. Otherwise, for as long as starting more would not pay."""
     with threadpool_limits(pool.threads):
         for batch in batches.deal():
             number, done = run_batch(*batch)
             batches.settle(number, done)
             record(done)
-
-
-def _run_here_while_quick(batches: Batches, pool: Pool, record: Record) -> None:
-    """For as long as starting workers would not pay."""
-    with threadpool_limits(pool.threads):
-        for number, data, parts in batches.deal():
-            _, done = run_batch(number, data, [(_impatient(job), items) for job, items in parts])
-            messages = {row.message for part in done for row in part.rows}
-            if PAST_TIMEOUT.format(PATIENCE_SECONDS) in messages:
-                batches.recall()
+            is_slow = max(batches.seconds_left(), batches.spent) > WORTH_WORKERS_SECONDS
+            if is_slow and pool.workers > 1:
                 return
-            batches.settle(number, done)
-            record(done)
-            if max(batches.seconds_left(), batches.spent) > WORTH_WORKERS_SECONDS:
-                return
-
-
-def _impatient(job: Job) -> Job:
-    """A user's code may take hours on the smallest data, and must not keep the other cores idle."""
-    if not job.has_own_code:
-        return job
-    return replace(job, timeout=min(job.timeout or math.inf, PATIENCE_SECONDS))
 
 
 def _fan_out(batches: Batches, pool: Pool, record: Record) -> None:
@@ -161,7 +137,7 @@ def _fan_out(batches: Batches, pool: Pool, record: Record) -> None:
                     f"Workers keep dying before they finish a trial ({type(error).__name__}). If "
                     "memory is short, use fewer --jobs. The finished trials are kept."
                 ) from None
-            batches.recall(isolate=True)  # Any trial that was out may be the cause.
+            batches.recall()
         except Exception as error:
             is_full = os.strerror(errno.ENOSPC) in f"{error} {error.__cause__}"
             if not is_full or isinstance(error, InputError):

@@ -1,4 +1,6 @@
+import os
 import sys
+import time
 from importlib import import_module
 
 import pytest
@@ -237,7 +239,8 @@ def test_a_file_that_own_code_reads_reruns_its_trials_when_it_changes(tmp_path):
 
     def fitted_and_split(first, second):
         write(tmp_path, first, "first.txt")
-        write(tmp_path, second, "second.txt")
+        ahead = time.time() + 3600  # As when it was unzipped in another time zone.
+        os.utime(write(tmp_path, second, "second.txt"), (ahead, ahead))
         done = run(config)
         return done.fitted, int(done.results.labels(done.results.study.cells[1]).argmax())
 
@@ -276,9 +279,22 @@ def test_an_infinite_parameter_is_shown_and_verified_as_such(tmp_path):
     assert verify(tmp_path / "out", None, jobs=1).differing == 0
 
 
-def test_slow_own_code_moves_to_the_workers_and_does_not_fail_for_it(tmp_path):
-    text = "import time\ndef slow(X, k, rng):\n    time.sleep(0.6)\n    return [0] * len(X)"
-    write(tmp_path, text, "lab.py")
+CACHING = """
+import time
+from pathlib import Path
+
+def slow(X, k, rng):
+    cache = Path(__file__).with_name("cache.txt")
+    if not cache.exists():
+        with cache.open("w") as file:
+            time.sleep(1.8)
+            file.write("0")
+    return [int(cache.read_text())] * len(X)
+"""
+
+
+def test_slow_own_code_is_not_cut_short_when_it_moves_to_the_workers(tmp_path):
+    write(tmp_path, CACHING, "lab.py")
     done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:slow\nrepeats: 2"), jobs=2)
     assert [row["status"] for row in done.rows] == ["ok", "ok"]
 

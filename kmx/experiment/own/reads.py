@@ -61,9 +61,10 @@ class FileWatch:
     def _is_input(self, name: str) -> bool:
         if name.endswith(CODE_SUFFIXES) or name.startswith(SYSTEM_FOLDERS) or is_installed(name):
             return False
-        # A newer file is the code's own product, such as the answer of a program that it calls.
+        # A file written since is the code's own product, such as the answer of a program it calls.
         with suppress(OSError):
-            return Path(name).is_file() and Path(name).stat().st_mtime < self._began
+            is_product = self._began <= Path(name).stat().st_mtime <= time.time()
+            return Path(name).is_file() and not is_product
         return False
 
 
