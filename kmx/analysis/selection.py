@@ -51,7 +51,13 @@ class Likeness:
 
 
 def _values(at: Mapping[str, Any], keys: Sequence[str]) -> tuple[Any, ...]:
-    return tuple(at[key] if isinstance(at[key], Hashable) else repr(at[key]) for key in keys)
+    return tuple(_hashable(at[key]) for key in keys)
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
 def require_metric(name: str, measured: Collection[str], *place: str) -> None:
