@@ -18,7 +18,8 @@ def is_copied(study: Study, key: str, data: Dataset) -> bool:
 
 def outline(data: Dataset) -> Dataset:
     """What is stored in place of a copy: the form of the data, and nothing about any row."""
-    return Dataset(data.values[:0], data.columns, image_shape=data.image_shape, recipe=data.recipe)
+    columns = [] if data.columns == data.ids else data.columns  # A graph's columns name its rows.
+    return Dataset(data.values[:0], columns, image_shape=data.image_shape, recipe=data.recipe)
 
 
 def read_again(study: Study, key: str, folder: Path) -> Dataset | None:

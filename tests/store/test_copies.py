@@ -44,6 +44,13 @@ def test_a_users_rows_stay_out_of_the_folder_and_are_read_again(config, tmp_path
     assert np.array_equal(data.X, X) and data.ids[7] == "Secret 7"
 
 
+def test_a_graphs_vertices_are_not_named_in_the_folder(tmp_path):
+    write(tmp_path, "\n".join(f"Secret{i} Secret{(i + 1) % 6}" for i in range(6)), "g.edges")
+    results = run(write(tmp_path, "dataset: g.edges\nalgorithm: kmeans\nk: 2\nrepeats: 1")).results
+    assert not holds_rows(tmp_path / "out")
+    assert Results.open(tmp_path / "out").columns(results.study.cells[0])[1] == "Secret1"
+
+
 @pytest.mark.parametrize("text", ["name,a,b,c\nx,1,2,3\ny,4,5,6\nz,7,8,9\n", ""])
 def test_other_rows_are_never_shown_with_the_stored_labels(config, text):
     run(config)
