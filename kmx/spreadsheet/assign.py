@@ -20,6 +20,10 @@ from kmx.kernels.points import Points
 from kmx.spreadsheet.model import Model
 from kmx.spreadsheet.sheet import Sheet, as_table
 
+SPELLINGS = {
+    "EUR": "€", "USD": "$", "GBP": "£", "￥": "¥", "lbs": "lb", "L": "l", "μ": "µ", "u": "µ",
+}  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Assigned:
@@ -74,7 +78,7 @@ def _require_same_units(model: Model, found: Extract, file: str) -> None:
     """A bare number may be in any unit but per cent, as a workbook stores 12% as 0.12."""
     for saved, column in zip(model.columns, found.data.columns, strict=True):
         old, new = model.units.get(saved), found.units.get(column)
-        if None in (old, new) or old == new:
+        if old is None or new is None or _spelled(old) == _spelled(new):
             continue
         if (old and new) or "%" in (old, new):
             raise InputError(
@@ -82,6 +86,13 @@ def _require_same_units(model: Model, found: Extract, file: str) -> None:
                 f"those of {model.file} had {repr(old) if old else 'none'}. Write them in the same "
                 "way, and in the same kind of file: a workbook stores 12% as 0.12."
             )
+
+
+def _spelled(unit: str) -> str:
+    """The same text for mg/L and mg/l, or for EUR and €."""
+    for other, usual in SPELLINGS.items():
+        unit = unit.replace(other, usual)
+    return unit
 
 
 def _with_columns(spec: DataSpec, table: Table, model: Model) -> DataSpec:

@@ -88,3 +88,15 @@ def test_new_rows_need_the_units_of_the_first(invoke, cases, tmp_path, row, caus
             invoke("assign", model, path)
     else:
         assert read(invoke("assign", model, path)).distance[0] == pytest.approx(1.25**0.5)
+
+
+@pytest.mark.parametrize(("old", "new"), [("mg/L", "mg/l"), ("µg", "ug"), ("€", "EUR")])
+def test_another_spelling_is_the_same_unit(invoke, tmp_path, old, new):
+    for name, unit in (("old.csv", old), ("new.csv", new)):
+        rows = "".join(f"{dose} {unit},{dose}.5\n" for dose in (1, 3, 20, 24))
+        (tmp_path / name).write_text(f"Dose,Effect\n{rows}", encoding="utf-8")
+    invoke("cluster", tmp_path / "old.csv", "-k", "2", "--out", tmp_path / "out")
+    assigned = read(invoke("assign", tmp_path / "out", tmp_path / "new.csv"))
+    assert (
+        assigned.cluster.tolist() == pd.read_csv(tmp_path / "out/assignments.csv").cluster.tolist()
+    )
