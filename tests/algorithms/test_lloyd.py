@@ -203,8 +203,9 @@ def test_on_the_sphere_a_row_that_overlaps_no_centre_goes_to_the_first(seed):
     X[:, 0], X[-2:] = 0, 0
     X[-2:, 0] = 1, -1  # They cancel in any mean, so they tie in every pass.
     points = on_sphere(Points(X[X.any(axis=1)]), "cosine")
-    fit = lloyd(points, points.X[:8], spherical=True)
-    expected = reference.lloyd(points.X, points.X[:8], distances=reference.cosine_distances)
+    start = points.X[np.arange(8) % (8 - seed % 3)]  # A repeated centre leaves its cluster empty.
+    fit = lloyd(points, start, spherical=True)
+    expected = reference.lloyd(points.X, start, distances=reference.cosine_distances)
     np.testing.assert_array_equal(fit.labels, expected.labels)
     assert fit.converged and fit.labels[-2:].tolist() == [0, 0]
 
