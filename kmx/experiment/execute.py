@@ -24,6 +24,7 @@ from kmx.experiment.worker import Done, release, run_batch
 MAX_LOSSES_IN_A_ROW = 4
 SHARED_FROM_BYTES = "200K"
 WORTH_WORKERS_SECONDS = 1.5  # Starting them takes about one.
+MANY_TRIALS_EACH = 5
 SMALL_PLAN_VALUES = 20_000_000  # Trials times their data's size. Above it, workers start at once.
 
 Record = Callable[[list[Done]], object]
@@ -95,10 +96,16 @@ def execute(work: list[Work], pool: Pool, record: Record) -> None:
         for each in work
     ]
     batches = Batches(work, pool.workers)
-    is_small = sum(len(each.items) * each.data.values.size for each in work) <= SMALL_PLAN_VALUES
-    if pool.workers == 1 or (pool.is_local and is_small):
+    if pool.workers == 1 or (pool.is_local and _may_start_alone(work, pool.workers)):
         _run_here(batches, pool, record)
     _fan_out(batches, pool, record)
+
+
+def _may_start_alone(work: list[Work], workers: int) -> bool:
+    """A user's code may be slow on any data, so one of its trials must be a small part of all."""
+    is_small = sum(len(each.items) * each.data.values.size for each in work) <= SMALL_PLAN_VALUES
+    guarded = sum(len(each.items) for each in work if each.job.is_guarded)
+    return is_small and (guarded == 0 or guarded >= MANY_TRIALS_EACH * workers)
 
 
 def _run_here(batches: Batches, pool: Pool, record: Record) -> None:

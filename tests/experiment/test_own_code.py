@@ -329,3 +329,21 @@ def test_an_instance_is_told_from_its_class():
 
     with pytest.raises(InputError, match="'use': Birch"):
         kmx.run({"dataset": "iris", "algorithm": Birch(threshold=0.3)})
+
+
+MEETING = """
+import os, time
+from pathlib import Path
+
+def meet(X, k, rng):
+    Path(__file__).with_name(f"{os.getpid()}.here").touch()
+    while len(list(Path(__file__).parent.glob("*.here"))) < 2:
+        time.sleep(0.01)
+    return [0] * len(X)
+"""
+
+
+def test_a_few_trials_of_own_code_run_side_by_side_from_the_start(tmp_path):
+    write(tmp_path, MEETING, "lab.py")
+    config = write(tmp_path, "dataset: iris\nalgorithm: lab.py:meet\nrepeats: 2\ntimeout: 60")
+    assert [row["status"] for row in run(config, jobs=2).rows] == ["ok", "ok"]
