@@ -295,8 +295,8 @@ def slow(X, k, rng):
 
 def test_slow_own_code_is_not_cut_short_when_it_moves_to_the_workers(tmp_path):
     write(tmp_path, CACHING, "lab.py")
-    done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:slow\nrepeats: 2"), jobs=2)
-    assert [row["status"] for row in done.rows] == ["ok", "ok"]
+    done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:slow\nrepeats: 10"), jobs=2)
+    assert [row["status"] for row in done.rows] == ["ok"] * 10
 
 
 def test_set_finds_own_code_by_the_name_that_tables_show(tmp_path):
