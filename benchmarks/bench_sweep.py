@@ -22,7 +22,7 @@ from kmx import estimators
 Race = tuple[str, str, Callable[[], float], Callable[[], float]]
 
 K, REPEATS = 7, 10
-SIZES = {"400 × 9": (400, 9), "120,000 × 27": (120_000, 27)}
+SIZES = {"300 × 11": (300, 11), "150,000 × 23": (150_000, 23)}
 
 READ = """
 import sys
