@@ -36,7 +36,6 @@ def main(options: Namespace) -> None:
 
 
 def milliseconds(job: Callable[[], object]) -> float:
-
     return 1e3 * least_seconds(job, 0.05, calls=3)  # One call may load code, or collect garbage.
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from kmx.analysis.names import cell_name
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import Refused
+from kmx.core.sampling import sample_rows
 from kmx.data.dataset import Dataset
 from kmx.store.records import Cell
 from kmx.store.results import Results
@@ -162,8 +163,3 @@ class Grouping:
         if self.data.levels or np.isnan(values.max()):
             raise Refused(f"{self.data.name or 'The table'} has gaps or nominal columns.")
         return values
-
-
-def sample_rows(count: int, most: int) -> Array:
-    """At most `most` of `count` rows, in their order, and the same on every call."""
-    return np.sort(np.random.default_rng(0).choice(count, min(most, count), replace=False))

@@ -43,11 +43,13 @@ class Likeness:
         for keys, cells in self._by_keys.items():
             shared = tuple(key for key in keys if key in wanted)
             if (keys, shared) not in self._indexes:
-                index = self._indexes[keys, shared] = {}
-                for cell in cells:
-                    index.setdefault(_values(coordinates(cell), shared), []).append(cell)
+                self._indexes[keys, shared] = _by_values(cells, shared)
             found += self._indexes[keys, shared].get(_values(wanted, shared), [])
         return sorted(found, key=self._places.__getitem__)
+
+
+def _by_values(cells: list[Cell], keys: Sequence[str]) -> dict[Any, list[Cell]]:
+    return grouped(cells, lambda cell: _values(coordinates(cell), keys))
 
 
 def _values(at: Mapping[str, Any], keys: Sequence[str]) -> tuple[Any, ...]:

@@ -94,9 +94,8 @@ def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
         ratio = spreads[widest] / spreads[narrow]
         narrow_range = np.quantile(ranges, 0.25, method="lower")
         outweighs_all = spreads[widest] ** 2 > RULING_SHARE * (spreads**2).sum()
-        if (ratio > UNLIKE_SPREADS or outweighs_all) and ranges[
-            widest
-        ] > UNLIKE_RANGES * narrow_range:
+        has_wider_range = ranges[widest] > UNLIKE_RANGES * narrow_range
+        if (ratio > UNLIKE_SPREADS or outweighs_all) and has_wider_range:
             return "zscore", (
                 f"Standardised the columns, since {data.columns[varying[widest]]!r} varies "
                 f"{ratio:,.0f} times as much as {data.columns[varying[narrow]]!r}"

@@ -103,8 +103,8 @@ def _is_numeric(column: Column, spec: DataSpec) -> bool:
     for word, count in Counter(column.word_counts).most_common():  # So that text ends it early.
         meaning = meaning_of(word, spec)
         # Cells such as >100 or 5.2* are faults in a numeric column, not signs of a text column.
-        is_nearly_number = any_number(word.lstrip("<>=≥~").rstrip("*")) is not None
-        cells["number" if meaning == "text" and is_nearly_number else meaning] += count
+        is_faulty = meaning == "text" and any_number(word.lstrip("<>=≥~").rstrip("*")) is not None
+        cells["number" if is_faulty else meaning] += count
         if 2 * cells["text"] > len(column.numbers) and not spec.words:
             return False
     values = cells["number"] + cells["value"]

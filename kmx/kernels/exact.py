@@ -78,6 +78,15 @@ def exact_square(source: Source, i: int, center: Doubles) -> float:
 
 
 @inline_helper
+def squared_length(center: Doubles, width: int) -> float:
+    """`center` is padded with zeros to whole octets."""
+    squares = octet_of(0.0)
+    for f in range(0, width, OCTET):
+        squares += load_octet(center, f) * load_octet(center, f)
+    return lane_sum(squares)
+
+
+@inline_helper
 def byte_square(a: Bytes, b: Bytes, d: int) -> int:
     """The squared distance between two rows of at most 2**15 bytes."""
     sums, whole = splat(0), d & -32

@@ -61,6 +61,7 @@ class DrawingPool:
 
 
 def _cores() -> int:
+    """Not `all_cores`, whose imports would hold back the child that is to run beside them."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 

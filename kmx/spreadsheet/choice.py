@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from kmx.analysis.grouping import sample_rows
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
+from kmx.core.sampling import sample_rows
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
 from kmx.kernels.points import Points

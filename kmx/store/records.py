@@ -14,7 +14,8 @@ OK, FAILED, REFUSED = "ok", "failed", "refused"
 MISSING = "missing"  # Planned but not run yet, as after an interruption.
 UNFINISHED = (FAILED, REFUSED, MISSING)
 OWN_MARK = "@"  # A user's own metric is stored under its name, this sign and a hash of its code.
-ABRIDGED = "outputs@abridged"  # The score that marks a trial stored without its large outputs.
+# The score of a trial stored without its large outputs. The sign keeps it out of the tables.
+ABRIDGED = f"outputs{OWN_MARK}abridged"
 PAST_TIMEOUT = "It ran past the timeout of {:g} s."
 
 

@@ -1,6 +1,7 @@
 """Reading a run: the one way in for tables, claims and figures."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ class Results:
         self.study = database.study()
         self._trials: dict[str, Trials] = {}
         self._data: dict[str, Dataset | None] = dict(loaded or {})
+        self._data_fields = cache(database.data_fields)
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
@@ -92,14 +94,14 @@ class Results:
         return list(dict.fromkeys(why_missing(self.study, key, names[key]) for key in keys))
 
     def columns(self, cell: Cell) -> list[str]:
-        return self.database.data_fields(cell.data_key).get("columns") or self.data(cell).columns
+        return self._data_fields(cell.data_key).get("columns") or self.data(cell).columns
 
     def is_drawn(self, cell: Cell) -> bool:
         """Whether a recipe draws each seed's own rows."""
-        return self.database.data_fields(cell.data_key).get("recipe") is not None
+        return self._data_fields(cell.data_key).get("recipe") is not None
 
     def has_images(self, cell: Cell) -> bool:
-        return self.database.data_fields(cell.data_key).get("image_shape") is not None
+        return self._data_fields(cell.data_key).get("image_shape") is not None
 
     def _finished(self, cell: Cell, seed: int | None) -> TrialRow:
         seed = self.trials(cell).best_seed if seed is None else int(seed)

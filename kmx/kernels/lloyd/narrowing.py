@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.kernels.exact import byte_square
+from kmx.kernels.exact import byte_square, squared_length
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import (
     WIDTH,
@@ -97,20 +97,18 @@ def make_sketch(
 @entry
 def _narrow_rows(source: Source, sketch: Sketch, first: int, end: int) -> float:
     """Returns an upper bound on the rows' lengths, or infinity for bad values."""
-    origin, offsets = sketch.origin, octet_of(0.0)
     if sketch.kind != BYTES:  # Theirs is zero.
         is_worth_more = sketch.kind == SHORTS and source.d >= 48 and not source.lens.form
         medians = min(source.n // 256 + 1, _MOST_MEDIANS) if is_worth_more else 1
-        _find_origin(source, origin, medians)  # Each thread writes the same values.
-    for f in range(0, source.d, OCTET):
-        offsets += load_octet(origin, f) * load_octet(origin, f)
+        _find_origin(source, sketch.origin, medians)  # Each thread writes the same values.
+    is_in_range = squared_length(sketch.origin, source.d) <= LARGEST * LARGEST
     if sketch.kind == SINGLES:
         square = _narrow_to_singles(source.form, source, sketch, first, end)
     elif sketch.kind == SHORTS:
         square = _narrow_to_shorts(source.form, source, sketch, first, end)
     else:
         square = _measure_bytes(source, sketch, first, end)
-    return math.sqrt(square) if lane_sum(offsets) <= LARGEST * LARGEST else np.inf
+    return math.sqrt(square) if is_in_range else np.inf
 
 
 @for_each_form

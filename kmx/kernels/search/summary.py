@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kmx.core.arrays import Array, Labels
+from kmx.core.sampling import sample_rows
 from kmx.kernels.language.helpers import entry, helper, inline_helper
 from kmx.kernels.language.lanes import lane_sum
 from kmx.kernels.language.machine import OCTET, load_octet, octet_of, store_octet
@@ -78,7 +79,7 @@ def _sample(points: Points, most: int) -> Points:
     """All rows, or a fixed draw of them. Evenly spaced rows could follow a pattern."""
     if points.n <= most:
         return points
-    rows = np.sort(np.random.default_rng(0).choice(points.n, most, replace=False))
+    rows = sample_rows(points.n, most)
     return points.subset(rows, None if points.weights is None else points.weights[rows])
 
 

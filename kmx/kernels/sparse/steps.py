@@ -3,9 +3,8 @@
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
-from kmx.kernels.exact import exact_square
+from kmx.kernels.exact import exact_square, squared_length
 from kmx.kernels.language.helpers import entry, inline_helper
-from kmx.kernels.language.lanes import lane_sum
 from kmx.kernels.language.machine import (
     OCTET,
     load_octet,
@@ -84,14 +83,6 @@ class SparseSteps:
         return self.clusters.centers[:, : self.points.d].copy()
 
 
-@inline_helper
-def _squared_length(center: Doubles, width: int) -> float:
-    squares = octet_of(0.0)
-    for f in range(0, width, OCTET):
-        squares += load_octet(center, f) * load_octet(center, f)
-    return lane_sum(squares)
-
-
 @entry
 def _fill_table(source: Source, rows: NonZeros, clusters: _Clusters) -> bool:
     """Returns whether no distance needs a second look.
@@ -102,7 +93,7 @@ def _fill_table(source: Source, rows: NonZeros, clusters: _Clusters) -> bool:
     k, is_whole = clusters.k, True
     for j in range(k):
         center = clusters.centers + j * source.width
-        clusters.bases[j], factor = _squared_length(center, source.width), -2.0
+        clusters.bases[j], factor = squared_length(center, source.width), -2.0
         if clusters.is_spherical:
             length, clusters.bases[j] = np.sqrt(clusters.bases[j]), 0.0
             factor = 0.0 if length < NO_DIRECTION else -2 / length
@@ -185,6 +176,6 @@ def _move_to_means(source: Source, rows: NonZeros, clusters: _Clusters) -> float
             return 0.0
         for f in range(0, width, OCTET):
             store_octet(mean, f, load_octet(mean, f) / mass)
-        square = _squared_length(mean, width)
+        square = squared_length(mean, width)
         objective -= mass * (np.sqrt(square) if clusters.is_spherical else square)
     return objective if objective >= LEAST_SHARE * total else 0.0
