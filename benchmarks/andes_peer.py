@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import andes
 import numpy as np
 
-from kmx.power import network
-from kmx.power.motors import Motors, steady_state
-from kmx.power.transient import build_system, ratings
+from kmx.tasks.motors import network
+from kmx.tasks.motors.motors import Motors, steady_state
+from kmx.tasks.motors.transient import build_system, ratings
 
 FAULT_REACTANCE = 1e-4  # The value that ANDES takes by default; kmx is given the same.
 FAULT_AT = 0.002  # ANDES takes no event at time 0.

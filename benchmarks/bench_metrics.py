@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 import kmx
 from benchmarks.timing import least_seconds, print_header, print_row
-from kmx.kernels.points import Points
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
 
 EXTERNAL = ["accuracy", "matched_accuracy", "rand", "ari", "nmi"]
 # Each case: data, rows and k. kmx scores every one of these silhouettes exactly.
@@ -26,7 +26,7 @@ def main(options: Namespace) -> None:
     with threadpool_limits(1):
         print_header(f"Scoring a trial: {', '.join(EXTERNAL)}", ["Data", "Rows", "k", *times])
         for case, X, classes, labels in _trials(EXTERNAL_CASES, "external", options):
-            ours = partial(_scores, EXTERNAL, Points(X), labels, classes)
+            ours = partial(_scores, EXTERNAL, DenseRows(X), labels, classes)
             print_row(*case, *_race(ours, partial(_external_by_sklearn, classes, labels), 10))
         print_header(
             "Silhouette, on one thread",
@@ -37,7 +37,7 @@ def main(options: Namespace) -> None:
             if name == "mnist":
                 forms = {"mnist, bytes": np.rint(255 * X).astype(np.uint8), "mnist, float64": X}
             for shown, values in forms.items():
-                ours = partial(_scores, ["silhouette"], Points(values), labels, None)
+                ours = partial(_scores, ["silhouette"], DenseRows(values), labels, None)
                 theirs = partial(metrics.silhouette_score, X, labels)
                 print_row(shown, *case, *_race(ours, theirs, 2), _peak_mb(ours), _peak_mb(theirs))
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import KMX, command_seconds, least_seconds, print_header, print_row
-from kmx.power.equivalents import equivalents
-from kmx.power.motors import Motors
-from kmx.power.network import motor_voltage
-from kmx.power.sensitivity import sensitivities
-from kmx.power.transient import build_system
-from tests.power.motor_tables import simulated_motors, six_motors, table_text
+from kmx.tasks.motors.equivalents import equivalents
+from kmx.tasks.motors.motors import Motors
+from kmx.tasks.motors.network import motor_voltage
+from kmx.tasks.motors.sensitivity import sensitivities
+from kmx.tasks.motors.transient import build_system
+from tests.tasks.motors.motor_tables import simulated_motors, six_motors, table_text
 
 FRACTION, CLEARING_MS = 0.6, 110
 

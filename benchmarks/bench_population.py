@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 import kmx
 from benchmarks.timing import least_seconds, print_header, print_row
 from kmx.algorithms import ALGORITHMS
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
 # Each case: the algorithm, its parameters, and the same run in NumPy.
@@ -32,7 +32,7 @@ def main(options: Namespace) -> None:
     columns = ["Data", "Algorithm", "kmx, ms", "NumPy, ms", "Speed-up", "Target", "Same labels"]
     print_header("Population methods: one fit on one thread, from the same seed", columns)
     for data, k, target in DATA:
-        points = Points(kmx.load(data).X)
+        points = DenseRows(kmx.load(data).X)
         for name, params, in_numpy in CASES:
             if data == "satellite" and name.endswith("de-kmeans"):
                 params = SHORT
@@ -48,7 +48,7 @@ def main(options: Namespace) -> None:
             )
 
 
-def _measure(fit, points: Points, k: int) -> tuple[float, np.ndarray]:
+def _measure(fit, points: DenseRows, k: int) -> tuple[float, np.ndarray]:
     rng = np.random.default_rng(0)
     state = rng.bit_generator.state
 

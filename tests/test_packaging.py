@@ -14,5 +14,5 @@ def test_the_wheel_lists_every_package():
 def test_kernels_are_imported_in_the_form_that_their_cache_follows():
     texts = [path.read_text("utf-8") for path in ROOT.glob("kmx/**/*.py")]
     source = "".join(text for text in texts if re.search("import.*(kernel|summing|entry)", text))
-    modules = re.findall(r"(?m)^from (kmx\.(?:kernels|power)\S*) import", source)
+    modules = re.findall(r"(?m)^from (kmx\.(?:kernels|tasks\.motors)\S*) import", source)
     assert all(ROOT.joinpath(*name.split(".")).with_suffix(".py").is_file() for name in modules)

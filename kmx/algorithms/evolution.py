@@ -12,7 +12,6 @@ from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.core.params import Params
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.points import Points
 from kmx.kernels.population.evolution import (
     CHOICES,
     chaotic_candidates,
@@ -21,6 +20,7 @@ from kmx.kernels.population.evolution import (
     replace_by_rivals,
 )
 from kmx.kernels.stopwatch import STOPWATCH
+from kmx.rows.dense import DenseRows
 
 _MOST_BY_DEFAULT = 500  # On wide data, 10 individuals per column would take hours.
 _NEAR_FINAL = 1.001
@@ -41,7 +41,7 @@ class EvolutionParams(Params):
     factor: float = Field(0.5, gt=0, le=2, description="F, the weight of the donors' difference.")
     crossover: float = Field(0.1, ge=0, le=1, description="CR, the mutant's share of a trial.")
 
-    def size(self, points: Points) -> int:
+    def size(self, points: DenseRows) -> int:
         return self.population or min(10 * points.d, _MOST_BY_DEFAULT)
 
 
@@ -56,14 +56,14 @@ class ImprovedEvolutionParams(EvolutionParams):
     chaos_steps: int = Field(10, ge=1, description="Candidates in each chaotic search.")
 
 
-def _check(points: Points, k: int, params: EvolutionParams) -> None:
+def _check(points: DenseRows, k: int, params: EvolutionParams) -> None:
     check_init(points, k, params)
     each = params.chaos_steps if isinstance(params, ImprovedEvolutionParams) else 1
     check_size(params.size(points) * each, points, k, "population")
 
 
 @algorithm(check=_check, reports=REPORTS)
-def de_kmeans(points: Points, k: int, rng: Generator, params: EvolutionParams) -> Clustering:
+def de_kmeans(points: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> Clustering:
     """Differential evolution with a Lloyd step per generation; minimises Jc."""
     evolution = _Evolution(points, k, rng, params)
     factors = np.full(params.size(points), params.factor)
@@ -75,7 +75,7 @@ def de_kmeans(points: Points, k: int, rng: Generator, params: EvolutionParams) -
 
 @algorithm(check=_check, reports=REPORTS)
 def ide_kmeans(
-    points: Points, k: int, rng: Generator, params: ImprovedEvolutionParams
+    points: DenseRows, k: int, rng: Generator, params: ImprovedEvolutionParams
 ) -> Clustering:
     """de-kmeans with Laplace mutation, and a chaotic search that narrows; minimises Jc."""
     evolution = _Evolution(points, k, rng, params)
@@ -90,7 +90,7 @@ def ide_kmeans(
 class _Evolution:
     """A population, and the best individual ever measured: a Lloyd step can raise Jc."""
 
-    def __init__(self, points: Points, k: int, rng: Generator, params: EvolutionParams) -> None:
+    def __init__(self, points: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> None:
         self.times = [STOPWATCH.now()]
         self.search, self.rng = PositionSearch(points, k), rng
         self.everyone = np.arange(params.size(points))

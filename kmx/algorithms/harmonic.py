@@ -18,8 +18,8 @@ from kmx.core.arrays import Array, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.points import Points
 from kmx.kernels.population.harmonic import harmonic_step
+from kmx.rows.dense import DenseRows
 
 _START_NOISE = 0.001  # In standard deviations. For p > 2, a row on a centre has no pull on it.
 
@@ -50,18 +50,18 @@ class WeightedHarmonicParams(WeightParams, HarmonicParams):
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def khm(points: Points, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
+def khm(points: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
     """K-harmonic means (Zhang, 2000): every row pulls on every centre."""
     return _descend(points, k, rng, params)
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def wkhm(points: Points, k: int, rng: Generator, params: WeightedHarmonicParams) -> Clustering:
+def wkhm(points: DenseRows, k: int, rng: Generator, params: WeightedHarmonicParams) -> Clustering:
     """K-harmonic means that learns a weight for each column; outputs `weights`."""
     return _descend(points, k, rng, params)
 
 
-def _descend(points: Points, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
+def _descend(points: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
     search = HarmonicSearch(points, k, params)
     position, _, converged = search.refine(search.starts(1, rng)[0])
     return search.result(position, converged)
@@ -70,7 +70,7 @@ def _descend(points: Points, k: int, rng: Generator, params: HarmonicParams) -> 
 class HarmonicSearch(PositionSearch):
     """The start, the iterations and the result that the four harmonic methods share."""
 
-    def __init__(self, points: Points, k: int, params: HarmonicParams) -> None:
+    def __init__(self, points: DenseRows, k: int, params: HarmonicParams) -> None:
         super().__init__(points, k, params.p)
         self.points, self.params, self.iterations = points, params, 0
         self.is_weighted = isinstance(params, WeightParams)

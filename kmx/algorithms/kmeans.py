@@ -20,8 +20,8 @@ from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
 from kmx.kernels.partition import partition_sse
-from kmx.kernels.points import Points
 from kmx.kernels.sphere import Distance, directions, on_sphere
+from kmx.rows.dense import DenseRows
 
 _SAME_OBJECTIVE = 1e-11  # Two ways to one partition differ by less than this, from rounding.
 
@@ -50,27 +50,27 @@ class KMeansPlusPlusParams(LloydParams):
     )
 
 
-def check_kmeans(points: Points, k: int, params: KMeansParams) -> None:
+def check_kmeans(points: DenseRows, k: int, params: KMeansParams) -> None:
     check_start(params.init, points, k)
     on_sphere(points, params.distance).require_distinct(k)
 
 
 @algorithm(deterministic=has_fixed_start, check=check_kmeans)
-def kmeans(points: Points, k: int, rng: Generator, params: LloydParams) -> Clustering:
+def kmeans(points: DenseRows, k: int, rng: Generator, params: LloydParams) -> Clustering:
     """Lloyd's k-means (1982), from random rows."""
     return best_of_starts(points, k, rng, params, params.tol)
 
 
 @algorithm(deterministic=has_fixed_start, check=check_kmeans)
 def kmeans_plus_plus(
-    points: Points, k: int, rng: Generator, params: KMeansPlusPlusParams
+    points: DenseRows, k: int, rng: Generator, params: KMeansPlusPlusParams
 ) -> Clustering:
     """Lloyd's k-means from rows drawn far apart (Arthur and Vassilvitskii, 2007)."""
     return best_of_starts(points, k, rng, params, params.tol, params.power, params.candidates)
 
 
 def best_of_starts(
-    points: Points,
+    points: DenseRows,
     k: int,
     rng: Generator,
     params: KMeansParams,
@@ -84,7 +84,7 @@ def best_of_starts(
     """
     init, prepared = params.init, on_sphere(points, params.distance)
     if prepared is not points and np.ndim(init) == 2:
-        init = directions(Points(np.asarray(init)), params.distance).X
+        init = directions(DenseRows(np.asarray(init)), params.distance).X
     seeding = points.n * (k - 1) * candidates if type(init) is str and init == "kmeans++" else 0
 
     def run() -> Clustering:
@@ -110,14 +110,14 @@ def best_of_starts(
     return best if prepared is points else off_sphere(best, points)
 
 
-def off_sphere(fit: Clustering, points: Points) -> Clustering:
+def off_sphere(fit: Clustering, points: DenseRows) -> Clustering:
     """Give a fit of the rows' directions the SSE of the rows themselves. Its centres stay."""
     fit.sse, fit.centers_are_means = partition_sse(points, fit.labels), False
     fit.outputs["centers_on_sphere"] = 1
     return fit
 
 
-def _mean_variance(points: Points) -> float:
+def _mean_variance(points: DenseRows) -> float:
     mass = points.n if points.weights is None else points.weights.sum()
     return partition_sse(points, np.zeros(points.n, np.int32)) / mass / points.d
 

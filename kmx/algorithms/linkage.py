@@ -14,8 +14,8 @@ from kmx.kernels.interruptible import interruptible
 from kmx.kernels.merging import cut, merge_all
 from kmx.kernels.pairs import pair_distances
 from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.points import Points
 from kmx.kernels.sphere import Distance, on_sphere
+from kmx.rows.dense import DenseRows
 
 MAX_ROWS = 20_000
 GEOMETRIC_METHODS = ("ward", "centroid", "median")
@@ -45,7 +45,7 @@ class LinkageParams(Params):
         return self
 
 
-def check_linkage(points: Points, k: int, params: LinkageParams) -> None:
+def check_linkage(points: DenseRows, k: int, params: LinkageParams) -> None:
     if points.n > MAX_ROWS:
         raise Refused(
             f"linkage takes at most {MAX_ROWS:,} rows, and these data have {points.n:,}: their "
@@ -58,7 +58,7 @@ def check_linkage(points: Points, k: int, params: LinkageParams) -> None:
 
 
 @algorithm(deterministic=True, check=check_linkage)
-def linkage(points: Points, k: int, rng: Generator, params: LinkageParams) -> Clustering:
+def linkage(points: DenseRows, k: int, rng: Generator, params: LinkageParams) -> Clustering:
     """Hierarchical clustering, by average linkage unless told otherwise. At most 20,000 rows."""
     rows = on_sphere(points, params.distance)
     distances = pair_distances(rows.X, params.squared or rows is not points)

@@ -14,11 +14,11 @@ from kmx.core.errors import Refused
 from kmx.core.metric import Metric
 from kmx.core.params import Params
 from kmx.kernels.partition import cluster_means, nearest, partition_sse
-from kmx.kernels.points import Points
 from kmx.kernels.sparse.rows import own_squares
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.kernels.subsets import weights_of
 from kmx.kernels.threads import pool
+from kmx.rows.dense import DenseRows
 
 REPORTS = {
     "seconds_critical_path": Metric(
@@ -38,7 +38,7 @@ class PkmeansParams(Params):
     max_iter: int = Field(300, ge=1, description="Most passes over the rows of each part.")
 
 
-def check_pkmeans(points: Points, k: int, params: PkmeansParams) -> None:
+def check_pkmeans(points: DenseRows, k: int, params: PkmeansParams) -> None:
     if params.parts * k > points.n:
         raise Refused(
             f"{points.n} rows cannot give each of {params.parts} parts k = {k} rows. "
@@ -47,7 +47,7 @@ def check_pkmeans(points: Points, k: int, params: PkmeansParams) -> None:
 
 
 @algorithm(check=check_pkmeans, reports=REPORTS)
-def pkmeans(points: Points, k: int, rng: Generator, params: PkmeansParams) -> Clustering:
+def pkmeans(points: DenseRows, k: int, rng: Generator, params: PkmeansParams) -> Clustering:
     """Pk-means: cluster random parts on threads, match their centres, and reassign far rows."""
     began = STOPWATCH.now()
     order = rng.permutation(points.n)
@@ -66,7 +66,7 @@ def pkmeans(points: Points, k: int, rng: Generator, params: PkmeansParams) -> Cl
 
 
 def _fit_parts(
-    points: Points, parts: list[Array], starts: list[Array], max_iter: int
+    points: DenseRows, parts: list[Array], starts: list[Array], max_iter: int
 ) -> tuple[list[Clustering], float, float]:
     """Each part's fit, the seconds that the slowest took, and the seconds that all took."""
     done: dict[int, tuple[Clustering, float]] = {}
@@ -87,13 +87,15 @@ def _fit_parts(
     return list(fits), max(seconds), STOPWATCH.now() - began
 
 
-def _copy_of(points: Points, rows: Array) -> Points:
+def _copy_of(points: DenseRows, rows: Array) -> DenseRows:
     """These rows, for one thread."""
     weights = None if points.weights is None else points.weights[rows]
-    return Points(points.values.take(rows, axis=0), points.divisor, weights)
+    return DenseRows(points.values.take(rows, axis=0), points.divisor, weights)
 
 
-def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
+def merge(
+    points: DenseRows, parts: list[Array], fits: list[Clustering], reach: float
+) -> Clustering:
     """Join the parts' clusters, then move each outlying row once, to its nearest centre."""
     labels, centers = _joined(points, parts, fits)
     k, weights = len(centers), weights_of(points)
@@ -122,7 +124,7 @@ def merge(points: Points, parts: list[Array], fits: list[Clustering], reach: flo
     )
 
 
-def _joined(points: Points, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
+def _joined(points: DenseRows, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
     """Pair each part's clusters with the first part's. Returns all labels, and their means."""
     centers = np.concatenate([np.asarray(fit.centers) for fit in fits])
     k = len(centers) // len(fits)
@@ -135,10 +137,10 @@ def _joined(points: Points, parts: list[Array], fits: list[Clustering]) -> tuple
     if not all(fit.centers_are_means for fit in fits):
         return labels, cluster_means(points, labels, k)
     masses = np.bincount(center_of_row, points.weights).astype(np.float64)
-    return labels, cluster_means(Points(centers, weights=masses), matches, k)
+    return labels, cluster_means(DenseRows(centers, weights=masses), matches, k)
 
 
-def _sse_about_means(points: Points, labels: Labels, squares: Vector, shifts: Vector) -> float:
+def _sse_about_means(points: DenseRows, labels: Labels, squares: Vector, shifts: Vector) -> float:
     """From the rows' squared distances to centres that lie √`shifts` from the means."""
     weights = weights_of(points)
     about_centers, excess = (squares * weights).sum(), (shifts[labels] * weights).sum()

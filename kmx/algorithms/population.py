@@ -13,12 +13,12 @@ from kmx.algorithms.starts import Init, check_start, draw_start, is_fixed, rando
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.kernels.interruptible import LONG_WORK, interruptible
-from kmx.kernels.language.lanes import WIDTH
 from kmx.kernels.panels import aligned_zeros, to_panels
-from kmx.kernels.points import Points
 from kmx.kernels.population.fitness import fill_fitness
 from kmx.kernels.population.panel_lloyd import assign_rows
+from kmx.kernels.simd.lanes import WIDTH
 from kmx.kernels.subsets import weights_of
+from kmx.rows.dense import DenseRows
 
 MOST_COORDINATES = 50_000_000
 
@@ -31,7 +31,7 @@ class Space:
         floor: Squared distances count as at least this, which is lost in the data's rounding.
     """
 
-    def __init__(self, points: Points) -> None:
+    def __init__(self, points: DenseRows) -> None:
         self.X, self.n = points.X, points.n
         self.panels = to_panels(self.X)
         self.mass = aligned_zeros(len(self.panels) * WIDTH)
@@ -53,7 +53,7 @@ class PositionSearch:
         pass_work: About the multiply-adds that it takes to measure one position.
     """
 
-    def __init__(self, points: Points, k: int, p: float = 0.0) -> None:
+    def __init__(self, points: DenseRows, k: int, p: float = 0.0) -> None:
         self.space, self.k, self.p = points.derived(Space), k, float(p)
         self.rows_measured = 0
         self.pass_work = points.n * k * (points.d + 10)
@@ -92,7 +92,7 @@ class PositionSearch:
         return np.array(self._records).reshape(-1, 3)
 
 
-def draw_starts(init: Init, count: int, points: Points, k: int, rng: Generator) -> Array:
+def draw_starts(init: Init, count: int, points: DenseRows, k: int, rng: Generator) -> Array:
     """`count` sets of centres. Only the first takes a start that is the same for every seed."""
     first = draw_start(init, points, k, rng)
     if count == 1:
@@ -109,11 +109,11 @@ def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:
     return {"weights": weights, "distance_scales": scales}
 
 
-def check_init(points: Points, k: int, params: Any) -> None:
+def check_init(points: DenseRows, k: int, params: Any) -> None:
     check_start(params.init, points, k)
 
 
-def check_size(positions: int, points: Points, k: int, key: str) -> None:
+def check_size(positions: int, points: DenseRows, k: int, key: str) -> None:
     if (coordinates := positions * k * points.d) > MOST_COORDINATES:
         raise InputError(
             f"{positions:,} sets of {k} centres in {points.d} columns are {coordinates:,} numbers, "

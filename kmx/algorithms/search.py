@@ -13,11 +13,11 @@ from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
 from kmx.kernels.partition import cluster_means
-from kmx.kernels.points import Points
 from kmx.kernels.search.summary import summarize
 from kmx.kernels.search.swaps import Budget, anneal
 from kmx.kernels.sphere import on_sphere
 from kmx.kernels.subsets import rows_in_order
+from kmx.rows.dense import DenseRows
 
 _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
@@ -36,7 +36,7 @@ class SearchParams(KMeansParams):
 
 
 @algorithm(check=check_kmeans)
-def kmeans_search(points: Points, k: int, rng: Generator, params: SearchParams) -> Clustering:
+def kmeans_search(points: DenseRows, k: int, rng: Generator, params: SearchParams) -> Clustering:
     """k-means, then a search that moves centres to where they lower the SSE most."""
     search = _Search(points, k, rng, params)
     if k > 1 and len(search.points.first_distinct(np.arange(points.n), k + 1)) > k:
@@ -66,7 +66,7 @@ def _summary_size(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     return int(cells * detail), int(max(_COLUMNS, 2 * k) * detail)
 
 
-def _is_worth_all_rows(points: Points, k: int) -> bool:
+def _is_worth_all_rows(points: DenseRows, k: int) -> bool:
     """Single-row moves gain by a row's pull on its own mean, which fades as clusters grow."""
     return points.n * points.d <= _FEW_VALUES or points.n <= _SMALL_CLUSTER * k
 
@@ -82,7 +82,7 @@ def _budget(n: int, d: int, k: int, effort: float) -> Budget:
 class _Search:
     """The best Lloyd run so far, and the steps that led to it."""
 
-    def __init__(self, points: Points, k: int, rng: Generator, params: SearchParams) -> None:
+    def __init__(self, points: DenseRows, k: int, rng: Generator, params: SearchParams) -> None:
         self.k, self.rng, self.params = k, rng, params
         self.points = on_sphere(points, params.distance)
         self.is_spherical = self.points is not points
@@ -122,7 +122,7 @@ class _Search:
             self.best = fit
 
     def _anneal(
-        self, rows: Points, order: Array, labels: Labels, effort: float, is_exact: bool
+        self, rows: DenseRows, order: Array, labels: Labels, effort: float, is_exact: bool
     ) -> list[Labels]:
         """The partitions of `rows` that may be the best for the true objective."""
         budget = _budget(self.points.n, rows.d, self.k, effort)

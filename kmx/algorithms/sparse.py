@@ -4,13 +4,13 @@ import numpy as np
 
 from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
-from kmx.kernels.points import Points
 from kmx.kernels.sparse.rows import non_zeros
 from kmx.kernels.sparse.steps import SparseSteps
+from kmx.rows.dense import DenseRows
 
 
 def sparse_lloyd(
-    points: Points, start: Matrix, max_iter: int, is_spherical: bool
+    points: DenseRows, start: Matrix, max_iter: int, is_spherical: bool
 ) -> Clustering | None:
     """What `lloyd` returns, or None if this fit is better left to it.
 

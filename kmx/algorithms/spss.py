@@ -9,9 +9,9 @@ from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
-from kmx.kernels.language.lanes import WIDTH
-from kmx.kernels.points import Points, read_only
+from kmx.kernels.simd.lanes import WIDTH
 from kmx.kernels.spss import scan_rows
+from kmx.rows.dense import DenseRows, read_only
 
 BLOCK_VALUES = 2**20  # Rows are scanned in blocks, which bounds the copy and lets Ctrl-C in.
 
@@ -28,7 +28,7 @@ class SpssParams(Params):
 
 
 @algorithm(deterministic=True)
-def spss_kmeans(points: Points, k: int, rng: Generator, params: SpssParams) -> Clustering:
+def spss_kmeans(points: DenseRows, k: int, rng: Generator, params: SpssParams) -> Clustering:
     """SPSS's K-Means Cluster (QUICK CLUSTER): Lloyd from far-apart rows. Row order matters."""
     rows = spss_rows(points, k)
     start = latest = points.rows(rows)
@@ -53,7 +53,7 @@ def spss_kmeans(points: Points, k: int, rng: Generator, params: SpssParams) -> C
     return fit
 
 
-def spss_rows(points: Points, k: int) -> Array:
+def spss_rows(points: DenseRows, k: int) -> Array:
     """The rows that SPSS starts from. There are fewer than k if fewer rows are distinct."""
     rows = points.first_distinct(np.arange(points.n), k).astype(np.int64)
     if len(rows) > 1:

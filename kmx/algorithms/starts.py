@@ -8,9 +8,9 @@ from pydantic import PlainValidator
 
 from kmx.core.arrays import Array, Matrix
 from kmx.core.errors import InputError, unknown
-from kmx.kernels.points import Points
 from kmx.kernels.seeding.rounds import spread_rows
 from kmx.kernels.source import LARGEST
+from kmx.rows.dense import DenseRows
 
 START_NAMES = ("random", "kmeans++", "first")
 
@@ -54,7 +54,7 @@ def has_fixed_start(params: Any) -> bool:
     return is_fixed(params.init)
 
 
-def check_start(init: Init, points: Points, k: int) -> None:
+def check_start(init: Init, points: DenseRows, k: int) -> None:
     if isinstance(init, str):
         return
     given = np.asarray(init)
@@ -88,7 +88,7 @@ def _largest(table: Array) -> float:
 
 
 def draw_start(
-    init: Init, points: Points, k: int, rng: Generator, power: float = 2, candidates: int = 1
+    init: Init, points: DenseRows, k: int, rng: Generator, power: float = 2, candidates: int = 1
 ) -> Matrix:
     """A new k × d array of centres. `power` and `candidates` are those of k-means++."""
     if not isinstance(init, str):
@@ -101,7 +101,7 @@ def draw_start(
     return points.rows(spread_rows(points, rng.random((k, candidates)), power))
 
 
-def random_rows(points: Points, k: int, rng: Generator) -> Array:
+def random_rows(points: DenseRows, k: int, rng: Generator) -> Array:
     """k rows of distinct value, each drawn in proportion to its weight."""
     if points.weights is None:
         rows = points.first_distinct(rng.random(2 * k + 8) * points.n, k)

@@ -11,8 +11,8 @@ from kmx.algorithms.population import check_init, check_size
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
-from kmx.kernels.points import Points
 from kmx.kernels.population.swarm import fly, keep_bests
+from kmx.rows.dense import DenseRows
 
 _LEAST_GAIN = 1e-4
 
@@ -35,24 +35,24 @@ class WeightedSwarmParams(WeightParams, SwarmParams):
     pass
 
 
-def _check(points: Points, k: int, params: SwarmParams) -> None:
+def _check(points: DenseRows, k: int, params: SwarmParams) -> None:
     check_init(points, k, params)
     check_size(params.particles, points, k, "particles")
 
 
 @algorithm(check=_check)
-def psokhm(points: Points, k: int, rng: Generator, params: SwarmParams) -> Clustering:
+def psokhm(points: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
     """A particle swarm whose best set of centres is refined by khm."""
     return _alternate(points, k, rng, params)
 
 
 @algorithm(check=_check)
-def psowkhm(points: Points, k: int, rng: Generator, params: WeightedSwarmParams) -> Clustering:
+def psowkhm(points: DenseRows, k: int, rng: Generator, params: WeightedSwarmParams) -> Clustering:
     """A particle swarm whose best centres and weights are refined by wkhm; outputs `weights`."""
     return _alternate(points, k, rng, params)
 
 
-def _alternate(points: Points, k: int, rng: Generator, params: SwarmParams) -> Clustering:
+def _alternate(points: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
     """In each round the swarm flies some steps, and then its best position is refined."""
     search = HarmonicSearch(points, k, params)
     low, high, rates = search.space.low, search.space.high, (params.inertia, params.c1, params.c2)

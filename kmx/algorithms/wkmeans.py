@@ -10,8 +10,8 @@ from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.points import Points
 from kmx.kernels.population.wkmeans import weighted_pass
+from kmx.rows.dense import DenseRows
 
 
 class WeightedKMeansParams(Params):
@@ -21,7 +21,7 @@ class WeightedKMeansParams(Params):
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def wkmeans(points: Points, k: int, rng: Generator, params: WeightedKMeansParams) -> Clustering:
+def wkmeans(points: DenseRows, k: int, rng: Generator, params: WeightedKMeansParams) -> Clustering:
     """k-means that learns a weight for each column (Huang et al., 2005); outputs `weights`."""
     search, beta = PositionSearch(points, k), float(params.beta)
     space, position = search.space, np.ones((1, k + 1, points.d))

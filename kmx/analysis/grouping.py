@@ -15,8 +15,8 @@ from kmx.store.records import Cell
 from kmx.store.results import Results
 
 if TYPE_CHECKING:
-    from kmx.kernels.points import Points
     from kmx.kernels.sphere import Distance
+    from kmx.rows.dense import DenseRows
 
 SAMPLE_ROWS = 5000
 BLOCK_VALUES = 2**16  # Values worked on at a time, so that no copy of a large table is made.
@@ -66,13 +66,13 @@ class Grouping:
         return [f"cluster {j + 1}" for j in range(self.k)]
 
     @cached_property
-    def points(self) -> "Points":
+    def points(self) -> "DenseRows":
         # numba is slow to import, and `kmx run` imports the views just to check a config.
-        from kmx.kernels.points import Points
         from kmx.kernels.threads import all_cores
+        from kmx.rows.dense import DenseRows
 
         threads = all_cores() if len(self.labels) > SAMPLE_ROWS else 1
-        return Points(self.numeric_values(), self.data.divisor, threads=threads)
+        return DenseRows(self.numeric_values(), self.data.divisor, threads=threads)
 
     @cached_property
     def means(self) -> Matrix:

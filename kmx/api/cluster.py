@@ -15,9 +15,9 @@ from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
 from kmx.core.errors import BadRow, InputError
 from kmx.kernels.partition import as_measured, cluster_means, nearest_labels, partition_sse
-from kmx.kernels.points import Points
 from kmx.kernels.sphere import directions
 from kmx.kernels.threads import all_cores
+from kmx.rows.dense import DenseRows
 
 _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small fit.
 
@@ -60,8 +60,8 @@ def cluster(
     values = as_values(X)
     weights = None if sample_weight is None else as_weights(sample_weight, len(values))
     if weights is None or weights.all():
-        return _fit(method, Points(values, 1.0, weights, threads), k, rng, settings)
-    return _fit_weighted_rows(method, Points(values, threads=threads), weights, k, rng, settings)
+        return _fit(method, DenseRows(values, 1.0, weights, threads), k, rng, settings)
+    return _fit_weighted_rows(method, DenseRows(values, threads=threads), weights, k, rng, settings)
 
 
 def _whole(name: str, given: Any, least: int) -> int:
@@ -71,7 +71,7 @@ def _whole(name: str, given: Any, least: int) -> int:
     return int(given)
 
 
-def _fit(method: Algorithm, points: Points, k: int, rng: Generator, settings: Any) -> Clustering:
+def _fit(method: Algorithm, points: DenseRows, k: int, rng: Generator, settings: Any) -> Clustering:
     if (method is kmeans or method is kmeans_plus_plus) and settings.distance == "euclidean":
         _ = points.sketch  # It checks the values in a pass that these fits need anyway.
     else:
@@ -93,7 +93,7 @@ def _fit(method: Algorithm, points: Points, k: int, rng: Generator, settings: An
 
 
 def _fit_weighted_rows(
-    method: Algorithm, every: Points, weights: Array, k: int, rng: Generator, settings: Any
+    method: Algorithm, every: DenseRows, weights: Array, k: int, rng: Generator, settings: Any
 ) -> Clustering:
     """Fit the rows that have weight, then give the others their nearest centres."""
     every.require_finite()

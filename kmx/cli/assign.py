@@ -28,10 +28,10 @@ def command(
     decimal: data.Decimal = None,
 ) -> None:
     """Put new rows into saved clusters, and print them as CSV."""
-    from kmx.spreadsheet.assign import assign
-    from kmx.spreadsheet.assignments import Assignments
-    from kmx.spreadsheet.model import Model
-    from kmx.spreadsheet.options import data_keys
+    from kmx.segment.assign import assign
+    from kmx.segment.assignments import Assignments
+    from kmx.segment.model import Model
+    from kmx.segment.options import data_keys
 
     with data.speaking_of_options():
         found = assign(Model.open(model), file, data_keys(context.params))

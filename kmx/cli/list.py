@@ -46,7 +46,7 @@ Entries = Iterator[tuple[str, str, "type[Params] | None"]]
 
 
 def _algorithms() -> Entries:
-    from kmx.experiment.own.code import registered
+    from kmx.experiment.user_code.code import registered
     from kmx.tasks import TASKS
 
     for task in TASKS:

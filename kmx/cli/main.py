@@ -4,8 +4,8 @@ import io
 import sys
 
 from kmx.cli.interrupt import stopping_on_signals
-from kmx.core.collector import collect_rarely
 from kmx.core.errors import InputError
+from kmx.core.gc_tuning import collect_rarely
 
 BAD_INPUT = 2
 

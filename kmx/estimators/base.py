@@ -24,8 +24,8 @@ from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.kernels.partition import nearest_labels, total_squares
-from kmx.kernels.points import Points
 from kmx.kernels.threads import all_cores, over_ranges
+from kmx.rows.dense import DenseRows
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class CentersEstimator(
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
         self.inertia_, self.n_iter_ = fit.sse, fit.iterations
         if not fit.centers_are_means:
-            self.inertia_ = total_squares(Points(values, 1.0, weights), fit.labels, fit.centers)
+            self.inertia_ = total_squares(DenseRows(values, 1.0, weights), fit.labels, fit.centers)
         self._n_features_out = len(fit.centers)
         return self
 
@@ -87,14 +87,14 @@ class CentersEstimator(
 
         over_ranges(measure, len(values), centers.size, all_cores())
         if not np.isfinite(distances.sum()):
-            Points(values).require_finite()
+            DenseRows(values).require_finite()
         return distances.astype(np.float32) if values.dtype == np.float32 else distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
         values, centers = self._values_and_centers(X)
 
-        def inertia(points: Points) -> float:
+        def inertia(points: DenseRows) -> float:
             return total_squares(points, nearest_labels(points, centers), centers)
 
         return -sum(_by_block(values, _weights(sample_weight, len(values)), inertia))
@@ -140,14 +140,14 @@ def _weights(sample_weight: Any, n: int) -> Array | None:
     return as_weights(np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight, n)
 
 
-def _by_block(values: Array, weights: Array | None, job: Callable[[Points], T]) -> list[T]:
+def _by_block(values: Array, weights: Array | None, job: Callable[[DenseRows], T]) -> list[T]:
     """`job` on each block of rows. One thread takes a block through every step, in its cache."""
     n, d = values.shape
     step = max(_BLOCK_VALUES // d, _LEAST_BLOCK)
 
     def on_block(block: int) -> T:
         rows = slice(block * step, (block + 1) * step)
-        return job(Points(values[rows], 1.0, None if weights is None else weights[rows]))
+        return job(DenseRows(values[rows], 1.0, None if weights is None else weights[rows]))
 
     def on_range(first: int, end: int) -> list[T]:
         return [on_block(block) for block in range(first, end)]
@@ -155,6 +155,6 @@ def _by_block(values: Array, weights: Array | None, job: Callable[[Points], T]) 
     try:
         ranges = over_ranges(on_range, -(-n // step), min(n, step) * d, all_cores())
     except InputError:
-        Points(values).require_finite()  # Names the row by its number in all of X.
+        DenseRows(values).require_finite()  # Names the row by its number in all of X.
         raise
     return [result for results in ranges for result in results]

@@ -6,9 +6,9 @@ from pathlib import Path
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.metric import Metric
 from kmx.experiment.methods import Method
-from kmx.experiment.own.code import OwnCode, registered
-from kmx.experiment.own.inspection import code_of_entry, inspect_metric
 from kmx.experiment.schema import Config, Entry, OwnMetricOptions
+from kmx.experiment.user_code.code import OwnCode, registered
+from kmx.experiment.user_code.inspection import code_of_entry, inspect_metric
 from kmx.store.records import OWN_MARK
 from kmx.tasks import TASKS
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import kmx
 
-TRIAL_LAYERS = ("tasks", "power", "algorithms", "metrics", "data", "kernels", "core")
+TRIAL_LAYERS = ("tasks", "algorithms", "metrics", "data", "rows", "kernels", "core")
 TRIAL_FILES = ("experiment/trial.py", "experiment/own/adapters.py")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "joblib")
 

@@ -8,8 +8,8 @@ import joblib
 from kmx.analysis.keyed import grouped
 from kmx.experiment.batches import Work
 from kmx.experiment.execute import share_cores
-from kmx.experiment.own.code import OwnCode
 from kmx.experiment.pending import Pending
+from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.worker import release, run_batch
 from kmx.store.codec import unpack_scores
 from kmx.store.database import Database

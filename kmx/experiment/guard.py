@@ -14,8 +14,8 @@ import cloudpickle
 import numpy as np
 from joblib.externals.loky.backend import get_context
 
-from kmx.experiment.own.reads import file_watch
 from kmx.experiment.processes import follow, kill_descendants, starting_children
+from kmx.experiment.user_code.reads import file_watch
 from kmx.store.records import PAST_TIMEOUT
 
 THREAD_VARIABLES = (

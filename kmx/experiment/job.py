@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kmx.experiment.own.code import OwnCode
+from kmx.experiment.user_code.code import OwnCode
 from kmx.store.records import OK, TrialRow
 
 Items = Sequence[int | TrialRow]

@@ -8,8 +8,8 @@ from typing import Any
 
 from kmx.data.dataset import Dataset
 from kmx.experiment.batches import Work
-from kmx.experiment.own.reads import content_hash
 from kmx.experiment.plan import Plan
+from kmx.experiment.user_code.reads import content_hash
 from kmx.store.database import Database
 
 

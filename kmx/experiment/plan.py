@@ -21,8 +21,8 @@ from kmx.experiment.environment import environment, software_hash
 from kmx.experiment.job import Job
 from kmx.experiment.keys import key_of
 from kmx.experiment.methods import Method, resolve_method
-from kmx.experiment.own.inspection import start_guard_for
 from kmx.experiment.schema import Config
+from kmx.experiment.user_code.inspection import start_guard_for
 from kmx.experiment.worker import release
 from kmx.store.export import FIXED_COLUMNS
 from kmx.store.records import Cell, DataInfo, Study, coordinates

@@ -11,7 +11,7 @@ from multiprocessing import resource_tracker
 
 import psutil
 
-from kmx.core.collector import collect_rarely
+from kmx.core.gc_tuning import collect_rarely
 
 
 @contextmanager

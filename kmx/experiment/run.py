@@ -13,9 +13,9 @@ from kmx.core.errors import InputError, within
 from kmx.core.json_text import write_json
 from kmx.experiment.config import Source, from_mapping
 from kmx.experiment.execute import execute, workers_for
-from kmx.experiment.own.reads import as_stored
 from kmx.experiment.pending import Pending, find_pending
 from kmx.experiment.plan import LEFT_OUT, Plan, make_plan
+from kmx.experiment.user_code.reads import as_stored
 from kmx.experiment.worker import Done
 from kmx.report.exports import TABLES as TABLES_FOLDER
 from kmx.report.exports import exported_files, write_tables

@@ -15,10 +15,10 @@ import kmx
 from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
 from kmx.experiment.job import Items, Job, as_row
-from kmx.experiment.own.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
-from kmx.experiment.own.code import OwnCode
-from kmx.experiment.own.fingerprint import fingerprint
-from kmx.experiment.own.sources import is_installed
+from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
+from kmx.experiment.user_code.code import OwnCode
+from kmx.experiment.user_code.fingerprint import fingerprint
+from kmx.experiment.user_code.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.store.codec import pack, pack_labels, pack_scores, unpack, unpack_labels, unpack_scores
 from kmx.store.records import ABRIDGED, FAILED, OK, OWN_MARK, PAST_TIMEOUT, REFUSED, TrialRow

@@ -15,9 +15,9 @@ from kmx.data.dataset import Dataset
 from kmx.experiment.config import from_mapping
 from kmx.experiment.document import Document
 from kmx.experiment.execute import execute, workers_for
-from kmx.experiment.own.reads import content_hash
 from kmx.experiment.pending import find_pending
 from kmx.experiment.plan import Plan, make_plan
+from kmx.experiment.user_code.reads import content_hash
 from kmx.experiment.worker import Done
 from kmx.store.codec import unpack_labels, unpack_scores
 from kmx.store.records import OK, OWN_MARK, Cell, Study, TrialRow, coordinates

@@ -15,7 +15,7 @@ from kmx.data.dataset import Dataset
 from kmx.experiment.environment import software_hash
 from kmx.experiment.guard import PAUSED, RUNNING, Guard, Lost, Signal, mapped_from
 from kmx.experiment.job import Items, Job, as_row
-from kmx.experiment.own.reads import Reads, file_watch
+from kmx.experiment.user_code.reads import Reads, file_watch
 from kmx.store.records import FAILED, TrialRow
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array
-from kmx.kernels.language.helpers import entry, inline_helper
-from kmx.kernels.language.lanes import lane_numbers, lane_sum, mask_bits, maximum
-from kmx.kernels.language.machine import OCTET, octet_bits, pointer_to, prefetch, scratch
+from kmx.kernels.simd.helpers import entry, inline_helper
+from kmx.kernels.simd.lanes import lane_numbers, lane_sum, mask_bits, maximum
+from kmx.kernels.simd.machine import OCTET, octet_bits, pointer_to, prefetch, scratch
 from kmx.kernels.source import SMALLEST, Source, read_octet, source_row
 
 _GOLDEN = -0x61C88647

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kmx.kernels.language.helpers import helper, inline_helper
-from kmx.kernels.language.lanes import lane, lane_sum, splat
-from kmx.kernels.language.machine import (
+from kmx.kernels.simd.helpers import helper, inline_helper
+from kmx.kernels.simd.lanes import lane, lane_sum, splat
+from kmx.kernels.simd.machine import (
     OCTET,
     dot_pairs,
     load_byte_pairs,
@@ -15,7 +15,7 @@ from kmx.kernels.language.machine import (
     scratch,
     subtract_pairs,
 )
-from kmx.kernels.language.structs import Bytes, Doubles
+from kmx.kernels.simd.structs import Bytes, Doubles
 from kmx.kernels.source import (
     Source,
     divided,

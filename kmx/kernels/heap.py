@@ -9,7 +9,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import helper
+from kmx.kernels.simd.helpers import helper
 
 
 class Heap(NamedTuple):

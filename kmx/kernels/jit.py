@@ -10,31 +10,28 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
 
 from kmx.core.cache import cache_folder, mark_compiling
 from kmx.core.errors import InputError
+from kmx.kernels.cache import KernelCache
 
-_OPTIONS = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ROOT = Path(__file__).parents[2]
-_IMPORTED_MODULE = re.compile(rb"^from (kmx\.(?:kernels|power)\.[\w.]+) import", re.MULTILINE)
+_IMPORTED_MODULE = re.compile(
+    rb"^from (kmx\.(?:kernels|tasks\.motors)\.[\w.]+) import", re.MULTILINE
+)
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     folder = cache_folder() / "kernels" / _source_hash(function.__module__)
-    # numba reads its setting as the function is declared; other libraries keep their own.
-    own_setting, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        dispatcher = numba.njit(function, **_OPTIONS, **options)
-    finally:
-        numba.config.CACHE_DIR = own_setting
+    dispatcher = numba.njit(function, **_OPTIONS, **options)
     if not numba.config.DISABLE_JIT:
         lock = folder / f"{function.__name__}.lock"
         dispatcher.compile = partial(_compile_in_turn, dispatcher.compile, lock)
         compile_anew = dispatcher._compiler.compile
         dispatcher._compiler.compile = partial(_announced, compile_anew)
         dispatcher.get_call_template = partial(_for_any_constant, dispatcher.get_call_template)
-        dispatcher._cache.load_overload = partial(_load_alone, dispatcher._cache)
+        dispatcher._cache = KernelCache(folder / function.__name__)
     return dispatcher
 
 
@@ -64,15 +61,6 @@ def _compile_in_turn(compile_or_load: Callable[[Any], Any], lock: Path, signatur
             f"Cannot keep compiled kernels in {cache_folder()}: {error.strerror}. Set "
             "KMX_CACHE_DIR to a writable folder with room."
         ) from None
-
-
-def _load_alone(disk_cache: Any, signature: Any, context: Any) -> Any:
-    """numba would first import all that it needs to compile, even SciPy's BLAS: 0.2 s.
-
-    Machine code needs only the runtime, and the compiler imports the rest when it starts.
-    """
-    rtsys.initialize(context)
-    return disk_cache._load_overload(signature, context)
 
 
 def _announced(compile_anew: Callable[..., Any], *signature: Any) -> Any:

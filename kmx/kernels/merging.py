@@ -10,8 +10,8 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.heap import change_value, new_heap, remove_least
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.pairs import row_starts
+from kmx.kernels.simd.helpers import inline_helper
 
 _METHODS = ("average", "complete", "weighted", "ward", "centroid", "median")
 _AVERAGE, _COMPLETE, _WEIGHTED, _WARD, _CENTROID, _MEDIAN = range(6)

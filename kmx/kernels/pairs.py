@@ -6,8 +6,9 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.panels import lane_room, to_panels
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     add_square,
     broadcast,
@@ -16,7 +17,6 @@ from kmx.kernels.language.lanes import (
     sqrt,
     store,
 )
-from kmx.kernels.panels import lane_room, to_panels
 
 ROWS = 6  # These share each load of a panel.
 _STRIP = 8 * ROWS  # Rows that meet each panel while it is in the processor's cache.

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.kernels.dense.run import Run
 from kmx.kernels.exact import exact_square
-from kmx.kernels.language.helpers import entry
-from kmx.kernels.language.lanes import lane_sum, mask_bits, where
-from kmx.kernels.language.machine import OCTET, load_octet, octet_of, store_octet
-from kmx.kernels.language.structs import Doubles, Integers, struct
-from kmx.kernels.lloyd.run import Run
-from kmx.kernels.points import Points
+from kmx.kernels.simd.helpers import entry
+from kmx.kernels.simd.lanes import lane_sum, mask_bits, where
+from kmx.kernels.simd.machine import OCTET, load_octet, octet_of, store_octet
+from kmx.kernels.simd.structs import Doubles, Integers, struct
 from kmx.kernels.source import (
     FAR_OUT,
     Source,
@@ -22,6 +21,7 @@ from kmx.kernels.source import (
     weight_of,
 )
 from kmx.kernels.threads import over_ranges
+from kmx.rows.dense import DenseRows
 
 _RUN = 256  # Rows that are summed in turn, whatever the number of threads.
 
@@ -45,7 +45,7 @@ class _Squares:
     squares: Doubles
 
 
-def cluster_means(points: Points, labels: Labels, k: int) -> Matrix:
+def cluster_means(points: DenseRows, labels: Labels, k: int) -> Matrix:
     """The weighted mean of each cluster; zeros for one with no rows."""
     labels, anchors = np.ascontiguousarray(labels, np.int32), np.zeros((k, points.source.width))
     for _ in range(2):
@@ -56,22 +56,22 @@ def cluster_means(points: Points, labels: Labels, k: int) -> Matrix:
     return means[:, : points.d] / points.divisor
 
 
-def partition_sse(points: Points, labels: Labels) -> float:
+def partition_sse(points: DenseRows, labels: Labels) -> float:
     """The weighted sum of squared distances to the cluster means."""
     return total_squares(points, labels, cluster_means(points, labels, int(labels.max()) + 1))
 
 
-def total_squares(points: Points, labels: Labels, centers: Matrix) -> float:
+def total_squares(points: DenseRows, labels: Labels, centers: Matrix) -> float:
     """The weighted sum of `own_distances`, which is quicker to find than each of them."""
     return float(_measure(_total_runs, points, labels, centers, _RUN).sum())
 
 
-def own_distances(points: Points, labels: Labels, centers: Matrix) -> Vector:
+def own_distances(points: DenseRows, labels: Labels, centers: Matrix) -> Vector:
     """Each row's squared distance to the centre that its label names."""
     return _measure(_measure_rows, points, labels, centers, 1)
 
 
-def _measure(kernel: Any, points: Points, labels: Labels, centers: Matrix, run: int) -> Vector:
+def _measure(kernel: Any, points: DenseRows, labels: Labels, centers: Matrix, run: int) -> Vector:
     """The kernel's figure for each run of rows."""
     source, squares = points.source, np.empty(-(-points.n // run))
     labels = np.ascontiguousarray(labels, np.int32)
@@ -80,22 +80,22 @@ def _measure(kernel: Any, points: Points, labels: Labels, centers: Matrix, run: 
     return squares
 
 
-def nearest_labels(points: Points, centers: Matrix, is_spherical: bool = False) -> Labels:
+def nearest_labels(points: DenseRows, centers: Matrix, is_spherical: bool = False) -> Labels:
     """Each row's nearest centre, the lowest on a tie."""
     run = Run(points, centers, is_spherical, is_bounded=False)
     run.advance(last_pass=0)
     return run.labels()
 
 
-def nearest(points: Points, centers: Matrix) -> tuple[Labels, Vector]:
+def nearest(points: DenseRows, centers: Matrix) -> tuple[Labels, Vector]:
     """Each row's nearest centre, the lowest on a tie, and its squared distance."""
     labels = nearest_labels(points, centers)
     return labels, own_distances(points, labels, centers)
 
 
-def as_measured(points: Points, centers: Matrix, scales: Any) -> tuple[Points, Matrix]:
+def as_measured(points: DenseRows, centers: Matrix, scales: Any) -> tuple[DenseRows, Matrix]:
     """Rows and centres, such that plain distances between them are the algorithm's own."""
-    return (Points(points.X * scales), centers * scales) if len(scales) else (points, centers)
+    return (DenseRows(points.X * scales), centers * scales) if len(scales) else (points, centers)
 
 
 @entry

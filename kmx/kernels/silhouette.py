@@ -7,8 +7,10 @@ import numpy as np
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.interruptible import interruptible, side_by_side
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.pairs import ROWS, six_squares
+from kmx.kernels.panels import empty_panels, fill_panels, lane_room
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     lane_numbers,
     lane_sum,
@@ -19,18 +21,16 @@ from kmx.kernels.language.lanes import (
     to_doubles,
     where,
 )
-from kmx.kernels.pairs import ROWS, six_squares
-from kmx.kernels.panels import empty_panels, fill_panels, lane_room
-from kmx.kernels.points import Points, read_only
 from kmx.kernels.source import UINT8
 from kmx.kernels.subsets import chunks
+from kmx.rows.dense import DenseRows, read_only
 
 _CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
 _WORK_PER_THREAD = 50_000_000  # About half a millisecond.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 
-def silhouettes_of(points: Points, rows: Array, bounds: Array, squared: bool) -> Vector:
+def silhouettes_of(points: DenseRows, rows: Array, bounds: Array, squared: bool) -> Vector:
     """The silhouettes among some rows, where cluster c is `rows[bounds[c]:bounds[c + 1]]`."""
     n, work = len(rows), len(rows) ** 2 * (points.d + 10)
     threads = min(points.threads, work // _WORK_PER_THREAD + 1)
@@ -46,7 +46,7 @@ def silhouettes_of(points: Points, rows: Array, bounds: Array, squared: bool) ->
     return np.divide(nearest - own, larger, out=np.zeros(n), where=larger > 0)
 
 
-def _panels_of(points: Points, rows: Array) -> Array:
+def _panels_of(points: DenseRows, rows: Array) -> Array:
     """In any unit. Bytes become float32, in which their squared distances are exact too."""
     dtype = np.float32 if points.source.form == UINT8 else np.float64
     panels = empty_panels(len(rows), points.d, dtype)

@@ -13,9 +13,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.language.helpers import entry, helper, inline_helper
-from kmx.kernels.language.lanes import lane_sum, where
-from kmx.kernels.language.machine import (
+from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import lane_sum, where
+from kmx.kernels.simd.machine import (
     OCTET,
     allocate,
     load_octet,
@@ -29,7 +29,7 @@ from kmx.kernels.language.machine import (
     store_octet,
     store_partial,
 )
-from kmx.kernels.language.structs import CACHE_LINE, Bytes, Doubles, Integers, struct
+from kmx.kernels.simd.structs import CACHE_LINE, Bytes, Doubles, Integers, struct
 
 UINT8, FLOAT32, FLOAT64, INT64 = 1, 4, 8, -8  # Apart from the sign, the bytes in a value.
 FORMS = {

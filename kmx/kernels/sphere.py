@@ -6,8 +6,8 @@ import numpy as np
 
 from kmx.core.errors import BadRow
 from kmx.kernels.partition import own_distances
-from kmx.kernels.points import Points
 from kmx.kernels.source import CORRELATION, COSINE
+from kmx.rows.dense import DenseRows
 
 Distance = Literal["euclidean", "cosine", "correlation"]
 
@@ -17,7 +17,7 @@ _NO_DIRECTION = {
 }
 
 
-def on_sphere(points: Points, distance: Distance) -> Points:
+def on_sphere(points: DenseRows, distance: Distance) -> DenseRows:
     """The rows as the distance prepares them; `points` itself for the Euclidean one."""
     if distance == "euclidean":
         return points
@@ -26,14 +26,14 @@ def on_sphere(points: Points, distance: Distance) -> Points:
     return prepared
 
 
-def directions(points: Points, distance: Distance) -> Points:
+def directions(points: DenseRows, distance: Distance) -> DenseRows:
     """`on_sphere`, where a row with no direction is not refused, but becomes zeros."""
     if distance == "euclidean":
         return points
     return points.directions(COSINE if distance == "cosine" else CORRELATION)
 
 
-def _unit_rows(points: Points, distance: Distance) -> Points:
+def _unit_rows(points: DenseRows, distance: Distance) -> DenseRows:
     rows = directions(points, distance)
     squares = own_distances(rows, np.zeros(rows.n, np.int32), np.zeros((1, rows.d)))
     if not squares.all():

@@ -4,8 +4,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import WIDTH, load, splat, store
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.lanes import WIDTH, load, splat, store
 
 
 @kernel

@@ -16,9 +16,9 @@ import numba
 import numpy as np
 
 from kmx.core.arrays import Array
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.machine import atomic_add, atomic_read, atomic_replace
-from kmx.kernels.language.structs import Longs
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.machine import atomic_add, atomic_read, atomic_replace
+from kmx.kernels.simd.structs import Longs
 
 # The board. A job counts its own rounds in the last two places.
 _TICKET, _TICKETS, _FINISHED, _FIRST_TICKET, _PAUSE, PHASE, ROUNDS, TALLY = range(8)

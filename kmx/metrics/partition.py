@@ -7,8 +7,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.points import Points
 from kmx.kernels.scores import cross_table
+from kmx.rows.dense import DenseRows
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Partition:
         centers: The centres that the algorithm returned. None stands for the cluster means.
     """
 
-    points: Points
+    points: DenseRows
     labels: Labels
     classes: Labels | None
     centers: Matrix | None = None

@@ -15,7 +15,7 @@ from typing import Self
 
 import cloudpickle
 
-from kmx.core.collector import collect_rarely
+from kmx.core.gc_tuning import collect_rarely
 from kmx.report.drawing import Drawing, Picture, draw
 
 WORTH_IMPORTING = 4  # Up to so many images, the child is done before matplotlib is loaded here.

@@ -12,16 +12,16 @@ from kmx.core.algorithm import Algorithm, algorithm
 from kmx.core.arrays import Columns, Labels, Matrix
 from kmx.core.metric import Metric
 from kmx.data.prepare import apply_scaling, fit_scaling
-from kmx.kernels.points import Points
-from kmx.power import judging, outputs
-from kmx.power.bus import MotorBus
-from kmx.power.equivalents import Method, equivalents
-from kmx.power.grouping import group_motors
-from kmx.power.judging import Behaviour, FaultParams, behaviour
-from kmx.power.motors import PARAMETERS
-from kmx.power.network import motor_voltage
-from kmx.power.table import load_motor_table
+from kmx.rows.dense import DenseRows
 from kmx.tasks.base import SECONDS, Outcome, Task
+from kmx.tasks.motors import judging, outputs
+from kmx.tasks.motors.bus import MotorBus
+from kmx.tasks.motors.equivalents import Method, equivalents
+from kmx.tasks.motors.grouping import group_motors
+from kmx.tasks.motors.judging import Behaviour, FaultParams, behaviour
+from kmx.tasks.motors.motors import PARAMETERS
+from kmx.tasks.motors.network import motor_voltage
+from kmx.tasks.motors.table import load_motor_table
 
 METRICS = {
     "cct_ms": Metric("Critical clearing time: the longest fault that the system survives.", None),
@@ -173,5 +173,5 @@ TASK = Task(
     load=load_motor_table,
     prepare=MotorBus,
     default_k=lambda data: data.k or 2,
-    check_k=lambda bus, k: Points(bus.motors.values).require_distinct(k),
+    check_k=lambda bus, k: DenseRows(bus.motors.values).require_distinct(k),
 )

@@ -6,9 +6,9 @@ from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.kernels.partition import partition_sse
-from kmx.kernels.points import Points
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
 from kmx.tasks.base import SECONDS, Outcome, Task
 
 REPORTED = {
@@ -21,7 +21,7 @@ REPORTED = {
 }
 
 
-def finish(points: Points, fit: Clustering) -> Outcome:
+def finish(points: DenseRows, fit: Clustering) -> Outcome:
     sse = partition_sse(points, fit.labels) if fit.sse is None else fit.sse
     scores: dict[str, float | None] = {
         "sse": sse,
@@ -39,13 +39,13 @@ def finish(points: Points, fit: Clustering) -> Outcome:
     return Outcome(fit.labels, scores, outputs)
 
 
-def partition(data: Dataset, points: Points, outcome: Outcome) -> Partition:
+def partition(data: Dataset, points: DenseRows, outcome: Outcome) -> Partition:
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
     return Partition(points, outcome.labels, data.classes, centers)
 
 
-def use_threads(points: Points, threads: int) -> None:
+def use_threads(points: DenseRows, threads: int) -> None:
     points.threads = threads
 
 
@@ -54,9 +54,9 @@ TASK = Task(
     metrics=REPORTED | METRICS,
     default_metrics=("sse", "accuracy", "ari", "iterations", "seconds"),
     load=load,
-    prepare=lambda data: Points(data.values, data.divisor),
+    prepare=lambda data: DenseRows(data.values, data.divisor),
     use_threads=use_threads,
-    check_k=Points.require_distinct,
+    check_k=DenseRows.require_distinct,
     finish=finish,
     subject=partition,
 )

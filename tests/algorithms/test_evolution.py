@@ -3,13 +3,13 @@ import pytest
 
 import kmx
 from kmx.algorithms.population import PositionSearch
-from kmx.kernels.points import Points
 from kmx.kernels.population.evolution import chaotic_candidates, crossed_mutants, lloyd_steps
+from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
 
 def test_the_operators_give_the_known_figures_on_iris():
-    points = Points(kmx.load("iris").X)
+    points = DenseRows(kmx.load("iris").X)
     search = PositionSearch(points, 3)
     space, population = search.space, points.X[np.add.outer(range(4), [0, 50, 100])]
     uniforms = np.tile([0.0] * 4 + [0, 1, 1, 1] * 3, (4, 1))
@@ -46,7 +46,9 @@ def test_the_chaotic_map_never_sticks():
 def test_a_seeded_run_matches_numpy(data, k, name):
     X = kmx.load(data).X
     fit = kmx.cluster(X, k, name, seed=4, population=12, max_iter=20)
-    expected = reference.evolve(Points(X), k, np.random.default_rng(4), name != "de-kmeans", 12, 20)
+    expected = reference.evolve(
+        DenseRows(X), k, np.random.default_rng(4), name != "de-kmeans", 12, 20
+    )
     assert fit.history[:, 2] == pytest.approx(expected.history, rel=1e-7)
     assert fit.centers == pytest.approx(expected.centers)
     assert (fit.labels == expected.labels).all()

@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from sklearn.metrics import rand_score
 
 import kmx
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
 IRIS = kmx.load("iris")
@@ -44,7 +44,7 @@ def test_iris_gives_the_known_weights_and_the_known_objective_at_p_3():
 def test_a_seeded_run_matches_numpy(name, data, k, p):
     X = kmx.load(data).X
     fit = kmx.cluster(X, k, name, seed=1, p=p, max_iter=25)
-    expected = reference.harmonic(Points(X), k, np.random.default_rng(1), p, name == "wkhm", 25)
+    expected = reference.harmonic(DenseRows(X), k, np.random.default_rng(1), p, name == "wkhm", 25)
     assert fit.history[:, 2] == pytest.approx(expected.history)
     assert fit.centers == pytest.approx(expected.centers, abs=1e-6, rel=1e-6)
     assert (fit.labels == expected.labels).all()

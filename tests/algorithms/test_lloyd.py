@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from kmx.algorithms.lloyd import lloyd
-from kmx.kernels.lloyd.sketch import SINGLES
+from kmx.kernels.dense.sketch import SINGLES
 from kmx.kernels.partition import partition_sse
-from kmx.kernels.points import Points
 from kmx.kernels.sphere import on_sphere
+from kmx.rows.dense import DenseRows
 from tests import reference
 
 # Between them: each narrow form, each layout of bounds, and rows that end inside a vector.
@@ -66,7 +66,7 @@ def distinct_start(rng, X, k):
 
 
 def assert_as_reference(X, start, max_iter=12, weights=None, divisor=1):
-    fit = lloyd(Points(X, divisor, weights), start, max_iter)
+    fit = lloyd(DenseRows(X, divisor, weights), start, max_iter)
     expected = reference.lloyd(X / np.float64(divisor), start, max_iter, weights)
     np.testing.assert_array_equal(fit.labels, expected.labels)
     assert (fit.iterations, fit.converged) == (expected.iterations, expected.converged)
@@ -114,17 +114,17 @@ def test_a_huge_value_shared_by_a_cluster_does_not_drown_its_other_columns(shape
     X[:, 0] = 1024 * batches
     expected = reference.lloyd(X, X[:k], 20, weights)
     X[:, 0] = np.take(stamps, batches)
-    fit = lloyd(Points(X, weights=weights), X[:k], 20)
+    fit = lloyd(DenseRows(X, weights=weights), X[:k], 20)
     np.testing.assert_array_equal(fit.labels, expected.labels)
     np.testing.assert_array_equal(fit.centers[fit.labels, 0], X[:, 0])
     np.testing.assert_allclose(fit.history[:, 2], expected.history, 1e-9)
-    assert partition_sse(Points(X, weights=weights), fit.labels) == pytest.approx(expected.sse)
+    assert partition_sse(DenseRows(X, weights=weights), fit.labels) == pytest.approx(expected.sse)
 
 
 def test_means_far_from_zero_are_rounded_once():
     steps = np.random.default_rng(0).integers(1000, size=(20_000, 2))
     X = 1.7e18 + 256 * steps
-    fit = lloyd(Points(X), X[:5])
+    fit = lloyd(DenseRows(X), X[:5])
     assert fit.converged
     np.testing.assert_array_equal(fit.centers, 1.7e18 + 256 * reference.means(steps, fit.labels))
 
@@ -177,7 +177,7 @@ def test_long_fits_keep_their_whole_history():
 
 def test_whole_numbers_give_way_to_float32_where_they_are_too_coarse():
     X = KINDS["tight groups"](np.random.default_rng(0), 2000, 40)
-    points = Points(X)
+    points = DenseRows(X)
     assert points.sketch.kind != SINGLES
     lloyd(points, X[:12])
     assert points.sketch.kind == SINGLES
@@ -186,7 +186,7 @@ def test_whole_numbers_give_way_to_float32_where_they_are_too_coarse():
 @pytest.mark.parametrize("shape", [(300, 4, 5), (300, 50, 8), (2100, 40, 130)])
 def test_on_the_sphere_rows_go_to_the_nearest_direction(shape):
     n, d, k = shape
-    points = on_sphere(Points(blobs(np.random.default_rng(6), n, d)), "cosine")
+    points = on_sphere(DenseRows(blobs(np.random.default_rng(6), n, d)), "cosine")
     start = points.X[:k] * np.arange(k)[:, None]  # The first has no direction.
     fit = lloyd(points, start, spherical=True)
     expected = reference.lloyd(points.X, start, distances=reference.cosine_distances)
@@ -202,7 +202,7 @@ def test_on_the_sphere_a_row_that_overlaps_no_centre_goes_to_the_first(seed):
     X = rng.normal(size=(90, 65)) * (rng.random((90, 65)) < 0.04)
     X[:, 0], X[-2:] = 0, 0
     X[-2:, 0] = 1, -1  # They cancel in any mean, so they tie in every pass.
-    points = on_sphere(Points(X[X.any(axis=1)]), "cosine")
+    points = on_sphere(DenseRows(X[X.any(axis=1)]), "cosine")
     start = points.X[np.arange(8) % (8 - seed % 3)]  # A repeated centre leaves its cluster empty.
     fit = lloyd(points, start, spherical=True)
     expected = reference.lloyd(points.X, start, distances=reference.cosine_distances)
@@ -212,7 +212,7 @@ def test_on_the_sphere_a_row_that_overlaps_no_centre_goes_to_the_first(seed):
 
 def test_a_stop_rule_sees_each_move_and_ends_the_fit():
     X, seen = blobs(np.random.default_rng(7), 500, 3), []
-    fit = lloyd(Points(X), X[:12], stop=lambda centers: seen.append(centers) or len(seen) == 3)
+    fit = lloyd(DenseRows(X), X[:12], stop=lambda centers: seen.append(centers) or len(seen) == 3)
     expected = reference.lloyd(X, X[:12], max_iter=3)
     assert (fit.iterations, fit.converged, fit.centers_are_means) == (3, True, False)
     np.testing.assert_array_equal(fit.labels, expected.labels)
@@ -223,7 +223,7 @@ def test_a_stop_rule_sees_each_move_and_ends_the_fit():
 def test_threads_do_not_change_a_bit(shape):
     n, d, k = shape
     X = blobs(np.random.default_rng(8), n, d)
-    one, *others = (lloyd(Points(X, threads=threads), X[:k], 15) for threads in (1, 2, 5))
+    one, *others = (lloyd(DenseRows(X, threads=threads), X[:k], 15) for threads in (1, 2, 5))
     for other in others:
         for name in ("labels", "centers", "history"):
             np.testing.assert_array_equal(getattr(other, name), getattr(one, name))
@@ -232,8 +232,8 @@ def test_threads_do_not_change_a_bit(shape):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_ends_a_long_fit(threads):
     X = np.random.default_rng(9).random((400_000, 20), np.float32)
-    points = Points(X, threads=threads)
-    lloyd(Points(X[:5000]), X[:600].astype(float), 1)
+    points = DenseRows(X, threads=threads)
+    lloyd(DenseRows(X[:5000]), X[:600].astype(float), 1)
     threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         lloyd(points, X[:4000].astype(float), 10**6)

@@ -10,7 +10,7 @@ import kmx
 from kmx.algorithms import pkmeans
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.errors import Refused
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import reference
 
 
@@ -33,8 +33,8 @@ def plain_pkmeans(X, k, seed, parts):
 def test_worked_example_on_iris():
     X = kmx.load("iris").X
     parts = [np.arange(j, 150, 5) for j in range(5)]
-    fits = [lloyd(Points(X[rows]), X[rows[[0, 10, 20]]]) for rows in parts]
-    fit = pkmeans.merge(Points(X), parts, fits, 1.2)
+    fits = [lloyd(DenseRows(X[rows]), X[rows[[0, 10, 20]]]) for rows in parts]
+    fit = pkmeans.merge(DenseRows(X), parts, fits, 1.2)
     assert fit.outputs == {"outlying_rows": 40, "moved_rows": 12}
     assert reference.sse(X, fit.labels) == pytest.approx(82.311688)
     assert np.bincount(fit.labels).tolist() == [50, 51, 49]

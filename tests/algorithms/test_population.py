@@ -6,7 +6,7 @@ import pytest
 import kmx
 from kmx.algorithms import population
 from kmx.core.errors import InputError
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 
 HARMONIC = ["khm", "wkhm", "psokhm", "psowkhm"]
 NAMES = ["de-kmeans", "ide-kmeans", "wkmeans", *HARMONIC]
@@ -82,7 +82,7 @@ def test_one_seed_gives_every_method_the_same_start():
     )
     alone = kmx.cluster(IRIS, 3, "psokhm", seed=5, particles=1)
     assert alone.history[0, 2] == kmx.cluster(IRIS, 3, "khm", seed=5).history[0, 2]
-    member = population.draw_starts("random", 9, Points(IRIS), 3, np.random.default_rng(5))[0]
+    member = population.draw_starts("random", 9, DenseRows(IRIS), 3, np.random.default_rng(5))[0]
     assert (kmx.cluster(IRIS, 3, "kmeans", init=member, max_iter=1).centers == first.centers).all()
 
 
@@ -108,7 +108,7 @@ def test_parameters_out_of_range_are_refused_by_name(name, key, value):
 
 @pytest.mark.parametrize("p", [0, 2.5])
 def test_a_fitness_over_its_limit_is_broken_off_and_the_rest_are_exact(p):
-    points = Points(kmx.load("vehicle").X)
+    points = DenseRows(kmx.load("vehicle").X)
     positions = population.draw_starts("random", 3, points, 4, np.random.default_rng(0))
     exact, search = (
         population.PositionSearch(points, 4, p).fitness(positions),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import kmx
 from kmx.algorithms import spss
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import reference
 
 
@@ -45,13 +45,13 @@ def test_worked_examples(name, rows, sse, iterations, sizes):
 @given(st.integers(0, 999), st.integers(1, 20), st.integers(1, 3), st.sampled_from([2, 4, 50]))
 def test_start_follows_the_rules_through_ties_and_duplicates(seed, k, d, values):
     X = np.random.default_rng(seed).integers(values, size=(60, d)).astype(float)
-    assert spss.spss_rows(Points(X), k).tolist() == plain_start(X, k)
+    assert spss.spss_rows(DenseRows(X), k).tolist() == plain_start(X, k)
 
 
 def test_blocks_do_not_change_the_start(monkeypatch):
     X = np.random.default_rng(0).normal(size=(400, 3))
     monkeypatch.setattr(spss, "BLOCK_VALUES", 1)
-    assert spss.spss_rows(Points(X), 4).tolist() == plain_start(X, 4)
+    assert spss.spss_rows(DenseRows(X), 4).tolist() == plain_start(X, 4)
 
 
 @pytest.mark.parametrize(("max_iter", "converge"), [(10, 0), (3, 0), (10, 0.08)])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmx
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
 
@@ -12,7 +12,7 @@ from tests import population_reference as reference
 def test_a_seeded_run_matches_numpy(data, k, name, early_stop):
     X, rng = kmx.load(data).X, np.random.default_rng(2)
     fit = kmx.cluster(X, k, name, seed=2, p=2.5, early_stop=early_stop)
-    expected = reference.swarm(Points(X), k, rng, 2.5, name == "psowkhm", early_stop)
+    expected = reference.swarm(DenseRows(X), k, rng, 2.5, name == "psowkhm", early_stop)
     assert fit.history[:, 2] == pytest.approx(expected.history)
     assert (fit.labels == expected.labels).all()
     if name == "psowkhm":

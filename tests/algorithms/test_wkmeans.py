@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmx
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
 
@@ -19,7 +19,7 @@ def test_iris_gives_the_known_figures():
 def test_a_seeded_run_matches_numpy(data, k, beta, max_iter):
     X = kmx.load(data).X
     fit = kmx.cluster(X, k, "wkmeans", seed=3, beta=beta, max_iter=max_iter)
-    expected = reference.wkmeans(Points(X), k, np.random.default_rng(3), beta, max_iter)
+    expected = reference.wkmeans(DenseRows(X), k, np.random.default_rng(3), beta, max_iter)
     assert fit.history[:, 2] == pytest.approx(expected.history, rel=1e-9, abs=0)
     assert fit.outputs["weights"] == pytest.approx(expected.weights)
     assert (fit.labels == expected.labels).all()

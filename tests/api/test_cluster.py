@@ -145,7 +145,7 @@ def test_no_layout_distance_or_weight_takes_a_fit_past_its_memory(
     weights = np.arange(len(X)) % 50 if has_zeros else None
     settings = {"distance": distance, "sample_weight": weights, "max_iter": 4, "threads": 1}
     expected = kmx.cluster(X, 5, **settings)
-    monkeypatch.setattr("kmx.kernels.points.MEMORY_BYTES", 0)  # As if X were over 200 MB.
+    monkeypatch.setattr("kmx.rows.dense.MEMORY_BYTES", 0)  # As if X were over 200 MB.
     tracemalloc.start()
     fit = kmx.cluster(X, 5, **settings)
     _, peak = tracemalloc.get_traced_memory()

@@ -8,8 +8,8 @@ from sklearn.cluster import Birch
 
 import kmx
 from kmx.core.errors import InputError
-from kmx.experiment.own.code import find_own_code
-from kmx.experiment.own.fingerprint import fingerprint
+from kmx.experiment.user_code.code import find_own_code
+from kmx.experiment.user_code.fingerprint import fingerprint
 from kmx.experiment.verify import verify
 from tests.experiment.helpers import plan_of, run, write
 

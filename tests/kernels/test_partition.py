@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kmx.kernels.partition import cluster_means, nearest, partition_sse
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 from tests import reference
 
 
@@ -11,7 +11,7 @@ from tests import reference
 def test_means_sse_and_nearest_centres_are_numpys(d, dtype, divisor):
     rng = np.random.default_rng(d)
     weights = rng.random(101)
-    points = Points((rng.random((101, d)) * 255).astype(dtype), divisor, weights)
+    points = DenseRows((rng.random((101, d)) * 255).astype(dtype), divisor, weights)
     centers = points.X[:5] + 1e-3
     table = reference.squared_distances(points.X, centers)
     labels, squares = nearest(points, centers)
@@ -24,5 +24,5 @@ def test_means_sse_and_nearest_centres_are_numpys(d, dtype, divisor):
 
 
 def test_more_centres_than_rows_and_a_tie():
-    labels, squares = nearest(Points(np.array([[1.0]])), np.array([[9.0], [2], [0], [2]]))
+    labels, squares = nearest(DenseRows(np.array([[1.0]])), np.array([[9.0], [2], [0], [2]]))
     assert (labels.tolist(), squares.tolist()) == ([1], [1])

@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from kmx.kernels.points import Points
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
 
 pairs = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4)), min_size=1, max_size=30)
 
 
 def score(name, classes, labels):
-    points = Points(np.zeros((len(labels), 1)))
+    points = DenseRows(np.zeros((len(labels), 1)))
     return METRICS[name].compute(Partition(points, np.int32(labels), np.int32(classes)))
 
 

@@ -4,15 +4,15 @@ from scipy.spatial.distance import cdist
 from sklearn import metrics
 
 import kmx
-from kmx.kernels.points import Points
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
 
 SPREADS = ["silhouette", "silhouette_cosine", "calinski_harabasz", "davies_bouldin"]
 
 
 def score(name, X, labels, centers=None):
-    return METRICS[name].compute(Partition(Points(X), np.int32(labels), None, centers))
+    return METRICS[name].compute(Partition(DenseRows(X), np.int32(labels), None, centers))
 
 
 @pytest.mark.parametrize("offset", [0, 2**30])
@@ -51,7 +51,7 @@ def test_a_ratio_over_zero_has_no_score():
 def test_k_means_on_iris_gets_the_known_scores():
     iris = kmx.load("iris")
     labels = kmx.cluster(iris.X, 3, "kmeans", init=[1, 51, 101]).labels
-    partition = Partition(Points(iris.X), labels, iris.classes)
+    partition = Partition(DenseRows(iris.X), labels, iris.classes)
     expected = {
         "jc": 97.204574,
         "accuracy": 0.893333,

@@ -3,14 +3,14 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
-from kmx.kernels.points import Points
 from kmx.metrics import silhouette
 from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import mean_silhouette, row_silhouettes
+from kmx.rows.dense import DenseRows
 
 
 def partition(X, labels):
-    return Partition(Points(X), np.int32(labels), None)
+    return Partition(DenseRows(X), np.int32(labels), None)
 
 
 @pytest.mark.parametrize("distance", ["euclidean", "cosine", "correlation"])
@@ -73,5 +73,5 @@ def test_the_sample_grows_for_many_clusters(monkeypatch):
 def test_threads_do_not_change_a_bit(k):
     rng = np.random.default_rng(k)
     X, labels = rng.normal(size=(2000, 30)), np.int32(rng.integers(k, size=2000))
-    one, three = (Partition(Points(X, threads=threads), labels, None) for threads in (1, 3))
+    one, three = (Partition(DenseRows(X, threads=threads), labels, None) for threads in (1, 3))
     np.testing.assert_array_equal(row_silhouettes(one)[1], row_silhouettes(three)[1])

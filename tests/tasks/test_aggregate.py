@@ -7,12 +7,18 @@ import pytest
 
 from kmx.core.errors import InputError, Refused
 from kmx.data.spec import parse_spec
-from kmx.power.equivalents import equivalents
-from kmx.power.motors import PARAMETERS
-from kmx.power.network import motor_voltage
-from kmx.power.transient import build_system
 from kmx.tasks.aggregate import TASK
-from tests.power.motor_tables import changed, motors_of, simulated_motors, six_motors, table_text
+from kmx.tasks.motors.equivalents import equivalents
+from kmx.tasks.motors.motors import PARAMETERS
+from kmx.tasks.motors.network import motor_voltage
+from kmx.tasks.motors.transient import build_system
+from tests.tasks.motors.motor_tables import (
+    changed,
+    motors_of,
+    simulated_motors,
+    six_motors,
+    table_text,
+)
 
 BY_SENSITIVITY, BY_EIGENVALUE = [0, 0, 0, 0, 1, 1], [0, 1, 1, 1, 0, 0]
 

@@ -12,7 +12,7 @@ from kmx.analysis.views import configured_tables, parse_view
 from kmx.experiment.run import run_in_memory
 from kmx.report.exports import save_tables
 from kmx.report.figures import FIGURES
-from tests.power.motor_tables import motors_of, six_motors, table_text
+from tests.tasks.motors.motor_tables import motors_of, six_motors, table_text
 
 STUDY = yaml.safe_load((files("kmx.configs") / "motor_aggregation.yaml").read_text("utf-8"))
 

@@ -9,7 +9,7 @@ from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Matrix
 from kmx.kernels.attributes import cramers_v
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 
 Groups = list[tuple[int, ...]]
 
@@ -24,7 +24,7 @@ def associations(training: Coded) -> Matrix:
 def dependent_groups(training: Coded, threshold: float, max_levels: int) -> Groups:
     """Split the attributes into groups, most of which hold just one."""
     strengths = associations(training)
-    points = Points(strengths)
+    points = DenseRows(strengths)
     clusters = lloyd(points, strengths[spss_rows(points, ceil(points.n / 2))]).labels
     pairs = np.argwhere(np.triu((clusters[:, None] == clusters) & (strengths >= threshold), 1))
     sizes = training.sizes.tolist()

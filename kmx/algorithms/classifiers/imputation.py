@@ -9,7 +9,7 @@ from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Matrix
 from kmx.kernels.partition import nearest_labels
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 
 
 class ClusterFills:
@@ -38,7 +38,7 @@ class ClusterFills:
             fills[:, j] = np.where(own.distinct > 0, own.fills, np.nan)
         return fit.centers, fills
 
-    def _points(self, columns: Matrix) -> Points:
+    def _points(self, columns: Matrix) -> DenseRows:
         """Numbers scaled to their training range, and a 0/1 feature for each nominal level."""
         known, features = self.attributes, []
         for q, values in enumerate(known.filled(columns)):
@@ -47,4 +47,4 @@ class ClusterFills:
                 features.append(values == levels[:, None])
             else:
                 features.append((values - levels[0]) / (levels[-1] - levels[0]))
-        return Points(np.ascontiguousarray(np.vstack(features).T, dtype=np.float64))
+        return DenseRows(np.ascontiguousarray(np.vstack(features).T, dtype=np.float64))

@@ -20,9 +20,9 @@ class Agreement(TableView):
         return each_table(groups, lambda name: self._table(results, groups[name], name))
 
     def _table(self, results: Results, cells: list[Cell], name: str) -> Table:
-        from kmx.kernels.points import Points
         from kmx.metrics.external import ari
         from kmx.metrics.partition import Partition
+        from kmx.rows.dense import DenseRows
 
         data = results.data(cells[0])
         # A recipe draws other rows for each seed, so only the trials of one seed can be compared.
@@ -30,7 +30,7 @@ class Agreement(TableView):
         runs, notes = attempt_each(cells, lambda cell: results.labels(cell, seed))
         if len(runs) < 2:
             raise Refused(f"Agreement needs results of at least two algorithms on {name}.")
-        points, labels = Points(data.values, data.divisor), list(runs.values())
+        points, labels = DenseRows(data.values, data.divisor), list(runs.values())
         agreement = np.eye(len(runs))
         for a, b in combinations(range(len(runs)), 2):
             agreement[a, b] = agreement[b, a] = ari(Partition(points, labels[a], labels[b]))

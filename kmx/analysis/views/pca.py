@@ -14,9 +14,9 @@ class Pca(TableView):
     """Two principal components' variance shares, and the best run's silhouette in their plane."""
 
     def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        from kmx.kernels.points import Points
         from kmx.metrics.partition import Partition
         from kmx.metrics.silhouette import mean_silhouette
+        from kmx.rows.dense import DenseRows
 
         notes = ["silhouette is that of the best run's clusters in the plane alone."]
 
@@ -24,7 +24,7 @@ class Pca(TableView):
             grouping = Grouping.of(results, cell)
             plane = plane_of(grouping)
             notes.extend(grouping.sample_notes)
-            partition = Partition(Points(plane.positions), grouping.sample.labels, None)
+            partition = Partition(DenseRows(plane.positions), grouping.sample.labels, None)
             names = data_name(cell, results.study), algorithm_name(cell)
             return [*names, *plane.shares.tolist(), mean_silhouette(partition)]
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
 from kmx.kernels.population.panel_lloyd import move_to_means, partition_rows
+from kmx.kernels.simd.helpers import inline_helper
 
 CHOICES = 4
 """Uniform numbers that an individual needs besides one per coordinate: donors and a position."""

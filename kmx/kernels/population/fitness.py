@@ -4,9 +4,9 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.lanes import WIDTH, add_product, lane_sum, load, minimum, splat, sqrt
 from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
 from kmx.kernels.population.harmonic import harmonic_terms, in_common_unit, objective_root
+from kmx.kernels.simd.lanes import WIDTH, add_product, lane_sum, load, minimum, splat, sqrt
 
 
 @kernel

@@ -10,8 +10,10 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
+from kmx.kernels.population.powers import raise_ratios
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     add_product,
     lane_min,
@@ -22,8 +24,6 @@ from kmx.kernels.language.lanes import (
     splat,
     store,
 )
-from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
-from kmx.kernels.population.powers import raise_ratios
 
 
 @kernel

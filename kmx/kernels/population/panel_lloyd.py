@@ -7,8 +7,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.lanes import WIDTH, load, minimum, splat, store, where
 from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
+from kmx.kernels.simd.lanes import WIDTH, load, minimum, splat, store, where
 
 
 @kernel

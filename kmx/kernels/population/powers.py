@@ -9,8 +9,8 @@ from numba.extending import intrinsic
 
 from kmx.core.arrays import Vector
 from kmx.kernels.jit import kernel
-from kmx.kernels.language.helpers import inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd.lanes import (
     DOUBLES,
     WIDTH,
     add_product,

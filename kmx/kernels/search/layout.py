@@ -3,13 +3,13 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix
-from kmx.kernels.language.lanes import WIDTH
-from kmx.kernels.language.structs import Doubles, Integers, Longs, Singles, struct
 from kmx.kernels.panels import aligned_zeros, to_panels
 from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.points import Points
+from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.simd.structs import Doubles, Integers, Longs, Singles, struct
 from kmx.kernels.source import padded
 from kmx.kernels.subsets import chunks, weights_of
+from kmx.rows.dense import DenseRows
 
 GROUP = WIDTH * WIDTH
 """Sixteen consecutive rows are a block, and sixteen blocks a group."""
@@ -79,7 +79,7 @@ class State:
     counts: Longs
 
 
-def lay_out(points: Points, order: Array, labels: Labels, k: int) -> tuple[Rows, float]:
+def lay_out(points: DenseRows, order: Array, labels: Labels, k: int) -> tuple[Rows, float]:
     """The rows in `order`, and the factor that takes their SSE back to the data's units."""
     n, d, length = points.n, padded(points.d, 2), padded(points.n, GROUP)
     means, mean_weight = cluster_means(points, labels, k), weights_of(points).mean()

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from kmx.kernels.language.helpers import helper, inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.search.layout import BLOCKS, MOVES, ROWS, SCANS, Rows, State
+from kmx.kernels.simd.helpers import helper, inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     add_product,
     add_square,
@@ -31,9 +32,8 @@ from kmx.kernels.language.lanes import (
     where,
     zeros,
 )
-from kmx.kernels.language.machine import lowest_bit
-from kmx.kernels.language.structs import Doubles, Singles
-from kmx.kernels.search.layout import BLOCKS, MOVES, ROWS, SCANS, Rows, State
+from kmx.kernels.simd.machine import lowest_bit
+from kmx.kernels.simd.structs import Doubles, Singles
 
 _NEVER = float32(np.inf)  # The cost of a move that is ruled out.
 _FAR = float32(1e17)  # Where the centre of an empty cluster lies.

@@ -7,15 +7,15 @@ from threadpoolctl import threadpool_limits
 
 from kmx.core.arrays import Array, Labels
 from kmx.core.sampling import sample_rows
-from kmx.kernels.language.helpers import entry, helper, inline_helper
-from kmx.kernels.language.lanes import lane_sum
-from kmx.kernels.language.machine import OCTET, load_octet, octet_of, store_octet
-from kmx.kernels.language.structs import Bytes, Doubles, Integers, struct
 from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.points import Points
+from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import lane_sum
+from kmx.kernels.simd.machine import OCTET, load_octet, octet_of, store_octet
+from kmx.kernels.simd.structs import Bytes, Doubles, Integers, struct
 from kmx.kernels.source import Source, read_octet, source_row, weight_of
 from kmx.kernels.subsets import chunks, weights_of
 from kmx.kernels.threads import over_ranges
+from kmx.rows.dense import DenseRows
 
 _ABREAST = 64
 _SAMPLE_PER_CELL = 16
@@ -30,7 +30,7 @@ class Summary(NamedTuple):
         is_exact: Only equal rows share a cell, and no direction was dropped.
     """
 
-    cells: Points
+    cells: DenseRows
     cell_of_row: Labels
     is_exact: bool
 
@@ -53,7 +53,7 @@ class _Tree:
     turned: Doubles
 
 
-def summarize(points: Points, most_cells: int, most_columns: int) -> Summary:
+def summarize(points: DenseRows, most_cells: int, most_columns: int) -> Summary:
     """The same for every seed, so `points.derived` can keep it."""
     flat = _project(points, most_columns) if points.d > most_columns else points
     sample = _sample(flat, _SAMPLE_PER_CELL * most_cells)
@@ -75,7 +75,7 @@ def summarize(points: Points, most_cells: int, most_columns: int) -> Summary:
     return Summary(cells, cell_of_row, False)
 
 
-def _sample(points: Points, most: int) -> Points:
+def _sample(points: DenseRows, most: int) -> DenseRows:
     """All rows, or a fixed draw of them. Evenly spaced rows could follow a pattern."""
     if points.n <= most:
         return points
@@ -83,7 +83,7 @@ def _sample(points: Points, most: int) -> Points:
     return points.subset(rows, None if points.weights is None else points.weights[rows])
 
 
-def _project(points: Points, columns: int) -> Points:
+def _project(points: DenseRows, columns: int) -> DenseRows:
     """The rows along their leading directions, by subspace iteration (Halko et al., 2011)."""
     sample = _sample(points, _ROWS_FOR_DIRECTIONS).rows(slice(None))
     origin = sample.mean(axis=0)
@@ -93,18 +93,18 @@ def _project(points: Points, columns: int) -> Points:
         for _ in range(3):
             basis = np.linalg.qr(sample.T @ np.linalg.qr(sample @ basis).Q).Q
         parts = [(points.rows(chunk) - origin) @ basis for chunk in chunks(points.n, points.d)]
-    return Points(np.concatenate(parts), weights=points.weights)
+    return DenseRows(np.concatenate(parts), weights=points.weights)
 
 
-def _pool(points: Points, groups: Array) -> tuple[Points, Labels]:
+def _pool(points: DenseRows, groups: Array) -> tuple[DenseRows, Labels]:
     """One weighted row for each group that has rows, and each row's number among them."""
     weights = np.bincount(groups, points.weights).astype(np.float64)
     numbers = (np.cumsum(weights > 0, dtype=np.int32) - 1)[groups]
     weights = weights[weights > 0]
-    return Points(cluster_means(points, numbers, len(weights)), weights=weights), numbers
+    return DenseRows(cluster_means(points, numbers, len(weights)), weights=weights), numbers
 
 
-def _grow(sample: Points, most_leaves: int) -> _Tree:
+def _grow(sample: DenseRows, most_leaves: int) -> _Tree:
     """Halve the worst leaves until there are enough, or each holds only equal rows."""
     size, width = 2 * min(most_leaves, sample.n) + 1, sample.source.width
     begin, end, child = np.zeros((3, size), np.int32)

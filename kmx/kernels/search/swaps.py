@@ -7,11 +7,7 @@ from numpy.random import Generator
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.language.helpers import entry, helper, inline_helper
-from kmx.kernels.language.lanes import WIDTH, lane_sum, load, store
-from kmx.kernels.language.structs import Doubles, Integers, struct
 from kmx.kernels.panels import aligned_zeros
-from kmx.kernels.points import Points
 from kmx.kernels.search.layout import (
     BLOCKS,
     MOVES,
@@ -31,6 +27,10 @@ from kmx.kernels.search.moves import (
     refresh,
     sweep,
 )
+from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import WIDTH, lane_sum, load, store
+from kmx.kernels.simd.structs import Doubles, Integers, struct
+from kmx.rows.dense import DenseRows
 
 _HEAT = 0.03
 """The rise in SSE that is accepted at first, on average, as a share of one cluster's SSE."""
@@ -94,7 +94,7 @@ class _Chain:
 
 
 def anneal(
-    points: Points, order: Array, labels: Labels, k: int, rng: Generator, budget: Budget
+    points: DenseRows, order: Array, labels: Labels, k: int, rng: Generator, budget: Budget
 ) -> Annealed:
     """Improve a partition with no empty cluster. Rows near in `order` should be near in space."""
     rows, scale = lay_out(points, order, labels, k)

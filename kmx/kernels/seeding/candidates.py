@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from kmx.kernels.dense.sketch import BYTES, SINGLES, square_limit
+from kmx.kernels.dense.tiles import tile_squares, transpose_tile
 from kmx.kernels.exact import byte_square, exact_square
-from kmx.kernels.language.helpers import helper, inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.seeding.state import Desk, Seeding
+from kmx.kernels.simd.helpers import helper, inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     add_product,
     add_square,
@@ -25,11 +28,8 @@ from kmx.kernels.language.lanes import (
     where,
     zeros,
 )
-from kmx.kernels.language.machine import dot_pairs, reinterpret, scratch
-from kmx.kernels.language.structs import Doubles
-from kmx.kernels.lloyd.sketch import BYTES, SINGLES, square_limit
-from kmx.kernels.lloyd.tiles import tile_squares, transpose_tile
-from kmx.kernels.seeding.state import Desk, Seeding
+from kmx.kernels.simd.machine import dot_pairs, reinterpret, scratch
+from kmx.kernels.simd.structs import Doubles
 from kmx.kernels.source import Source, row_address, weight_of
 
 

@@ -7,8 +7,18 @@ few rows a candidate may be nearer to, and bound its gain, so only those rows ar
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.language.helpers import entry, helper, inline_helper
-from kmx.kernels.language.lanes import (
+from kmx.kernels.dense.narrowing import place_center
+from kmx.kernels.dense.sketch import Panel, note_extremes
+from kmx.kernels.seeding.candidates import (
+    best_candidate,
+    block_weights,
+    candidate_square,
+    compare_candidates,
+    keep_tiles,
+)
+from kmx.kernels.seeding.state import BATCH, RUN, Desk, Seeding, plan_seeding
+from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import (
     WIDTH,
     lane_numbers,
     lane_sum,
@@ -18,19 +28,8 @@ from kmx.kernels.language.lanes import (
     store,
     to_singles,
 )
-from kmx.kernels.language.machine import OCTET, append_set, prefetch, store_octet
-from kmx.kernels.language.structs import Doubles, new_room
-from kmx.kernels.lloyd.narrowing import place_center
-from kmx.kernels.lloyd.sketch import Panel, note_extremes
-from kmx.kernels.points import Points
-from kmx.kernels.seeding.candidates import (
-    best_candidate,
-    block_weights,
-    candidate_square,
-    compare_candidates,
-    keep_tiles,
-)
-from kmx.kernels.seeding.state import BATCH, RUN, Desk, Seeding, plan_seeding
+from kmx.kernels.simd.machine import OCTET, append_set, prefetch, store_octet
+from kmx.kernels.simd.structs import Doubles, new_room
 from kmx.kernels.source import prefetch_row, read_octet, source_row, weight_of
 from kmx.kernels.threads import (
     PHASE,
@@ -42,6 +41,7 @@ from kmx.kernels.threads import (
     serve,
     work_until_paused,
 )
+from kmx.rows.dense import DenseRows
 
 _NEW, _WEIGHING, _COMPARING, _ADOPTING = range(4)
 _DONE = 1  # Why the work has paused.
@@ -49,7 +49,7 @@ _BEST = TALLY  # On the board: the candidate that is adopted.
 _MOST_KEPT_WORDS = 48
 
 
-def spread_rows(points: Points, uniforms: Matrix, power: float) -> Array:
+def spread_rows(points: DenseRows, uniforms: Matrix, power: float) -> Array:
     """The rows that k-means++ picks, given a uniform number per centre and candidate."""
     k, candidates = uniforms.shape
     n, words = points.n, points.sketch.words

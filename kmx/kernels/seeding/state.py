@@ -3,9 +3,11 @@
 from functools import lru_cache
 from typing import Any
 
-from kmx.kernels.language.lanes import WIDTH
-from kmx.kernels.language.machine import OCTET
-from kmx.kernels.language.structs import (
+from kmx.kernels.dense.products import STEP
+from kmx.kernels.dense.sketch import SPARE_CENTERS, Panel, Sketch, plan_panel
+from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.simd.machine import OCTET
+from kmx.kernels.simd.structs import (
     Bytes,
     Doubles,
     Floor,
@@ -15,8 +17,6 @@ from kmx.kernels.language.structs import (
     in_order,
     struct,
 )
-from kmx.kernels.lloyd.products import STEP
-from kmx.kernels.lloyd.sketch import SPARE_CENTERS, Panel, Sketch, plan_panel
 from kmx.kernels.source import Source, padded
 
 RUN = 128  # Rows whose shares are totalled together.

@@ -4,18 +4,18 @@ import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.kernels.exact import exact_square
-from kmx.kernels.language.helpers import entry
-from kmx.kernels.language.lanes import WIDTH, lane, load
-from kmx.kernels.language.machine import (
+from kmx.kernels.partition import own_distances
+from kmx.kernels.simd.helpers import entry
+from kmx.kernels.simd.lanes import WIDTH, lane, load
+from kmx.kernels.simd.machine import (
     append_set,
     lowest_bit,
     pointer_to,
     reinterpret,
 )
-from kmx.kernels.language.structs import Doubles, Integers, Longs, struct
-from kmx.kernels.partition import own_distances
-from kmx.kernels.points import Points
+from kmx.kernels.simd.structs import Doubles, Integers, Longs, struct
 from kmx.kernels.source import Source, padded_rows, read_octet, source_row
+from kmx.rows.dense import DenseRows
 
 # On narrower or fuller rows, Lloyd with bounds can be the quicker.
 _LEAST_COLUMNS, _VALUES_PER_NON_ZERO = 512, 100
@@ -33,14 +33,14 @@ class NonZeros:
     squares: Doubles
 
 
-def non_zeros(points: Points) -> NonZeros | None:
+def non_zeros(points: DenseRows) -> NonZeros | None:
     """The lists of the rows, made once; None unless the rows are wide and mostly zeros."""
     if points.d < _LEAST_COLUMNS or points.n * points.d < _LEAST_VALUES or points.divisor != 1:
         return None
     return points.derived(_list_if_few)
 
 
-def _list_if_few(points: Points) -> NonZeros | None:
+def _list_if_few(points: DenseRows) -> NonZeros | None:
     n, d, sample = points.n, points.d, points.rows(slice(None, None, points.n // 4 + 1))
     if np.count_nonzero(sample != 0) * _VALUES_PER_NON_ZERO > 2 * sample.size:
         return None
@@ -80,7 +80,7 @@ def _list_rows(source: Source, rows: NonZeros, most: int, words: Labels) -> bool
     return True
 
 
-def own_squares(points: Points, labels: Labels, centers: Matrix) -> Vector:
+def own_squares(points: DenseRows, labels: Labels, centers: Matrix) -> Vector:
     """`own_distances` to about twelve digits, which is much quicker for mostly zeros."""
     if (rows := non_zeros(points)) is None:
         return own_distances(points, labels, centers)

@@ -4,19 +4,19 @@ import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.kernels.exact import exact_square, squared_length
-from kmx.kernels.language.helpers import entry, inline_helper
-from kmx.kernels.language.machine import (
+from kmx.kernels.simd.helpers import entry, inline_helper
+from kmx.kernels.simd.machine import (
     OCTET,
     load_octet,
     octet_of,
     pointer_to,
     store_octet,
 )
-from kmx.kernels.language.structs import Doubles, Integers, struct
-from kmx.kernels.points import Points
+from kmx.kernels.simd.structs import Doubles, Integers, struct
 from kmx.kernels.source import NO_DIRECTION, Source, padded_rows, weight_of
 from kmx.kernels.sparse.rows import LEAST_SHARE, NonZeros
 from kmx.kernels.threads import over_ranges
+from kmx.rows.dense import DenseRows
 
 _SMALL = 2**12  # Whole numbers below this give exact sums in any row of under 2**27 columns.
 _UNDERFLOW = 1e-300  # More than all that too small products can lose.
@@ -46,7 +46,9 @@ class _Clusters:
 class SparseSteps:
     """One fit, from the centres `start`. On the sphere, the rows have length 1."""
 
-    def __init__(self, points: Points, rows: NonZeros, start: Matrix, is_spherical: bool) -> None:
+    def __init__(
+        self, points: DenseRows, rows: NonZeros, start: Matrix, is_spherical: bool
+    ) -> None:
         k, self.points, self.rows = len(start), points, rows
         self.clusters = _Clusters(
             k=k,

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from kmx.algorithms.population import PositionSearch
-from kmx.kernels.points import Points
+from kmx.rows.dense import DenseRows
 
 
 @given(
@@ -18,7 +18,7 @@ from kmx.kernels.points import Points
 def test_fitness_and_labels_follow_their_definitions(n, d, k, p, is_weighted):
     rng = np.random.default_rng([n, d, k])
     X, positions = rng.normal(size=(n, d)), rng.random((2, k + is_weighted, d))
-    search = PositionSearch(Points(X), k, p)
+    search = PositionSearch(DenseRows(X), k, p)
     for position, found in zip(positions, search.fitness(positions), strict=True):
         scales = position[k] if is_weighted else 1
         distances = cdist(X * scales, position[:k] * scales)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmx.kernels.points import Points
 from kmx.kernels.search.swaps import Budget, anneal
+from kmx.rows.dense import DenseRows
 from tests import reference
 
 
@@ -15,7 +15,9 @@ def test_the_sse_kept_move_by_move_is_that_of_the_labels(seed, k, d, spread):
     X, weights = rng.normal(size=(n, d)), rng.lognormal(sigma=spread, size=n)
     order = X[:, 0].argsort()
     start = (order.argsort() * k // n).astype(np.int32)
-    finalists, stages = anneal(Points(X, weights=weights), order, start, k, rng, Budget(300.0, 1e9))
+    finalists, stages = anneal(
+        DenseRows(X, weights=weights), order, start, k, rng, Budget(300.0, 1e9)
+    )
     assert all(set(labels) == set(range(k)) for labels in finalists)
     found = [reference.sse(X, labels, weights) for labels in finalists]
     assert stages[-1][1] == pytest.approx(found[0], rel=1e-3, abs=1e-6 * stages[0][1])
@@ -24,7 +26,7 @@ def test_the_sse_kept_move_by_move_is_that_of_the_labels(seed, k, d, spread):
 
 def test_either_limit_of_the_budget_ends_the_search():
     rng = np.random.default_rng(0)
-    points, start = Points(rng.normal(size=(300, 2))), np.arange(300, dtype=np.int32) % 10
+    points, start = DenseRows(rng.normal(size=(300, 2))), np.arange(300, dtype=np.int32) % 10
     distances = [
         anneal(points, np.arange(300), start, 10, rng, budget).stages[-1][0]
         for budget in (Budget(100.0, 1e18), Budget(1e18, 1e6), Budget(2000.0, 1e18))

@@ -1,0 +1,198 @@
+"""A user's function, class or metric, put in the form that the built-in ones have."""
+
+import inspect
+import random
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from kmx.algorithms.starts import START_NAMES, Init, draw_start
+from kmx.core.arrays import Array, Labels
+from kmx.core.clustering import HISTORY_COLUMNS, Clustering
+from kmx.core.errors import InputError, unknown
+from kmx.core.params import Params
+from kmx.metrics import METRICS
+from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
+
+K_NAMES = ("n_clusters", "n_components", "k")
+OUR_SCORES = {"sse", *METRICS}  # Never taken on trust, so that all are scored in the same way.
+METRIC_ARGUMENTS: dict[str, Callable[[Partition], Any]] = {
+    "X": lambda partition: _sealed(partition.points.X),
+    "labels": lambda partition: partition.labels.copy(),
+    "labels_pred": lambda partition: partition.labels.copy(),
+    "y": lambda partition: _sealed(partition.classes),
+    "labels_true": lambda partition: _sealed(partition.classes),
+}
+
+
+class Start(Params):
+    init: Init = "random"
+
+
+class OwnAlgorithm:
+    """`f(X, k, rng, **params)`, or a class with scikit-learn's `fit_predict`."""
+
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        self.is_class = inspect.isclass(target)
+        if not callable(target) or (self.is_class and not hasattr(target, "fit")):
+            raise InputError("Expected a function f(X, k, rng), or a class with a `fit` method.")
+        declared = list(inspect.signature(target).parameters.values())
+        self.takes_anything = any(each.kind is each.VAR_KEYWORD for each in declared)
+        named = [
+            each for each in declared if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+        ]
+        if not self.is_class and len(named) < 3 and len(named) == len(declared):
+            raise InputError("The function must start with three arguments: f(X, k, rng, ...).")
+        self.declared = {each.name: each for each in named[0 if self.is_class else 3 :]}
+        self.k_name = next((name for name in K_NAMES if name in self.declared), None)
+        self.wants_start = not self.is_class and "start" in self.declared
+
+    def takes_k(self, params: dict[str, Any]) -> bool:
+        return not self.is_class or (self.k_name is not None and self.k_name not in params)
+
+    def check(self, params: dict[str, Any]) -> None:
+        supplied = {self.k_name, "random_state"} if self.is_class else {"start"}
+        valid = [name for name in self.declared if name != "start"] + ["init"] * self.wants_start
+        for name in params:
+            if name not in valid and not self.takes_anything:
+                raise unknown("parameter", name, valid, (name,))
+        for name, parameter in self.declared.items():
+            if parameter.default is parameter.empty and name not in {*params, *supplied}:
+                raise InputError(f"The parameter {name!r} has no default. Give it a value.")
+        if self.is_class and self.k_name in params and params[self.k_name] is not None:
+            raise InputError(
+                f"Write `k` for {self.k_name!r}, so that tables show it.", (self.k_name,)
+            )
+        self._init(params)
+
+    def fit(self, points: DenseRows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
+        X, params, init = _sealed(points.X), deepcopy(params), self._init(params)
+        start = None if init is None else draw_start(init, points, k, rng)
+        if self.is_class:
+            return self._fit_class(
+                X, k, _seed_of(rng), params if start is None else params | {"init": start}
+            )
+        if self.wants_start:
+            params["start"] = start
+            if "init" not in self.declared:
+                params.pop("init", None)
+        return _checked(self.target(X, k, rng, **params), X.shape, k)
+
+    def _init(self, params: dict[str, Any]) -> Any:
+        """The kind of shared start to draw, if any."""
+        init = params.get("init", "random" if self.wants_start else None)
+        is_ours = (
+            self.is_class
+            and self.takes_k(params)
+            and (isinstance(init, list) or init in START_NAMES)
+        )
+        return Start.parse({"init": init}).init if self.wants_start or is_ours else None
+
+    def _fit_class(self, X: Array, k: int | None, seed: int, params: dict[str, Any]) -> Clustering:
+        supplied = {self.k_name: k, "random_state": seed}
+        model = self.target(
+            **{name: supplied[name] for name in self.declared if name in supplied} | params
+        )
+        if hasattr(model, "fit_predict"):
+            labels = model.fit_predict(X)
+        else:
+            model.fit(X)
+            labels = model.labels_ if hasattr(model, "labels_") else model.predict(X)
+        labels = np.asarray(labels)
+        if labels.dtype.kind == "i":  # scikit-learn's -1 for noise becomes one more cluster.
+            labels = np.where(labels == -1, labels.max(initial=0) + 1, labels)
+        passes = getattr(model, "n_iter_", None)
+        iterations = int(passes) if isinstance(passes, int | np.integer) else None
+        return _checked(Clustering(labels, iterations=iterations), X.shape, None)
+
+
+def seed_global_generators(seed: int) -> None:
+    """So that code which ignores `rng` still depends on the trial's seed alone."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
+class OwnMetric:
+    """A function of any of `X`, `labels` and `y` that returns a number."""
+
+    def __init__(self, target: Any) -> None:
+        if not callable(target):
+            raise InputError("Expected a function of any of X, labels and y.")
+        declared = inspect.signature(target).parameters.values()
+        for each in declared:
+            is_required = each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
+            if is_required and each.name not in METRIC_ARGUMENTS:
+                raise unknown("argument of a metric", each.name, METRIC_ARGUMENTS)
+        self.target = target
+        self.arguments = [each.name for each in declared if each.name in METRIC_ARGUMENTS]
+        self.needs_classes = bool({"y", "labels_true"} & set(self.arguments))
+
+    def __call__(self, partition: Partition) -> float | None:
+        if self.needs_classes and partition.classes is None:
+            return None
+        value = self.target(**{name: METRIC_ARGUMENTS[name](partition) for name in self.arguments})
+        if value is not None and not isinstance(value, int | float | np.number | np.bool_):
+            raise InputError(f"A metric must return one number, not {type(value).__name__}.")
+        return None if value is None else float(value)
+
+
+def _seed_of(rng: Generator) -> int:
+    return rng.bit_generator.seed_seq.entropy % 2**32  # type: ignore[attr-defined]
+
+
+def _sealed(array: Any) -> Array:
+    """A view that cannot be made writable again, so that no trial can spoil the next one's data."""
+    return np.frombuffer(array.data.toreadonly(), array.dtype).reshape(array.shape)
+
+
+def _checked(returned: Any, shape: tuple[int, ...], k: int | None) -> Clustering:
+    fit = returned if isinstance(returned, Clustering) else Clustering(returned)
+    labels = _checked_labels(fit.labels, shape[0])
+    used, compact = np.unique(labels, return_inverse=True)
+    if k is not None and len(used) > k:
+        raise InputError(f"The labels name {len(used)} clusters, but k is {k}.")
+    centers = None if fit.centers is None else np.array(fit.centers, dtype=float)
+    if centers is not None:
+        if (
+            centers.shape[1:] != shape[1:]
+            or len(centers) <= used[-1]
+            or not np.isfinite(centers).all()
+        ):
+            raise InputError(
+                f"`centers` must hold {shape[1]} finite values for each label from 0 to "
+                f"{used[-1]}, but its shape is {centers.shape}."
+            )
+        centers = centers[used]
+    history = None if fit.history is None else np.array(fit.history, dtype=float)
+    if history is not None and history.shape[1:] != (len(HISTORY_COLUMNS),):
+        raise InputError(f"Each row of `history` must be: {', '.join(HISTORY_COLUMNS)}.")
+    scores = {name: float(value) for name, value in fit.scores.items() if name not in OUR_SCORES}
+    return replace(
+        fit,
+        labels=compact.astype(np.int32),
+        centers=centers,
+        sse=None,
+        history=history,
+        scores=scores,
+    )
+
+
+def _checked_labels(returned: Any, n: int) -> Labels:
+    wanted = f"Return one cluster number per row ({n:,}), or a kmx.Clustering"
+    if returned is None or isinstance(returned, tuple | dict | str):
+        raise InputError(f"{wanted}; got {type(returned).__name__}.")
+    labels = np.asarray(returned)
+    if labels.shape != (n,):
+        raise InputError(f"{wanted}; got the shape {labels.shape}.")
+    if labels.dtype.kind not in "biuf":
+        raise InputError(f"{wanted}; got values such as {labels[0]!r}.")
+    if (bad := ~np.isfinite(labels) | (labels < 0) | (labels != np.floor(labels))).any():
+        row = bad.argmax()
+        raise InputError(f"Labels are whole numbers from 0, but row {row + 1} has {labels[row]}.")
+    return labels.astype(np.int64)
