@@ -28,10 +28,10 @@ def command(
     decimal: data.Decimal = None,
 ) -> None:
     """Put new rows into saved clusters, and print them as CSV."""
-    from kmx.segment.assign import assign
-    from kmx.segment.assignments import Assignments
-    from kmx.segment.model import Model
-    from kmx.segment.options import data_keys
+    from kmx.segmentation.assign import assign
+    from kmx.segmentation.assignments import Assignments
+    from kmx.segmentation.model import Model
+    from kmx.segmentation.options import data_keys
 
     with data.speaking_of_options():
         found = assign(Model.open(model), file, data_keys(context.params))

@@ -11,7 +11,7 @@ from kmx.cli.console import say
 from kmx.cli.data_options import option
 
 if TYPE_CHECKING:
-    from kmx.segment.findings import Findings
+    from kmx.segmentation.findings import Findings
 
 SHOWN_COLUMNS = 30
 SHOWN_ROWS = 15
@@ -62,9 +62,9 @@ def command(
     # The pool starts before the other imports, which it runs beside.
     with DrawingPool() as pool, data.speaking_of_options():
         from kmx.data.spec import parse_spec, source_key
-        from kmx.segment.folder import require_free, write_files
-        from kmx.segment.options import data_keys, parse_k
-        from kmx.segment.sheet import read_sheet
+        from kmx.segmentation.folder import require_free, write_files
+        from kmx.segmentation.options import data_keys, parse_k
+        from kmx.segmentation.sheet import read_sheet
 
         wanted = parse_k(k)
         spec = parse_spec(source_key(file) | data_keys(context.params), Path())
@@ -75,8 +75,8 @@ def command(
         data.say_notes(table.notes)
 
         # After the file has been read, so that a fault in it is reported at once.
-        from kmx.segment.findings import find_clusters
-        from kmx.segment.output import writers
+        from kmx.segmentation.findings import find_clusters
+        from kmx.segmentation.output import writers
 
         findings = find_clusters(table, wanted, algorithm, seed)
         files = writers(findings, pool)
@@ -90,7 +90,7 @@ def command(
 def _print(findings: "Findings") -> None:
     from kmx.cli.console import out
     from kmx.cli.terminal import print_table
-    from kmx.segment.verdict import choice_table
+    from kmx.segmentation.verdict import choice_table
 
     if findings.choice:
         print_table(choice_table(findings.choice, len(findings.grouping.labels)))

@@ -26,7 +26,7 @@ BelowLimit = Annotated[str | None, option("HOW", "For cells such as <0.01 or ND:
 
 @contextmanager
 def speaking_of_options() -> Iterator[None]:
-    from kmx.segment.options import as_options
+    from kmx.segmentation.options import as_options
 
     try:
         yield
@@ -35,7 +35,7 @@ def speaking_of_options() -> Iterator[None]:
 
 
 def say_notes(notes: Iterable[str]) -> None:
-    from kmx.segment.options import as_options
+    from kmx.segmentation.options import as_options
 
     for note in notes:
         say(as_options(note))

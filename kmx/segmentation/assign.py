@@ -17,8 +17,8 @@ from kmx.data.spec import DataSpec, parse_spec, source_key
 from kmx.data.table import Table
 from kmx.kernels.partition import as_measured, nearest
 from kmx.rows.dense import DenseRows
-from kmx.segment.model import Model
-from kmx.segment.sheet import Sheet, as_table
+from kmx.segmentation.model import Model
+from kmx.segmentation.sheet import Sheet, as_table
 
 SPELLINGS = {
     "EUR": "€", "USD": "$", "GBP": "£", "￥": "¥", "lbs": "lb", "L": "l", "μ": "µ", "u": "µ",

@@ -15,7 +15,7 @@ from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.files import as_spreadsheet_text
 from kmx.data.cells import Cell, any_number, as_typed
 from kmx.data.table import Block, as_cells
-from kmx.segment.sheet import Sheet
+from kmx.segmentation.sheet import Sheet
 
 MAY_BE_FORMULA = r"^[=+@\t\r]|^-($|\D|.*[^\d.,])"
 DATE_FORMATS = {

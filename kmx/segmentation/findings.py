@@ -20,10 +20,10 @@ from kmx.kernels.partition import nearest
 from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import EXACT_ROWS
 from kmx.rows.dense import DenseRows
-from kmx.segment.choice import Choice, choose_k, score
-from kmx.segment.fit import Fit, fit_clusters
-from kmx.segment.sheet import Sheet
-from kmx.segment.verdict import choice_verdict
+from kmx.segmentation.choice import Choice, choose_k, score
+from kmx.segmentation.fit import Fit, fit_clusters
+from kmx.segmentation.sheet import Sheet
+from kmx.segmentation.verdict import choice_verdict
 
 SEPARATING_COLUMNS = 5
 BORDERLINE_SILHOUETTE = 0.1

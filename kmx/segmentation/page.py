@@ -18,11 +18,11 @@ from kmx.report.figures.profile import Profile
 from kmx.report.figures.silhouettes import Silhouettes
 from kmx.report.page import MOST_ROWS, Item, Note, Section, write_page
 from kmx.report.pool import DrawingPool
-from kmx.segment.choice import Choice
-from kmx.segment.findings import Findings
-from kmx.segment.fit import SPSS
-from kmx.segment.options import as_options
-from kmx.segment.verdict import choice_table
+from kmx.segmentation.choice import Choice
+from kmx.segmentation.findings import Findings
+from kmx.segmentation.fit import SPSS
+from kmx.segmentation.options import as_options
+from kmx.segmentation.verdict import choice_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,10 +12,10 @@ from kmx.core.json_text import plain
 from kmx.core.params import Params
 from kmx.data.prepare import Scaling
 from kmx.data.spec import READING_KEYS
-from kmx.segment.sheet import Sheet
+from kmx.segmentation.sheet import Sheet
 
 if TYPE_CHECKING:
-    from kmx.segment.fit import Fit
+    from kmx.segmentation.fit import Fit
 
 FORMAT = "kmx cluster model"
 FORMAT_VERSION = 2

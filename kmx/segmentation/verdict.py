@@ -3,7 +3,7 @@
 from dataclasses import astuple
 
 from kmx.analysis.table import Table
-from kmx.segment.choice import DRAWS, STABLE, Choice
+from kmx.segmentation.choice import DRAWS, STABLE, Choice
 
 COLUMNS = ("k", "silhouette", "Calinski-Harabasz", "gap", "gap error", "stability")
 RULE = (

@@ -4,8 +4,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 from kmx.data.dataset import Dataset
-from kmx.segment.choice import choose_k
-from kmx.segment.verdict import choice_verdict
+from kmx.segmentation.choice import choose_k
+from kmx.segmentation.verdict import choice_verdict
 
 
 def choose(X, ks=None):

@@ -15,7 +15,7 @@ from kmx.experiment.run import run_in_memory
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
 from kmx.rows.dense import DenseRows
-from kmx.segment.valleys import is_skewed, valleys
+from kmx.segmentation.valleys import is_skewed, valleys
 from kmx.store.records import Cell
 from kmx.store.results import Results
 

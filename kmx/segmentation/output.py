@@ -7,11 +7,11 @@ from typing import IO, Any
 
 from kmx.core.json_text import to_json
 from kmx.report.pool import DrawingPool
-from kmx.segment.assignments import Assignments, write_rows
-from kmx.segment.findings import Findings
-from kmx.segment.model import Model
-from kmx.segment.options import as_options
-from kmx.segment.page import start_report
+from kmx.segmentation.assignments import Assignments, write_rows
+from kmx.segmentation.findings import Findings
+from kmx.segmentation.model import Model
+from kmx.segmentation.options import as_options
+from kmx.segmentation.page import start_report
 
 FORMAT_VERSION = 1
 

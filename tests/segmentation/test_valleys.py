@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from kmx.segment.valleys import is_skewed, valleys
+from kmx.segmentation.valleys import is_skewed, valleys
 
 
 def test_an_empty_valley_has_the_binomial_chance():
