@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Labels, Matrix
+from kmx.data.limits import dense
 from kmx.data.recipes import RECIPES
 
 RECIPE_STREAM = 1  # Keeps a recipe's draws apart from the algorithm's, which has the same seed.
@@ -20,7 +22,9 @@ class Dataset:
     Result folders store these fields, so each is an array or a plain value, and has a default.
 
     Attributes:
-        values: The prepared rows times `divisor`, as uint8, float32 or float64 in C order.
+        values: The prepared rows times `divisor`, as uint8, float32 or float64: an array in C
+            order, or a CSR array with sorted indices and no duplicates or stored zeros.
+        sparse: Whether the user asked for `X` as a CSR array.
         y: Each row's true class, if known.
         ids: Each row's name, if the table has an identifier.
         row_numbers: Each row's number in its file. Left out, the rows count from 1.
@@ -32,7 +36,7 @@ class Dataset:
         recipe: The `name` and `params` of the recipe that draws each seed's data from these.
     """
 
-    values: Array
+    values: Array | csr_array
     columns: list[str]
     name: str = ""
     divisor: float = 1.0
@@ -46,11 +50,16 @@ class Dataset:
     caveat: str = ""
     notes: list[str] = field(default_factory=list)
     recipe: dict[str, Any] | None = None
+    sparse: bool = False
 
     @cached_property
     def X(self) -> Array:
-        """The prepared rows."""
-        return self.values if self.divisor == 1 else self.values / self.divisor
+        """The prepared rows: dense, unless the key `sparse` was given."""
+        if self.sparse:
+            X = csr_array(self.values)
+        else:
+            X = dense(self.values, self.name, "Give `sparse: true` to get a SciPy CSR array.")
+        return X if self.divisor == 1 else X / self.divisor
 
     @cached_property
     def class_names(self) -> Array:
@@ -66,6 +75,10 @@ class Dataset:
         """A hash of all that can change a trial: not of names, paths or the file's layout."""
         form = (self.values.shape, self.values.dtype.str, self.divisor, self.recipe)
         content = hashlib.sha256(repr((form, list(self.levels.values()))).encode())
+        content.update(b"sparse" * self.sparse)
+        if issparse(self.values):
+            for positions in (self.values.indptr, self.values.indices):
+                content.update(positions.astype(np.int64).data)
         content.update(self.values.data)
         if self.classes is not None:
             content.update(self.classes.data)

@@ -18,7 +18,9 @@ from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
 
-def load(spec: DataSpec, *, nominal: bool = False, content: Table | None = None) -> Dataset:
+def load(
+    spec: DataSpec, *, nominal: bool = False, content: Table | Dataset | None = None
+) -> Dataset:
     """Read the data, unless `content` already holds them, and prepare them.
 
     With `nominal`, text columns become codes and gaps stay NaN.
@@ -34,6 +36,7 @@ def load(spec: DataSpec, *, nominal: bool = False, content: Table | None = None)
         k=spec.k or data.k or len(data.class_names) or None,
         caveat=data.caveat or spec.caveat or "",
         recipe=spec.recipe,
+        sparse=spec.sparse,
     )
 
 
@@ -45,7 +48,7 @@ def take(content: Table | Dataset, spec: DataSpec, **options: Any) -> Extract:
     if isinstance(content, Table):
         found = extract(content, spec, **options)
     else:
-        count = len(content.values)
+        count = content.values.shape[0]
         found = Extract(content, np.arange(count), np.ones(count, bool))
     if spec.labels is not None:
         found.data = replace(found.data, y=_labels(spec, len(found.rows))[found.kept])

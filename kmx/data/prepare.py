@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
 from kmx.data.dataset import Dataset
+from kmx.data.limits import dense
 from kmx.data.table import rows_per_block
 
 LARGEST, SMALLEST = 1e135, 1e-135
@@ -24,6 +26,11 @@ def prepare(data: Dataset, scale: str, file: str) -> Dataset:
     """Check the values, and scale them as the key `scale` says."""
     if data.values.dtype == np.uint8 and scale == "none":
         return data
+    if issparse(data.values):
+        if scale in ("none", "auto"):  # The readers have checked its values.
+            return data
+        remedy = f"`scale: {scale}` would fill in its zeros: remove it."
+        data = replace(data, values=dense(data.values, file, remedy))
     low, high = column_ranges(data.values)
     require_usable(data, low, high, scale, file)
     notes = list(data.notes)

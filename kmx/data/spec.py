@@ -57,6 +57,7 @@ class DataSpec(Params):
         "error", description="What to do with cells such as <0.01 or ND."
     )
     scale: Scale = Field("none", description="How to scale the columns.")
+    sparse: bool = Field(False, description="Give your own code the rows as a SciPy CSR array.")
     k: int | None = Field(None, ge=1, description="The number of clusters for these data.")
     caveat: Literal["stand-in", "simulated"] | None = Field(
         None, description="Marks every verdict on these data."

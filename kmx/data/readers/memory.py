@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kmx.core.errors import InputError
+from kmx.data.dataset import Dataset
 from kmx.data.readers.arrays import array_table
 from kmx.data.table import Table
 
@@ -32,6 +34,15 @@ def read_array(values: Any, name: str) -> Table:
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Make them equal.") from None
     return array_table(array, name)
+
+
+def read_sparse(matrix: Any, name: str) -> Dataset:
+    values = csr_array(matrix, dtype=np.float32 if matrix.dtype == "f4" else float, copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    if not np.isfinite(values.data).all():
+        raise InputError(f"{name} holds a value that is not a finite number. Correct it.")
+    return Dataset(values, [f"x{at + 1}" for at in range(values.shape[1])])
 
 
 def _cells(column: Any) -> Any:

@@ -12,7 +12,8 @@ class Bootstrap(Recipe):
 
     def draw(self, base: Dataset | None, rng: Generator) -> Dataset:
         base = required(base)
-        rows = np.sort(rng.integers(len(base.values), size=len(base.values)))
+        count = base.values.shape[0]
+        rows = np.sort(rng.integers(count, size=count))
         return replace(
             base,
             values=base.values[rows],
