@@ -61,8 +61,9 @@ def command(
 
     # The pool starts before the other imports, which it runs beside.
     with DrawingPool() as pool, data.speaking_of_options():
+        from kmx.core.output_folder import write_folder
         from kmx.data.spec import parse_spec, source_key
-        from kmx.segmentation.folder import require_free, write_files
+        from kmx.segmentation.folder import FILES, require_free
         from kmx.segmentation.options import data_keys, parse_k
         from kmx.segmentation.sheet import read_sheet
 
@@ -80,8 +81,10 @@ def command(
 
         findings = find_clusters(table, wanted, algorithm, seed)
         files = writers(findings, pool)
-        write_files(folder, files, require_free(folder, inputs))
+        kept = write_folder(folder, files, replaces=FILES)
     _print(findings)
+    for note in kept:
+        say(note)
     say(f"Wrote {', '.join(files)} to {folder}")
     if len(table.found.rows) >= SPREADSHEET_ROWS:
         say(f"A spreadsheet shows only the first {SPREADSHEET_ROWS:,} lines of assignments.csv.")

@@ -21,13 +21,17 @@ def replacing(target: Path) -> Iterator[Path]:
         yield draft
         draft.replace(target)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {target}: {error.strerror}. Check that the disk has room, that the "
-            "folder is writable and that no spreadsheet holds the file open, then try again."
-        ) from None
+        raise cannot_write(target, error) from None
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def cannot_write(target: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {target}: {error.strerror}. Check that the disk has room, that the "
+        "folder is writable and that no spreadsheet holds the file open, then try again."
+    )
 
 
 def spreadsheet_encoding(text: str) -> str:

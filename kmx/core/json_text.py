@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.files import replacing
-
 
 def plain(value: Any) -> Any:
     """`value` in JSON's own types. NaN and infinity, which JSON lacks, become None."""
@@ -25,8 +23,3 @@ def plain(value: Any) -> Any:
 
 def to_json(value: Any) -> str:
     return json.dumps(plain(value), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-def write_json(target: Path, value: Any) -> None:
-    with replacing(target) as draft:
-        draft.write_text(to_json(value), encoding="utf-8")

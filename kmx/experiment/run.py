@@ -1,6 +1,7 @@
 """A whole run: plan, execute what is not stored, export."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -8,21 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from kmx.analysis.claims import judge_claims, parse_claim
-from kmx.analysis.views import TABLES, parse_view
+from kmx.analysis.views import TABLES, configured_tables, parse_view
 from kmx.core.errors import InputError, within
-from kmx.core.json_text import write_json
+from kmx.core.json_text import to_json
+from kmx.core.output_folder import set_aside, write_folder
 from kmx.experiment.config import Source, from_mapping
 from kmx.experiment.execute import execute, workers_for
 from kmx.experiment.pending import Pending, find_pending
 from kmx.experiment.plan import LEFT_OUT, Plan, make_plan
 from kmx.experiment.user_code.reads import as_stored
 from kmx.experiment.worker import Done
-from kmx.report.exports import TABLES as TABLES_FOLDER
-from kmx.report.exports import exported_files, write_tables
+from kmx.report.exports import table_files
 from kmx.report.figures import FIGURES
 from kmx.store.database import Database
-from kmx.store.export import export
-from kmx.store.folder import claimed, drop_superseded, set_aside
+from kmx.store.export import exported
+from kmx.store.folder import claimed
 from kmx.store.records import Study
 from kmx.store.results import Results
 
@@ -34,9 +35,10 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
 
 
 class Listener:
-    """Hears how a run is going. This one says nothing."""
+    """Hears how a run is going. This one only passes its notes on, as warnings."""
 
-    def note(self, text: str) -> None: ...
+    def note(self, text: str) -> None:
+        warnings.warn(text, RuntimeWarning, stacklevel=2)
 
     def starting(self, pending: Pending) -> None: ...
 
@@ -99,25 +101,22 @@ def run_plan(
             earlier = {pair for pair in database.cpus() if pair[0] not in pending.outdated}
             study = _naming_cpus(plan, cpus | earlier)
             if not database.shows(study) or pending.work:  # The first also finds any damage.
-                if folder:
-                    set_aside(folder, exported_files(folder))
+                for note in set_aside(folder) if folder else ():  # The run may not finish.
+                    listener.note(note)
                 database.save_study(study, plan.datasets, cpus, forget=pending.outdated)
             listener.starting(pending)
             execute(pending.work, pool, record)
-        return _conclude(Results(database, plan.datasets), folder)
+        return _conclude(Results(database, plan.datasets), folder, listener)
 
 
-def _conclude(results: Results, folder: Path | None) -> Finished:
+def _conclude(results: Results, folder: Path | None, listener: Listener) -> Finished:
     """Judge the claims unless their verdicts are stored, and write the folder's tables."""
-    verdicts = results.database.verdicts()
-    if folder and (verdicts is None or not any(folder.glob(f"{TABLES_FOLDER}/*"))):
-        write_tables(results, folder)
-    if verdicts is None:
+    if (verdicts := results.database.verdicts()) is None:
         results.database.save_verdicts(verdicts := judge_claims(results))
     if folder:
-        write_json(folder / "claims.json", verdicts)
-        export(results, folder)
-        drop_superseded(folder, exported_files(folder))
+        files = exported(results) | {"claims.json": to_json(verdicts).encode()}
+        for note in write_folder(folder, files | table_files(configured_tables(results))):
+            listener.note(note)
     return Finished(results, verdicts)
 
 

@@ -1,65 +1,35 @@
-"""The files under figures/ and tables/, whose names show that kmx wrote them."""
+"""The files under figures/ and tables/, by name."""
 
 import hashlib
 import re
 import unicodedata
-from collections.abc import Container, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 from kmx.analysis.table import Table
-from kmx.analysis.views import configured_tables
-from kmx.core.errors import InputError
-from kmx.core.files import replacing, spreadsheet_encoding
+from kmx.core.files import spreadsheet_encoding
 from kmx.report.drawing import Drawing
 from kmx.report.formats import render
-from kmx.store.results import Results
 
 FIGURES, TABLES = "figures", "tables"
 LONGEST_SLUG = 60
-SUFFIXES = (".png", ".pdf", ".csv")
 
 
-def write_tables(results: Results, folder: Path) -> set[Path]:
-    """Save the config's `tables:` in a result folder."""
-    return save_tables(configured_tables(results), folder)
+def table_files(tables: Iterable[Table]) -> dict[str, bytes]:
+    return _named(TABLES, ((t.title, {".csv": _csv(t)}) for t in tables if t.rows))
 
 
-def save_tables(tables: Iterable[Table], folder: Path) -> set[Path]:
-    return _save(folder / TABLES, ((t.title, {".csv": _csv(t)}) for t in tables if t.rows))
+def figure_files(drawings: Iterable[Drawing]) -> dict[str, bytes]:
+    return _named(FIGURES, ((d.title, {".png": d.png, ".pdf": d.pdf}) for d in drawings))
 
 
-def save_drawings(drawings: Iterable[Drawing], folder: Path) -> set[Path]:
-    return _save(folder / FIGURES, ((d.title, {".png": d.png, ".pdf": d.pdf}) for d in drawings))
-
-
-def exported_files(folder: Path) -> list[Path]:
-    """The figures and tables that kmx wrote in a result folder, and no other file."""
-    return list(filter(_is_ours, [*folder.glob(f"{FIGURES}/*"), *folder.glob(f"{TABLES}/*")]))
-
-
-def remove_exports(folder: Path, keep: Container[Path] = ()) -> None:
-    for path in exported_files(folder):
-        if path not in keep:
-            try:
-                path.unlink()
-            except OSError as error:
-                raise InputError(
-                    f"Cannot remove the outdated {path}: {error.strerror}. Close any program that "
-                    "holds it open, then try again."
-                ) from None
-
-
-def _save(folder: Path, exports: Iterable[tuple[str, dict[str, bytes]]]) -> set[Path]:
+def _named(folder: str, exports: Iterable[tuple[str, dict[str, bytes]]]) -> dict[str, bytes]:
     """Each export is a title, and the content for each suffix."""
-    written: set[Path] = set()
+    files: dict[str, bytes] = {}
     stems: set[str] = set()
     for title, contents in exports:
         stems.add(stem := _stem(title, stems))
-        for suffix, content in contents.items():
-            written.add(path := folder / f"{stem}{suffix}")
-            with replacing(path) as draft:
-                draft.write_bytes(content)
-    return written
+        files |= {f"{folder}/{stem}{suffix}": content for suffix, content in contents.items()}
+    return files
 
 
 def _csv(table: Table) -> bytes:
@@ -80,8 +50,3 @@ def _stem(title: str, taken: set[str]) -> str:
 
 def _sealed(slug: str) -> str:
     return f"{slug}-{hashlib.sha256(b'kmx' + slug.encode(errors='replace')).hexdigest()[:6]}"
-
-
-def _is_ours(path: Path) -> bool:
-    sealed = path.stem == _sealed(path.stem.rpartition("-")[0])
-    return sealed and path.suffix in SUFFIXES and path.is_file()

@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from kmx.analysis.table import Table
-from kmx.core.errors import InputError
-from kmx.core.files import replacing
 from kmx.report.drawing import Drawing, Picture
 from kmx.report.formats import numeric_columns, shown
 
@@ -18,7 +16,6 @@ MOST_ROWS = 500
 MOST_COLUMNS = 60
 LONGEST_UNWRAPPED = 44
 HEADING_ROWS = 5  # The room that a table's heading and notes take.
-SIGNATURE = b'<meta name="generator" content="kmx">'
 
 
 @dataclass(frozen=True)
@@ -44,14 +41,6 @@ class Section:
     open_rows: float = math.inf
 
 
-def require_replaceable(target: Path) -> None:
-    """Refuse, before the work of drawing, to write over a page that is not ours."""
-    if target.is_file():
-        with target.open("rb") as file:
-            if SIGNATURE not in file.read(1000):
-                raise InputError(f"{target} was not written by kmx. Move it away, then try again.")
-
-
 def write_page(
     target: Path,
     title: str,
@@ -70,8 +59,7 @@ def write_page(
         opening=[_prepare(item, drawings) for item in opening],
         sections=[(s.heading, list(_prepare_section(s, drawings))) for s in sections if s.items],
     )
-    with replacing(target) as draft:
-        draft.write_text(text, encoding="utf-8", errors="replace")
+    target.write_text(text, encoding="utf-8", errors="replace")
 
 
 def _prepare_section(

@@ -12,13 +12,13 @@ from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
+from kmx.core.output_folder import Content, write_folder
 from kmx.core.wording import counted
-from kmx.report.exports import exported_files, remove_exports, save_drawings, save_tables
+from kmx.report.exports import FIGURES, TABLES, figure_files, table_files
 from kmx.report.gallery import RANKS, SUMMARY, start_figures
 from kmx.report.methods import algorithm_table, methods_paragraph, metric_table
-from kmx.report.page import Item, Note, Section, require_replaceable, write_page
+from kmx.report.page import Item, Note, Section, write_page
 from kmx.report.pool import DrawingPool
-from kmx.store.folder import drop_superseded
 from kmx.store.records import FAILED, MISSING, OK, REFUSED
 from kmx.store.results import Results
 
@@ -30,16 +30,17 @@ FEW_CLAIMS = 3
 def write_report(folder: Path, pool: DrawingPool, baseline: str | None = None) -> list[str]:
     """Write report.html, figures/ and tables/. Returns any warnings."""
     results = Results.open(folder)
-    require_replaceable(folder / PAGE_NAME)
     sections, opening = _sections(results, pool, baseline), _gaps(results)
     tables = [item for section in sections for item in section.items if isinstance(item, Table)]
     drawings = pool.finish()
-    written = save_drawings(drawings.values(), folder) | save_tables(tables, folder)
-    if not (lacking := results.lacking_data()):  # Else an earlier figure could not be made again.
-        remove_exports(folder, keep=written)
-    write_page(folder / PAGE_NAME, results.study.title, opening, sections, drawings)
-    drop_superseded(folder, exported_files(folder))
-    return [*(note.text for note in opening), *lacking]
+    files: dict[str, Content] = {
+        **figure_files(drawings.values()),
+        **table_files(tables),
+        PAGE_NAME: lambda path: write_page(path, results.study.title, opening, sections, drawings),
+    }
+    lacking = results.lacking_data()  # Then an earlier figure could not be made again, and stays.
+    kept = write_folder(folder, files, [] if lacking else [f"{FIGURES}/*", f"{TABLES}/*"])
+    return [*(note.text for note in opening), *lacking, *kept]
 
 
 def _sections(results: Results, pool: DrawingPool, baseline: str | None) -> list[Section]:

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Vector
-from kmx.core.files import as_spreadsheet_text, replacing, spreadsheet_encoding
-from kmx.core.json_text import write_json
+from kmx.core.files import as_spreadsheet_text, spreadsheet_encoding
+from kmx.core.json_text import to_json
+from kmx.core.output_folder import Content
 from kmx.store.database import FORMAT_VERSION
 from kmx.store.records import OK, UNFINISHED, Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
@@ -20,15 +22,18 @@ FIXED_COLUMNS = ("dataset", "algorithm", "k", "seed", "status")
 ROWS_AT_A_TIME = 50_000
 
 
-def export(results: Results, folder: Path) -> None:
+def exported(results: Results) -> dict[str, Content]:
+    """The files, by name."""
     study, summary = results.study, summary_rows(results)
-    write_json(folder / "manifest.json", {"format_version": FORMAT_VERSION, **study.to_record()})
-    write_json(folder / "summary.json", summary)
     header = run_columns(study)
     encoding = spreadsheet_encoding(str([header, *map(coordinates, study.cells)]))
     cells = ([*map(as_spreadsheet_text, row.values())] for row in summary)
-    _write_csv(folder / "summary.csv", list(summary[0]), cells, encoding)
-    _write_csv(folder / "runs.csv", header, run_rows(results, as_spreadsheet_text), encoding)
+    return {
+        "manifest.json": to_json({"format_version": FORMAT_VERSION, **study.to_record()}).encode(),
+        "summary.json": to_json(summary).encode(),
+        "summary.csv": partial(_write_csv, list(summary[0]), cells, encoding),
+        "runs.csv": partial(_write_csv, header, run_rows(results, as_spreadsheet_text), encoding),
+    }
 
 
 def cell_columns(study: Study) -> list[str]:
@@ -80,9 +85,9 @@ def _numbers(values: Vector) -> list[Any]:
 
 
 def _write_csv(
-    target: Path, header: list[str], rows: Iterable[Sequence[Any]], encoding: str
+    header: list[str], rows: Iterable[Sequence[Any]], encoding: str, target: Path
 ) -> None:
-    with replacing(target) as draft, draft.open("w", newline="", encoding=encoding) as file:
+    with target.open("w", newline="", encoding=encoding) as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_spreadsheet_text, header))
         writer.writerows(rows)

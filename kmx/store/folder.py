@@ -1,8 +1,7 @@
-"""A result folder: one run at a time, and no file in it that is out of date."""
+"""A result folder: one run at a time."""
 
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,7 +10,6 @@ from kmx.core.errors import InputError
 from kmx.store.database import FILE_NAME
 
 DERIVED = ("runs.csv", "summary.csv", "summary.json", "claims.json", "manifest.json", "report.html")
-OUTDATED = "outdated"
 
 
 @contextmanager
@@ -37,30 +35,6 @@ def claimed(folder: Path) -> Iterator[None]:
             f"Cannot write to {folder}: {error.strerror}. Choose another folder with --out."
         ) from None
     try:
-        for name in DERIVED:  # Drafts that a killed run left behind.
-            for draft in folder.glob(f".[0-9]*.{name}"):
-                draft.unlink()
         yield
     finally:
         lock.release()
-
-
-def set_aside(folder: Path, views: Iterable[Path]) -> None:
-    """Move the tables and `views` out of sight before the trials change: the run may not finish."""
-    for path, aside in _with_places_aside(folder, views):
-        with suppress(OSError):  # A file that a spreadsheet holds open must not stop the run.
-            aside.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(aside)
-
-
-def drop_superseded(folder: Path, views: Iterable[Path]) -> None:
-    """Remove what was set aside and has a successor. An earlier report waits for a new one."""
-    for _, aside in _with_places_aside(folder, views):
-        with suppress(OSError):
-            aside.unlink()
-            os.removedirs(aside.parent)
-
-
-def _with_places_aside(folder: Path, views: Iterable[Path]) -> list[tuple[Path, Path]]:
-    paths = [*(folder / name for name in DERIVED), *views]
-    return [(path, folder / OUTDATED / path.relative_to(folder)) for path in paths if path.exists()]

@@ -148,12 +148,11 @@ def test_a_partial_run_says_so_at_the_top(tmp_path, lost, count):
     assert page_of(tmp_path).index("partial") < page_of(tmp_path).index("<h2>")
 
 
-def test_somebody_elses_page_is_left_alone(tmp_path):
+def test_somebody_elses_page_is_kept(tmp_path):
     run({"dataset": "iris", "algorithm": "kmeans", "repeats": 1}, tmp_path)
     (tmp_path / "report.html").write_text("mine")
-    with pytest.raises(InputError, match="not written by kmx"):
-        write_report(tmp_path)
-    assert page_of(tmp_path) == "mine"
+    assert "report.html" in write_report(tmp_path)[0]
+    assert page_of(tmp_path / "kept") == "mine"
 
 
 def test_the_command_needs_a_result_folder(kmx_command):

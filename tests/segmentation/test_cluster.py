@@ -186,7 +186,7 @@ def test_only_its_own_unchanged_files_are_replaced(cluster, cases):
     (folder / "centers.csv").write_text("my notes")
     with pytest.raises(kmx.InputError, match="has changed"):
         cluster(cases / "21_fit.csv", "-k", 3)
-    (folder / ".kmx-cluster.json").unlink()
+    (folder / ".kmx-files.json").unlink()
     with pytest.raises(kmx.InputError, match="is not from"):
         cluster(cases / "21_fit.csv", "-k", 3)
     assert (folder / "centers.csv").read_text() == "my notes"

@@ -78,8 +78,8 @@ def test_a_folder_that_cannot_be_written_is_named(config):
         run(write(shadowed, config.read_text()))
 
 
-def test_a_table_held_open_by_a_spreadsheet_loses_no_trials(config, monkeypatch):
-    replace = Path.replace
+def test_a_table_held_open_by_a_spreadsheet_changes_nothing(config, monkeypatch):
+    replace, before = Path.replace, contents(config.with_name("out"))
 
     def as_on_windows(source, target):
         if "runs.csv" in (source.name, target.name):
@@ -89,5 +89,6 @@ def test_a_table_held_open_by_a_spreadsheet_loses_no_trials(config, monkeypatch)
     with monkeypatch.context() as patch, pytest.raises(InputError, match=r"runs.csv.*spreadsheet"):
         patch.setattr(Path, "replace", as_on_windows)
         run(config, "repeats=5")
-    assert run(config, "repeats=5").fitted == 0
+    assert contents(config.with_name("out")) == before
+    assert run(config, "repeats=5").fitted == 2
     assert len(rows_of(config.with_name("out"))) == 5

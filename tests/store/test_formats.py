@@ -12,9 +12,10 @@ from typer.testing import CliRunner
 
 import kmx
 from kmx.cli.app import app
+from kmx.core.output_folder import write_folder
 from kmx.store.codec import unpack_labels
 from kmx.store.database import FORMAT_VERSION, Database
-from kmx.store.export import export
+from kmx.store.export import exported
 from kmx.store.results import Results
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -26,7 +27,7 @@ def folder(request, tmp_path):
 
 
 def test_the_store_gives_the_table_that_was_written_from_it(folder, tmp_path):
-    export(Results.open(folder), tmp_path / "again")
+    write_folder(tmp_path / "again", exported(Results.open(folder)))
     then, now = (pd.read_csv(place / "runs.csv") for place in (folder, tmp_path / "again"))
     pd.testing.assert_frame_equal(now[then.columns], then)
 
@@ -56,5 +57,9 @@ def test_a_new_run_in_it_keeps_the_earlier_trials(folder):
     before = Results.open(folder)
     cell = before.study.cells[0]
     labels = before.labels(cell, 0)
-    assert len(kmx.run({"dataset": "zoo", "algorithm": "kmeans"}, folder).runs) == 10
+    edited = (folder / "summary.csv").read_bytes() + b"my remark"
+    (folder / "summary.csv").write_bytes(edited)
+    with pytest.warns(RuntimeWarning, match=r"Kept in .*summary.csv"):
+        assert len(kmx.run({"dataset": "zoo", "algorithm": "kmeans"}, folder).runs) == 10
+    assert (folder / "kept" / "summary.csv").read_bytes() == edited
     assert np.array_equal(unpack_labels(Database(folder).trial(cell.key, 0).labels), labels)

@@ -9,8 +9,9 @@ import yaml
 
 from kmx.analysis.claims import judge_claims
 from kmx.analysis.views import configured_tables, parse_view
+from kmx.core.output_folder import write_folder
 from kmx.experiment.run import run_in_memory
-from kmx.report.exports import save_tables
+from kmx.report.exports import table_files
 from kmx.report.figures import FIGURES
 from tests.tasks.motors.motor_tables import motors_of, six_motors, table_text
 
@@ -28,7 +29,7 @@ def test_eight_claims_hold_and_three_fail(study):
 
 
 def test_exported_equivalents_read_back_as_motors_with_the_same_limit(study, tmp_path):
-    save_tables(configured_tables(study)[:1], tmp_path)
+    write_folder(tmp_path, table_files(configured_tables(study)[:1]))
     (path,) = tmp_path.glob("tables/equivalents*.csv")
     header, *rows = csv.reader(path.read_text("utf-8-sig").splitlines())
     rows = [row for row in rows if row[header.index("algorithm")] == "weighted"]
