@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from kmx.analysis.grid import Entry, Grid, caveats
-from kmx.analysis.keyed import grouped
 from kmx.analysis.samples import gaps_text
 from kmx.analysis.significance import ALPHA, EXACT, NO_TEST, Difference, compare, corrected
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.errors import InputError
+from kmx.core.groups import grouped
 from kmx.core.wording import listed
 
 WIN, TIE, LOSS = "win", "tie", "loss"

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from kmx.analysis.keyed import grouped
 from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.samples import UNDEFINED, Sample, gaps_in, is_timing, pooled, sample_of
 from kmx.analysis.significance import differences
+from kmx.core.groups import grouped
 from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results
 from kmx.store.statistics import describe

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from kmx.analysis.keyed import grouped
+from kmx.core.groups import grouped
 from kmx.store.records import Cell, Study
 
 

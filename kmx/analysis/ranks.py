@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from kmx.analysis.grid import Entry, Grid, best_of, caveats
-from kmx.analysis.keyed import grouped
 from kmx.analysis.rounding import stated
 from kmx.analysis.significance import ALPHA, Difference, corrected, differences, ranks, signed_rank
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.errors import Refused
+from kmx.core.groups import grouped
 from kmx.core.wording import counted, listed
 
 FEWEST_SETS = 2

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
-from kmx.analysis.keyed import grouped
 from kmx.core.errors import InputError, Refused, unknown
+from kmx.core.groups import grouped
 from kmx.store.records import Cell, coordinates
 
 Where = dict[str, Any]

@@ -25,7 +25,7 @@ class PValue(float):
     """A probability, shown to three decimals."""
 
 
-BEST, CLOSE = "best", "close"
+BEST, CLOSE, UNTESTED = "best", "close", "untested"
 
 Value = str | int | float | bool | Estimate | None
 
@@ -37,7 +37,8 @@ class Table:
     Attributes:
         notes: Sentences shown under the table.
         best: The (row, column) positions to mark as best.
-        close: Those that the tests do not show to be worse than the best.
+        close: Those that were tested, and not shown to be worse.
+        untested: Those for which no test was, or could be, run. The rest were shown to be worse.
         keys: How many leading columns name the row. They are repeated where a table is split.
     """
 
@@ -48,16 +49,20 @@ class Table:
     best: set[tuple[int, int]] = field(default_factory=set)
     close: set[tuple[int, int]] = field(default_factory=set)
     keys: int = 1
+    untested: set[tuple[int, int]] = field(default_factory=set)
 
     def mark(self, row: int, column: int) -> str:
-        """BEST, CLOSE or nothing."""
-        if (row, column) in self.best:
-            return BEST
-        return CLOSE if (row, column) in self.close else ""
+        """BEST, CLOSE, UNTESTED or nothing."""
+        marks = {BEST: self.best, CLOSE: self.close, UNTESTED: self.untested}
+        return next((mark for mark, places in marks.items() if (row, column) in places), "")
 
-    def legend(self, best: str = "Bold:", close: str = "Italics:") -> list[str]:
+    def legend(
+        self, best: str = "Bold:", close: str = "Italics:", untested: str = "?"
+    ) -> list[str]:
         """The notes, after a word on the marks that a format uses."""
-        marks = [f"{best} best."] if self.best else []
-        if self.close:
-            marks.append(f"{close} not shown to be worse.")
-        return marks + self.notes
+        marks = [
+            (self.best, f"{best} best."),
+            (self.close, f"{close} not shown to be worse."),
+            (self.untested, f"{untested} not tested."),
+        ]
+        return [text for places, text in marks if places] + self.notes

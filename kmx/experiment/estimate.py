@@ -5,7 +5,7 @@ from statistics import fmean
 
 import joblib
 
-from kmx.analysis.keyed import grouped
+from kmx.core.groups import grouped
 from kmx.experiment.batches import Work
 from kmx.experiment.execute import share_cores
 from kmx.experiment.pending import Pending

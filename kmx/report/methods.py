@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from kmx.analysis.keyed import grouped
 from kmx.analysis.table import Table, Value
+from kmx.core.groups import grouped
 from kmx.core.wording import counted
 from kmx.data.catalogue import CATALOGUE
 from kmx.store.records import FAILED, MISSING, REFUSED, Cell, Study

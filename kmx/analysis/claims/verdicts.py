@@ -13,9 +13,9 @@ from kmx.analysis.claims.judge import (
 )
 from kmx.analysis.claims.syntax import Claim, parse_claim
 from kmx.analysis.claims.wording import as_typed, condition_text
-from kmx.analysis.keyed import grouped
 from kmx.analysis.names import algorithm_name, data_name, settings_text, without
 from kmx.analysis.table import Table, Value
+from kmx.core.groups import grouped
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 

@@ -1,4 +1,4 @@
-"""Items by a key, in the order in which the config has them."""
+"""Objects by a key, in the order of their first appearance."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
