@@ -57,10 +57,7 @@ def command(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The first random seed.")] = 0,
 ) -> None:
     """Cluster the rows of one file, with no config."""
-    from kmx.report.pool import DrawingPool
-
-    # The pool starts before the other imports, which it runs beside.
-    with DrawingPool() as pool, data.speaking_of_options():
+    with data.speaking_of_options():
         from kmx.core.output_folder import write_folder
         from kmx.data.spec import parse_spec, source_key
         from kmx.segmentation.folder import FILES, require_free
@@ -80,7 +77,7 @@ def command(
         from kmx.segmentation.output import writers
 
         findings = find_clusters(table, wanted, algorithm, seed)
-        files = writers(findings, pool)
+        files = writers(findings)
         kept = write_folder(folder, files, replaces=FILES)
     _print(findings)
     for note in kept:

@@ -19,13 +19,9 @@ def command(
     ] = None,
 ) -> None:
     """Write one self-contained HTML page, with its figures and tables as files."""
-    from kmx.report.pool import DrawingPool
+    from kmx.report.study import PAGE_NAME, write_report
 
-    with DrawingPool(pdf=True) as pool:  # Before the other imports, which it runs beside.
-        from kmx.report.study import PAGE_NAME, write_report
-
-        warnings = write_report(folder, pool, baseline)
-    for warning in warnings:
+    for warning in write_report(folder, baseline):
         say(warning)
     say(f"Figures (PNG, PDF) are in {folder / 'figures'}, and tables (CSV) in {folder / 'tables'}.")
     print(folder / PAGE_NAME)

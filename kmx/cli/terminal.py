@@ -9,7 +9,7 @@ from rich.text import Text
 
 from kmx.analysis.table import BEST, CLOSE, Table
 from kmx.cli.console import out
-from kmx.report.formats import fitting_groups, numeric_columns, shown
+from kmx.report.layout import fitting_groups, numeric_columns, shown
 
 GAP = 2
 NARROWEST_TEXT = 14

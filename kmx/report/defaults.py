@@ -15,7 +15,7 @@ from kmx.analysis.samples import is_timing
 from kmx.core.errors import Refused
 from kmx.core.groups import grouped
 from kmx.report import style
-from kmx.report.figures import MOST_PANELS, FigureView
+from kmx.report.figure_view import MOST_PANELS, FigureView
 from kmx.report.figures.bars import Bars
 from kmx.report.figures.center_images import CenterImages
 from kmx.report.figures.convergence import Convergence, histories

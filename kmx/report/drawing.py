@@ -4,11 +4,12 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from io import BytesIO
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
+from matplotlib import ticker
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from kmx.report.fonts import use_new_fonts
 
 RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 NO_FONT = "No installed font has some of these characters; Noto Sans CJK has most."
@@ -19,12 +20,12 @@ class Picture:
     """A figure whose numbers are computed, and that is yet to be drawn.
 
     Attributes:
-        paint: Makes the figure. It may run in another process, so it holds plain values only.
+        paint: Makes the figure.
         stamp: Small print in a corner, for what must stay with a file that loses its caption.
     """
 
     title: str
-    paint: Callable[[], "Figure"]
+    paint: Callable[[], Figure]
     caption: str = ""
     stamp: str = ""
 
@@ -38,8 +39,6 @@ class Drawing:
 
 
 def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
-    from kmx.report.fonts import use_new_fonts
-
     figure, raster, vector = picture.paint(), BytesIO(), BytesIO()
     if picture.stamp:
         figure.suptitle(picture.stamp, x=0.995, ha="right", size=7)
@@ -62,10 +61,8 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
     return Drawing(picture.title, caption, raster.getvalue(), vector.getvalue())
 
 
-def _label_plainly(axis: "Axis") -> None:
+def _label_plainly(axis: Axis) -> None:
     """A logarithmic axis writes its labels as mathematics, which our figures leave unparsed."""
-    from matplotlib import ticker
-
     if isinstance(axis.get_major_formatter(), ticker.LogFormatterMathtext):
         low, high = sorted(axis.get_view_interval())
         is_short = low > 1e-5 and high < 1e5

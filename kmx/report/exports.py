@@ -4,11 +4,14 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from kmx.analysis.table import Table
 from kmx.core.files import spreadsheet_encoding
-from kmx.report.drawing import Drawing
 from kmx.report.formats import render
+
+if TYPE_CHECKING:  # `kmx run` writes tables, and has no need of matplotlib.
+    from kmx.report.drawing import Drawing
 
 FIGURES, TABLES = "figures", "tables"
 LONGEST_SLUG = 60
@@ -18,7 +21,7 @@ def table_files(tables: Iterable[Table]) -> dict[str, bytes]:
     return _named(TABLES, ((t.title, {".csv": _csv(t)}) for t in tables if t.rows))
 
 
-def figure_files(drawings: Iterable[Drawing]) -> dict[str, bytes]:
+def figure_files(drawings: Iterable["Drawing"]) -> dict[str, bytes]:
     return _named(FIGURES, ((d.title, {".png": d.png, ".pdf": d.pdf}) for d in drawings))
 
 

@@ -3,13 +3,14 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from kmx.analysis.rounding import as_text
 from kmx.analysis.table import BEST, CLOSE, Estimate, Table, Value
 from kmx.core.files import as_spreadsheet_text
 from kmx.core.json_text import plain, to_json
+from kmx.report.latex import latex
+from kmx.report.layout import numeric_columns, shown
 
 FORMAT_VERSION = 1
 
@@ -17,30 +18,6 @@ FORMAT_VERSION = 1
 def render(tables: Sequence[Table], format: str) -> str:
     """`format` is csv, json, markdown or latex."""
     return _FORMATS[format](tables)
-
-
-def shown(table: Table) -> list[list[str]]:
-    """The cells as people read them: rounded, and not escaped."""
-    return [[as_text(value) for value in row] for row in table.rows]
-
-
-def numeric_columns(table: Table) -> list[bool]:
-    """Which columns hold numbers, and so are aligned to the right."""
-    return [
-        not any(isinstance(row[j], str | bool) for row in table.rows)
-        for j in range(len(table.columns))
-    ]
-
-
-def fitting_groups(sizes: Sequence[int], keys: int, room: int) -> Iterator[list[int]]:
-    """Split columns, or rows, into groups that fit in `room`, each led by the first `keys`."""
-    group = list(range(min(keys, len(sizes))))
-    for j in range(keys, len(sizes)):
-        if len(group) > keys and sum(sizes[i] for i in group) + sizes[j] > room:
-            yield group
-            group = list(range(keys))
-        group.append(j)
-    yield group
 
 
 def _csv(tables: Sequence[Table]) -> str:
@@ -128,15 +105,9 @@ def _markdown_text(text: str) -> str:
     return "<br>".join(escaped.splitlines())
 
 
-def _latex(tables: Sequence[Table]) -> str:
-    from kmx.report.formats_latex import latex
-
-    return latex(tables)
-
-
 _FORMATS: dict[str, Callable[[Sequence[Table]], str]] = {
     "csv": _csv,
     "json": _json,
     "markdown": _markdown,
-    "latex": _latex,
+    "latex": latex,
 }

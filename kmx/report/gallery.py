@@ -7,10 +7,9 @@ from kmx.analysis.views import parse_view, simulated_note
 from kmx.core.errors import Refused
 from kmx.report import defaults, style
 from kmx.report.defaults import Order
-from kmx.report.drawing import Picture
+from kmx.report.drawing import Drawing, draw
 from kmx.report.figures import FIGURES
 from kmx.report.page import Note
-from kmx.report.pool import DrawingPool
 from kmx.store.results import Results
 
 SUMMARY, RANKS = "Summary", "Comparison"
@@ -21,16 +20,15 @@ SECTIONS: dict[str, tuple[list[str], Callable[[Results], Iterator[Order]]]] = {
     "Sweeps": (["sweep"], defaults.sweeps),
     "Convergence": (["convergence"], defaults.convergence),
     "Clusters": (["pca", "center_images", "profile", "silhouettes"], defaults.clusters),
-    # Last, so that the others are being drawn while its tests import SciPy.
     RANKS: (["critical_difference"], defaults.ranks),
 }
 """The views that belong to each section, and what it shows if the config lists none of them."""
 
 
-def start_figures(results: Results, pool: DrawingPool) -> dict[str, list[Picture | Note]]:
-    """Each section's pictures, which `pool` begins to draw."""
+def draw_figures(results: Results) -> dict[str, list[Drawing | Note]]:
+    """Each section's figures."""
     return {
-        section: [item for order in orders for item in _fulfil(order, results, pool)]
+        section: [item for order in orders for item in _draw(order, results)]
         for section, orders in order_figures(results).items()
     }
 
@@ -46,13 +44,14 @@ def order_figures(results: Results) -> dict[str, list[Order]]:
     return orders
 
 
-def _fulfil(order: Order, results: Results, pool: DrawingPool) -> list[Picture | Note]:
-    items: list[Picture | Note] = []
+def _draw(order: Order, results: Results) -> list[Drawing | Note]:
+    items: list[Drawing | Note] = []
     try:
         for picture in order.view.pictures(results, order.cells):
             stamp = " ".join(simulated_note(results.study, order.cells, picture.title))
             caption = f"{picture.caption} {order.remark}".strip()
-            items.append(pool.add(replace(picture, caption=caption, stamp=style.short(stamp, 130))))
+            stamped = replace(picture, caption=caption, stamp=style.short(stamp, 130))
+            items.append(draw(stamped, pdf=True))
     except Refused as refusal:
         items.append(Note(f"The figure “{order.view.heading}” is not shown. {refusal}"))
     return items

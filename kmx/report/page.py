@@ -3,14 +3,16 @@
 import math
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jinja2 import Environment, PackageLoader
+
 from kmx.analysis.table import Table
-from kmx.report.drawing import Drawing, Picture
-from kmx.report.formats import numeric_columns, shown
+from kmx.report.drawing import Drawing
+from kmx.report.layout import numeric_columns, shown
 
 MOST_ROWS = 500
 MOST_COLUMNS = 60
@@ -25,7 +27,7 @@ class Note:
     text: str
 
 
-Item = str | Note | Table | Picture
+Item = str | Note | Table | Drawing
 
 
 @dataclass(frozen=True)
@@ -42,42 +44,34 @@ class Section:
 
 
 def write_page(
-    target: Path,
-    title: str,
-    opening: Sequence[Item],
-    sections: Sequence[Section],
-    drawings: Mapping[Picture, Drawing],
+    target: Path, title: str, opening: Sequence[Item], sections: Sequence[Section]
 ) -> None:
     """Write one file that needs no other. `opening` stands between the title and the contents."""
-    from jinja2 import Environment, PackageLoader
-
     templates = Environment(
         loader=PackageLoader("kmx.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     text = templates.get_template("page.html").render(
         title=title,
-        opening=[_prepare(item, drawings) for item in opening],
-        sections=[(s.heading, list(_prepare_section(s, drawings))) for s in sections if s.items],
+        opening=[_prepare(item) for item in opening],
+        sections=[(s.heading, list(_prepare_section(s))) for s in sections if s.items],
     )
     target.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _prepare_section(
-    section: Section, drawings: Mapping[Picture, Drawing]
-) -> Iterator[dict[str, Any]]:
+def _prepare_section(section: Section) -> Iterator[dict[str, Any]]:
     room = section.open_rows
     for item in section.items:
         needed = len(item.rows) + HEADING_ROWS if isinstance(item, Table) and item.rows else 0
-        yield _prepare(item, drawings) | {"folded": needed > room}
+        yield _prepare(item) | {"folded": needed > room}
         if needed <= room:
             room -= needed
 
 
-def _prepare(item: Item, drawings: Mapping[Picture, Drawing]) -> dict[str, Any]:
+def _prepare(item: Item) -> dict[str, Any]:
     """What the template needs to show the item."""
-    if isinstance(item, Picture):
-        png, caption = b64encode(drawings[item].png).decode(), drawings[item].caption
-        return {"kind": "figure", "title": item.title, "caption": caption, "png": png}
+    if isinstance(item, Drawing):
+        png = b64encode(item.png).decode()
+        return {"kind": "figure", "title": item.title, "caption": item.caption, "png": png}
     if isinstance(item, Table):
         return _prepare_table(item)
     if isinstance(item, Note):

@@ -14,11 +14,11 @@ from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
 from kmx.core.output_folder import Content, write_folder
 from kmx.core.wording import counted
+from kmx.report.drawing import Drawing
 from kmx.report.exports import FIGURES, TABLES, figure_files, table_files
-from kmx.report.gallery import RANKS, SUMMARY, start_figures
+from kmx.report.gallery import RANKS, SUMMARY, draw_figures
 from kmx.report.methods import algorithm_table, methods_paragraph, metric_table
 from kmx.report.page import Item, Note, Section, write_page
-from kmx.report.pool import DrawingPool
 from kmx.store.records import FAILED, MISSING, OK, REFUSED
 from kmx.store.results import Results
 
@@ -27,23 +27,22 @@ OPEN_ROWS = 80
 FEW_CLAIMS = 3
 
 
-def write_report(folder: Path, pool: DrawingPool, baseline: str | None = None) -> list[str]:
+def write_report(folder: Path, baseline: str | None = None) -> list[str]:
     """Write report.html, figures/ and tables/. Returns any warnings."""
     results = Results.open(folder)
-    sections, opening = _sections(results, pool, baseline), _gaps(results)
-    tables = [item for section in sections for item in section.items if isinstance(item, Table)]
-    drawings = pool.finish()
+    sections, opening = _sections(results, baseline), _gaps(results)
+    items = [item for section in sections for item in section.items]
     files: dict[str, Content] = {
-        **figure_files(drawings.values()),
-        **table_files(tables),
-        PAGE_NAME: lambda path: write_page(path, results.study.title, opening, sections, drawings),
+        **figure_files(item for item in items if isinstance(item, Drawing)),
+        **table_files(item for item in items if isinstance(item, Table)),
+        PAGE_NAME: lambda path: write_page(path, results.study.title, opening, sections),
     }
     lacking = results.lacking_data()  # Then an earlier figure could not be made again, and stays.
     kept = write_folder(folder, files, [] if lacking else [f"{FIGURES}/*", f"{TABLES}/*"])
     return [*(note.text for note in opening), *lacking, *kept]
 
 
-def _sections(results: Results, pool: DrawingPool, baseline: str | None) -> list[Section]:
+def _sections(results: Results, baseline: str | None) -> list[Section]:
     study, grid = results.study, Grid.of(results)
     baseline = baseline or usual_baseline(grid)
     Request(baseline=baseline).check([grid])
@@ -53,7 +52,7 @@ def _sections(results: Results, pool: DrawingPool, baseline: str | None) -> list
             return Request(metrics, baseline).of(grid, kind)
         return []
 
-    figures = start_figures(results, pool)
+    figures = draw_figures(results)
     # Single results on one data set leave nothing to test: their differences are in the summary.
     is_repeated = not all(cell.deterministic for cell in study.cells)
     is_tested = is_repeated or len({cell.dataset for cell in study.cells}) > 1

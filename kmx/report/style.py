@@ -1,19 +1,21 @@
-"""How figures look. Importing this does not import matplotlib."""
+"""How figures look."""
 
 import math
 import textwrap
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from kmx.core.arrays import Vector
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.collections import PolyCollection
-    from matplotlib.figure import Figure
+from kmx.report.fonts import use_fonts
 
 # Petroff's (2021) sequence of ten, which stays distinct under the common colour deficiencies.
 COLORS = (
@@ -71,14 +73,11 @@ def short(text: str, longest: int = LONGEST_LABEL) -> str:
 
 def new_figure(
     panels: int = 1, *, columns: int | None = None, height: float | None = None, **options: Any
-) -> tuple["Figure", list["Axes"]]:
+) -> tuple[Figure, list[Axes]]:
     """A figure of full width, and its panels in reading order.
 
     `height` is that of one row, in inches. `options` go to `Figure.subplots`.
     """
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
     _configure()
     columns = columns or (2 if panels == 4 else min(panels, 3))
     rows = math.ceil(panels / columns)
@@ -91,7 +90,7 @@ def new_figure(
     return figure, grid[:panels]
 
 
-def add_legend(figure: "Figure") -> None:
+def add_legend(figure: Figure) -> None:
     """One legend under all panels, with each label once."""
     handles: dict[str, Any] = {}
     for axes in figure.axes:
@@ -109,19 +108,19 @@ def add_legend(figure: "Figure") -> None:
         figure.set_figheight(figure.get_figheight() + 0.18 * rows + 0.1)
 
 
-def panel_width(axes: "Axes") -> float:
+def panel_width(axes: Axes) -> float:
     """In inches, labels included."""
     grid = axes.get_gridspec()
     return WIDTH / (grid.ncols if grid else 1)
 
 
-def name_panel(axes: "Axes", name: str) -> None:
+def name_panel(axes: Axes, name: str) -> None:
     """A title of two lines at most."""
     letters = int(panel_width(axes) * 12)
     axes.set_title(textwrap.fill(short(name, 2 * letters - 4), letters))
 
 
-def label_outside(panels: Sequence["Axes"]) -> None:
+def label_outside(panels: Sequence[Axes]) -> None:
     """Where all panels have one axis label, keep it at the left and at the bottom only."""
     columns = round(WIDTH / panel_width(panels[0]))
     if len({axes.get_xlabel() for axes in panels}) == 1:
@@ -133,7 +132,7 @@ def label_outside(panels: Sequence["Axes"]) -> None:
                 axes.set_ylabel("")
 
 
-def name_ticks(axes: "Axes", names: Sequence[str]) -> None:
+def name_ticks(axes: Axes, names: Sequence[str]) -> None:
     """Put `names` at 0, 1, 2... along the x axis, slanted if they would touch."""
     room = (panel_width(axes) - 0.6) / len(names)
     letters = max(1, int(room / LETTER) - 1)
@@ -158,10 +157,8 @@ def rows_layout(names: Sequence[str], panels: int) -> dict[str, Any]:
     return {"height": height, "columns": min(panels, 2) if max(map(len, names)) > 24 else None}
 
 
-def name_rows(axes: "Axes", names: Sequence[str]) -> None:
+def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Put `names` at 0, 1, 2... down the y axis, in the first column of panels only."""
-    from matplotlib.collections import LineCollection
-
     place = axes.get_subplotspec()
     if place is None or place.is_first_col():
         axes.set_yticks(range(len(names)), [short(name, 44) for name in names])
@@ -174,7 +171,7 @@ def name_rows(axes: "Axes", names: Sequence[str]) -> None:
     axes.add_collection(LineCollection(guides, transform=across, **look), autolim=False)
 
 
-def fit_numbers(axes: "Axes", axis: Literal["x", "y"]) -> None:
+def fit_numbers(axes: Axes, axis: Literal["x", "y"]) -> None:
     """Ticks that do not touch, on a range that does not blow rounding up into a difference."""
     low, high = getattr(axes.dataLim, f"interval{axis}")
     size = max(abs(low), abs(high))
@@ -190,11 +187,9 @@ def fit_numbers(axes: "Axes", axis: Literal["x", "y"]) -> None:
 
 
 def add_boxes(
-    axes: "Axes", x: tuple[Vector, Vector], y: tuple[Vector, Vector], **look: Any
-) -> "PolyCollection":
+    axes: Axes, x: tuple[Vector, Vector], y: tuple[Vector, Vector], **look: Any
+) -> PolyCollection:
     """Rectangles between the two `x` and the two `y`. `Axes.bar` takes a millisecond for each."""
-    from matplotlib.collections import PolyCollection
-
     (left, right), (low, high) = x, y
     corners = np.array([[left, left, right, right], [low, high, high, low]]).T
     axes.add_collection(boxes := PolyCollection(list(corners), **look))
@@ -203,11 +198,6 @@ def add_boxes(
 
 @cache
 def _configure() -> None:
-    import matplotlib
-    from matplotlib.rcsetup import cycler
-
-    from kmx.report.fonts import use_fonts
-
     matplotlib.rcdefaults()
     matplotlib.rcParams.update(SETTINGS)
     matplotlib.rcParams["axes.prop_cycle"] = cycler(color=COLORS)

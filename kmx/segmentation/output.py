@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from kmx.core.json_text import to_json
-from kmx.report.pool import DrawingPool
 from kmx.segmentation.assignments import Assignments, write_rows
 from kmx.segmentation.findings import Findings
 from kmx.segmentation.model import Model
@@ -18,9 +17,9 @@ FORMAT_VERSION = 1
 Writer = Callable[[Path], object]
 
 
-def writers(findings: Findings, pool: DrawingPool) -> dict[str, Writer]:
+def writers(findings: Findings) -> dict[str, Writer]:
     """By file name, a function that writes that file."""
-    write_report = start_report(findings, pool)
+    write_report = start_report(findings)
     sheet, fit, grouping = findings.sheet, findings.fit, findings.grouping
     assignments = Assignments(sheet, grouping.labels, fit.distances)
     user_centers = sheet.data.in_user_units(grouping.centers).tolist()

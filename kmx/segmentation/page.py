@@ -2,30 +2,26 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from kmx.analysis.views.anova import Anova
 from kmx.analysis.views.spss import Spss
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.drawing import Picture
+from kmx.report.drawing import Picture, draw
 from kmx.report.figures.dendrogram import Dendrogram
 from kmx.report.figures.graph import Graph
 from kmx.report.figures.pca import Pca
 from kmx.report.figures.profile import Profile
 from kmx.report.figures.silhouettes import Silhouettes
 from kmx.report.page import MOST_ROWS, Item, Note, Section, write_page
-from kmx.report.pool import DrawingPool
 from kmx.segmentation.choice import Choice
 from kmx.segmentation.findings import Findings
 from kmx.segmentation.fit import SPSS
 from kmx.segmentation.options import as_options
 from kmx.segmentation.verdict import choice_table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 CRITERIA = {
     "silhouette": "silhouette",
@@ -35,18 +31,16 @@ CRITERIA = {
 }
 
 
-def start_report(findings: Findings, pool: DrawingPool) -> Callable[[Path], None]:
-    """Set `pool` to draw the pictures, and return the function that writes the page."""
-    sections = []
-    for section in _sections(findings):
-        sections.append(section)
-        for item in section.items:
-            if isinstance(item, Picture):
-                pool.add(item)
+def start_report(findings: Findings) -> Callable[[Path], None]:
+    """Return the function that writes the page."""
+    sections = [
+        Section(s.heading, [draw(i) if isinstance(i, Picture) else i for i in s.items])
+        for s in _sections(findings)
+    ]
     is_doubtful = findings.choice is not None and findings.choice.structure != "clear"
     opening = [Note(findings.verdict) if is_doubtful else findings.verdict]
     title = f"Clusters in {findings.sheet.spec.file}"
-    return lambda target: write_page(target, title, opening, sections, pool.finish())
+    return lambda target: write_page(target, title, opening, sections)
 
 
 def _sections(findings: Findings) -> Iterator[Section]:
@@ -95,7 +89,7 @@ def _criteria(choice: Choice) -> Picture:
     }
     ks, chosen = columns["k"], choice.k
 
-    def paint() -> "Figure":
+    def paint() -> Figure:
         figure, panels = style.new_figure(len(CRITERIA), columns=len(CRITERIA), height=1.9)
         for axes, (field, name) in zip(panels, CRITERIA.items(), strict=True):
             values, errors = columns[field], columns["gap_error"]

@@ -12,7 +12,7 @@ from kmx.analysis.grid import Grid, Run, gather
 from kmx.analysis.ranks import ranking
 from kmx.analysis.summary import summary_tables
 from kmx.core.errors import InputError, Refused
-from kmx.report.formats import shown
+from kmx.report.layout import shown
 from tests.analysis.made_up import cell, made_up
 
 NOISE = np.random.default_rng(0).normal(size=(8, 12))

@@ -10,8 +10,8 @@ from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
 from kmx.report import style
-from kmx.report.drawing import draw
-from kmx.report.figures import FIGURES, Picture
+from kmx.report.drawing import Picture, draw
+from kmx.report.figures import FIGURES
 from kmx.report.figures.center_images import CenterImages
 from kmx.report.figures.pca import Pca
 from kmx.report.figures.profile import Profile

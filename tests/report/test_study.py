@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 from contextlib import closing
 
-import cloudpickle
 import pytest
 
 from kmx.analysis.table import Table
@@ -15,12 +14,11 @@ from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
 from kmx.experiment.config import from_mapping
 from kmx.experiment.run import checked_plan, run_in_memory, run_plan
-from kmx.report import study
-from kmx.report.figures import MOST_PANELS
+from kmx.report.figure_view import MOST_PANELS
 from kmx.report.gallery import order_figures
 from kmx.report.methods import methods_paragraph
 from kmx.report.page import MOST_ROWS, Section, write_page
-from kmx.report.pool import DrawingPool
+from kmx.report.study import write_report
 
 AWKWARD = ["=SUM(A1)", "<b>", "a_b&c%", "[red]", r"$\x$", "<script>document.title='x'</script>"]
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
@@ -37,11 +35,6 @@ parent.document.querySelector('pre').textContent = JSON.stringify({
 def run(config, folder):
     run_plan(checked_plan(from_mapping(config, folder)), folder, jobs=1)
     return folder
-
-
-def write_report(folder, baseline=None):
-    with DrawingPool(pdf=True) as pool:
-        return study.write_report(folder, pool, baseline)
 
 
 def page_of(folder):
@@ -178,15 +171,6 @@ def test_a_short_config_gets_figures_of_every_kind_that_applies():
     assert kinds == {"critical_difference", "distribution"}
 
 
-def test_every_default_picture_can_be_sent_to_the_drawing_process():
-    config = {"dataset": "iris", "algorithm": "kmeans", "k": [2, 3], "figures": ["bars"]}
-    results = run_in_memory(config | {"repeats": 2})
-    for orders in order_figures(results).values():
-        for order in orders:
-            sent = cloudpickle.dumps(list(order.view.pictures(results, order.cells)))
-            assert b"kmx.kernels" not in sent
-
-
 def test_a_large_study_gets_few_figures_that_say_what_they_leave_out():
     config = {
         "datasets": ["iris", "wine"],
@@ -216,6 +200,6 @@ def test_the_methods_paragraph_has_data_seeds_and_versions():
 
 def test_a_long_table_says_that_it_is_cut(tmp_path):
     table = Table("rows", ["n"], [[i] for i in range(2000)])
-    write_page(tmp_path / "report.html", "", [], [Section("s", [table])], {})
+    write_page(tmp_path / "report.html", "", [], [Section("s", [table])])
     assert page_of(tmp_path).count("<td") == MOST_ROWS
     assert f"first {MOST_ROWS} of 2,000 rows" in page_of(tmp_path)

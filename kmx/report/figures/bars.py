@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+from matplotlib.axes import Axes
 from pydantic import Field, model_validator
 
 from kmx.analysis.attempts import attempt_each
@@ -12,19 +13,16 @@ from kmx.analysis.rounding import rounded
 from kmx.analysis.samples import is_timing
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import (
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import (
     WHISKERS,
     MetricFigure,
-    Picture,
     best_run_note,
     mean_and_whiskers,
     series_numbers,
 )
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Bar = tuple[float, float, float]
 """Its height, and the ends of its whiskers."""
@@ -99,7 +97,7 @@ class Bars(MetricFigure):
 
 
 def _draw_level(
-    metric: str, names: list[str], numbers: dict[str, int], axes: "Axes", bars: dict[str, Bar]
+    metric: str, names: list[str], numbers: dict[str, int], axes: Axes, bars: dict[str, Bar]
 ) -> None:
     """One data setting, with a row for each of the algorithms in `names`."""
     means, low, high = np.array(list(bars.values())).T
@@ -118,7 +116,7 @@ def _draw_level(
     axes.grid(axis="x")
 
 
-def _draw_upright(quantity: str, numbers: dict[str, int], axes: "Axes", heights: Heights) -> None:
+def _draw_upright(quantity: str, numbers: dict[str, int], axes: Axes, heights: Heights) -> None:
     """A group of bars for each name, with the algorithms side by side in it."""
     names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
     width = 0.8 / len(heights)

@@ -1,17 +1,16 @@
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from pydantic import Field, PositiveInt
+from scipy.spatial.distance import cdist
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 
 
 class CenterDistances(GroupingFigure):
@@ -26,7 +25,7 @@ class CenterDistances(GroupingFigure):
         names = dict.fromkeys(name for _, groups in panels for name in groups)
         looks = {name: look for look, name in enumerate(names)}
 
-        def draw(axes: "Axes", groups: dict[str, Matrix]) -> None:
+        def draw(axes: Axes, groups: dict[str, Matrix]) -> None:
             for name, distances in groups.items():
                 look = looks[name]
                 label = name if look < len(style.COLORS) else "_nolegend"
@@ -49,8 +48,6 @@ class CenterDistances(GroupingFigure):
 
     def _distances(self, grouping: Grouping) -> dict[str, Matrix]:
         """The two distances of the rows of each class or, without classes, of each cluster."""
-        from scipy.spatial.distance import cdist
-
         if max(self.clusters) > grouping.k:
             raise Refused(f"{grouping.name} has no cluster {max(self.clusters)}.")
         if grouping.distance != "euclidean":

@@ -1,17 +1,15 @@
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 
 ACROSS = 10
 MOST_IMAGES = 100
@@ -41,7 +39,7 @@ def _images(grouping: Grouping) -> Array:
     return data.in_user_units(centers[:MOST_IMAGES]).reshape(-1, *data.image_shape)
 
 
-def _draw(axes: "Axes", content: tuple[Array, Array]) -> None:
+def _draw(axes: Axes, content: tuple[Array, Array]) -> None:
     """All centres on one sheet, since an axes for each would cost ten times as much."""
     images, sizes = content
     height, width = images.shape[1:]

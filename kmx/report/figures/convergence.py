@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
+from matplotlib.axes import Axes
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt_each
@@ -11,12 +12,10 @@ from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import FigureView, Picture, series_numbers
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import FigureView, series_numbers
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_REPEATS = 100
 MOST_STEPS = 300
@@ -58,7 +57,7 @@ class Convergence(FigureView):
         # As a point, the result of `linkage` after all its merges would stretch the axis.
         level = {c for c in curves if self.x == "iteration" and len(curves[c].steps) == 1}
 
-        def draw(axes: "Axes", group: list[Cell]) -> None:
+        def draw(axes: Axes, group: list[Cell]) -> None:
             joins = "steps-post" if self.x == "evaluations" else "default"
             for cell in group:
                 curve, name = curves[cell], algorithm_name(cell)
@@ -118,7 +117,7 @@ def _ceiling(curves: list[Curve]) -> float | None:
     return low + 1.5 * later if is_dwarfed and not is_logarithmic else None
 
 
-def _fit_heights(axes: "Axes", curves: list[Curve]) -> None:
+def _fit_heights(axes: Axes, curves: list[Curve]) -> None:
     low, high = axes.dataLim.intervaly
     if high >= 10 * low > 0:
         axes.set_yscale("log")

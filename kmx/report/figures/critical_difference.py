@@ -1,17 +1,17 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from matplotlib.figure import Figure
 
 from kmx.analysis.grid import Grid
 from kmx.analysis.ranks import Ranking, ranking
 from kmx.report import style
-from kmx.report.figures import MetricFigure, Picture
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import MetricFigure
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 ROW_INCHES = 0.22
 BAR_ROWS = 0.45
@@ -39,7 +39,7 @@ class CriticalDifference(MetricFigure):
 
 def _paint(
     order: list[tuple[float, str]], bars: list[tuple[float, float]], critical: float
-) -> "Figure":
+) -> Figure:
     """x is the rank, and y counts rows of text down from the scale: the bars, then the names."""
     k = len(order)
     top, on_left = 0.8 + BAR_ROWS * len(bars), math.ceil(k / 2)

@@ -1,20 +1,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.selection import cells_of
 from kmx.core.arrays import Matrix
 from kmx.report import style
-from kmx.report.figures import FigureView, Picture
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import FigureView
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Tree = tuple[Grouping, Matrix]
 """The clusters, and SciPy's linkage matrix: with n rows, its row i makes node n + i."""
@@ -81,9 +80,7 @@ def _lay_out(grouping: Grouping, merges: Matrix) -> Layout:
     )
 
 
-def _draw(axes: "Axes", layout: Layout) -> None:
-    from matplotlib.collections import LineCollection
-
+def _draw(axes: Axes, layout: Layout) -> None:
     leaves = np.arange(len(layout.leaf_names))
     axes.add_collection(LineCollection(layout.links, colors=layout.link_colors, linewidths=1.1))
     # A cluster of one row has no merge of its own to carry its colour.

@@ -1,16 +1,14 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 from pydantic import Field
 
 from kmx.report import style
-from kmx.report.figures import FigureView, Picture
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import FigureView
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Densities(FigureView):
@@ -26,7 +24,7 @@ class Densities(FigureView):
             "Cauchy": 1 / (np.pi * (1 + z**2)),
         }
 
-        def draw(axes: "Axes", axis_scale: str) -> None:
+        def draw(axes: Axes, axis_scale: str) -> None:
             for number, (name, density) in enumerate(densities.items()):
                 axes.plot(z * self.scale, density / self.scale, label=name, **style.line(number))
             axes.set(xlabel="mutation factor F", ylabel="density", yscale=axis_scale)

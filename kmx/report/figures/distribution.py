@@ -1,17 +1,15 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.core.arrays import Vector
 from kmx.report import style
-from kmx.report.figures import MetricFigure, Picture, series_numbers
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import MetricFigure, series_numbers
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_POINTS = 200
 CAPTION = "A point is one repeat. The box spans the middle half; the black mark is the median."
@@ -26,7 +24,7 @@ class Distribution(MetricFigure):
         numbers = series_numbers(cells, study)
         names = algorithm_names(values)
 
-        def draw(axes: "Axes", group: list[Cell]) -> None:
+        def draw(axes: Axes, group: list[Cell]) -> None:
             rows = np.array([names.index(algorithm_name(cell)) for cell in group])
             colors = [style.color(numbers[algorithm_name(cell)]) for cell in group]
             low, median, high = np.array([np.percentile(values[c], [25, 50, 75]) for c in group]).T

@@ -1,20 +1,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+import networkx
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_VERTICES = 500
 
@@ -56,8 +56,6 @@ class Graph(GroupingFigure):
 
 
 def _lay_out(grouping: Grouping) -> Layout:
-    import networkx
-
     data = grouping.data
     if data.ids != data.columns:
         raise Refused(f"{data.name or 'The table'} is not a graph.")
@@ -75,9 +73,7 @@ def _lay_out(grouping: Grouping) -> Layout:
     return Layout(edges, np.array([places[vertex] for vertex in graph]), grouping.labels, shapes)
 
 
-def _draw(axes: "Axes", layout: Layout) -> None:
-    from matplotlib.collections import LineCollection
-
+def _draw(axes: Axes, layout: Layout) -> None:
     edges, places, shapes = layout.edges, layout.places, layout.shapes
     shade = float(np.clip(4 / np.sqrt(len(edges) + 1), 0.05, 0.5))
     axes.add_collection(

@@ -1,16 +1,14 @@
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import plane_of
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 
 Scatter = tuple[Matrix, Labels, list[str]]
 """The rows' positions, their clusters, and the names of the two axes."""
@@ -53,7 +51,7 @@ def _place(grouping: Grouping) -> Scatter:
     return plane.place(rows), labels, names
 
 
-def _draw(axes: "Axes", scatter: Scatter) -> None:
+def _draw(axes: Axes, scatter: Scatter) -> None:
     positions, labels, names = scatter
     size = np.clip(50 * np.sqrt(style.panel_width(axes) / 3 / len(labels)), 1.6, 5)
     for look in np.unique(labels % LOOKS):
@@ -65,7 +63,7 @@ def _draw(axes: "Axes", scatter: Scatter) -> None:
     axes.locator_params(nbins=8 if style.panel_width(axes) > 4 else 4)
 
 
-def _number_clusters(axes: "Axes", positions: Matrix, labels: Labels) -> None:
+def _number_clusters(axes: Axes, positions: Matrix, labels: Labels) -> None:
     clusters = np.unique(labels)
     means = np.array([positions[labels == j].mean(axis=0) for j in clusters])
     inches = np.minimum(style.panel_width(axes), [7, 5])

@@ -1,14 +1,13 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
 
 from kmx.analysis.names import algorithm_name, by_data
 from kmx.report import style
-from kmx.report.figures import MetricFigure, Picture, series_numbers
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import MetricFigure, series_numbers
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_POINTS = 2000
 
@@ -25,7 +24,7 @@ class PerRepeat(MetricFigure):
         shown = {cell: results.trials(cell).values(metric)[:MOST_POINTS] for cell in values}
         means = {cell: values[cell].mean() for cell in values}
 
-        def draw(axes: "Axes", group: list[Cell]) -> None:
+        def draw(axes: Axes, group: list[Cell]) -> None:
             for cell in group:
                 name, repeats = algorithm_name(cell), range(1, len(shown[cell]) + 1)
                 color, marker = style.color(numbers[name]), style.marker(numbers[name])

@@ -1,17 +1,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Matrix
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 
 MOST_COLUMNS = 30
 MOST_LINES = 6
@@ -62,7 +60,7 @@ def _means(grouping: Grouping) -> Means:
     return Means((grouping.means[:, kept] - middle) / spread, names, STANDARD)
 
 
-def _draw(axes: "Axes", means: Means) -> None:
+def _draw(axes: Axes, means: Means) -> None:
     if len(means.values) <= MOST_LINES:
         _draw_lines(axes, means)
     else:
@@ -70,7 +68,7 @@ def _draw(axes: "Axes", means: Means) -> None:
     style.name_ticks(axes, means.columns)
 
 
-def _draw_lines(axes: "Axes", means: Means) -> None:
+def _draw_lines(axes: Axes, means: Means) -> None:
     for j, values in enumerate(means.values):
         axes.plot(values, color=style.color(j), marker=style.marker(j), label=f"cluster {j + 1}")
     if means.unit == STANDARD:
@@ -79,7 +77,7 @@ def _draw_lines(axes: "Axes", means: Means) -> None:
     axes.locator_params("y", nbins=5)
 
 
-def _draw_heat_map(axes: "Axes", means: Means) -> None:
+def _draw_heat_map(axes: Axes, means: Means) -> None:
     (k, columns), reach = means.values.shape, np.nanmax(np.abs(means.values))
     extent = (-0.5, columns - 0.5, k + 0.5, 0.5)
     image = axes.imshow(means.values, "RdBu_r", aspect="auto", interpolation="none", extent=extent)

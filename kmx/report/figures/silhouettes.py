@@ -1,17 +1,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
 from kmx.report import style
-from kmx.report.figures import GroupingFigure, Picture, panels_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import GroupingFigure, panels_of
 
 MOST_STEPS = 300
 MOST_CLUSTERS = 100
@@ -55,7 +53,7 @@ def _widths(grouping: Grouping) -> Widths:
     return Widths(ranked, grouping.sizes, mean, grouping.distance)
 
 
-def _draw(axes: "Axes", widths: Widths) -> None:
+def _draw(axes: Axes, widths: Widths) -> None:
     shares = widths.sizes / widths.sizes.sum()
     top, middles, names = 0.0, [-np.inf], []
     for j, ranked in widths.ranked.items():

@@ -1,20 +1,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 from pydantic import Field
 
 from kmx.analysis.names import algorithm_name, data_name, without
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
 from kmx.report import style
-from kmx.report.figures import WHISKERS, MetricFigure, Picture, mean_and_whiskers, series_numbers
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import WHISKERS, MetricFigure, mean_and_whiskers, series_numbers
 from kmx.store.records import Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Curves = dict[str, dict[int | None, Vector]]
 """Each algorithm's values at each step of the sweep; at None if it does not take part."""
@@ -51,7 +51,7 @@ class Sweep(MetricFigure):
             curves.setdefault(algorithm_name(rest[cell]), {})[step] = measured
         repeated = any(len(measured) > 1 for measured in values.values())
 
-        def draw(axes: "Axes", curves: Curves) -> None:
+        def draw(axes: Axes, curves: Curves) -> None:
             _draw_curves(axes, curves, steps, numbers, repeated)
             axes.set(xlabel=key, ylabel=metric)
             axes.set_xmargin(0.2 / style.panel_width(axes))
@@ -65,7 +65,7 @@ class Sweep(MetricFigure):
             raise Refused(f"No trial that sweeps {key} has a value of {metric}.")
         return self.panels(f"{metric} against {key}", swept, draw, caption + notes)
 
-    def _scale(self, axes: "Axes", steps: list[Any]) -> None:
+    def _scale(self, axes: Axes, steps: list[Any]) -> None:
         if self.log and axes.dataLim.y0 > 0:
             axes.set_yscale("log")
         else:
@@ -82,10 +82,8 @@ class Sweep(MetricFigure):
 
 
 def _draw_curves(
-    axes: "Axes", curves: Curves, steps: list[Any], numbers: dict[str, int], repeated: bool
+    axes: Axes, curves: Curves, steps: list[Any], numbers: dict[str, int], repeated: bool
 ) -> None:
-    from matplotlib.transforms import offset_copy
-
     places = np.array(steps if is_numeric(steps) else range(len(steps)))
     for place, (name, curve) in enumerate(curves.items()):
         look = style.line(numbers[name])

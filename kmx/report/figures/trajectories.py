@@ -1,18 +1,17 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from matplotlib.axes import Axes
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name
 from kmx.analysis.outputs import best_output
 from kmx.report import style
-from kmx.report.figures import FigureView, Picture
+from kmx.report.drawing import Picture
+from kmx.report.figure_view import FigureView
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Curve = Literal["angle_deg", "voltage_pu", "bus5_voltage_pu", "bus5_active_pu", "bus5_reactive_pu"]
 NAMES = {
@@ -45,7 +44,7 @@ class Trajectories(FigureView):
                 rows = table["clearing_ms"] == ms
                 panels.setdefault(panel, {})[model] = table["time_s"][rows], table[self.curve][rows]
 
-        def draw(axes: "Axes", curves: dict[str, Any]) -> None:
+        def draw(axes: Axes, curves: dict[str, Any]) -> None:
             for model, points in curves.items():
                 axes.plot(*points, label=model, lw=1.1, **looks[model])
             axes.set(xlabel="time (s)", ylabel=NAMES[self.curve][1])

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kmx.analysis.table import BEST, CLOSE, Table
-from kmx.report.formats import fitting_groups, numeric_columns, shown
+from kmx.report.layout import fitting_groups, numeric_columns, shown
 
 PAGE_DIGITS = 74  # Bold ones, in the small type of a table.
 NARROW = set(" .,()[]")
