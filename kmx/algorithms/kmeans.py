@@ -57,7 +57,7 @@ def check_kmeans(points: DenseRows, k: int, params: KMeansParams) -> None:
 
 @algorithm(deterministic=has_fixed_start, check=check_kmeans)
 def kmeans(points: DenseRows, k: int, rng: Generator, params: LloydParams) -> Clustering:
-    """Lloyd's k-means (1982), from random rows."""
+    """Lloyd's k-means (1982), by default from random rows."""
     return best_of_starts(points, k, rng, params, params.tol)
 
 
@@ -65,7 +65,7 @@ def kmeans(points: DenseRows, k: int, rng: Generator, params: LloydParams) -> Cl
 def kmeans_plus_plus(
     points: DenseRows, k: int, rng: Generator, params: KMeansPlusPlusParams
 ) -> Clustering:
-    """Lloyd's k-means from rows drawn far apart (Arthur and Vassilvitskii, 2007)."""
+    """Lloyd's k-means, by default from rows drawn far apart (Arthur and Vassilvitskii, 2007)."""
     return best_of_starts(points, k, rng, params, params.tol, params.power, params.candidates)
 
 

@@ -59,7 +59,7 @@ def check_linkage(points: DenseRows, k: int, params: LinkageParams) -> None:
 
 @algorithm(deterministic=True, check=check_linkage)
 def linkage(points: DenseRows, k: int, rng: Generator, params: LinkageParams) -> Clustering:
-    """Hierarchical clustering, by average linkage unless told otherwise. At most 20,000 rows."""
+    """Hierarchical clustering, by default with average linkage. At most 20,000 rows."""
     rows = on_sphere(points, params.distance)
     distances = pair_distances(rows.X, params.squared or rows is not points)
     if rows is not points:

@@ -68,7 +68,7 @@ def nbc(examples: Examples, k: None, rng: Generator, params: NbcParams) -> Valid
 
 @algorithm(takes_k=False, check=check_kmbc)
 def kmbc(examples: Examples, k: None, rng: Generator, params: KmbcParams) -> Validation:
-    """Naive Bayes after k-means has grouped dependent attributes, or has filled the gaps."""
+    """Naive Bayes after k-means, by default to group dependent attributes; or to fill gaps."""
     folds = shuffled_folds(examples, rng, params)
     return cross_validate(examples, folds, partial(train_kmbc, params=params))
 
