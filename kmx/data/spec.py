@@ -45,15 +45,20 @@ class DataSpec(Params):
     label: Name | None = Field(None, description="The column of true classes.")
     labels: Path | None = Field(None, description="A file of true classes, one per row.")
     id: Name | None = Field(None, description="The column that names the rows.")
+    weight: Name | None = Field(None, description="The column of survey weights.")
+    text: Name | None = Field(None, description="The column of documents to cluster.")
+    categories: Literal["auto", "use", "describe"] | None = Field(
+        None, description="Whether categories take part in the clustering."
+    )
     columns: Names | None = Field(None, description="Use these columns only.")
     drop: Names = Field([], description="Leave these columns out.")
     words: dict[Name, float] = Field({}, description="Numbers for words, such as {good: 85}.")
     gaps: Names = Field([], description="Further cells that mean a gap, such as -999.")
     rows: int | None = Field(None, ge=1, description="Use the first N rows.")
-    missing: Literal["error", "drop", "mean", "median"] = Field(
+    missing: Literal["error", "drop", "mean", "median", "zero", "auto"] = Field(
         "error", description="What to do with gaps."
     )
-    below_limit: Literal["error", "half"] = Field(
+    below_limit: Literal["error", "half", "auto"] = Field(
         "error", description="What to do with cells such as <0.01 or ND."
     )
     scale: Scale = Field("none", description="How to scale the columns.")
