@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from kmx.core.urls import without_secrets
+
 Place = tuple[str | int, ...]
 
 
@@ -11,10 +13,11 @@ class InputError(ValueError):
     """Bad input. The message says where, what was found and what to do.
 
     `place` is the path of keys to the fault within a config, from which its line is found.
+    An address in the message loses its password and query.
     """
 
     def __init__(self, message: str, place: Place = ()) -> None:
-        super().__init__(message)
+        super().__init__(without_secrets(message))
         self.place = place
 
 

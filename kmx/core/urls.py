@@ -1,0 +1,22 @@
+"""Addresses without their secrets: any user, password, query or fragment may grant access."""
+
+import re
+
+_WORD = r"""[^\s"<>]"""
+# People leave an @ or a / in a password as it is. A path may hold an @ too, as in /pkg@1.0/.
+_CREDENTIALS = re.compile(
+    rf"""(\b[a-z][a-z0-9]+:[/\\]+)(?:[^/\s"<>?#]*@|[^/\s"<>:]*:(?!\d+/){_WORD}*@)""", re.I
+)
+_QUERY = re.compile(
+    rf"""(\b[a-z][a-z0-9]+:[/\\][^\s"<>?#]*)[?#]{_WORD}*?(?=['.,:)\\]*(?!{_WORD}))""", re.I
+)
+
+
+def public(url: str) -> str:
+    """The scheme, host and path of one address."""
+    return re.split("[?#]", _CREDENTIALS.sub(r"\1", url.replace(" ", "%20")))[0]
+
+
+def without_secrets(text: str) -> str:
+    """With each address in it cut down to its public part."""
+    return _QUERY.sub(r"\1", _CREDENTIALS.sub(r"\1", text)) if ":" in text else text

@@ -1,0 +1,22 @@
+import pytest
+
+from kmx.core.errors import InputError
+from kmx.core.urls import public
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://ann:SECRET@lab.test/a.csv", "https://lab.test/a.csv"),
+        ("https://SECRET@lab.test:8080/a.csv", "https://lab.test:8080/a.csv"),
+        ("https://ann:S@E/C#R?ET@lab.test/a.csv", "https://lab.test/a.csv"),
+        ("https://lab.test/a.csv?X-Sig=a/b%3D&to=a@b.c&x=SECRET", "https://lab.test/a.csv"),
+        ("https://lab.test/a.csv?SECRET", "https://lab.test/a.csv"),
+        ("HTTP://lab.test/a.csv#key=SECRET", "HTTP://lab.test/a.csv"),
+        ("https://lab.test:8080/pkg@1.0/a.csv", "https://lab.test:8080/pkg@1.0/a.csv"),
+    ],
+)
+def test_an_address_loses_its_secrets_and_nothing_else(url, shown):
+    assert public(url) == shown
+    message = "Cannot get {0}: gone. Is '{0}' right? See C:/a#1/b@c."
+    assert str(InputError(message.format(url))) == message.format(shown)
