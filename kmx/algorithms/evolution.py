@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants, replace_by_rivals
 from kmx.algorithms.population import PositionSearch, check_init, check_size, draw_starts
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
@@ -12,13 +13,7 @@ from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.core.params import Params
 from kmx.kernels.interruptible import interruptible
-from kmx.kernels.population.evolution import (
-    CHOICES,
-    chaotic_candidates,
-    crossed_mutants,
-    lloyd_steps,
-    replace_by_rivals,
-)
+from kmx.kernels.population.panel_lloyd import lloyd_steps
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.rows.dense import DenseRows
 

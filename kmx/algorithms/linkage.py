@@ -1,24 +1,33 @@
-"""Agglomerative clustering, with the trees of SciPy's linkage."""
+"""Agglomerative clustering, by SciPy's linkage."""
 
+import pickle
+import subprocess
+import sys
 from typing import Literal, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
 
 from kmx.core.algorithm import algorithm
+from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, Refused
 from kmx.core.params import Params
-from kmx.kernels.interruptible import interruptible
-from kmx.kernels.merging import cut, merge_all
-from kmx.kernels.pairs import pair_distances
 from kmx.kernels.partition import cluster_means, own_distances
 from kmx.kernels.sphere import Distance, on_sphere
 from kmx.rows.dense import DenseRows
 
 MAX_ROWS = 20_000
 GEOMETRIC_METHODS = ("ward", "centroid", "median")
+_MOST_WORK_IN_PROCESS = 2**32  # n² × (d + 150): about half a second.
+_CHILD = """
+import pickle, sys
+from scipy.cluster.hierarchy import linkage
+pickle.dump(linkage(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+"""
 
 
 class LinkageParams(Params):
@@ -61,14 +70,43 @@ def check_linkage(points: DenseRows, k: int, params: LinkageParams) -> None:
 def linkage(points: DenseRows, k: int, rng: Generator, params: LinkageParams) -> Clustering:
     """Hierarchical clustering, by default with average linkage. At most 20,000 rows."""
     rows = on_sphere(points, params.distance)
-    distances = pair_distances(rows.X, params.squared or rows is not points)
+    merges = _tree(rows.X, params.method, params.squared or rows is not points)
     if rows is not points:
-        distances /= 2  # For rows of length 1, this is 1 - cosine.
-    merges = interruptible(merge_all, 100 * len(distances))(distances, points.n, params.method)
-    labels = cut(merges, k)
+        merges[:, 2] /= 2  # For rows of length 1, half the squared distance is 1 - cosine.
+    labels = _cut(merges, k)
     centers = cluster_means(points, labels, k)
     sse = float(own_distances(points, labels, centers).sum())
-    history = np.array([[points.n - k, len(distances), sse]])
+    history = np.array([[points.n - k, points.n * (points.n - 1) // 2, sse]])
     return Clustering(
         labels, centers, sse, history=history, centers_are_means=True, outputs={"merges": merges}
     )
+
+
+def _tree(X: Matrix, method: str, squared: bool) -> Matrix:
+    """SciPy holds the GIL and never looks for Ctrl-C, so a long job gets a process to kill."""
+    (n, d), metric = X.shape, "sqeuclidean" if squared else "euclidean"
+    if n == 1:
+        return np.empty((0, 4))
+    if n * n * (d + 150) <= _MOST_WORK_IN_PROCESS:
+        return hierarchy.linkage(pdist(X, metric), method)
+    command = [sys.executable, "-P", "-c", _CHILD]
+    done = subprocess.run(command, input=pickle.dumps((X, method, metric)), capture_output=True)
+    if done.returncode:
+        raise InputError(
+            f"linkage failed on {n:,} rows, for which it needs {8 * n * n / 1e9:.1f} GB of memory. "
+            f"Use fewer rows, or kmeans++. {done.stderr.decode(errors='replace')[-200:]}"
+        )
+    return pickle.loads(done.stdout)
+
+
+def _cut(merges: Matrix, k: int) -> Labels:
+    """Undo the last k - 1 merges. Groups are numbered in the order of their first rows.
+
+    SciPy's `fcluster` cuts at a height, which gives fewer groups where heights tie or fall.
+    """
+    n = len(merges) + 1
+    roots = np.arange(2 * n - 1)
+    for stage in reversed(range(n - k)):
+        roots[merges[stage, :2].astype(np.intp)] = roots[n + stage]
+    _, firsts, groups = np.unique(roots[:n], return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().astype(np.int32)[groups]

@@ -7,11 +7,11 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.harmonic import HarmonicParams, HarmonicSearch, WeightParams
+from kmx.algorithms.operators import fly, keep_bests
 from kmx.algorithms.population import check_init, check_size
 from kmx.algorithms.starts import INIT_HELP, Init
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
-from kmx.kernels.population.swarm import fly, keep_bests
 from kmx.rows.dense import DenseRows
 
 _LEAST_GAIN = 1e-4

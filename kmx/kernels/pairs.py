@@ -2,11 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.panels import lane_room, to_panels
+from kmx.core.arrays import Array
 from kmx.kernels.simd.helpers import inline_helper
 from kmx.kernels.simd.lanes import (
     WIDTH,
@@ -14,45 +10,9 @@ from kmx.kernels.simd.lanes import (
     broadcast,
     load,
     splat,
-    sqrt,
-    store,
 )
 
 ROWS = 6  # These share each load of a panel.
-_STRIP = 8 * ROWS  # Rows that meet each panel while it is in the processor's cache.
-
-
-def pair_distances(X: Matrix, squared: bool) -> Vector:
-    """Euclidean distances, laid out and summed like those of SciPy's `pdist`."""
-    n = len(X)
-    distances, panels, starts = np.empty(n * (n - 1) // 2), to_panels(X), row_starts(n)
-    for first in range(0, n, _STRIP):
-        _fill_strip(panels, starts, first, squared, distances)
-    return distances
-
-
-def row_starts(n: int) -> Array:
-    """The distance of rows i < j is at `row_starts(n)[i] + j`."""
-    rows = np.arange(n)
-    return rows * (2 * n - 3 - rows) // 2 - 1
-
-
-@kernel
-def _fill_strip(panels: Array, starts: Array, first: int, squared: bool, distances: Vector) -> None:
-    n, room = len(starts), lane_room(WIDTH)
-    for panel in range(first // WIDTH, len(panels)):
-        left = panel * WIDTH
-        for i in range(first, min(first + _STRIP, n - 1), ROWS):
-            sums = six_squares(panels, i, panel, 0, panels.shape[1], False)
-            for row in range(i, min(i + ROWS, n)):
-                found = sums[row - i] if squared else sqrt(sums[row - i])
-                start = starts[row]
-                if row < left <= n - WIDTH:
-                    store(distances, start + left, found)
-                else:
-                    store(room, 0, found)
-                    for j in range(max(left, row + 1), min(left + WIDTH, n)):
-                        distances[start + j] = room[j - left]
 
 
 @inline_helper

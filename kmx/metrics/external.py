@@ -2,7 +2,7 @@
 
 import math
 
-from kmx.kernels.scores import best_f_total, entropies, pair_counts
+from kmx.metrics.contingency import best_f_total, entropies, pair_counts
 from kmx.metrics.partition import Partition
 
 

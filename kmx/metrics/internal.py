@@ -1,11 +1,8 @@
 """Scores of how compact and how far apart the clusters are."""
 
-import math
-
 import numpy as np
 
 from kmx.kernels.partition import nearest
-from kmx.kernels.scores import worst_overlaps
 from kmx.metrics.partition import Partition
 
 
@@ -27,5 +24,11 @@ def davies_bouldin(partition: Partition) -> float | None:
     if partition.is_trivial:
         return None
     radii = np.bincount(partition.gapless_labels, np.sqrt(partition.squares)) / partition.sizes
-    score = float(worst_overlaps(partition.means, radii).mean())
-    return score if math.isfinite(score) else None
+    worst = np.empty(len(radii))
+    for j, mean in enumerate(partition.means):
+        distances = np.linalg.norm(partition.means - mean, axis=1)
+        distances[j] = np.inf
+        if not distances.all():
+            return None
+        worst[j] = ((radii + radii[j]) / distances).max()
+    return float(worst.mean())

@@ -7,7 +7,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.scores import cross_table
+from kmx.metrics.contingency import cross_table
 from kmx.rows.dense import DenseRows
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import kmx
+from kmx.algorithms.operators import chaotic_candidates, crossed_mutants
 from kmx.algorithms.population import PositionSearch
-from kmx.kernels.population.evolution import chaotic_candidates, crossed_mutants, lloyd_steps
+from kmx.kernels.population.panel_lloyd import lloyd_steps
 from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 

@@ -1,3 +1,6 @@
+import signal
+import subprocess
+import threading
 import tracemalloc
 
 import numpy as np
@@ -7,6 +10,7 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score
 
 import kmx
+from kmx.algorithms import linkage
 from kmx.core.errors import InputError, Refused
 
 
@@ -53,6 +57,31 @@ def test_tied_and_falling_heights_still_give_k_groups_numbered_by_first_row(meth
     for k in range(1, 17):
         labels = kmx.cluster(grid, k, "linkage", method=method).labels
         assert list(dict.fromkeys(labels)) == list(range(k))
+
+
+def test_a_large_job_gives_the_same_tree_from_its_own_process(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    monkeypatch.setattr(linkage, "_MOST_WORK_IN_PROCESS", 0)
+    merges = kmx.cluster(X, 2, "linkage", squared=True).outputs["merges"]
+    np.testing.assert_array_equal(merges, hierarchy.linkage(X, "average", "sqeuclidean"))
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Needs POSIX signals.")
+def test_ctrl_c_ends_a_large_job(monkeypatch):
+    children, start = [], subprocess.Popen
+
+    def start_then_interrupt(*arguments, **options):
+        children.append(start(*arguments, **options))
+        main = threading.main_thread().ident
+        threading.Timer(0.1, signal.pthread_kill, [main, signal.SIGINT]).start()
+        return children[0]
+
+    X = np.random.default_rng(0).normal(size=(12_000, 2))
+    kmx.cluster(X[:5], 2, "linkage")
+    monkeypatch.setattr(subprocess, "Popen", start_then_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        kmx.cluster(X, 2, "linkage")
+    assert children[0].wait() == -signal.SIGKILL
 
 
 def test_weights_are_refused_rather_than_ignored():

@@ -1,5 +1,6 @@
 """Joining dependent attributes, which k-means finds, into composite ones."""
 
+from itertools import combinations
 from math import ceil, prod
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from kmx.algorithms.classifiers.attributes import Coded
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
-from kmx.core.arrays import Matrix
-from kmx.kernels.attributes import cramers_v
+from kmx.core.arrays import Array, Matrix
+from kmx.metrics.contingency import cross_table
 from kmx.rows.dense import DenseRows
 
 Groups = list[tuple[int, ...]]
@@ -16,9 +17,18 @@ Groups = list[tuple[int, ...]]
 
 def associations(training: Coded) -> Matrix:
     """Cramér's V of each pair, rounded so that attributes which are alike tie exactly."""
-    strengths = np.empty((len(training.sizes),) * 2)
-    cramers_v(training.codes, training.sizes, strengths)
+    codes = [np.unique(row, return_inverse=True)[1] for row in training.codes]
+    strengths = np.eye(len(codes))
+    for q, r in combinations(range(len(codes)), 2):
+        strengths[q, r] = strengths[r, q] = _cramers_v(cross_table(codes[q], codes[r]))
     return strengths.round(12)
+
+
+def _cramers_v(table: Array) -> float:
+    """For a table with no empty row or column. It is 0 if either attribute is constant."""
+    n, freedom = table.sum(), min(table.shape) - 1
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / n
+    return np.sqrt(((table - expected) ** 2 / expected).sum() / (n * freedom)) if freedom else 0.0
 
 
 def dependent_groups(training: Coded, threshold: float, max_levels: int) -> Groups:

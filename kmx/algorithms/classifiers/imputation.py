@@ -42,7 +42,7 @@ class ClusterFills:
         """Numbers scaled to their training range, and a 0/1 feature for each nominal level."""
         known, features = self.attributes, []
         for q, values in enumerate(known.filled(columns)):
-            levels = known.levels[q, : max(known.distinct[q], 1)]
+            levels = known.levels[q]
             if known.is_nominal[q]:
                 features.append(values == levels[:, None])
             else:

@@ -23,9 +23,9 @@ from kmx.algorithms.classifiers.imputation import ClusterFills
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels, Matrix
 from kmx.core.errors import Refused
-from kmx.kernels.attributes import count_levels, most_probable
 
 MAX_LEVELS = 1000  # kmbc makes a feature of each level, or a table of each pair of levels.
+_TIE = 1e-10  # Equal products of probabilities give log sums that differ by rounding.
 
 
 class NbcParams(FoldParams):
@@ -98,17 +98,17 @@ def naive_bayes(training: Coded, classes: Labels) -> Callable[[Coded], Labels]:
     """The function that predicts. It never names a class that is absent from training."""
     class_sizes = np.bincount(classes)
     slots = training.sizes + 1  # The last of each attribute's is for levels not seen in training.
-    starts = slots.cumsum() - slots
-    counts = np.zeros((slots.sum(), len(class_sizes)))
-    count_levels(training.codes, classes, starts, counts)
+    starts, width = (slots.cumsum() - slots)[:, None], len(class_sizes)
+    cells = (starts + training.codes) * width + classes
+    counts = np.bincount(cells.ravel(), minlength=slots.sum() * width).reshape(-1, width)
     log_likelihoods: Matrix = np.log(
         (counts + 1) / (training.sizes.repeat(slots)[:, None] + class_sizes)
     )
     log_priors = np.where(class_sizes > 0, np.log(class_sizes + 1), -np.inf)
 
     def predict(rows: Coded) -> Labels:
-        predicted = np.empty(rows.codes.shape[1], np.int32)
-        most_probable(rows.codes, starts, log_likelihoods, log_priors, predicted)
-        return predicted
+        scores = sum((log_likelihoods[levels] for levels in starts + rows.codes), log_priors)
+        is_best = scores >= scores.max(axis=1, keepdims=True) - _TIE
+        return is_best.argmax(axis=1).astype(np.int32)
 
     return predict

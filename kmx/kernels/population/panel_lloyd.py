@@ -63,3 +63,15 @@ def move_to_means(
             has_moved |= mean != positions[which, c, q]
             positions[which, c, q] = mean
     return has_moved
+
+
+@kernel
+def lloyd_steps(X: Matrix, panels: Array, mass: Vector, population: Array, is_moving: Array) -> int:
+    """One Lloyd step for each individual that is not known to be at rest. Returns their number."""
+    labels, k, steps = np.empty(len(mass), np.int32), population.shape[1], 0
+    for i in range(len(population)):
+        if is_moving[i]:
+            partition_rows(panels, len(X), population, i, k, labels)
+            is_moving[i] = move_to_means(X, mass, population, i, k, labels)
+            steps += 1
+    return steps
