@@ -58,7 +58,7 @@ def check_linkage(points: DenseRows, k: int, params: LinkageParams) -> None:
     if points.n > MAX_ROWS:
         raise Refused(
             f"linkage takes at most {MAX_ROWS:,} rows, and these data have {points.n:,}: their "
-            f"distances would need {4 * points.n**2 / 1e9:,.1f} GB. Use kmeans++ or spss-kmeans, "
+            f"distances would need {8 * points.n**2 / 1e9:,.1f} GB. Use kmeans++ or spss-kmeans, "
             f"or keep the first rows with `rows: {MAX_ROWS}`."
         )
     if points.weights is not None:

@@ -97,7 +97,7 @@ def test_too_many_rows_are_refused_before_any_distance_is_held():
     X = np.arange(20_001.0)[:, None]
     kmx.cluster(X[:5], 2, "linkage")
     tracemalloc.start()
-    with pytest.raises(Refused, match=r"at most 20,000 rows.*20,001.*1\.6 GB.*kmeans\+\+"):
+    with pytest.raises(Refused, match=r"at most 20,000 rows.*20,001.*3\.2 GB.*kmeans\+\+"):
         kmx.cluster(X, 2, "linkage")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
