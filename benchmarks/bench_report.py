@@ -10,7 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from benchmarks.timing import KMX, command_seconds, print_header, print_row
-from kmx.experiment.config import bundled_studies
+from kmx.experiment.config.reading import bundled_studies
 from kmx.store.database import FILE_NAME
 from kmx.store.records import OK
 from kmx.store.results import Results

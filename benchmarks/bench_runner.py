@@ -15,7 +15,7 @@ import psutil
 
 import kmx
 from benchmarks.timing import KMX, command_seconds, least_seconds, print_header, print_row
-from kmx.experiment.config import bundled_studies
+from kmx.experiment.config.reading import bundled_studies
 
 Row = tuple[str, str, str]
 

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from kmx.cli.app import app
-from kmx.experiment.config import bundled_studies, read_config
+from kmx.experiment.config.reading import bundled_studies, read_config
 from kmx.experiment.run import checked_plan
 
 ROOT = Path(__file__).parents[1]

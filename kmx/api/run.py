@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 
 from kmx.api.load import load
-from kmx.experiment.config import from_mapping, read_config
+from kmx.experiment.config.reading import from_mapping, read_config
+from kmx.experiment.config.schema import EntryOptions
 from kmx.experiment.run import Finished, checked_plan, run_plan
-from kmx.experiment.schema import EntryOptions
 from kmx.store.export import run_columns, run_rows, summary_rows
 from kmx.store.records import FAILED
 

@@ -72,7 +72,7 @@ def _datasets() -> Entries:
 
 
 def _studies() -> Entries:
-    from kmx.experiment.config import bundled_studies, read_config
+    from kmx.experiment.config.reading import bundled_studies, read_config
 
     return (
         (name, read_config(path).config.title, None) for name, path in bundled_studies().items()

@@ -53,7 +53,7 @@ def command(
     ] = None,
 ) -> None:
     """Run the trials that are not stored yet; print the summary and verdicts."""
-    from kmx.experiment.config import read_config
+    from kmx.experiment.config.reading import read_config
     from kmx.experiment.run import checked_plan
 
     sources = [read_config(config, overrides or []) for config in configs]

@@ -5,7 +5,7 @@ import re
 _WORD = r"""[^\s"<>]"""
 # People leave an @ or a / in a password as it is. A path may hold an @ too, as in /pkg@1.0/.
 _CREDENTIALS = re.compile(
-    rf"""(\b[a-z][a-z0-9]+:[/\\]+)(?:[^/\s"<>?#]*@|[^/\s"<>:]*:(?!\d+/){_WORD}*@)""", re.I
+    rf"""(\b[a-z][a-z0-9]+:[/\\]+)(?:[^/\s"<>:?#]*:(?!\d+/){_WORD}*@|[^/\s"<>?#]*@)""", re.I
 )
 _QUERY = re.compile(
     rf"""(\b[a-z][a-z0-9]+:[/\\][^\s"<>?#]*)[?#]{_WORD}*?(?=['.,:)\\]*(?!{_WORD}))""", re.I

@@ -6,11 +6,11 @@ from statistics import fmean
 import joblib
 
 from kmx.core.groups import grouped
-from kmx.experiment.batches import Work
-from kmx.experiment.execute import share_cores
+from kmx.experiment.execution.batches import Work
+from kmx.experiment.execution.execute import share_cores
+from kmx.experiment.execution.worker import release, run_batch
 from kmx.experiment.pending import Pending
 from kmx.experiment.user_code.code import OwnCode
-from kmx.experiment.worker import release, run_batch
 from kmx.store.codec import unpack_scores
 from kmx.store.database import Database
 from kmx.store.records import OK, PAST_TIMEOUT

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from kmx.data.dataset import Dataset
-from kmx.experiment.batches import Work
+from kmx.experiment.execution.batches import Work
 from kmx.experiment.plan import Plan
 from kmx.experiment.user_code.reads import content_hash
 from kmx.store.database import Database

@@ -13,17 +13,17 @@ import numpy as np
 
 from kmx.core.errors import BadRow, InputError, Place, Refused
 from kmx.data.dataset import Dataset
-from kmx.experiment.columns import Column, resolve_columns
-from kmx.experiment.config import Source
-from kmx.experiment.datasets import is_private, load_datasets
-from kmx.experiment.entries import Named, count_cells, expand, named, resolve_each
-from kmx.experiment.environment import environment, software_hash
-from kmx.experiment.job import Job
+from kmx.experiment.config.datasets import is_private, load_datasets
+from kmx.experiment.config.entries import Named, count_cells, expand, named, resolve_each
+from kmx.experiment.config.inspection import start_guard_for
+from kmx.experiment.config.methods import Method, resolve_method
+from kmx.experiment.config.metrics import ConfiguredMetric, resolve_columns
+from kmx.experiment.config.reading import LoadedConfig
+from kmx.experiment.config.schema import Config
+from kmx.experiment.execution.environment import environment, software_hash
+from kmx.experiment.execution.job import Job
+from kmx.experiment.execution.worker import release
 from kmx.experiment.keys import key_of
-from kmx.experiment.methods import Method, resolve_method
-from kmx.experiment.schema import Config
-from kmx.experiment.user_code.inspection import start_guard_for
-from kmx.experiment.worker import release
 from kmx.store.export import FIXED_COLUMNS
 from kmx.store.records import Cell, DataInfo, Study, coordinates
 from kmx.tasks import TASKS
@@ -44,7 +44,7 @@ class Plan:
     notes: list[str]
 
 
-def make_plan(source: Source, loaded: Sequence[Dataset] = ()) -> Plan:
+def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
     """`loaded` has a data set for each distinct data setting, to use in place of its files."""
     release()  # An earlier plan's process may hold code that has been edited since.
     config, folder = source.config, source.folder
@@ -66,7 +66,7 @@ def _multiply_out(
     folder: Path,
     datasets: list[Named[Dataset]],
     methods: list[Named[Method]],
-    columns: list[Column],
+    columns: list[ConfiguredMetric],
 ) -> Plan:
     keyed = [(_data_key(data), data) for data in datasets]
     cells: dict[str, Cell] = {}
@@ -113,8 +113,8 @@ def _check_size(config: Config) -> None:
 
 
 def _without_class_metrics(
-    source: Source, columns: list[Column]
-) -> tuple[Config, list[Column], list[str]]:
+    source: LoadedConfig, columns: list[ConfiguredMetric]
+) -> tuple[Config, list[ConfiguredMetric], list[str]]:
     """For data with no classes. Listing such a metric is a mistake, unless `--set` is to blame."""
     usable = [column for column in columns if not column.needs_classes]
     entries, notes = [], []
@@ -148,7 +148,9 @@ def _ks(config: Config, data: Named[Dataset], method: Named[Method]) -> tuple[li
     return [k], data.setting.place
 
 
-def _check_swept_names(data: Named[Dataset], method: Named[Method], columns: list[Column]) -> None:
+def _check_swept_names(
+    data: Named[Dataset], method: Named[Method], columns: list[ConfiguredMetric]
+) -> None:
     taken = {*FIXED_COLUMNS, *data.setting.swept, *(column.name for column in columns)}
     for key in taken & method.setting.swept.keys():
         raise InputError(
@@ -185,7 +187,7 @@ def _job(
     data: Dataset,
     method: Method,
     k: int | None,
-    columns: list[Column],
+    columns: list[ConfiguredMetric],
     plan_id: str,
 ) -> Job:
     threads = method.threads or config.threads

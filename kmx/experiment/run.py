@@ -13,12 +13,12 @@ from kmx.analysis.views import TABLES, configured_tables, parse_view
 from kmx.core.errors import InputError, within
 from kmx.core.json_text import to_json
 from kmx.core.output_folder import set_aside, write_folder
-from kmx.experiment.config import Source, from_mapping
-from kmx.experiment.execute import execute, workers_for
+from kmx.experiment.config.reading import LoadedConfig, from_mapping
+from kmx.experiment.execution.execute import execute, workers_for
+from kmx.experiment.execution.worker import Done
 from kmx.experiment.pending import Pending, find_pending
 from kmx.experiment.plan import LEFT_OUT, Plan, make_plan
 from kmx.experiment.user_code.reads import as_stored
-from kmx.experiment.worker import Done
 from kmx.report.exports import table_files
 from kmx.report.figures import FIGURES
 from kmx.store.database import Database
@@ -51,7 +51,7 @@ class Finished:
     verdicts: list[dict[str, Any]]
 
 
-def checked_plan(source: Source) -> Plan:
+def checked_plan(source: LoadedConfig) -> Plan:
     """The plan, with its claims, tables and figures checked against it."""
     with source.document.locating():
         parsed = {section: list(_parse(section, source)) for section in PARSERS}
@@ -140,7 +140,7 @@ def _naming_cpus(plan: Plan, cpus: set[tuple[str, str]]) -> Study:
     return replace(plan.study, environment=plan.study.environment | {"cpu": names})
 
 
-def _parse(section: str, source: Source) -> Any:
+def _parse(section: str, source: LoadedConfig) -> Any:
     for index, entry in enumerate(getattr(source.config, section)):
         with within(section, index):
             yield PARSERS[section](entry)

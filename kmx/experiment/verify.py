@@ -12,13 +12,13 @@ from kmx.analysis.samples import is_timing
 from kmx.analysis.significance import TIE
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
-from kmx.experiment.config import from_mapping
-from kmx.experiment.document import Document
-from kmx.experiment.execute import execute, workers_for
+from kmx.experiment.config.document import Document
+from kmx.experiment.config.reading import from_mapping
+from kmx.experiment.execution.execute import execute, workers_for
+from kmx.experiment.execution.worker import Done
 from kmx.experiment.pending import find_pending
 from kmx.experiment.plan import Plan, make_plan
 from kmx.experiment.user_code.reads import content_hash
-from kmx.experiment.worker import Done
 from kmx.store.codec import unpack_labels, unpack_scores
 from kmx.store.records import OK, OWN_MARK, Cell, Study, TrialRow, coordinates
 from kmx.store.results import Results

@@ -14,8 +14,8 @@ from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
 from kmx.data.dataset import Dataset
 from kmx.store.codec import pack, pack_scores, unpack
-from kmx.store.copies import is_copied, outline
 from kmx.store.records import ABRIDGED, Study, TrialRow
+from kmx.store.stored_data import is_copied, outline
 
 FILE_NAME = "trials.sqlite"
 FORMAT_VERSION = 2

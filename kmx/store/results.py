@@ -11,9 +11,9 @@ from kmx.core.arrays import Labels
 from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
 from kmx.store.codec import unpack, unpack_labels, unpack_scores
-from kmx.store.copies import read_again, why_missing
 from kmx.store.database import FILE_NAME, Database
 from kmx.store.records import FAILED, MISSING, OK, OWN_MARK, Cell, TrialRow, Trials
+from kmx.store.stored_data import read_again, why_missing
 
 TRIALS_AT_A_TIME = 20_000  # As Python objects, a trial takes ten times the memory.
 

@@ -3,7 +3,7 @@
 import csv
 import textwrap
 
-from kmx.experiment.config import read_config
+from kmx.experiment.config.reading import read_config
 from kmx.experiment.run import Listener, checked_plan, run_plan
 
 

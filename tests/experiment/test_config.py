@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from kmx.core.errors import InputError
-from kmx.experiment.config import bundled_studies, read_config
+from kmx.experiment.config.reading import bundled_studies, read_config
 from kmx.experiment.run import checked_plan
 from tests.experiment.helpers import plan_of, write
 

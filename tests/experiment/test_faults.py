@@ -140,7 +140,7 @@ def test_a_signal_ends_any_command_quietly(busy):
 def test_code_that_holds_the_interpreter_ends_with_a_killed_run(tmp_path):
     script = """
         import os
-        from kmx.experiment.guard import Guard
+        from kmx.experiment.execution.isolation import Guard
 
         def stuck(_):
             yield os.getpid()

@@ -12,7 +12,7 @@ import pytest
 from kmx.analysis.table import Table
 from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
-from kmx.experiment.config import from_mapping
+from kmx.experiment.config.reading import from_mapping
 from kmx.experiment.run import checked_plan, run_in_memory, run_plan
 from kmx.report.figure_view import MOST_PANELS
 from kmx.report.gallery import order_figures

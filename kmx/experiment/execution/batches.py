@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from kmx.data.dataset import Dataset
-from kmx.experiment.job import Items, Job
-from kmx.experiment.worker import Done
+from kmx.experiment.execution.job import Items, Job
+from kmx.experiment.execution.worker import Done
 
 BATCH_SECONDS = 0.25
 FIRST_GUESS_SECONDS = 0.01

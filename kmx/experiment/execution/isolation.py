@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 from joblib.externals.loky.backend import get_context
 
-from kmx.experiment.processes import follow, kill_descendants, starting_children
+from kmx.experiment.execution.processes import follow, kill_descendants, starting_children
 from kmx.experiment.user_code.reads import file_watch
 from kmx.store.records import PAST_TIMEOUT
 
@@ -108,7 +108,9 @@ def _serve(pipe: Any, parent: int) -> None:
         multiprocessing.set_start_method("fork", force=True)
     os.dup2(2, 1)  # What it prints must not mix with the results on standard output.
     sys.stdout = sys.stderr  # Nor wait in a buffer, as this process ends by being killed.
-    import_module("kmx.experiment.trial")  # Now, as the parent may not yet have anything to ask.
+    import_module(
+        "kmx.experiment.execution.trial"
+    )  # Now, as the parent may not yet have anything to ask.
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, arguments = cloudpickle.loads(pipe.recv_bytes())

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from kmx.core.errors import InputError, unknown, within
-from kmx.experiment.guard import Lost
+from kmx.experiment.execution.isolation import Lost
+from kmx.experiment.execution.worker import own_guard
 from kmx.experiment.user_code.code import OwnCode, find_own_code, registered
 from kmx.experiment.user_code.fingerprint import fingerprint
-from kmx.experiment.worker import own_guard
 
 
 def start_guard_for(entries: list[dict[str, Any]]) -> None:
@@ -75,7 +75,7 @@ def _ask_guard(code: OwnCode, question: Callable[[Any], bool]) -> tuple[str, boo
 
 
 def _answer(_: Any, code: OwnCode, question: Callable[[Any], bool]) -> Iterator[Any]:
-    from kmx.experiment.trial import describe
+    from kmx.experiment.execution.trial import describe
 
     try:
         answer = question(code.load())

@@ -8,13 +8,13 @@ from typing import Any
 
 from kmx.core.errors import InputError, unknown
 from kmx.core.text import decode
-from kmx.experiment.document import MAX_BYTES, Document
-from kmx.experiment.overrides import override
-from kmx.experiment.schema import Config
+from kmx.experiment.config.document import MAX_BYTES, Document
+from kmx.experiment.config.overrides import override
+from kmx.experiment.config.schema import Config
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedConfig:
     """A checked config, the folder that its paths start from, and whether `--set` changed it."""
 
     config: Config
@@ -31,7 +31,7 @@ def bundled_studies() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("kmx.configs"))).glob("*.yaml"))}
 
 
-def read_config(name: str | Path, overrides: Sequence[str] = ()) -> Source:
+def read_config(name: str | Path, overrides: Sequence[str] = ()) -> LoadedConfig:
     """Read a file, or a bundled study by its name."""
     path = _find(Path(name))
     try:
@@ -56,7 +56,7 @@ def from_mapping(
     folder: Path,
     overrides: Sequence[str] = (),
     document: Document | None = None,
-) -> Source:
+) -> LoadedConfig:
     document, given = document or Document("config"), dict(given)
     for singular in given.keys() & {"dataset", "algorithm", "metric"}:
         if singular + "s" in given:
@@ -66,7 +66,7 @@ def from_mapping(
     for assignment in overrides:
         override(given, assignment, document)
     with document.locating():
-        return Source(Config.parse(given), folder, document, bool(overrides))
+        return LoadedConfig(Config.parse(given), folder, document, bool(overrides))
 
 
 def _find(path: Path) -> Path:

@@ -12,8 +12,8 @@ from typing import Any
 import joblib
 
 from kmx.core.errors import InputError
-from kmx.experiment.environment import environment
-from kmx.experiment.execute import Pool
+from kmx.experiment.execution.environment import environment
+from kmx.experiment.execution.execute import Pool
 
 CONNECT_SECONDS = 10
 WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
@@ -103,7 +103,7 @@ def _require_workers(client: Any, address: str, note: Callable[[str], object]) -
 
     def identify() -> dict[str, Any]:  # Nested, so that it travels even to a worker without kmx.
         try:
-            from kmx.experiment.environment import environment as theirs
+            from kmx.experiment.execution.environment import environment as theirs
         except ImportError:
             return {"versions": {"kmx": "not installed"}, "code": ""}
         return theirs()

@@ -16,10 +16,10 @@ from joblib.externals.loky import BrokenProcessPool
 from threadpoolctl import threadpool_limits
 
 from kmx.core.errors import InputError
-from kmx.experiment.batches import Batches, Work
-from kmx.experiment.environment import environment
-from kmx.experiment.processes import follow, starting_children
-from kmx.experiment.worker import Done, release, run_batch
+from kmx.experiment.execution.batches import Batches, Work
+from kmx.experiment.execution.environment import environment
+from kmx.experiment.execution.processes import follow, starting_children
+from kmx.experiment.execution.worker import Done, release, run_batch
 
 MAX_LOSSES_IN_A_ROW = 4
 SHARED_FROM_BYTES = "200K"
@@ -58,7 +58,7 @@ def workers_for(
     """A pool on `jobs` cores (all by default) or on a Dask cluster."""
     try:
         if scheduler and work:
-            from kmx.experiment.dask_pool import dask_pool
+            from kmx.experiment.execution.dask_cluster import dask_pool
 
             with dask_pool(scheduler, note) as pool:
                 yield pool

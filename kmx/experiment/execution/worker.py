@@ -12,14 +12,14 @@ import numpy as np
 
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
-from kmx.experiment.environment import software_hash
-from kmx.experiment.guard import PAUSED, RUNNING, Guard, Lost, Signal, mapped_from
-from kmx.experiment.job import Items, Job, as_row
+from kmx.experiment.execution.environment import software_hash
+from kmx.experiment.execution.isolation import PAUSED, RUNNING, Guard, Lost, Signal, mapped_from
+from kmx.experiment.execution.job import Items, Job, as_row
 from kmx.experiment.user_code.reads import Reads, file_watch
 from kmx.store.records import FAILED, TrialRow
 
 if TYPE_CHECKING:
-    from kmx.experiment.trial import Bench
+    from kmx.experiment.execution.trial import Bench
 
 BATCH_DEADLINE_SECONDS = 1.0  # Bounds the work that a killed run loses.
 
@@ -167,6 +167,8 @@ def _until(rows: Iterator[TrialRow], seconds: float) -> Iterator[TrialRow]:
 
 
 def _new_bench() -> "Bench":
-    from kmx.experiment.trial import Bench  # A worker that only guards need not import numba.
+    from kmx.experiment.execution.trial import (
+        Bench,  # A worker that only guards need not import numba.
+    )
 
     return Bench()

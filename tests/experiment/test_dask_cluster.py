@@ -13,7 +13,7 @@ import pytest
 
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
-from kmx.experiment.config import read_config
+from kmx.experiment.config.reading import read_config
 from kmx.experiment.run import Listener, checked_plan, run_plan
 from tests.experiment.helpers import rows_of, run, write
 
@@ -61,7 +61,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(cluster, tmp_
 
 
 def test_a_task_that_dask_gives_up_on_is_an_error_and_no_hang(cluster):
-    from kmx.experiment.dask_pool import dask_pool
+    from kmx.experiment.execution.dask_cluster import dask_pool
 
     with dask_pool(cluster.scheduler_address, print) as pool, pool.backend() as settings:
         data = ["rows"]
@@ -74,7 +74,7 @@ def test_a_task_that_dask_gives_up_on_is_an_error_and_no_hang(cluster):
 
 
 def test_other_versions_on_the_workers_are_refused(cluster, tmp_path, monkeypatch):
-    from kmx.experiment.environment import environment
+    from kmx.experiment.execution.environment import environment
 
     config = write(tmp_path, "dataset: iris\nalgorithm: kmeans")
     earlier = run(config).rows
@@ -90,7 +90,9 @@ def test_the_threads_of_one_worker_fit_in_processes_of_their_own(tmp_path):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOOPBACK) as threaded:
         assert run(config, scheduler=threaded.scheduler_address, fresh=True).rows == local
         with distributed.Client(threaded) as client:
-            [has_fitted] = client.run(lambda: "kmx.experiment.trial" in sys.modules).values()
+            [has_fitted] = client.run(
+                lambda: "kmx.experiment.execution.trial" in sys.modules
+            ).values()
     assert not has_fitted
 
 

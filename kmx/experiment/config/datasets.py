@@ -7,8 +7,8 @@ from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
 from kmx.data.spec import DataSpec, parse_spec
-from kmx.experiment.entries import Named, Setting, expand, named, resolve_each
-from kmx.experiment.schema import Config
+from kmx.experiment.config.entries import Named, Setting, expand, named, resolve_each
+from kmx.experiment.config.schema import Config
 from kmx.tasks import TASKS
 
 

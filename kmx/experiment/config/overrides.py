@@ -6,8 +6,8 @@ from typing import Any
 
 from kmx.core.errors import InputError, unknown
 from kmx.data.spec import DataSpec, source_key
-from kmx.experiment.document import Document
-from kmx.experiment.schema import Config, as_entries
+from kmx.experiment.config.document import Document
+from kmx.experiment.config.schema import Config, as_entries
 
 SECTIONS = ("datasets", "algorithms")
 LISTS = (*SECTIONS, "metrics", "k", "seeds")

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any, Generic, TypeVar
 
 from kmx.core.errors import InputError, Place, within
-from kmx.experiment.schema import Config, Entry, EntryOptions
+from kmx.experiment.config.schema import Config, Entry, EntryOptions
 
 SOURCE_KEYS = ("name", "use", "recipe")
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.metric import Metric
-from kmx.experiment.methods import Method
-from kmx.experiment.schema import Config, Entry, OwnMetricOptions
+from kmx.experiment.config.inspection import code_of_entry, inspect_metric
+from kmx.experiment.config.methods import Method
+from kmx.experiment.config.schema import Config, Entry, OwnMetricOptions
 from kmx.experiment.user_code.code import OwnCode, registered
-from kmx.experiment.user_code.inspection import code_of_entry, inspect_metric
 from kmx.store.records import OWN_MARK
 from kmx.tasks import TASKS
 
 
 @dataclass(frozen=True)
-class Column:
+class ConfiguredMetric:
     """One metric of a config.
 
     Attributes:
@@ -29,11 +29,11 @@ class Column:
     key: str = ""
 
 
-def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list[Column]:
+def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list[ConfiguredMetric]:
     """A column for each of the config's metrics, or else for the task's usual ones."""
     task = TASKS[config.task]
     known = task.metrics_with(method.name for method in methods if method.algorithm)
-    columns: dict[str, Column] = {}
+    columns: dict[str, ConfiguredMetric] = {}
     for index, entry in enumerate(config.metrics or [{"name": n} for n in task.default_metrics]):
         with within("metrics", index):
             column = _resolve_column(entry, known, config.task, folder)
@@ -42,16 +42,20 @@ def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list
     return list(columns.values())
 
 
-def _resolve_column(entry: Entry, known: dict[str, Metric], task: str, folder: Path) -> Column:
+def _resolve_column(
+    entry: Entry, known: dict[str, Metric], task: str, folder: Path
+) -> ConfiguredMetric:
     name = entry.get("name")
     if isinstance(name, str) and name in known:
         for key in entry.keys() - {"name"}:
             raise unknown("key", key, [], (key,))
         metric = known[name]
         source = name if metric.compute else None
-        return Column(name, metric.higher_is_better, metric.needs_classes, source, name)
+        return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, source, name)
     if "use" not in entry and "higher_is_better" in entry and name not in registered("metric"):
-        return Column(str(name), OwnMetricOptions.parse(entry).higher_is_better)  # A fit's score.
+        return ConfiguredMetric(
+            str(name), OwnMetricOptions.parse(entry).higher_is_better
+        )  # A fit's score.
     code = code_of_entry("metric", entry, list(known), task, folder)
     options = OwnMetricOptions.parse(entry)
     shown = options.shown or options.name or code.name
@@ -59,4 +63,4 @@ def _resolve_column(entry: Entry, known: dict[str, Metric], task: str, folder: P
         raise InputError(f"A metric of your own cannot be called {shown!r}. Name it with `as`.")
     fingerprint, needs_classes = inspect_metric(code)
     key = shown + OWN_MARK + fingerprint
-    return Column(shown, options.higher_is_better, needs_classes, code, key)
+    return ConfiguredMetric(shown, options.higher_is_better, needs_classes, code, key)

@@ -10,7 +10,7 @@ from typing import Any
 import kmx
 
 TRIAL_LAYERS = ("tasks", "algorithms", "metrics", "data", "rows", "kernels", "core")
-TRIAL_FILES = ("experiment/trial.py", "experiment/own/adapters.py")
+TRIAL_FILES = ("experiment/execution/trial.py", "experiment/user_code/adapters.py")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "joblib")
 
 

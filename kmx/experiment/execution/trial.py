@@ -14,7 +14,7 @@ import numpy as np
 import kmx
 from kmx.core.errors import InputError, Refused
 from kmx.data.dataset import Dataset
-from kmx.experiment.job import Items, Job, as_row
+from kmx.experiment.execution.job import Items, Job, as_row
 from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.fingerprint import fingerprint

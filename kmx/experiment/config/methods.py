@@ -6,10 +6,10 @@ from typing import Any
 
 from kmx.core.algorithm import Algorithm
 from kmx.core.errors import InputError
-from kmx.experiment.entries import Setting
-from kmx.experiment.schema import RunOptions
+from kmx.experiment.config.entries import Setting
+from kmx.experiment.config.inspection import code_of_entry, inspect_algorithm
+from kmx.experiment.config.schema import RunOptions
 from kmx.experiment.user_code.code import OwnCode, registered
-from kmx.experiment.user_code.inspection import code_of_entry, inspect_algorithm
 from kmx.tasks import TASKS
 
 
