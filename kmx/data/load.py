@@ -10,7 +10,7 @@ from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
 from kmx.data.extract import Extract, extract, read_classes
-from kmx.data.prepare import prepare
+from kmx.data.preparation.scaling import prepare
 from kmx.data.readers import read_file
 from kmx.data.recipes import RECIPES
 from kmx.data.source import Source, download

@@ -12,7 +12,7 @@ from kmx.core.wording import counted, listed, quoted
 from kmx.data.extract import Extract
 from kmx.data.gaps import Fills
 from kmx.data.load import read_content, take
-from kmx.data.prepare import apply_scaling, column_ranges, require_usable
+from kmx.data.preparation.scaling import apply_scaling, column_ranges, require_usable
 from kmx.data.spec import DataSpec, parse_spec, source_key
 from kmx.data.table import Table
 from kmx.kernels.partition import as_measured, nearest

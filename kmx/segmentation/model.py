@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from kmx.core.errors import InputError
 from kmx.core.json_text import plain
 from kmx.core.params import Params
-from kmx.data.prepare import Scaling
+from kmx.data.preparation.scaling import Scaling
 from kmx.data.spec import READING_KEYS
 from kmx.segmentation.sheet import Sheet
 

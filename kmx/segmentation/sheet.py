@@ -8,7 +8,7 @@ from kmx.core.wording import counted, quoted
 from kmx.data.dataset import Dataset
 from kmx.data.extract import Extract
 from kmx.data.load import read_content, take
-from kmx.data.prepare import column_ranges, prepare
+from kmx.data.preparation.scaling import column_ranges, prepare
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 

@@ -11,7 +11,7 @@ from pydantic import Field
 from kmx.core.algorithm import Algorithm, algorithm
 from kmx.core.arrays import Columns, Labels, Matrix
 from kmx.core.metric import Metric
-from kmx.data.prepare import apply_scaling, fit_scaling
+from kmx.data.preparation.scaling import apply_scaling, fit_scaling
 from kmx.rows.dense import DenseRows
 from kmx.tasks.base import SECONDS, Outcome, Task
 from kmx.tasks.motors import judging, outputs

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 from sklearn.preprocessing import minmax_scale
 
 import kmx
-from kmx.data.prepare import column_ranges
+from kmx.data.preparation.scaling import column_ranges
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from kmx.core.errors import InputError
 from kmx.core.wording import quoted
 from kmx.data.dataset import Dataset
 from kmx.data.limits import dense
-from kmx.data.table import rows_per_block
 
 LARGEST, SMALLEST = 1e135, 1e-135
 """A little inside the limits at which the kernels' sums of squares overflow or vanish."""
 UNLIKE_SPREADS, UNLIKE_RANGES = 5, 3
 RULING_SHARE = 0.8
+BLOCK_VALUES = 2**18
 
 Scaling = dict[str, Any]
 """The `method`, and for zscore and minmax each column's `offset` and `spread`."""
@@ -112,7 +112,7 @@ def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
 
 def _mean_and_sd(X: Array) -> tuple[Vector, Vector]:
     """By blocks, since NumPy's `std` would hold a second copy of the data."""
-    mean, step = X.mean(axis=0, dtype=float), rows_per_block(X.shape[1])
+    mean, step = X.mean(axis=0, dtype=float), BLOCK_VALUES // X.shape[1] + 1
     blocks = (X[start : start + step] - mean for start in range(0, len(X), step))
     return mean, np.sqrt(
         sum(np.einsum("ij,ij->j", block, block) for block in blocks) / (len(X) - 1)

@@ -1,0 +1,69 @@
+"""Columns whose values are names, even where they are written as numbers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from kmx.core.arrays import Array, Vector
+
+MOST_LEVELS = 30
+SHORTEST_SCALE = 5  # Ratings have five points or more, and several questions share them.
+SCALE_COLUMNS = 3
+CODE_NAME = re.compile(
+    "branch|brand|category|channel|city|class|code|country|county|department|district|ethnicity|"
+    "gender|group|industry|kind|occupation|postcode|province|race|region|religion|sector|segment|"
+    "sex|site|state|status|store|type|zip|zipcode|zone",
+    re.IGNORECASE,
+)
+
+
+def coded_columns(numbers: pd.DataFrame) -> list[str]:
+    """The columns with two values, with a code's name, or that just number three or four things."""
+    values = {name: _few_values(column.to_numpy()) for name, column in numbers.items()}
+    from_one = [name for name, own in values.items() if _counts_from_one(own)]
+    lone = from_one if len(from_one) < SCALE_COLUMNS else []
+    return [
+        str(name)
+        for name, own in values.items()
+        if len(own) == 2 or (name in lone and len(own) < SHORTEST_SCALE) or _is_code(numbers[name])
+    ]
+
+
+def _few_values(column: Vector) -> Vector:
+    """The column's different values, or none if there are too many for a category."""
+    for part in (column[: 10 * MOST_LEVELS], column):  # Most columns fail at once.
+        values = pd.unique(part[~np.isnan(part)])
+        if len(values) > MOST_LEVELS:
+            return values[:0]
+    return np.sort(values)
+
+
+def _counts_from_one(values: Vector) -> bool:
+    return len(values) > 2 and np.array_equal(values, np.arange(len(values)) + 1)
+
+
+def _is_code(column: pd.Series) -> bool:
+    """Whole numbers that repeat, under a name such as Region or bloodGroup, but not group size."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(column.name))
+    if not words or not CODE_NAME.fullmatch(words[-1]):
+        return False
+    return not (column % 1).any() and 2 * column.nunique() <= len(column)
+
+
+def as_category(column: pd.Series) -> pd.Categorical:
+    """The column with texts for its levels. Spellings that differ only in case are one level."""
+    found = pd.Categorical(column).remove_unused_categories()
+    is_number = pd.api.types.is_float_dtype(found.categories)
+    texts = [f"{level + 0:.15g}" if is_number else str(level) for level in found.categories]
+    spellings: dict[str, str] = {}
+    for at in np.argsort(-found.value_counts().to_numpy()[: len(texts)], kind="stable"):
+        spellings.setdefault(texts[at].casefold(), texts[at])
+    levels = [text for text in texts if spellings[text.casefold()] == text]
+    return pd.Categorical.from_codes(level_codes(found, texts, levels), levels)
+
+
+def level_codes(column: pd.Categorical, texts: list[str], levels: list[str]) -> Array:
+    """Each row's place in `levels`; -1 for a gap or another level. `texts` are its categories."""
+    places = {level.casefold(): at for at, level in enumerate(levels)}
+    return np.array([*(places.get(text.casefold(), -1) for text in texts), -1])[column.codes]

@@ -1,0 +1,58 @@
+"""Long tails and wild values in a column of measurements."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmx.core.arrays import Vector
+
+SKEWED = 1.0
+SCALE_POINTS = 10  # A column with no more values than this is a scale, and has no tail to tame.
+FENCE = 0.5  # A value is wild if it is beyond the usual range by this share of that range.
+
+
+def few(count: int) -> int:
+    """How many of `count` rows are too few to be a cluster: 1%, or more in a small table."""
+    return int(max(count / 100, math.sqrt(count) / 3))
+
+
+@dataclass(frozen=True)
+class Taming:
+    """A value is pulled in to `fences`, then becomes log(value + `shift`) unless that is None.
+
+    Attributes:
+        low, span: The usual range of the values so tamed: all but a few at each end.
+    """
+
+    fences: tuple[float, float]
+    shift: float | None
+    low: float
+    span: float
+
+
+def learn_taming(column: Vector) -> Taming:
+    """The column must have two different values, gaps aside."""
+    values = np.sort(column[~np.isnan(column)])
+    outer = few(len(values))
+    usual = values[outer : len(values) - outer]
+    usual = usual if usual[0] < usual[-1] else values
+    shift = None
+    if np.count_nonzero(np.diff(usual)) >= SCALE_POINTS and _skewness(usual) > SKEWED:
+        # A small value of the column's own is added, so that a 0 lands just below the others.
+        origin = min(usual[0], 0.0)
+        shift = float(np.quantile(usual[usual > origin] - origin, 0.1) - origin)
+        usual = np.log(usual + shift)
+    low, span, rises = usual[0], usual[-1] - usual[0], np.diff(usual)
+    fences = np.array([low - FENCE * span, low + span + FENCE * span])
+    fences = fences if shift is None else np.exp(fences) - shift
+    # A scale of three points covers three steps, not two. Otherwise it would outweigh the rest.
+    step = np.median(rises[rises > 0])
+    return Taming((float(fences[0]), float(fences[1])), shift, float(low), float(span + step))
+
+
+def _skewness(values: Vector) -> float:
+    centred = values - values.mean()
+    centred /= np.abs(centred).max()  # Cubes overflow sooner than squares.
+    squares = centred * centred
+    return float(squares @ centred / len(values) / squares.mean() ** 1.5)

@@ -1,0 +1,52 @@
+"""Documents as TF-IDF vectors."""
+
+from typing import Any, Self
+
+import pandas as pd
+from scipy.sparse import csr_array
+
+from kmx.core.errors import InputError
+from kmx.core.params import Params
+
+MOST_TERMS = 30_000
+# A Chinese or Japanese character, as these scripts have no spaces; or a word that starts with a
+# letter, with any accents and Indic vowel signs.
+TERM = r"[\u3040-\u30ff\u4e00-\u9fff]|\b[^\W\d_][\w\u0300-\u036f\u0900-\u0963\u0970-\u0dff]+"
+
+
+class Terms(Params):
+    """The column of documents, its terms, and each term's inverse document frequency."""
+
+    column: str
+    terms: list[str]
+    idf: list[float]
+
+    @classmethod
+    def learn(cls, column: str, documents: pd.Series) -> Self:
+        vectorizer = _vectorizer(min_df=2, max_features=MOST_TERMS, stop_words="english")
+        try:
+            vectorizer.fit(_texts(documents))
+        except ValueError:
+            raise InputError(
+                f"No two documents in the column {column!r} share a word, common ones aside. "
+                "Give `text` the column that holds the documents."
+            ) from None
+        terms = vectorizer.get_feature_names_out().tolist()
+        return cls(column=column, terms=terms, idf=vectorizer.idf_.tolist())
+
+    def vectors(self, documents: pd.Series) -> csr_array:
+        """One row of length 1 per document; zeros for one that has none of the terms."""
+        vectorizer = _vectorizer(vocabulary=self.terms)
+        vectorizer.idf_ = pd.Series(self.idf).to_numpy()
+        return csr_array(vectorizer.transform(_texts(documents))).sorted_indices()
+
+
+def _vectorizer(**settings: Any) -> Any:
+    # scikit-learn takes a second to import, and only documents need it.
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(token_pattern=TERM, sublinear_tf=True, **settings)
+
+
+def _texts(documents: pd.Series) -> pd.Series:
+    return documents.astype("str").fillna("").str.normalize("NFKC")
