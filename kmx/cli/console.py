@@ -1,26 +1,82 @@
 """Results go to standard output; progress and messages to standard error."""
 
+import io
 import os
+import re
 import sys
 import threading
+from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TextIO
+from typing import Any, TextIO, cast
 
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.text import Text
 
 from kmx.core.cache import MARKER_VARIABLE, cache_folder
 
+# All that steers a terminal or reorders its line, but for tabs and line ends.
+CONTROL = re.compile(r"[\0-\x08\v\f\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]|\r(?!\n)")
 
-class _Output(Console):
+
+def printable(text: str) -> str:
+    r"""With each control character spelled out, such as \x1b."""
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+class _Console(Console):
+    """Text is never markup. Only rich's own codes reach the terminal."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        plain = {"markup": False, "emoji": False, "highlight": False}
+        return super().render_str(printable(text).expandtabs(1), **options | plain)
+
+    def show(self, item: RenderableType, style: str | None = None) -> None:
+        """Print without the spaces that rich leaves at the ends of lines."""
+        text = Text(style=style or "")
+        for segments in self.render_lines(item, pad=False):
+            line = Text.assemble(*((s.text.replace("\xa0", " "), s.style or "") for s in segments))
+            line.rstrip()
+            text.append_text(line).append("\n")
+        self.print(text, end="", soft_wrap=True)
+
     def on_broken_pipe(self) -> None:
         """`| head` has seen enough, which changes neither the work nor the exit status."""
-        drop_output(sys.stdout)
+        drop_output(cast(TextIO, self.file))
 
 
-# Users' text is never markup.
-out = _Output(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+out, err = _Console(), _Console(stderr=True)
+
+
+class _TerminalFilter(io.RawIOBase):
+    """Takes UTF-8, and passes it on to a terminal as printable text."""
+
+    def __init__(self, terminal: TextIO) -> None:
+        self._terminal = terminal
+        self._decoder = io.IncrementalNewlineDecoder(
+            getincrementaldecoder("utf-8")("replace"), False
+        )
+
+    def write(self, content: Any) -> int:
+        self._terminal.write(printable(self._decoder.decode(bytes(content))))
+        self._terminal.flush()
+        return len(content)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self._terminal.fileno()
+
+
+def protect_terminal() -> None:
+    """From now on no name or cell can steer a terminal. Files and pipes get them as they are."""
+    for name, console in (("stdout", out), ("stderr", err)):
+        if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(errors="replace", line_buffering=name == "stderr")
+            if stream.isatty():
+                console.file, raw = stream, _TerminalFilter(stream)
+                setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", "\n", True, True))
 
 
 def say(text: str) -> None:

@@ -1,16 +1,17 @@
 """`kmx list`."""
 
-import textwrap
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.table import Column, Table
+
+from kmx.cli.console import out
 
 if TYPE_CHECKING:
     from kmx.core.params import Params
 
-WIDTH, NAME_WIDTH = 80, 22
 DIRECTIONS = {True: " Higher is better.", False: " Lower is better.", None: ""}
 
 
@@ -29,17 +30,19 @@ def command(
     ] = None,
 ) -> None:
     """Show the algorithms, data sets, metrics, studies and views."""
+    lines = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for each in [kind] if kind else Kind:
         entries = list(LISTS[each]())
         if kind is None:
-            _print_entry(each, ", ".join(dict.fromkeys(name for name, _, _ in entries)))
+            lines.add_row(each.value, ", ".join(dict.fromkeys(name for name, _, _ in entries)))
             continue
         for name, description, params in entries:
-            _print_entry(name, description)
+            lines.add_row(name, description)
             for key, field in params.model_fields.items() if params else ():
                 has_default = not field.is_required() and field.default not in (None, [], {})
                 default = f" Default: {field.default}." if has_default else ""
-                _print_entry(f"  {field.alias or key}", (field.description or "") + default)
+                lines.add_row(f"  {field.alias or key}", (field.description or "") + default)
+    out.show(lines)
 
 
 Entries = Iterator[tuple[str, str, "type[Params] | None"]]
@@ -99,16 +102,3 @@ LISTS = {
 
 def _of_task(task: str) -> str:
     return "" if task == "cluster" else f" (task: {task})"
-
-
-def _print_entry(name: str, text: str) -> None:
-    first = f"{name} ".ljust(NAME_WIDTH)
-    print(
-        textwrap.fill(
-            text or "-",
-            WIDTH,
-            initial_indent=first,
-            subsequent_indent=" " * NAME_WIDTH,
-            break_on_hyphens=False,
-        )
-    )

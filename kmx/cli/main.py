@@ -1,6 +1,5 @@
 """The `kmx` command, and what each way of ending looks like."""
 
-import io
 import sys
 
 from kmx.cli.interrupt import stopping_on_signals
@@ -13,12 +12,10 @@ BAD_INPUT = 2
 def main() -> None:
     with stopping_on_signals():  # First, as even the imports take long enough to be interrupted.
         from kmx.cli.app import app
-        from kmx.cli.console import announcing_compilation, drop_output, say
+        from kmx.cli.console import announcing_compilation, drop_output, protect_terminal, say
 
         collect_rarely()
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="replace", line_buffering=stream is sys.stderr)
+        protect_terminal()
         try:
             with announcing_compilation():
                 try:

@@ -4,11 +4,13 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from kmx.analysis.table import Table
-from kmx.core.files import spreadsheet_encoding
-from kmx.report.formats import render
+from kmx.core.csv_text import write_csv
+from kmx.core.output_folder import Content
+from kmx.report.formats import as_frame
 
 if TYPE_CHECKING:  # `kmx run` writes tables, and has no need of matplotlib.
     from kmx.report.drawing import Drawing
@@ -17,17 +19,19 @@ FIGURES, TABLES = "figures", "tables"
 LONGEST_SLUG = 60
 
 
-def table_files(tables: Iterable[Table]) -> dict[str, bytes]:
-    return _named(TABLES, ((t.title, {".csv": _csv(t)}) for t in tables if t.rows))
+def table_files(tables: Iterable[Table]) -> dict[str, Content]:
+    return _named(
+        TABLES, ((t.title, {".csv": partial(write_csv, as_frame([t]))}) for t in tables if t.rows)
+    )
 
 
-def figure_files(drawings: Iterable["Drawing"]) -> dict[str, bytes]:
+def figure_files(drawings: Iterable["Drawing"]) -> dict[str, Content]:
     return _named(FIGURES, ((d.title, {".png": d.png, ".pdf": d.pdf}) for d in drawings))
 
 
-def _named(folder: str, exports: Iterable[tuple[str, dict[str, bytes]]]) -> dict[str, bytes]:
+def _named(folder: str, exports: Iterable[tuple[str, dict[str, Content]]]) -> dict[str, Content]:
     """Each export is a title, and the content for each suffix."""
-    files: dict[str, bytes] = {}
+    files: dict[str, Content] = {}
     stems: set[str] = set()
     for title, contents in exports:
         stems.add(stem := _stem(title, stems))
@@ -35,21 +39,16 @@ def _named(folder: str, exports: Iterable[tuple[str, dict[str, bytes]]]) -> dict
     return files
 
 
-def _csv(table: Table) -> bytes:
-    text = render([table], "csv")
-    return text.encode(spreadsheet_encoding(text), errors="replace")
-
-
 def _stem(title: str, taken: set[str]) -> str:
     """The same title gives the same name in every report, so a paper can refer to it."""
     letters = unicodedata.normalize("NFKD", title.replace("+", "p")).encode("ascii", "ignore")
     slug = "-".join(re.findall("[a-z0-9]+", letters.decode().lower()))[:LONGEST_SLUG].rstrip("-")
-    stem, number = _sealed(slug or "untitled"), 1
+    stem, number = _with_checksum(slug or "untitled"), 1
     while stem in taken:
         number += 1
-        stem = _sealed(f"{slug or 'untitled'}-{number}")
+        stem = _with_checksum(f"{slug or 'untitled'}-{number}")
     return stem
 
 
-def _sealed(slug: str) -> str:
+def _with_checksum(slug: str) -> str:
     return f"{slug}-{hashlib.sha256(b'kmx' + slug.encode(errors='replace')).hexdigest()[:6]}"

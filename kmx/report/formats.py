@@ -1,18 +1,19 @@
 """Tables as text. Users' text stays text in every format."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kmx.analysis.table import BEST, CLOSE, Estimate, Table, Value
-from kmx.core.files import as_spreadsheet_text
+import pandas as pd
+
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value
+from kmx.core.csv_text import csv_text
 from kmx.core.json_text import plain, to_json
 from kmx.report.latex import latex
 from kmx.report.layout import numeric_columns, shown
 
 FORMAT_VERSION = 1
+_MARKDOWN = {BEST: "**{}**", CLOSE: "*{}*", UNTESTED: "{}?"}
 
 
 def render(tables: Sequence[Table], format: str) -> str:
@@ -20,7 +21,7 @@ def render(tables: Sequence[Table], format: str) -> str:
     return _FORMATS[format](tables)
 
 
-def _csv(tables: Sequence[Table]) -> str:
+def as_frame(tables: Sequence[Table]) -> pd.DataFrame:
     """One rectangle, so that any program can read it: a row per row, named by its table."""
     records = [
         {("table", 0): table.title} | _flat(table, i)
@@ -29,17 +30,11 @@ def _csv(tables: Sequence[Table]) -> str:
     ]
     fields = list(dict.fromkeys(field for record in records for field in record))
     fields.sort(key=lambda field: field in _MARKS)
-    text = io.StringIO()
-    # With this line end the writer quotes a lone carriage return too.
-    writer = csv.writer(text, lineterminator="\r\n")
-    writer.writerow(as_spreadsheet_text(name) for name, _ in fields)
-    writer.writerows(
-        [as_spreadsheet_text(plain(r.get(field))) for field in fields] for r in records
-    )
-    return text.getvalue()
+    rows = [[plain(record.get(field)) for field in fields] for record in records]
+    return pd.DataFrame(rows, columns=[name for name, _ in fields], dtype=object)
 
 
-_MARKS = ((BEST, 0), (CLOSE, 0))
+_MARKS = ((BEST, 0), (CLOSE, 0), (UNTESTED, 0))
 
 
 def _flat(table: Table, i: int) -> dict[tuple[str, int], Any]:
@@ -50,7 +45,7 @@ def _flat(table: Table, i: int) -> dict[tuple[str, int], Any]:
         for part, figure in parts.items():
             heading = name if part == "value" else f"{name} {part}"
             record[heading, table.columns[: j + 1].count(name)] = figure
-    for field in _MARKS if table.best else ():
+    for field in _MARKS if table.best or table.untested else ():
         names = [name for j, name in enumerate(table.columns) if table.mark(i, j) == field[0]]
         record[field] = "; ".join(names)
     return record
@@ -72,6 +67,7 @@ def _json(tables: Sequence[Table]) -> str:
             "rows": [[cell(value) for value in row] for row in table.rows],
             BEST: sorted(table.best),
             CLOSE: sorted(table.close),
+            UNTESTED: sorted(table.untested),
             "notes": table.notes,
         }
         for table in tables
@@ -89,8 +85,8 @@ def _markdown_table(table: Table) -> str:
         ["---:" if numeric else "---" for numeric in numeric_columns(table)],
     ]
     for i, row in enumerate(shown(table)):
-        stars = [{BEST: "**", CLOSE: "*"}.get(table.mark(i, j), "") for j in range(len(row))]
-        rows.append([s + _markdown_text(text) + s for s, text in zip(stars, row, strict=True)])
+        forms = (_MARKDOWN.get(table.mark(i, j), "{}") for j in range(len(row)))
+        rows.append(list(map(str.format, forms, map(_markdown_text, row))))
     lines = [f"### {_markdown_text(table.title)}"]
     if table.columns:
         lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
@@ -106,7 +102,7 @@ def _markdown_text(text: str) -> str:
 
 
 _FORMATS: dict[str, Callable[[Sequence[Table]], str]] = {
-    "csv": _csv,
+    "csv": lambda tables: csv_text(as_frame(tables)),
     "json": _json,
     "markdown": _markdown,
     "latex": latex,

@@ -1,22 +1,34 @@
 """Tables as booktabs LaTeX, cut to fit the page of a plain article."""
 
-import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
 
-from kmx.analysis.table import BEST, CLOSE, Table
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Table
 from kmx.report.layout import fitting_groups, numeric_columns, shown
 
 PAGE_DIGITS = 74  # Bold ones, in the small type of a table.
 NARROW = set(" .,()[]")
 PAGE_LINES = 44
 LONGEST_NAME = 22
-DIGIT_POINTS = 4.6
 WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
 
-_MARKED = {BEST: r"\textbf{{{}}}", CLOSE: r"\textit{{{}}}"}
+_MARKED = {BEST: r"\textbf{{{}}}", CLOSE: r"\textit{{{}}}", UNTESTED: "{}?", "": "{}"}
+_STACK = r"\begin{tabular}[t]{@{}%s@{}}%s\end{tabular}"
+_FLOAT = r"""\begin{table}[htbp]
+  \centering\footnotesize\setlength{\tabcolsep}{4pt}
+  \caption{%s}\smallskip
+  \begin{tabular}{%s}
+    \toprule
+%s
+    \midrule
+%s
+    \bottomrule
+  \end{tabular}
+\end{table}
+"""
 _ESCAPES = {
     **{sign: rf"\{sign}" for sign in "&%$#_{}"},
     "~": r"\textasciitilde{}",
@@ -52,73 +64,54 @@ def latex(tables: Sequence[Table]) -> str:
     return "\n".join([r"% Needs \usepackage{booktabs}.", *macros, *floats])
 
 
-class _Cell(NamedTuple):
-    latex: str
-    width: int
-    lines: int
-
-
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
-    numeric = numeric_columns(table)
+    numeric, texts = numeric_columns(table), [table.columns, *shown(table)]
     for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
         cells = [
-            [_cell(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
-            for i, row in enumerate([table.columns, *shown(table)])
+            [_lines(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
+            for i, row in enumerate(texts)
         ]
-        widths = [max(cell.width for cell in column) + 2 for column in zip(*cells, strict=True)]
+        widths = [max(map(_width, chain(*column))) + 2 for column in zip(*cells, strict=True)]
         if sum(widths) <= PAGE_DIGITS:
             break
-    heights = [max(cell.lines for cell in row) for row in cells]
-    texts = [
-        [_MARKED.get(table.mark(i, j), "{}").format(cell.latex) for j, cell in enumerate(row)]
+    aligned = ["r" if is_numeric else "l" for is_numeric in numeric]
+    marked = [
+        [_MARKED[table.mark(i, j)].format(_cell(lines, aligned[j])) for j, lines in enumerate(row)]
         for i, row in enumerate(cells, start=-1)
     ]
-    aligned = ["r" if is_numeric else "l" for is_numeric in numeric]
     caption = " ".join([f"{table.title}.", *table.legend()])
     for group in fitting_groups(widths, table.keys, PAGE_DIGITS):
-        for page in fitting_groups(heights, 1, PAGE_LINES):
-            header, *rows = ("    " + " & ".join(texts[i][j] for j in group) + r" \\" for i in page)
-            lines = [
-                r"\begin{table}[htbp]",
-                r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
-                rf"  \caption{{{_text(caption)}}}\smallskip",
-                rf"  \begin{{tabular}}{{{''.join(aligned[j] for j in group)}}}",
-                r"    \toprule",
+        for page in fitting_groups([max(map(len, row)) for row in cells], 1, PAGE_LINES):
+            header, *rows = (
+                "    " + " & ".join(marked[i][j] for j in group) + r" \\" for i in page
+            )
+            yield _FLOAT % (
+                _text(caption),
+                "".join(aligned[j] for j in group),
                 header,
-                r"    \midrule",
-                *rows,
-                r"    \bottomrule",
-                r"  \end{tabular}",
-                r"\end{table}",
-            ]
-            yield "\n".join(lines) + "\n"
+                "\n".join(rows),
+            )
             caption = f"{table.title} (continued)."
 
 
-def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> _Cell:
+def _lines(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> list[str]:
     """Stacked, a spread goes under its figure, and "(p=2)" under its name. Long names wrap."""
     lines = re.split(r" (?=[(\[])", text, maxsplit=1) if may_stack and is_numeric else [text]
-    width = max(map(_width, lines))
-    if width > LONGEST_NAME and (is_heading or not is_numeric):
-        height = math.ceil(1.3 * _width(text) / LONGEST_NAME)
-        return _Cell(_wrapped(_text(text), is_numeric), LONGEST_NAME, height)
-    if len(lines) == 1:
-        return _Cell(_text(text), width, 1)
-    upper, lower = map(_text, lines)
-    return _Cell(rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{upper}\\{lower}\end{{tabular}}", width, 2)
+    if max(map(_width, lines)) > LONGEST_NAME and (is_heading or not is_numeric):
+        return textwrap.wrap(text, max(LONGEST_NAME * len(text) // _width(text), 1)) or [""]
+    return lines
+
+
+def _cell(lines: list[str], aligned: str) -> str:
+    text = r"\\".join(map(_text, lines))
+    return text if len(lines) == 1 else _STACK % (aligned, text)
 
 
 def _width(text: str) -> int:
     """In digits, as pdfLaTeX sets it."""
     codes = _text(text).count(r"\kmxchar")
     return len(text) + 9 * codes - sum(sign in NARROW for sign in text) // 3
-
-
-def _wrapped(text: str, is_numeric: bool) -> str:
-    ragged = r"\raggedleft" if is_numeric else r"\raggedright"
-    breakable = text.replace(r"\_", r"\_\allowbreak{}")
-    return rf"\parbox[t]{{{LONGEST_NAME * DIGIT_POINTS:.0f}pt}}{{{ragged} {breakable}\strut}}"
 
 
 def _text(text: str) -> str:

@@ -105,6 +105,6 @@ def _prepare_table(table: Table) -> dict[str, Any]:
 
 
 def _text_class(text: str, column: str) -> str:
-    if column == "Verdict" and (verdict := re.fullmatch(r"(holds|fails|inconclusive)[ \d]*", text)):
+    if column == "Verdict" and (verdict := re.fullmatch(r"(holds|fails|inconclusive)[^,;]*", text)):
         return f"text {verdict[1]}"
     return "text long" if len(text) > LONGEST_UNWRAPPED or "\n" in text else "text"

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from contextlib import suppress
+
 import pytest
 from rich.cells import cell_len
 
@@ -5,6 +10,8 @@ from kmx.analysis.claims import judge_claims
 from kmx.analysis.table import Table
 from kmx.cli.console import out
 from kmx.cli.terminal import print_tables, print_verdicts
+from kmx.core.output_folder import write_folder
+from kmx.store.export import exported
 from tests.analysis.made_up import cell, made_up
 
 
@@ -16,7 +23,7 @@ def eighty_columns(monkeypatch):
 def test_a_note_shared_by_neighbours_is_printed_once(capsys):
     table = Table("t", ["Data", "a", "b"], [["x", 1, 22]], ["Note."], {(0, 1)}, {(0, 2)})
     print_tables([table, table])
-    lines = ["t", "Data   a    b", "----  --  ---", "x     1*  22~"]
+    lines = ["t", "Data   a    b", "-------------", "x     1*  22~"]
     legend = "* best. ~ not shown to be worse. Note."
     assert capsys.readouterr().out.splitlines() == [*lines, "", *lines, legend, ""]
 
@@ -48,3 +55,42 @@ def test_a_claim_takes_three_lines(capsys):
         "",
         "Verdicts: holds 1.",
     ]
+
+
+STEERING = "a\x1b]0;title\x07\x9b2J\rb\u202e"
+SPELLED = r"a\x1b]0;title\x07\x9b2J\rb\u202e"
+
+
+def on_a_terminal(folder, *arguments):
+    """What Python, with these arguments, sends to a terminal."""
+    screen, terminal = pytest.importorskip("pty").openpty()
+    streams = {"stdout": terminal, "stderr": terminal}
+    with subprocess.Popen([sys.executable, *arguments], cwd=folder, **streams):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError), os.fdopen(screen, "rb", 0) as stream:  # Linux ends with an error.
+            while more := stream.read(4096):
+                shown += more
+    return shown.decode()
+
+
+def test_whatever_is_written_to_a_terminal_stays_text(tmp_path):
+    script = f"""
+import sys
+from kmx.cli.console import err, out, protect_terminal, say
+protect_terminal()
+text = {STEERING!a}
+print(text), say(text), out.show(text, "bold"), err.print(text)
+for byte in (text + "米\\tx\\r\\n").encode():
+    sys.stdout.buffer.write(bytes([byte]))
+"""
+    shown = on_a_terminal(tmp_path, "-c", script)
+    assert shown.count(SPELLED) == 5 and shown.endswith("米\tx\r\r\n")
+
+
+def test_a_command_spells_out_control_characters_on_a_terminal_alone(kmx_command, tmp_path):
+    name = STEERING.replace("\r", "")
+    write_folder(tmp_path, exported(made_up(cell(name, sse=[1.5, 2.5]), folder=tmp_path)))
+    shown = on_a_terminal(tmp_path, "-m", "kmx", "compare", ".", "--format", "csv")
+    assert SPELLED.replace(r"\r", "") in shown and "\x1b" not in shown
+    assert name in kmx_command("compare", ".", "--format", "csv").stdout

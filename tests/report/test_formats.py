@@ -57,9 +57,9 @@ def test_digits_are_significant_ones(value, text):
 def test_csv_is_one_rectangle_at_full_precision_with_no_formula():
     other = Table("more", ["=SUM(A1)", "n"], [["x\ny", 3]])
     header, *rows = csv.reader(io.StringIO(render([AWKWARD, NOTES_ALONE, other], "csv")))
-    assert header == ["table", "'=SUM(A1)", "<b>", "<b> std", "n", "best", "close"]
-    assert rows[0] == ["50% of <i>", "'=SUM(A1)", repr(-1 / 3), "0.1", "", "<b>", ""]
-    assert rows[-1] == ["more", "x\ny", "", "", "3", "", ""]
+    assert header == ["table", "'=SUM(A1)", "<b>", "<b> std", "n", "best", "close", "untested"]
+    assert rows[0] == ["50% of <i>", "'=SUM(A1)", repr(-1 / 3), "0.1", "", "<b>", "", ""]
+    assert rows[-1] == ["more", "x\ny", "", "", "3", "", "", ""]
     assert [row[1].removeprefix("'") for row in rows[:-1]] == NAMES
 
 
@@ -110,3 +110,16 @@ def test_latex_stacks_spreads_before_it_cuts_a_table():
 
     assert "243704113 (6733951)" in latex(3)
     assert r"243704113\\(6733951)" in latex(5) and "continued" not in latex(5)
+
+
+@pytest.mark.parametrize(
+    ("format", "shown"),
+    [
+        ("markdown", "| 1.500? |"),
+        ("latex", "& 1.500? "),
+        ("csv", "x,1.5,,,a"),
+        ("json", "untested"),
+    ],
+)
+def test_an_untested_cell_looks_untested(format, shown):
+    assert shown in render([Table("t", ["Data", "a"], [["x", 1.5]], untested={(0, 1)})], format)
