@@ -1,10 +1,10 @@
 """Tables as booktabs LaTeX, cut to fit the page of a plain article."""
 
+import math
 import re
-import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from typing import NamedTuple
 
 from kmx.analysis.table import BEST, CLOSE, UNTESTED, Table
 from kmx.report.layout import fitting_groups, numeric_columns, shown
@@ -15,8 +15,9 @@ PAGE_LINES = 44
 LONGEST_NAME = 22
 WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
 
-_MARKED = {BEST: r"\textbf{{{}}}", CLOSE: r"\textit{{{}}}", UNTESTED: "{}?", "": "{}"}
-_STACK = r"\begin{tabular}[t]{@{}%s@{}}%s\end{tabular}"
+_MARKED = {BEST: r"\textbf{%s}", CLOSE: r"\textit{%s}", UNTESTED: "%s?", "": "%s"}
+_STACKED = r"\begin{tabular}[t]{@{}r@{}}%s\end{tabular}"
+_WRAPPED = r"\parbox[t]{101pt}{\ragged%s %s\strut}"  # As wide as LONGEST_NAME digits.
 _FLOAT = r"""\begin{table}[htbp]
   \centering\footnotesize\setlength{\tabcolsep}{4pt}
   \caption{%s}\smallskip
@@ -64,48 +65,46 @@ def latex(tables: Sequence[Table]) -> str:
     return "\n".join([r"% Needs \usepackage{booktabs}.", *macros, *floats])
 
 
+class _Cell(NamedTuple):
+    latex: str
+    width: int
+    lines: int
+
+
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
-    numeric, texts = numeric_columns(table), [table.columns, *shown(table)]
+    numeric = numeric_columns(table)
     for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
         cells = [
-            [_lines(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
-            for i, row in enumerate(texts)
+            [_cell(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
+            for i, row in enumerate([table.columns, *shown(table)])
         ]
-        widths = [max(map(_width, chain(*column))) + 2 for column in zip(*cells, strict=True)]
+        widths = [max(cell.width for cell in column) + 2 for column in zip(*cells, strict=True)]
         if sum(widths) <= PAGE_DIGITS:
             break
-    aligned = ["r" if is_numeric else "l" for is_numeric in numeric]
-    marked = [
-        [_MARKED[table.mark(i, j)].format(_cell(lines, aligned[j])) for j, lines in enumerate(row)]
-        for i, row in enumerate(cells, start=-1)
-    ]
+    heights = [max(cell.lines for cell in row) for row in cells]
     caption = " ".join([f"{table.title}.", *table.legend()])
     for group in fitting_groups(widths, table.keys, PAGE_DIGITS):
-        for page in fitting_groups([max(map(len, row)) for row in cells], 1, PAGE_LINES):
-            header, *rows = (
-                "    " + " & ".join(marked[i][j] for j in group) + r" \\" for i in page
+        aligned = "".join("r" if numeric[j] else "l" for j in group)
+        for page in fitting_groups(heights, 1, PAGE_LINES):
+            marked = (
+                [_MARKED[table.mark(i - 1, j)] % cells[i][j].latex for j in group] for i in page
             )
-            yield _FLOAT % (
-                _text(caption),
-                "".join(aligned[j] for j in group),
-                header,
-                "\n".join(rows),
-            )
+            header, *rows = (rf"    {' & '.join(row)} \\" for row in marked)
+            yield _FLOAT % (_text(caption), aligned, header, "\n".join(rows))
             caption = f"{table.title} (continued)."
 
 
-def _lines(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> list[str]:
+def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> _Cell:
     """Stacked, a spread goes under its figure, and "(p=2)" under its name. Long names wrap."""
     lines = re.split(r" (?=[(\[])", text, maxsplit=1) if may_stack and is_numeric else [text]
-    if max(map(_width, lines)) > LONGEST_NAME and (is_heading or not is_numeric):
-        return textwrap.wrap(text, max(LONGEST_NAME * len(text) // _width(text), 1)) or [""]
-    return lines
-
-
-def _cell(lines: list[str], aligned: str) -> str:
-    text = r"\\".join(map(_text, lines))
-    return text if len(lines) == 1 else _STACK % (aligned, text)
+    width = max(map(_width, lines))
+    if width > LONGEST_NAME and (is_heading or not is_numeric):
+        breakable = _text(text).replace(r"\_", r"\_\allowbreak{}")
+        wrapped = _WRAPPED % ("left" if is_numeric else "right", breakable)
+        return _Cell(wrapped, LONGEST_NAME, math.ceil(1.3 * _width(text) / LONGEST_NAME))
+    joined = r"\\".join(map(_text, lines))
+    return _Cell(_STACKED % joined if len(lines) > 1 else joined, width, len(lines))
 
 
 def _width(text: str) -> int:

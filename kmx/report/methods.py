@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kmx.analysis.table import Table, Value
+from kmx.core.algorithm import Algorithm
 from kmx.core.groups import grouped
 from kmx.core.wording import counted
 from kmx.data.catalogue import CATALOGUE
@@ -17,13 +18,37 @@ SCALINGS = {
     "minmax": "scaled to the range 0 to 1",
     "log": "replaced by their logarithms",
 }
+STARTS = {
+    "random": "random rows",
+    "first": "the first rows",
+    "kmeans++": "k-means++ seeding (Arthur and Vassilvitskii, 2007)",
+}
+# The settings that change what a method is.
+VARIANTS = {
+    "method=average": "average linkage (UPGMA)",
+    "method=single": "single linkage",
+    "method=complete": "complete linkage",
+    "method=weighted": "weighted average linkage (WPGMA)",
+    "method=ward": "Ward's minimum-variance method",
+    "method=centroid": "centroid linkage (UPGMC)",
+    "method=median": "median linkage (WPGMC)",
+    "squared=true": "on squared Euclidean distances",
+    "distance=cosine": "under the cosine distance",
+    "distance=correlation": "under the correlation distance",
+    "max_iter=0": "with no iteration after the start",
+    "mode=merge": "dependent attributes are grouped",
+    "mode=impute": "gaps are filled from the clusters",
+    "method=noload_locked": "matched at no load and at standstill",
+    "method=capacity": "weighted by capacity",
+}
+LONGEST_VALUE = 80
 NAMES = {"python": "Python", "numpy": "NumPy", "numba": "Numba", "scipy": "SciPy"}
 
 
 def methods_paragraph(results: Results, tests: str) -> str:
     study = results.study
     algorithms = [
-        name + _swept(cell.algorithm_settings for cell in cells)
+        name + _in_brackets([_chosen_params(cell, study) for cell in cells])
         for name, cells in grouped(study.cells, lambda cell: cell.algorithm).items()
     ]
     sets = grouped(study.cells, lambda cell: cell.dataset)
@@ -42,14 +67,55 @@ def methods_paragraph(results: Results, tests: str) -> str:
 
 
 def algorithm_table(study: Study) -> Table:
-    built_in = TASKS[study.task].algorithms
-    rows: list[list[Value]] = []
-    for name, cells in grouped(study.cells, lambda cell: cell.algorithm).items():
-        method = cells[0].method
-        what = built_in[method].description if method in built_in else f"Supplied as {method}."
-        settings = [{k: v for k, v in c.params.items() if v is not None} for c in cells]
-        rows.append([name, what, _settings(settings)])
+    """An entry has a row for each different method that its sweep makes of it."""
+    methods = grouped(study.cells, lambda cell: (cell.algorithm, _method(cell, study)))
+    rows: list[list[Value]] = [
+        [name, method, _settings([_used_params(cell) for cell in cells])]
+        for (name, method), cells in methods.items()
+    ]
     return Table("Algorithms", ["Algorithm", "Method", "Parameters"], rows)
+
+
+def _used_params(cell: Cell) -> dict[str, Any]:
+    """To a built-in, None means "work it out from the data"."""
+    return {k: "auto" if v is None and not cell.code else v for k, v in cell.params.items()}
+
+
+def _built_in(cell: Cell, study: Study) -> Algorithm | None:
+    """A user's function may be called kmeans too."""
+    return None if cell.code else TASKS[study.task].algorithms.get(cell.method)
+
+
+def _method(cell: Cell, study: Study) -> str:
+    if not (algorithm := _built_in(cell, study)):
+        return f"Supplied as {cell.method}."
+    general = algorithm.description.partition(", by default")[0].removesuffix(".")
+    params = cell.params
+    phrases = [_start(params)] if "init" in params else []
+    phrases += [VARIANTS.get(f"{key}={_typed(value)}", "") for key, value in params.items()]
+    if params.get("n_init", 1) > 1:
+        phrases.append(f"the best of {params['n_init']} starts")
+    phrase = ", ".join(filter(None, phrases))
+    return f"{general}. {phrase[:1].upper()}{phrase[1:]}." if phrase else f"{general}."
+
+
+def _start(params: dict[str, Any]) -> str:
+    if not isinstance(init := params["init"], str):
+        return f"started from the given {'centres' if isinstance(init[0], list) else 'rows'}"
+    text = f"started from {STARTS.get(init, f'{init} seeding')}"
+    if init == "kmeans++" and params.get("power", 2) != 2:
+        text += f", but by distance to the power {params['power']:g}"
+    if init == "kmeans++" and params.get("candidates", 1) != 1:
+        text += ", greedily: each centre is the best of several draws"
+    return text
+
+
+def _chosen_params(cell: Cell, study: Study) -> dict[str, Any]:
+    """The swept ones, and those of a built-in that differ from its defaults."""
+    algorithm = _built_in(cell, study)
+    usual = algorithm.params().model_dump(by_alias=True) if algorithm else cell.params
+    changed = {key: value for key, value in cell.params.items() if value != usual.get(key)}
+    return changed | cell.algorithm_settings
 
 
 def metric_table(study: Study) -> Table:
@@ -133,8 +199,8 @@ def _versions(environment: dict[str, Any]) -> str:
     return f"The experiments were run with {_listed(versions)} on {machine}."
 
 
-def _swept(settings: Iterable[dict[str, Any]]) -> str:
-    return f" ({text})" if (text := _settings(list(settings))) else ""
+def _in_brackets(settings: list[dict[str, Any]]) -> str:
+    return f" ({text})" if (text := _settings(settings)) else ""
 
 
 def _settings(settings: list[dict[str, Any]]) -> str:
@@ -146,7 +212,8 @@ def _settings(settings: list[dict[str, Any]]) -> str:
 
 
 def _typed(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    text = str(value).lower() if isinstance(value, bool | None) else str(value)
+    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}…"
 
 
 def _span(counts: Iterable[int]) -> str:

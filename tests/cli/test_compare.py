@@ -9,7 +9,8 @@ import pytest
 from kmx.cli.compare import command
 from kmx.cli.console import out
 from kmx.core.errors import InputError
-from kmx.store.export import export
+from kmx.core.output_folder import write_folder
+from kmx.store.export import exported
 from tests.analysis.made_up import cell, made_up
 
 NAMES = ["=SUM(A1)", "<b>", "a_b&c%", "[red]", "[/dry] :smile:", "米の産地"]
@@ -22,7 +23,7 @@ def save(folder, datasets=("iris", "wine"), algorithms=("old", "new")):
         for data in datasets
         for i, name in enumerate(algorithms)
     ]
-    export(made_up(*cells, folder=folder), folder)
+    write_folder(folder, exported(made_up(*cells, folder=folder)))
     return folder
 
 

@@ -19,8 +19,10 @@ def test_any_titles_give_safe_and_distinct_names(titles):
     assert all(re.fullmatch(r"tables/[a-z0-9-]{8,75}\.csv", name) for name in names)
 
 
-def test_a_spreadsheet_gets_text_as_text_and_numbers_in_full():
-    [content] = table_files([table("t", "=SUM(µ)")]).values()
+def test_a_spreadsheet_gets_text_as_text_and_numbers_in_full(tmp_path):
+    [write] = table_files([table("t", "=SUM(µ)")]).values()
+    write(tmp_path / "t.csv")
+    content = (tmp_path / "t.csv").read_bytes()
     assert content.startswith(b"\xef\xbb\xbf")
     [row] = csv.DictReader(content.decode("utf-8-sig").splitlines())
     assert row["name"] == "'=SUM(µ)"

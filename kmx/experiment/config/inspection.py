@@ -36,17 +36,19 @@ def code_of_entry(
         return find_own_code(use or name, folder)
 
 
-def inspect_algorithm(code: OwnCode, params: dict[str, Any]) -> tuple[str, bool]:
-    """Its fingerprint, and whether it takes k."""
+def inspect_algorithm(
+    code: OwnCode, params: dict[str, Any]
+) -> tuple[str, tuple[bool, dict[str, Any]]]:
+    """Its fingerprint; whether it takes k, and its parameters' defaults."""
 
-    def takes_k(target: Any) -> bool:
+    def describe(target: Any) -> tuple[bool, dict[str, Any]]:
         from kmx.experiment.user_code.adapters import OwnAlgorithm
 
         algorithm = OwnAlgorithm(target)
         algorithm.check(params)
-        return algorithm.takes_k(params)
+        return algorithm.takes_k(params), algorithm.defaults()
 
-    return _ask_guard(code, takes_k)
+    return _ask_guard(code, describe)
 
 
 def inspect_metric(code: OwnCode) -> tuple[str, bool]:
@@ -64,7 +66,7 @@ def _is_code(name: Any) -> bool:
     return callable(name) or ":" in str(name)
 
 
-def _ask_guard(code: OwnCode, question: Callable[[Any], bool]) -> tuple[str, bool]:
+def _ask_guard(code: OwnCode, question: Callable[[Any], Any]) -> tuple[str, Any]:
     try:
         [(answer, problem, place)] = own_guard().stream(_answer, code, question)
     except Lost as cause:
@@ -74,7 +76,7 @@ def _ask_guard(code: OwnCode, question: Callable[[Any], bool]) -> tuple[str, boo
     return answer
 
 
-def _answer(_: Any, code: OwnCode, question: Callable[[Any], bool]) -> Iterator[Any]:
+def _answer(_: Any, code: OwnCode, question: Callable[[Any], Any]) -> Iterator[Any]:
     from kmx.experiment.execution.trial import describe
 
     try:

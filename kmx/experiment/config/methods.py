@@ -63,9 +63,11 @@ def resolve_method(setting: Setting, task: str, folder: Path) -> Method:
     deterministic = params.pop("deterministic", False)
     if not isinstance(deterministic, bool):
         raise InputError("'deterministic' should be true or false.", ("deterministic",))
-    fingerprint, takes_k = inspect_algorithm(code, params)
+    fingerprint, (takes_k, defaults) = inspect_algorithm(code, params)
     shown = name if is_plain_name else code.name
-    return Method(shown, code, params, params, threads, takes_k, deterministic, fingerprint)
+    return Method(
+        shown, code, params, defaults | params, threads, takes_k, deterministic, fingerprint
+    )
 
 
 def _parse_params(algorithm: Algorithm, params: dict[str, Any], setting: Setting) -> Any:

@@ -56,6 +56,16 @@ class OwnAlgorithm:
     def takes_k(self, params: dict[str, Any]) -> bool:
         return not self.is_class or (self.k_name is not None and self.k_name not in params)
 
+    def defaults(self) -> dict[str, Any]:
+        """The parameters' defaults as plain values, but for those that kmx supplies."""
+        supplied = {self.k_name, "random_state"} if self.is_class else {"start"}
+        found = {
+            name: _plain_default(each.default)
+            for name, each in self.declared.items()
+            if each.default is not each.empty and name not in supplied
+        }
+        return found | {"init": "random"} if self.wants_start else found
+
     def check(self, params: dict[str, Any]) -> None:
         supplied = {self.k_name, "random_state"} if self.is_class else {"start"}
         valid = [name for name in self.declared if name != "start"] + ["init"] * self.wants_start
@@ -140,6 +150,17 @@ class OwnMetric:
         if value is not None and not isinstance(value, int | float | np.number | np.bool_):
             raise InputError(f"A metric must return one number, not {type(value).__name__}.")
         return None if value is None else float(value)
+
+
+def _plain_default(value: Any) -> Any:
+    """An object goes by its name, since its repr may differ from run to run."""
+    if isinstance(value, list | tuple):
+        return [*map(_plain_default, value)]
+    if isinstance(value, float | np.number):
+        return np.array(value).item() if np.isfinite(value) else str(value)
+    if type(value) in (str, int, bool, type(None)):
+        return value
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def _seed_of(rng: Generator) -> int:

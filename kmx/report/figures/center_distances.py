@@ -6,11 +6,13 @@ from pydantic import Field, PositiveInt
 from scipy.spatial.distance import cdist
 
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Matrix
+from kmx.core.arrays import Labels, Matrix
 from kmx.core.errors import Refused
-from kmx.report import style
+from kmx.report import scatter
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, panels_of
+
+MOST_NAMED = 30
 
 
 class CenterDistances(GroupingFigure):
@@ -22,16 +24,9 @@ class CenterDistances(GroupingFigure):
 
     def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
         panels, left_out = panels_of(groupings, self._distances)
-        names = dict.fromkeys(name for _, groups in panels for name in groups)
-        looks = {name: look for look, name in enumerate(names)}
 
-        def draw(axes: Axes, groups: dict[str, Matrix]) -> None:
-            for name, distances in groups.items():
-                look = looks[name]
-                label = name if look < len(style.COLORS) else "_nolegend"
-                axes.plot(
-                    *distances.T, style.marker(look), color=style.color(look), mew=0, label=label
-                )
+        def draw(axes: Axes, content: tuple[Matrix, Labels, list[str]]) -> None:
+            scatter.draw_clusters(axes, *content)
             axes.axline((0, 0), slope=1, color="#999999", linewidth=0.8, linestyle="--")
             first, second = (f"distance to centre {number}" for number in self.clusters)
             axes.set(xlabel=first, ylabel=second)
@@ -46,17 +41,18 @@ class CenterDistances(GroupingFigure):
         ]
         return self.panels("Distances to two centres", panels, draw, caption)
 
-    def _distances(self, grouping: Grouping) -> dict[str, Matrix]:
-        """The two distances of the rows of each class or, without classes, of each cluster."""
+    def _distances(self, grouping: Grouping) -> tuple[Matrix, Labels, list[str]]:
+        """Each row's two distances, and its class or, without classes, its cluster."""
         if max(self.clusters) > grouping.k:
             raise Refused(f"{grouping.name} has no cluster {max(self.clusters)}.")
         if grouping.distance != "euclidean":
             raise Refused(f"{grouping.name} uses the {grouping.distance} distance.")
         sample, data = grouping.sample, grouping.sample.data
         distances = cdist(sample.points.X, grouping.centers[np.array(self.clusters) - 1])
-        names = sample.cluster_names if data.classes is None else map(str, data.class_names)
-        groups = sample.labels if data.classes is None else data.classes
-        return {name: distances[groups == group] for group, name in enumerate(names)}
+        if data.classes is None:
+            return distances, sample.labels, []
+        names = [f"{j + 1}: {name}" for j, name in enumerate(data.class_names[:MOST_NAMED])]
+        return distances, data.classes, names
 
 
 VIEW = CenterDistances

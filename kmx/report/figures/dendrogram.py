@@ -9,7 +9,7 @@ from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.selection import cells_of
 from kmx.core.arrays import Matrix
-from kmx.report import style
+from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import FigureView
 from kmx.store.records import Cell
@@ -41,7 +41,7 @@ class Dendrogram(FigureView):
         return self.of(*attempt(cells_of("linkage", cells), tree))
 
     def of(self, trees: Sequence[Tree], notes: Sequence[str] = ()) -> Iterator[Picture]:
-        caption = ["Each cluster has its own colour; the grey merges join clusters."]
+        caption = ["Colours show the clusters, and the grey merges join clusters."]
         if any(len(merges) >= MOST_LEAVES for _, merges in trees):
             caption.append(
                 f"Only the last {MOST_LEAVES - 1} merges are drawn; a leaf that stands for several "
@@ -66,18 +66,19 @@ def _lay_out(grouping: Grouping, merges: Matrix) -> Layout:
         leaves[at : at + 1] = children[stage].tolist()
     # Each node's x, its height, and one of its rows.
     places = {node: (float(x), 0.0, members[node][0]) for x, node in enumerate(leaves)}
+    labels = grouping.labels[[members[node][0] for node in leaves]]
+    order = np.arange(len(leaves))
+    palette = scatter.cluster_colors(labels, np.c_[order, order], np.c_[order[:-1], order[1:]])
     links, colors = [], []
     for stage in range(hidden, n - 1):
         (x1, y1, row), (x2, y2, _) = (places[node] for node in children[stage])
         height = merges[stage, 2]
         links.append([(x1, y1), (x1, height), (x2, height), (x2, y2)])
         is_undone = stage >= n - grouping.k
-        colors.append("#bbbbbb" if is_undone else style.color(grouping.labels[row]))
+        colors.append("#bbbbbb" if is_undone else palette[grouping.labels[row]])
         places[n + stage] = ((x1 + x2) / 2, height, row)
     names = [_leaf_name(grouping, members[node]) for node in leaves]
-    return Layout(
-        links, colors, names, [style.color(grouping.labels[members[node][0]]) for node in leaves]
-    )
+    return Layout(links, colors, names, [palette[label] for label in labels])
 
 
 def _draw(axes: Axes, layout: Layout) -> None:

@@ -5,12 +5,13 @@ import networkx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from scipy.sparse import csr_array
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.errors import Refused
-from kmx.report import style
+from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, panels_of
 from kmx.store.records import Cell
@@ -62,7 +63,7 @@ def _lay_out(grouping: Grouping) -> Layout:
     if len(data.columns) > MOST_VERTICES:
         raise Refused(f"{data.name} has more than {MOST_VERTICES} vertices, too many to draw.")
     # Scaling moves the 0s and 1s, and undoing it leaves rounding behind.
-    is_edge = data.in_user_units(data.X) > 0.5
+    is_edge = data.in_user_units(csr_array(data.values).toarray() / data.divisor) > 0.5
     edges = np.argwhere(np.triu(is_edge | is_edge.T, 1))
     graph = networkx.empty_graph(len(is_edge))
     graph.add_edges_from(edges.tolist())
@@ -79,11 +80,13 @@ def _draw(axes: Axes, layout: Layout) -> None:
     axes.add_collection(
         LineCollection(list(places[edges]), colors=style.INK, linewidths=0.5, alpha=shade)
     )
+    palette = scatter.cluster_colors(layout.clusters, places, edges)
     for shape in np.unique(shapes):
-        colors = [style.color(label) for label in layout.clusters[shapes == shape]]
+        colors = [palette[label] for label in layout.clusters[shapes == shape]]
         x, y = places[shapes == shape].T
         size = min(60, 2800 / len(places))
         axes.scatter(x, y, size, colors, marker=style.marker(shape), lw=0.3, ec="white", zorder=2)
+    scatter.number_clusters(axes, places, layout.clusters, palette)
     axes.set_axis_off()
 
 

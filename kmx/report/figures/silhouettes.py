@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
-from kmx.report import style
+from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, panels_of
 
@@ -56,10 +56,13 @@ def _widths(grouping: Grouping) -> Widths:
 def _draw(axes: Axes, widths: Widths) -> None:
     shares = widths.sizes / widths.sizes.sum()
     top, middles, names = 0.0, [-np.inf], []
+    order = np.arange(len(widths.ranked))
+    neighbours = np.c_[order[:-1], order[1:]]
+    colors = scatter.cluster_colors(np.array([*widths.ranked]), np.c_[order, order], neighbours)
     for j, ranked in widths.ranked.items():
         ranked = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_STEPS)).astype(int)]
         edges = np.linspace(top, top + shares[j], len(ranked) + 1)
-        axes.fill_betweenx(edges, np.r_[ranked, 0], step="post", color=style.color(j), lw=0)
+        axes.fill_betweenx(edges, np.r_[ranked, 0], step="post", color=colors[j], lw=0)
         if edges.mean() - middles[-1] > 0.06:  # Numbers any closer would overlap.
             middles.append(edges.mean())
             names.append(str(j + 1))
