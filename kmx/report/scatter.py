@@ -11,24 +11,30 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from kmx.core.arrays import Array, Labels, Matrix
+from kmx.core.errors import Refused
 from kmx.report import style
 
 GRID = 40  # Clusters touch if they have points in the same or neighbouring squares of this grid.
 GOLDEN_RATIO = 0.618034  # Steps of this share of the colour circle never return to a hue.
 NUMBER_INCHES = 0.17
 NEIGHBOURS = 8
+MOST_CLUSTERS = 2000
 CAPTION = "Each number stands on its cluster, unless other numbers leave it no room."
 
+Colors = dict[int, str]
 
-def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -> list[str]:
+
+def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -> Colors:
     """A colour for each cluster. Those that touch, or that a pair in `links` joins, differ.
 
     Past the palette, a cluster takes the free colour whose other clusters are farthest, or else a
     new one.
     """
-    k, palette = labels.max() + 1, list(style.COLORS)
-    if k <= len(palette):
-        return palette
+    if labels.max() < len(palette := list(style.COLORS)):
+        return dict(enumerate(palette))
+    clusters, labels = np.unique(labels, return_inverse=True)
+    if (k := len(clusters)) > MOST_CLUSTERS:
+        raise Refused(f"More than {MOST_CLUSTERS:,} clusters cannot be told apart in a figure.")
     unit = _in_unit_square(places)
     x, y = np.floor(unit * GRID).astype(int).T + 1
     squares, side = x * (GRID + 3) + y, GRID + 3
@@ -48,23 +54,24 @@ def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -
         if not nearest.any():
             hue, shade = j * GOLDEN_RATIO % 1, (0.45, 0.8)[len(palette) % 2]
             palette.append(to_hex(hsv_to_rgb(hue, 0.75, shade)))
-    return [palette[index] for index in chosen]
+    return {int(j): palette[index] for j, index in zip(clusters, chosen, strict=False)}
 
 
 def draw_clusters(axes: Axes, places: Matrix, labels: Labels, names: Sequence[str] = ()) -> None:
     """Points in their clusters' colours and shapes, with numbers. `names` go in the legend."""
     colors = cluster_colors(labels, places)
+    is_numbered = not 0 < len(names) <= len(style.COLORS)  # Else the legend tells them apart.
     size = np.clip(50 * np.sqrt(style.panel_width(axes) / 3 / len(labels)), 1.6, 5)
     for j in np.unique(labels):
         x, y = places[labels == j].T
-        label = names[j] if j < len(names) else None
+        label = (f"{j + 1}: " * is_numbered + names[j]) if j < len(names) else None
         axes.plot(x, y, style.marker(j), color=colors[j], ms=size, mew=0, alpha=0.85, label=label)
-    if not 0 < len(names) <= len(style.COLORS):  # Else the legend tells them apart.
+    if is_numbered:
         number_clusters(axes, places, labels, colors)
 
 
-def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: list[str]) -> None:
-    """Put each number on one of its cluster's points: central, among its own, and off the others."""
+def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: Colors) -> None:
+    """Put each number on a point of its cluster: central, among its own, and off the others."""
     inches = _in_unit_square(places) * axes.bbox.size / axes.figure.dpi
     _, near = KDTree(inches).query(inches, [*range(1, min(NEIGHBOURS, len(labels)) + 1)])
     is_mixed = (labels[near] == labels[:, None]).mean(axis=1) <= 0.5

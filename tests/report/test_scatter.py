@@ -34,6 +34,6 @@ def test_touching_clusters_differ_in_colour_and_numbers_stand_on_their_own_point
 
 def test_clusters_that_all_touch_get_more_colours_than_the_palette_has():
     labels = np.arange(25, dtype=np.int32)
-    assert len(set(cluster_colors(labels, np.zeros((25, 2))))) == 25
+    assert len(set(cluster_colors(labels, np.zeros((25, 2))).values())) == 25
     everyone = np.argwhere(np.ones((25, 25)))
-    assert len(set(cluster_colors(labels, np.c_[labels, labels], everyone))) == 25
+    assert len(set(cluster_colors(labels, np.c_[labels, labels], everyone).values())) == 25
