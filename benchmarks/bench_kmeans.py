@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import kmx
 from benchmarks.kmeans_race import ABSENT_PEERS, draw_start, race
 from benchmarks.timing import geometric_mean, least_seconds, print_header, print_row
-from kmx.kernels.seeding.rounds import spread_rows
+from kmx.algorithms.seedings.kmeans_plus_plus import chosen_rows
 from kmx.rows.dense import DenseRows
 
 Workloads = dict[str, tuple[Callable[[], np.ndarray], int, int]]
@@ -113,4 +113,4 @@ def seeding_table(title: str, cases: Workloads) -> None:
 
 def seed(X: np.ndarray, k: int, candidates: int) -> np.ndarray:
     points = DenseRows(X)
-    return points.rows(spread_rows(points, np.random.default_rng(0).random((k, candidates)), 2))
+    return points.take(chosen_rows(points, np.random.default_rng(0).random((k, candidates)), 2))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from kmx.algorithms.starts import draw_start
+from kmx.algorithms.init import draw_start
 from tests.reference import assign
 
 

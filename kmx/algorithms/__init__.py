@@ -8,7 +8,7 @@ ALGORITHMS: Registry[Algorithm] = Registry(
     {
         "kmeans": "kmx.algorithms.kmeans:kmeans",
         "kmeans++": "kmx.algorithms.kmeans:kmeans_plus_plus",
-        "kmeans-search": "kmx.algorithms.search:kmeans_search",
+        "kmeans-search": "kmx.algorithms.search.search:kmeans_search",
         "spss-kmeans": "kmx.algorithms.spss:spss_kmeans",
         "linkage": "kmx.algorithms.linkage:linkage",
         "pkmeans": "kmx.algorithms.pkmeans:pkmeans",

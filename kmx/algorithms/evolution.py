@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants, replace_by_rivals
-from kmx.algorithms.population import PositionSearch, check_init, check_size, draw_starts
-from kmx.algorithms.starts import INIT_HELP, Init
+from kmx.algorithms.population import PositionSearch, check_size, draw_starts
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Vector
 from kmx.core.clustering import Clustering
@@ -36,8 +36,8 @@ class EvolutionParams(Params):
     factor: float = Field(0.5, gt=0, le=2, description="F, the weight of the donors' difference.")
     crossover: float = Field(0.1, ge=0, le=1, description="CR, the mutant's share of a trial.")
 
-    def size(self, points: DenseRows) -> int:
-        return self.population or min(10 * points.d, _MOST_BY_DEFAULT)
+    def size(self, rows: DenseRows) -> int:
+        return self.population or min(10 * rows.d, _MOST_BY_DEFAULT)
 
 
 class ImprovedEvolutionParams(EvolutionParams):
@@ -51,17 +51,17 @@ class ImprovedEvolutionParams(EvolutionParams):
     chaos_steps: int = Field(10, ge=1, description="Candidates in each chaotic search.")
 
 
-def _check(points: DenseRows, k: int, params: EvolutionParams) -> None:
-    check_init(points, k, params)
+def _check(rows: DenseRows, k: int, params: EvolutionParams) -> None:
+    check_init(rows, k, params)
     each = params.chaos_steps if isinstance(params, ImprovedEvolutionParams) else 1
-    check_size(params.size(points) * each, points, k, "population")
+    check_size(params.size(rows) * each, rows, k, "population")
 
 
 @algorithm(check=_check, reports=REPORTS)
-def de_kmeans(points: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> Clustering:
+def de_kmeans(rows: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> Clustering:
     """Differential evolution with a Lloyd step per generation; minimises Jc."""
-    evolution = _Evolution(points, k, rng, params)
-    factors = np.full(params.size(points), params.factor)
+    evolution = _Evolution(rows, k, rng, params)
+    factors = np.full(params.size(rows), params.factor)
     for generation in range(1, params.max_iter + 1):
         evolution.breed(factors, params.crossover)
         evolution.record(generation)
@@ -70,12 +70,12 @@ def de_kmeans(points: DenseRows, k: int, rng: Generator, params: EvolutionParams
 
 @algorithm(check=_check, reports=REPORTS)
 def ide_kmeans(
-    points: DenseRows, k: int, rng: Generator, params: ImprovedEvolutionParams
+    rows: DenseRows, k: int, rng: Generator, params: ImprovedEvolutionParams
 ) -> Clustering:
     """de-kmeans with Laplace mutation, and a chaotic search that narrows; minimises Jc."""
-    evolution = _Evolution(points, k, rng, params)
+    evolution = _Evolution(rows, k, rng, params)
     for generation in range(1, params.max_iter + 1):
-        evolution.breed(rng.laplace(0, params.factor, params.size(points)), params.crossover)
+        evolution.breed(rng.laplace(0, params.factor, params.size(rows)), params.crossover)
         reach = (params.max_iter - generation + 1) / params.max_iter
         evolution.search_chaotically(params.stagnation, params.chaos_steps, reach)
         evolution.record(generation)
@@ -85,11 +85,11 @@ def ide_kmeans(
 class _Evolution:
     """A population, and the best individual ever measured: a Lloyd step can raise Jc."""
 
-    def __init__(self, points: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> None:
+    def __init__(self, rows: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> None:
         self.times = [STOPWATCH.now()]
-        self.search, self.rng = PositionSearch(points, k), rng
-        self.everyone = np.arange(params.size(points))
-        self.population = draw_starts(params.init, len(self.everyone), points, k, rng)
+        self.search, self.rng = PositionSearch(rows, k), rng
+        self.everyone = np.arange(params.size(rows))
+        self.population = draw_starts(params.init, len(self.everyone), rows, k, rng)
         self.best, self.least = self.population[0], np.inf
         self.fitness = self.measure(self.population)
         # Lloyd steps are skipped for an individual that the last one left where it was.

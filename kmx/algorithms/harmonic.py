@@ -6,13 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start, is_fixed
 from kmx.algorithms.population import (
     PositionSearch,
-    check_init,
     draw_starts,
     weight_outputs,
 )
-from kmx.algorithms.starts import INIT_HELP, Init, has_fixed_start, is_fixed
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix
 from kmx.core.clustering import Clustering
@@ -50,19 +49,19 @@ class WeightedHarmonicParams(WeightParams, HarmonicParams):
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def khm(points: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
+def khm(rows: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
     """K-harmonic means (Zhang, 2000): every row pulls on every centre."""
-    return _descend(points, k, rng, params)
+    return _descend(rows, k, rng, params)
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def wkhm(points: DenseRows, k: int, rng: Generator, params: WeightedHarmonicParams) -> Clustering:
+def wkhm(rows: DenseRows, k: int, rng: Generator, params: WeightedHarmonicParams) -> Clustering:
     """K-harmonic means that learns a weight for each column; outputs `weights`."""
-    return _descend(points, k, rng, params)
+    return _descend(rows, k, rng, params)
 
 
-def _descend(points: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
-    search = HarmonicSearch(points, k, params)
+def _descend(rows: DenseRows, k: int, rng: Generator, params: HarmonicParams) -> Clustering:
+    search = HarmonicSearch(rows, k, params)
     position, _, converged = search.refine(search.starts(1, rng)[0])
     return search.result(position, converged)
 
@@ -70,23 +69,23 @@ def _descend(points: DenseRows, k: int, rng: Generator, params: HarmonicParams) 
 class HarmonicSearch(PositionSearch):
     """The start, the iterations and the result that the four harmonic methods share."""
 
-    def __init__(self, points: DenseRows, k: int, params: HarmonicParams) -> None:
-        super().__init__(points, k, params.p)
-        self.points, self.params, self.iterations = points, params, 0
+    def __init__(self, rows: DenseRows, k: int, params: HarmonicParams) -> None:
+        super().__init__(rows, k, params.p)
+        self.rows, self.params, self.iterations = rows, params, 0
         self.is_weighted = isinstance(params, WeightParams)
         self.epsilon = getattr(params, "epsilon", 0.0) * self.space.total_mass
 
     def starts(self, count: int, rng: Generator) -> Array:
         """Positions with equal weights. Drawn centres are moved a little off their rows."""
         k, space, init = self.k, self.space, self.params.init
-        positions = np.empty((count, k + 1 if self.is_weighted else k, self.points.d))
-        positions[:, :k] = draw_starts(init, count, self.points, k, rng)
+        positions = np.empty((count, k + 1 if self.is_weighted else k, self.rows.d))
+        positions[:, :k] = draw_starts(init, count, self.rows, k, rng)
         drawn = positions[1:, :k] if is_fixed(init) else positions[:, :k]
         drawn += _START_NOISE * space.sd * rng.standard_normal(drawn.shape)
         if self.is_weighted:
             # A constant column has no spread, so it would take all the weight.
             counted = np.count_nonzero(space.varies)
-            positions[:, k] = space.varies / counted if counted else 1 / self.points.d
+            positions[:, k] = space.varies / counted if counted else 1 / self.rows.d
         return positions
 
     def refine(self, start: Matrix) -> tuple[Matrix, float, bool]:

@@ -6,22 +6,22 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.lloyd import Stop, lloyd
-from kmx.algorithms.starts import (
+from kmx.algorithms.init import (
     INIT_HELP,
     Init,
-    check_start,
+    check_init,
     draw_start,
     has_fixed_start,
     is_fixed,
+    start_cost,
 )
+from kmx.algorithms.lloyd import Stop, lloyd
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
-from kmx.kernels.partition import partition_sse
-from kmx.kernels.sphere import Distance, directions, on_sphere
-from kmx.rows.dense import DenseRows
+from kmx.rows.base import Rows
+from kmx.rows.distance import DISTANCES, DistanceName
 
 _SAME_OBJECTIVE = 1e-11  # Two ways to one partition differ by less than this, from rounding.
 
@@ -30,7 +30,7 @@ class KMeansParams(Params):
     init: Init = Field("random", description=INIT_HELP)
     n_init: int = Field(1, ge=1, description="Starts to try. The lowest objective wins.")
     max_iter: int = Field(300, ge=1, description="Most passes over the rows in each run.")
-    distance: Distance = Field("euclidean", description="euclidean, cosine or correlation.")
+    distance: DistanceName = Field("euclidean", description="euclidean, cosine or correlation.")
 
 
 class LloydParams(KMeansParams):
@@ -50,47 +50,38 @@ class KMeansPlusPlusParams(LloydParams):
     )
 
 
-def check_kmeans(points: DenseRows, k: int, params: KMeansParams) -> None:
-    check_start(params.init, points, k)
-    on_sphere(points, params.distance).require_distinct(k)
-
-
-@algorithm(deterministic=has_fixed_start, check=check_kmeans)
-def kmeans(points: DenseRows, k: int, rng: Generator, params: LloydParams) -> Clustering:
+@algorithm(deterministic=has_fixed_start, check=check_init, takes_sparse=True, is_lloyd=True)
+def kmeans(rows: Rows, k: int, rng: Generator, params: LloydParams) -> Clustering:
     """Lloyd's k-means (1982), by default from random rows."""
-    return best_of_starts(points, k, rng, params, params.tol)
+    return best_of_starts(rows, k, rng, params, params.tol)
 
 
-@algorithm(deterministic=has_fixed_start, check=check_kmeans)
+@algorithm(deterministic=has_fixed_start, check=check_init, takes_sparse=True, is_lloyd=True)
 def kmeans_plus_plus(
-    points: DenseRows, k: int, rng: Generator, params: KMeansPlusPlusParams
+    rows: Rows, k: int, rng: Generator, params: KMeansPlusPlusParams
 ) -> Clustering:
     """Lloyd's k-means, by default from rows drawn far apart (Arthur and Vassilvitskii, 2007)."""
-    return best_of_starts(points, k, rng, params, params.tol, params.power, params.candidates)
+    return best_of_starts(rows, k, rng, params, params.tol)
 
 
 def best_of_starts(
-    points: DenseRows,
-    k: int,
-    rng: Generator,
-    params: KMeansParams,
-    tol: float = 0,
-    power: float = 2,
-    candidates: int = 1,
+    rows: Rows, k: int, rng: Generator, params: KMeansParams, tol: float = 0
 ) -> Clustering:
     """The run with the lowest objective, the earliest on a tie.
 
     Its history runs through all the starts, with the least objective so far and the whole effort.
     """
-    init, prepared = params.init, on_sphere(points, params.distance)
-    if prepared is not points and np.ndim(init) == 2:
-        init = directions(DenseRows(np.asarray(init)), params.distance).X
-    seeding = points.n * (k - 1) * candidates if type(init) is str and init == "kmeans++" else 0
+    init, distance = params.init, DISTANCES[params.distance]
+    prepared, seeding = distance.prepare(rows), start_cost(init, rows, k, params)
+    if prepared is not rows and np.ndim(init) == 2:
+        init = distance.prepare_start(np.asarray(init))
 
     def run() -> Clustering:
-        start = draw_start(init, prepared, k, rng, power, candidates)
-        stop = _is_within(tol * prepared.derived(_mean_variance), start) if tol else None
-        return lloyd(prepared, start, params.max_iter, prepared is not points, stop)
+        if not tol:  # No name holds the start, so that Lloyd can free it.
+            return lloyd(prepared, draw_start(init, prepared, k, rng, params), params.max_iter)
+        start = draw_start(init, prepared, k, rng, params)
+        stop = _is_within(tol * prepared.derived(_mean_variance), start)
+        return lloyd(prepared, start, params.max_iter, stop)
 
     best: Any = run()
     history = best.history
@@ -107,19 +98,18 @@ def best_of_starts(
         best.history = history = np.concatenate(histories)
         history[:, 0] = np.arange(len(history)) + 1
         history[:, 2] = np.minimum.accumulate(history[:, 2])
-    return best if prepared is points else off_sphere(best, points)
+    return best if prepared is rows else off_sphere(best)
 
 
-def off_sphere(fit: Clustering, points: DenseRows) -> Clustering:
-    """Give a fit of the rows' directions the SSE of the rows themselves. Its centres stay."""
-    fit.sse, fit.centers_are_means = partition_sse(points, fit.labels), False
+def off_sphere(fit: Clustering) -> Clustering:
+    """Mark a fit of the rows' directions, whose centres are no means of the rows themselves."""
+    fit.sse, fit.centers_are_means = None, False
     fit.outputs["centers_on_sphere"] = 1
     return fit
 
 
-def _mean_variance(points: DenseRows) -> float:
-    mass = points.n if points.weights is None else points.weights.sum()
-    return partition_sse(points, np.zeros(points.n, np.int32)) / mass / points.d
+def _mean_variance(rows: Rows) -> float:
+    return rows.sse(np.zeros(rows.n, np.int32)) / rows.masses.sum() / rows.d
 
 
 def _is_within(limit: float, latest: Matrix) -> Stop:

@@ -14,11 +14,10 @@ from scipy.spatial.distance import pdist
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
-from kmx.core.errors import InputError, Refused
+from kmx.core.errors import BadRow, InputError, Refused
 from kmx.core.params import Params
-from kmx.kernels.partition import cluster_means, own_distances
-from kmx.kernels.sphere import Distance, on_sphere
 from kmx.rows.dense import DenseRows
+from kmx.rows.distance import DISTANCES, DistanceName
 
 MAX_ROWS = 20_000
 GEOMETRIC_METHODS = ("ward", "centroid", "median")
@@ -34,7 +33,7 @@ class LinkageParams(Params):
     method: Literal["average", "single", "complete", "weighted", "ward", "centroid", "median"] = (
         Field("average", description="How the distance between two groups is measured.")
     )
-    distance: Distance = Field("euclidean", description="euclidean, cosine or correlation.")
+    distance: DistanceName = Field("euclidean", description="euclidean, cosine or correlation.")
     squared: bool = Field(False, description="Square Euclidean distances, as SPSS does by default.")
 
     @model_validator(mode="after")
@@ -54,29 +53,34 @@ class LinkageParams(Params):
         return self
 
 
-def check_linkage(points: DenseRows, k: int, params: LinkageParams) -> None:
-    if points.n > MAX_ROWS:
+def check_linkage(rows: DenseRows, k: int, params: LinkageParams) -> None:
+    if rows.n > MAX_ROWS:
         raise Refused(
-            f"linkage takes at most {MAX_ROWS:,} rows, and these data have {points.n:,}: their "
-            f"distances would need {8 * points.n**2 / 1e9:,.1f} GB. Use kmeans++ or spss-kmeans, "
+            f"linkage takes at most {MAX_ROWS:,} rows, and these data have {rows.n:,}: their "
+            f"distances would need {8 * rows.n**2 / 1e9:,.1f} GB. Use kmeans++ or spss-kmeans, "
             f"or keep the first rows with `rows: {MAX_ROWS}`."
         )
-    if points.weights is not None:
+    if rows.weights is not None:
         raise Refused("linkage takes no sample weights. Leave them out, or use kmeans++.")
-    on_sphere(points, params.distance).require_distinct(k)
+    for row in DISTANCES[params.distance].empty_rows(rows)[:1]:
+        raise BadRow(
+            int(row),
+            "is all zeros, so it has no cosine distance and no place in a tree. Leave it out, or "
+            "use kmeans++.",
+        )
 
 
 @algorithm(deterministic=True, check=check_linkage)
-def linkage(points: DenseRows, k: int, rng: Generator, params: LinkageParams) -> Clustering:
+def linkage(rows: DenseRows, k: int, rng: Generator, params: LinkageParams) -> Clustering:
     """Hierarchical clustering, by default with average linkage. At most 20,000 rows."""
-    rows = on_sphere(points, params.distance)
-    merges = _tree(rows.X, params.method, params.squared or rows is not points)
-    if rows is not points:
+    prepared = DISTANCES[params.distance].prepare(rows)
+    merges = _tree(prepared.X, params.method, params.squared or prepared.on_sphere)
+    if prepared.on_sphere:
         merges[:, 2] /= 2  # For rows of length 1, half the squared distance is 1 - cosine.
     labels = _cut(merges, k)
-    centers = cluster_means(points, labels, k)
-    sse = float(own_distances(points, labels, centers).sum())
-    history = np.array([[points.n - k, points.n * (points.n - 1) // 2, sse]])
+    centers = rows.means(labels, k)
+    sse = float(rows.own_squares(labels, centers).sum())
+    history = np.array([[rows.n - k, rows.n * (rows.n - 1) // 2, sse]])
     return Clustering(
         labels, centers, sse, history=history, centers_are_means=True, outputs={"merges": merges}
     )

@@ -13,11 +13,9 @@ from kmx.core.clustering import Clustering
 from kmx.core.errors import Refused
 from kmx.core.metric import Metric
 from kmx.core.params import Params
-from kmx.kernels.partition import cluster_means, nearest, partition_sse
-from kmx.kernels.sparse.rows import own_squares
 from kmx.kernels.stopwatch import STOPWATCH
-from kmx.kernels.subsets import weights_of
 from kmx.kernels.threads import pool
+from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 
 REPORTS = {
@@ -38,44 +36,44 @@ class PkmeansParams(Params):
     max_iter: int = Field(300, ge=1, description="Most passes over the rows of each part.")
 
 
-def check_pkmeans(points: DenseRows, k: int, params: PkmeansParams) -> None:
-    if params.parts * k > points.n:
+def check_pkmeans(rows: Rows, k: int, params: PkmeansParams) -> None:
+    if params.parts * k > rows.n:
         raise Refused(
-            f"{points.n} rows cannot give each of {params.parts} parts k = {k} rows. "
-            f"Set `parts` to at most {points.n // k}."
+            f"{rows.n} rows cannot give each of {params.parts} parts k = {k} rows. "
+            f"Set `parts` to at most {rows.n // k}."
         )
 
 
-@algorithm(check=check_pkmeans, reports=REPORTS)
-def pkmeans(points: DenseRows, k: int, rng: Generator, params: PkmeansParams) -> Clustering:
+@algorithm(check=check_pkmeans, reports=REPORTS, takes_sparse=True)
+def pkmeans(rows: Rows, k: int, rng: Generator, params: PkmeansParams) -> Clustering:
     """Pk-means: cluster random parts on threads, match their centres, and reassign far rows."""
     began = STOPWATCH.now()
-    order = rng.permutation(points.n)
+    order = rng.permutation(rows.n)
     parts = [order[first :: params.parts] for first in range(params.parts)]
     # The parts are shuffled, so their first distinct rows are a random start.
-    starts = [points.first_distinct(rows, k) for rows in parts]
+    starts = [rows.first_distinct(members, k) for members in parts]
     if (fewest := min(map(len, starts))) < k:
         raise Refused(
             f"One of the {params.parts} parts holds only {fewest} distinct rows, fewer than "
             f"k = {k}. Lower `parts`."
         )
-    fits, slowest, fitting = _fit_parts(points, parts, starts, params.max_iter)
-    merged = merge(points, parts, fits, params.reach)
+    fits, slowest, fitting = _fit_parts(rows, parts, starts, params.max_iter)
+    merged = merge(rows, parts, fits, params.reach)
     merged.scores["seconds_critical_path"] = STOPWATCH.now() - began - fitting + slowest
     return merged
 
 
 def _fit_parts(
-    points: DenseRows, parts: list[Array], starts: list[Array], max_iter: int
+    rows: Rows, parts: list[Array], starts: list[Array], max_iter: int
 ) -> tuple[list[Clustering], float, float]:
     """Each part's fit, the seconds that the slowest took, and the seconds that all took."""
     done: dict[int, tuple[Clustering, float]] = {}
-    threads = min(points.threads, len(parts))
+    threads = min(rows.threads, len(parts))
 
     def fit_share(first: int) -> None:
         for part in range(first, len(parts), threads):
             began = STOPWATCH.now()
-            fit = lloyd(_copy_of(points, parts[part]), points.rows(starts[part]), max_iter)
+            fit = lloyd(_for_one_thread(rows, parts[part]), rows.take(starts[part]), max_iter)
             done[part] = fit, STOPWATCH.now() - began
 
     began = STOPWATCH.now()
@@ -87,31 +85,30 @@ def _fit_parts(
     return list(fits), max(seconds), STOPWATCH.now() - began
 
 
-def _copy_of(points: DenseRows, rows: Array) -> DenseRows:
+def _for_one_thread(rows: Rows, members: Array) -> Rows:
     """These rows, for one thread."""
-    weights = None if points.weights is None else points.weights[rows]
-    return DenseRows(points.values.take(rows, axis=0), points.divisor, weights)
+    part = rows.subset(members)
+    part.threads = 1
+    return part
 
 
-def merge(
-    points: DenseRows, parts: list[Array], fits: list[Clustering], reach: float
-) -> Clustering:
+def merge(rows: Rows, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
     """Join the parts' clusters, then move each outlying row once, to its nearest centre."""
-    labels, centers = _joined(points, parts, fits)
-    k, weights = len(centers), weights_of(points)
-    squares = own_squares(points, labels, centers)
+    labels, centers = _joined(rows, parts, fits)
+    k, weights = len(centers), rows.masses
+    squares = rows.own_squares(labels, centers)
     distances = np.sqrt(squares)
     mean_distances = np.bincount(labels, distances * weights) / np.bincount(labels, weights)
     outlying = np.flatnonzero(distances > reach * mean_distances[labels])
     before, sse = labels[outlying], float((squares * weights).sum())
     if len(outlying):
-        labels[outlying], squares[outlying] = nearest(_copy_of(points, outlying), centers)
+        labels[outlying], squares[outlying] = rows.subset(outlying).nearest(centers)
     if moved := int(np.count_nonzero(labels[outlying] != before)):
-        means = cluster_means(points, labels, k)
-        sse = _sse_about_means(points, labels, squares, np.square(means - centers).sum(axis=1))
+        means = rows.means(labels, k)
+        sse = _sse_about_means(rows, labels, squares, np.square(means - centers).sum(axis=1))
         centers = means
     iterations = max(fit.iterations or 0 for fit in fits)
-    evaluations = sum(np.asarray(fit.history)[-1, 1] for fit in fits) + points.n + k * len(outlying)
+    evaluations = sum(np.asarray(fit.history)[-1, 1] for fit in fits) + rows.n + k * len(outlying)
     return Clustering(
         labels,
         centers,
@@ -124,26 +121,26 @@ def merge(
     )
 
 
-def _joined(points: DenseRows, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
+def _joined(rows: Rows, parts: list[Array], fits: list[Clustering]) -> tuple[Labels, Matrix]:
     """Pair each part's clusters with the first part's. Returns all labels, and their means."""
     centers = np.concatenate([np.asarray(fit.centers) for fit in fits])
     k = len(centers) // len(fits)
     gaps = cdist(centers, centers[:k]).reshape(-1, k, k)
     matches = np.concatenate([linear_sum_assignment(table)[1] for table in gaps])
-    center_of_row = np.empty(points.n, np.intp)
-    for part, (rows, fit) in enumerate(zip(parts, fits, strict=True)):
-        center_of_row[rows] = part * k + fit.labels
+    center_of_row = np.empty(rows.n, np.intp)
+    for part, (members, fit) in enumerate(zip(parts, fits, strict=True)):
+        center_of_row[members] = part * k + fit.labels
     labels = matches.astype(np.int32)[center_of_row]
     if not all(fit.centers_are_means for fit in fits):
-        return labels, cluster_means(points, labels, k)
-    masses = np.bincount(center_of_row, points.weights).astype(np.float64)
-    return labels, cluster_means(DenseRows(centers, weights=masses), matches, k)
+        return labels, rows.means(labels, k)
+    masses = np.bincount(center_of_row, rows.weights).astype(np.float64)
+    return labels, DenseRows(centers, weights=masses).means(matches, k)
 
 
-def _sse_about_means(points: DenseRows, labels: Labels, squares: Vector, shifts: Vector) -> float:
+def _sse_about_means(rows: Rows, labels: Labels, squares: Vector, shifts: Vector) -> float:
     """From the rows' squared distances to centres that lie √`shifts` from the means."""
-    weights = weights_of(points)
+    weights = rows.masses
     about_centers, excess = (squares * weights).sum(), (shifts[labels] * weights).sum()
     if excess > about_centers / 2:  # The difference would lose digits.
-        return partition_sse(points, labels)
+        return rows.sse(labels)
     return float(about_centers - excess)

@@ -4,12 +4,11 @@ A *position* is k centres and, for a weighted method, a last line of column weig
 """
 
 import sys
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from kmx.algorithms.starts import Init, check_start, draw_start, is_fixed, random_rows
+from kmx.algorithms.init import Init, draw_start, is_fixed
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.kernels.interruptible import LONG_WORK, interruptible
@@ -17,25 +16,24 @@ from kmx.kernels.panels import aligned_zeros, to_panels
 from kmx.kernels.population.fitness import fill_fitness
 from kmx.kernels.population.panel_lloyd import assign_rows
 from kmx.kernels.simd.lanes import WIDTH
-from kmx.kernels.subsets import weights_of
 from kmx.rows.dense import DenseRows
 
 MOST_COORDINATES = 50_000_000
 
 
 class Space:
-    """The rows as the kernels take them, and their extent. Get it from `points.derived(Space)`.
+    """The rows as the kernels take them, and their extent. Get it from `rows.derived(Space)`.
 
     Attributes:
         panels, mass: The rows and their weights, as `kernels/panels.py` lays them out.
         floor: Squared distances count as at least this, which is lost in the data's rounding.
     """
 
-    def __init__(self, points: DenseRows) -> None:
-        self.X, self.n = points.X, points.n
+    def __init__(self, rows: DenseRows) -> None:
+        self.X, self.n = rows.X, rows.n
         self.panels = to_panels(self.X)
         self.mass = aligned_zeros(len(self.panels) * WIDTH)
-        self.mass[: self.n] = weights_of(points)
+        self.mass[: self.n] = rows.masses
         self.total_mass = float(self.mass.sum())
         self.low, self.high = self.X.min(axis=0), self.X.max(axis=0)
         self.varies = self.low < self.high
@@ -53,10 +51,10 @@ class PositionSearch:
         pass_work: About the multiply-adds that it takes to measure one position.
     """
 
-    def __init__(self, points: DenseRows, k: int, p: float = 0.0) -> None:
-        self.space, self.k, self.p = points.derived(Space), k, float(p)
+    def __init__(self, rows: DenseRows, k: int, p: float = 0.0) -> None:
+        self.space, self.k, self.p = rows.derived(Space), k, float(p)
         self.rows_measured = 0
-        self.pass_work = points.n * k * (points.d + 10)
+        self.pass_work = rows.n * k * (rows.d + 10)
         self._batch = max(1, LONG_WORK // self.pass_work)
         self._fill_fitness = interruptible(fill_fitness, self.pass_work)
         self._records: list[float] = []
@@ -92,16 +90,10 @@ class PositionSearch:
         return np.array(self._records).reshape(-1, 3)
 
 
-def draw_starts(init: Init, count: int, points: DenseRows, k: int, rng: Generator) -> Array:
+def draw_starts(init: Init, count: int, rows: DenseRows, k: int, rng: Generator) -> Array:
     """`count` sets of centres. Only the first takes a start that is the same for every seed."""
-    first = draw_start(init, points, k, rng)
-    if count == 1:
-        return first[None]
-    if is_fixed(init) or init == "random":
-        others = points.rows(np.array([random_rows(points, k, rng) for _ in range(count - 1)]))
-    else:
-        others = np.array([draw_start(init, points, k, rng) for _ in range(count - 1)])
-    return np.concatenate([first[None], others])
+    inits = [init] + ["random" if is_fixed(init) else init] * (count - 1)
+    return np.array([draw_start(each, rows, k, rng) for each in inits], np.float64)
 
 
 def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:
@@ -109,14 +101,10 @@ def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:
     return {"weights": weights, "distance_scales": scales}
 
 
-def check_init(points: DenseRows, k: int, params: Any) -> None:
-    check_start(params.init, points, k)
-
-
-def check_size(positions: int, points: DenseRows, k: int, key: str) -> None:
-    if (coordinates := positions * k * points.d) > MOST_COORDINATES:
+def check_size(positions: int, rows: DenseRows, k: int, key: str) -> None:
+    if (coordinates := positions * k * rows.d) > MOST_COORDINATES:
         raise InputError(
-            f"{positions:,} sets of {k} centres in {points.d} columns are {coordinates:,} numbers, "
+            f"{positions:,} sets of {k} centres in {rows.d} columns are {coordinates:,} numbers, "
             f"and the limit is {MOST_COORDINATES:,}. Set {key!r} lower.",
             (key,),
         )

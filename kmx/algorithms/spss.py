@@ -6,12 +6,12 @@ from pydantic import Field
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Array, Matrix, Vector, read_only
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
 from kmx.kernels.simd.lanes import WIDTH
 from kmx.kernels.spss import scan_rows
-from kmx.rows.dense import DenseRows, read_only
+from kmx.rows.dense import DenseRows
 
 BLOCK_VALUES = 2**20  # Rows are scanned in blocks, which bounds the copy and lets Ctrl-C in.
 
@@ -28,10 +28,10 @@ class SpssParams(Params):
 
 
 @algorithm(deterministic=True)
-def spss_kmeans(points: DenseRows, k: int, rng: Generator, params: SpssParams) -> Clustering:
+def spss_kmeans(rows: DenseRows, k: int, rng: Generator, params: SpssParams) -> Clustering:
     """SPSS's K-Means Cluster (QUICK CLUSTER): Lloyd from far-apart rows. Row order matters."""
-    rows = spss_rows(points, k)
-    start = latest = points.rows(rows)
+    chosen = spss_rows(rows, k)
+    start = latest = rows.take(chosen)
     gaps = (np.linalg.norm(start[:j] - start[j], axis=1).min() for j in range(1, k))
     least_gap = float(min(gaps, default=0))
     changes: list[Vector] = []
@@ -42,24 +42,24 @@ def spss_kmeans(points: DenseRows, k: int, rng: Generator, params: SpssParams) -
         latest = centers.copy()
         return bool(changes[-1].max() <= params.converge * least_gap)
 
-    fit = lloyd(points, start, params.max_iter, stop=has_settled)
+    fit = lloyd(rows, start, params.max_iter, stop=has_settled)
     if fit.iterations != len(changes):  # The last pass changed no label, so moved no centre.
         changes.append(np.zeros(k))
     fit.outputs |= {
-        "start_rows": rows + 1,
+        "start_rows": chosen + 1,
         "least_start_distance": least_gap,
         "center_changes": np.array(changes),
     }
     return fit
 
 
-def spss_rows(points: DenseRows, k: int) -> Array:
+def spss_rows(rows: DenseRows, k: int) -> Array:
     """The rows that SPSS starts from. There are fewer than k if fewer rows are distinct."""
-    rows = points.first_distinct(np.arange(points.n), k).astype(np.int64)
-    if len(rows) > 1:
-        centers = np.zeros((points.d, len(rows) + -len(rows) % WIDTH))
-        centers[:, : len(rows)] = points.rows(rows).T
-        step = max(BLOCK_VALUES // points.d, 16 * k)
-        for first in range(int(rows[-1]) + 1, points.n, step):
-            scan_rows(read_only(points.rows(slice(first, first + step))), first, centers, rows)
-    return rows
+    chosen = rows.first_distinct(np.arange(rows.n), k).astype(np.int64)
+    if len(chosen) > 1:
+        centers = np.zeros((rows.d, len(chosen) + -len(chosen) % WIDTH))
+        centers[:, : len(chosen)] = rows.take(chosen).T
+        step = max(BLOCK_VALUES // rows.d, 16 * k)
+        for first in range(int(chosen[-1]) + 1, rows.n, step):
+            scan_rows(read_only(rows.take(slice(first, first + step))), first, centers, chosen)
+    return chosen

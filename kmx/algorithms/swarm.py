@@ -7,9 +7,9 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.harmonic import HarmonicParams, HarmonicSearch, WeightParams
+from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.operators import fly, keep_bests
-from kmx.algorithms.population import check_init, check_size
-from kmx.algorithms.starts import INIT_HELP, Init
+from kmx.algorithms.population import check_size
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.rows.dense import DenseRows
@@ -35,26 +35,26 @@ class WeightedSwarmParams(WeightParams, SwarmParams):
     pass
 
 
-def _check(points: DenseRows, k: int, params: SwarmParams) -> None:
-    check_init(points, k, params)
-    check_size(params.particles, points, k, "particles")
+def _check(rows: DenseRows, k: int, params: SwarmParams) -> None:
+    check_init(rows, k, params)
+    check_size(params.particles, rows, k, "particles")
 
 
 @algorithm(check=_check)
-def psokhm(points: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
+def psokhm(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
     """A particle swarm whose best set of centres is refined by khm."""
-    return _alternate(points, k, rng, params)
+    return _alternate(rows, k, rng, params)
 
 
 @algorithm(check=_check)
-def psowkhm(points: DenseRows, k: int, rng: Generator, params: WeightedSwarmParams) -> Clustering:
+def psowkhm(rows: DenseRows, k: int, rng: Generator, params: WeightedSwarmParams) -> Clustering:
     """A particle swarm whose best centres and weights are refined by wkhm; outputs `weights`."""
-    return _alternate(points, k, rng, params)
+    return _alternate(rows, k, rng, params)
 
 
-def _alternate(points: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
+def _alternate(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
     """In each round the swarm flies some steps, and then its best position is refined."""
-    search = HarmonicSearch(points, k, params)
+    search = HarmonicSearch(rows, k, params)
     low, high, rates = search.space.low, search.space.high, (params.inertia, params.c1, params.c2)
     positions = search.starts(params.particles, rng)
     velocities, bests = np.zeros_like(positions), positions.copy()

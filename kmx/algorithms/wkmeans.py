@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.population import PositionSearch, check_init, weight_outputs
-from kmx.algorithms.starts import INIT_HELP, Init, draw_start, has_fixed_start
+from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, has_fixed_start
+from kmx.algorithms.population import PositionSearch, weight_outputs
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
@@ -21,12 +21,12 @@ class WeightedKMeansParams(Params):
 
 
 @algorithm(deterministic=has_fixed_start, check=check_init)
-def wkmeans(points: DenseRows, k: int, rng: Generator, params: WeightedKMeansParams) -> Clustering:
+def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParams) -> Clustering:
     """k-means that learns a weight for each column (Huang et al., 2005); outputs `weights`."""
-    search, beta = PositionSearch(points, k), float(params.beta)
-    space, position = search.space, np.ones((1, k + 1, points.d))
-    position[0, :k] = draw_start(params.init, points, k, rng)
-    labels, weights = np.full(len(space.mass), -1, np.int32), np.full(points.d, 1 / points.d)
+    search, beta = PositionSearch(rows, k), float(params.beta)
+    space, position = search.space, np.ones((1, k + 1, rows.d))
+    position[0, :k] = draw_start(params.init, rows, k, rng)
+    labels, weights = np.full(len(space.mass), -1, np.int32), np.full(rows.d, 1 / rows.d)
     step = interruptible(weighted_pass, search.pass_work)
     for iteration in range(1, params.max_iter + 2):
         is_past_limit = iteration > params.max_iter
@@ -35,12 +35,12 @@ def wkmeans(points: DenseRows, k: int, rng: Generator, params: WeightedKMeansPar
         )
         if is_past_limit:
             break
-        search.rows_measured += points.n
+        search.rows_measured += rows.n
         search.record(iteration, objective)
         if not has_changed:
             break
     return Clustering(
-        labels[: points.n],
+        labels[: rows.n],
         position[0, :k],
         iterations=min(iteration, params.max_iter),
         converged=not is_past_limit,

@@ -15,8 +15,8 @@ from kmx.store.records import Cell
 from kmx.store.results import Results
 
 if TYPE_CHECKING:
-    from kmx.kernels.sphere import Distance
     from kmx.rows.dense import DenseRows
+    from kmx.rows.distance import DistanceName
 
 SAMPLE_ROWS = 5000
 BLOCK_VALUES = 2**16  # Values worked on at a time, so that no copy of a large table is made.
@@ -36,7 +36,7 @@ class Grouping:
     labels: Labels
     name: str = ""
     stored_centers: Matrix | None = None
-    distance: "Distance" = "euclidean"
+    distance: "DistanceName" = "euclidean"
 
     @classmethod
     def of(cls, results: Results, cell: Cell) -> "Grouping":
@@ -77,9 +77,8 @@ class Grouping:
     @cached_property
     def means(self) -> Matrix:
         """In prepared units. An empty cluster has NaN."""
-        from kmx.kernels.partition import cluster_means
 
-        means = cluster_means(self.points, self.labels, self.k)
+        means = self.points.means(self.labels, self.k)
         return np.where(self.sizes[:, None] > 0, means, np.nan)
 
     @property

@@ -20,6 +20,8 @@ class Algorithm:
         check: `check(data, k, params)` raises InputError, before any trial, for bad input.
         reports: The metrics that it reports besides its task's.
         takes_k: False where k means nothing to it.
+        takes_sparse: It takes any kind of rows. Other algorithms get a dense copy.
+        is_lloyd: It runs Lloyd on all the rows, so checking them can share a pass with that.
     """
 
     fit: Fit
@@ -29,6 +31,8 @@ class Algorithm:
     check: Callable[[Any, Any, Any], object] | None
     reports: Mapping[str, Metric]
     takes_k: bool
+    takes_sparse: bool = False
+    is_lloyd: bool = False
 
 
 def algorithm(
@@ -37,6 +41,8 @@ def algorithm(
     check: Callable[[Any, Any, Any], object] | None = None,
     reports: Mapping[str, Metric] | None = None,
     takes_k: bool = True,
+    takes_sparse: bool = False,
+    is_lloyd: bool = False,
 ) -> Callable[[Fit], Algorithm]:
     """Declare an algorithm. Its `params` annotation and docstring supply checks and help."""
 
@@ -49,6 +55,8 @@ def algorithm(
             check=check,
             reports=reports or {},
             takes_k=takes_k,
+            takes_sparse=takes_sparse,
+            is_lloyd=is_lloyd,
         )
 
     return declare

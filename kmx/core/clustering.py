@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kmx.core.arrays import Labels, Matrix
+from kmx.core.errors import InputError
 
 HISTORY_COLUMNS = ("iteration", "evaluations", "objective")
 
@@ -21,6 +22,8 @@ class Clustering:
         centers_are_means: The centres follow from the labels, so a run need not store them.
         scores: Further figures, by the name of a metric that the algorithm reports.
         outputs: Named arrays or small tables (dicts of columns), such as feature weights.
+        seconds, notes, model: Filled in after the fit: its time, what the user should know of it,
+            and what `predict` asks.
     """
 
     labels: Labels
@@ -33,3 +36,12 @@ class Clustering:
     centers_are_means: bool = False
     scores: dict[str, float] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = field(default=None, repr=False, compare=False)
+    notes: list[str] = field(default_factory=list)
+    model: Any = field(default=None, repr=False, compare=False)
+
+    def predict(self, X: Any) -> Labels:
+        """Each new row's nearest centre under the fit's own distance, the lowest on a tie."""
+        if self.model is None:
+            raise InputError("Only a Clustering that kmx has fitted can label new rows.")
+        return self.model.predict(X)

@@ -9,8 +9,11 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Labels, Matrix
-from kmx.data.limits import dense
+from kmx.core.memory import dense
 from kmx.data.recipes import RECIPES
+from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
+from kmx.rows.sparse import SparseRows
 
 RECIPE_STREAM = 1  # Keeps a recipe's draws apart from the algorithm's, which has the same seed.
 
@@ -60,6 +63,14 @@ class Dataset:
         else:
             X = dense(self.values, self.name, "Give `sparse: true` to get a SciPy CSR array.")
         return X if self.divisor == 1 else X / self.divisor
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The prepared rows as the engine takes them, for one thread."""
+        if self.sparse or issparse(self.values):
+            values = self.values if self.divisor == 1 else self.values / self.divisor
+            return SparseRows(values, is_shown_sparse=self.sparse)
+        return DenseRows(self.values, self.divisor)
 
     @cached_property
     def class_names(self) -> Array:

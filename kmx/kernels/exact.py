@@ -17,6 +17,7 @@ from kmx.kernels.simd.machine import (
 )
 from kmx.kernels.simd.structs import Bytes, Doubles
 from kmx.kernels.source import (
+    UNIT_STEPS,
     Source,
     divided,
     for_each_form,
@@ -26,6 +27,19 @@ from kmx.kernels.source import (
 )
 
 _PAIRWISE_BLOCK = 128
+
+
+@inline_helper
+def tie_limit(squares: Any, rounding: float) -> Any:
+    """The largest squares that tie with these: to twelve digits, or within the rows' `rounding`."""
+    limit = np.sqrt(squares) * (1 + 1e-12) + rounding
+    return limit * limit
+
+
+@inline_helper
+def sphere_rounding(d: int) -> float:
+    """How far the rounding of unit rows may move one distance against another."""
+    return 2 * np.sqrt(d) / UNIT_STEPS
 
 
 @for_each_form

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Array, Vector, read_only
 from kmx.kernels.jit import kernel
 from kmx.kernels.simd.helpers import inline_helper
 from kmx.kernels.simd.lanes import WIDTH, add_square, broadcast, load, splat, store
 from kmx.kernels.simd.structs import new_room
 from kmx.kernels.source import padded
-from kmx.rows.dense import read_only
 
 CHUNK = 16
 """Panels that pass through each stage together, while they are in the processor's cache."""

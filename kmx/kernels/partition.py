@@ -1,11 +1,10 @@
-"""Means, SSE and nearest centres, in float64."""
+"""Means and squared distances of dense rows, in float64."""
 
 from typing import Any
 
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
-from kmx.kernels.dense.run import Run
 from kmx.kernels.exact import exact_square
 from kmx.kernels.simd.helpers import entry
 from kmx.kernels.simd.lanes import lane_sum, mask_bits, where
@@ -21,7 +20,6 @@ from kmx.kernels.source import (
     weight_of,
 )
 from kmx.kernels.threads import over_ranges
-from kmx.rows.dense import DenseRows
 
 _RUN = 256  # Rows that are summed in turn, whatever the number of threads.
 
@@ -45,57 +43,33 @@ class _Squares:
     squares: Doubles
 
 
-def cluster_means(points: DenseRows, labels: Labels, k: int) -> Matrix:
-    """The weighted mean of each cluster; zeros for one with no rows."""
-    labels, anchors = np.ascontiguousarray(labels, np.int32), np.zeros((k, points.source.width))
+def cluster_means(source: Source, labels: Labels, k: int) -> Matrix:
+    labels, anchors = np.ascontiguousarray(labels, np.int32), np.zeros((k, source.width))
     for _ in range(2):
         means = np.zeros(anchors.shape)
         sums = _Sums(labels, int(k), means, anchors, np.zeros(k), np.zeros(k, np.int32))
-        if not _take_means(points.source, sums):
+        if not _take_means(source, sums):
             break
-    return means[:, : points.d] / points.divisor
+    return means[:, : source.d] / source.divisor
 
 
-def partition_sse(points: DenseRows, labels: Labels) -> float:
-    """The weighted sum of squared distances to the cluster means."""
-    return total_squares(points, labels, cluster_means(points, labels, int(labels.max()) + 1))
+def total_squares(source: Source, labels: Labels, centers: Matrix, threads: int) -> float:
+    """The weighted sum of `own_squares`, which is quicker to find than each of them."""
+    return float(_measure(_total_runs, _RUN, source, labels, centers, threads).sum())
 
 
-def total_squares(points: DenseRows, labels: Labels, centers: Matrix) -> float:
-    """The weighted sum of `own_distances`, which is quicker to find than each of them."""
-    return float(_measure(_total_runs, points, labels, centers, _RUN).sum())
+def own_squares(source: Source, labels: Labels, centers: Matrix, threads: int) -> Vector:
+    return _measure(_measure_rows, 1, source, labels, centers, threads)
 
 
-def own_distances(points: DenseRows, labels: Labels, centers: Matrix) -> Vector:
-    """Each row's squared distance to the centre that its label names."""
-    return _measure(_measure_rows, points, labels, centers, 1)
-
-
-def _measure(kernel: Any, points: DenseRows, labels: Labels, centers: Matrix, run: int) -> Vector:
+def _measure(
+    kernel: Any, run: int, source: Source, labels: Labels, centers: Matrix, threads: int
+) -> Vector:
     """The kernel's figure for each run of rows."""
-    source, squares = points.source, np.empty(-(-points.n // run))
-    labels = np.ascontiguousarray(labels, np.int32)
+    labels, squares = np.ascontiguousarray(labels, np.int32), np.empty(-(-source.n // run))
     clusters = _Squares(labels, padded_rows(centers, source.width), squares)
-    over_ranges(kernel, len(squares), points.d * run, points.threads, source, clusters)
+    over_ranges(kernel, len(squares), source.d * run, threads, source, clusters)
     return squares
-
-
-def nearest_labels(points: DenseRows, centers: Matrix, is_spherical: bool = False) -> Labels:
-    """Each row's nearest centre, the lowest on a tie."""
-    run = Run(points, centers, is_spherical, is_bounded=False)
-    run.advance(last_pass=0)
-    return run.labels()
-
-
-def nearest(points: DenseRows, centers: Matrix) -> tuple[Labels, Vector]:
-    """Each row's nearest centre, the lowest on a tie, and its squared distance."""
-    labels = nearest_labels(points, centers)
-    return labels, own_distances(points, labels, centers)
-
-
-def as_measured(points: DenseRows, centers: Matrix, scales: Any) -> tuple[DenseRows, Matrix]:
-    """Rows and centres, such that plain distances between them are the algorithm's own."""
-    return (DenseRows(points.X * scales), centers * scales) if len(scales) else (points, centers)
 
 
 @entry

@@ -8,7 +8,7 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.kernels.interruptible import interruptible, side_by_side
 from kmx.kernels.jit import kernel
 from kmx.kernels.pairs import ROWS, six_squares
-from kmx.kernels.panels import empty_panels, fill_panels, lane_room
+from kmx.kernels.panels import lane_room
 from kmx.kernels.simd.helpers import inline_helper
 from kmx.kernels.simd.lanes import (
     WIDTH,
@@ -21,46 +21,36 @@ from kmx.kernels.simd.lanes import (
     to_doubles,
     where,
 )
-from kmx.kernels.source import UINT8
-from kmx.kernels.subsets import chunks
-from kmx.rows.dense import DenseRows, read_only
 
 _CACHED_VALUES = 1 << 16  # Panels are taken in groups that stay in the processor's cache.
 _WORK_PER_THREAD = 50_000_000  # About half a millisecond.
 _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 
-def silhouettes_of(points: DenseRows, rows: Array, bounds: Array, squared: bool) -> Vector:
-    """The silhouettes among some rows, where cluster c is `rows[bounds[c]:bounds[c + 1]]`."""
-    n, work = len(rows), len(rows) ** 2 * (points.d + 10)
-    threads = min(points.threads, work // _WORK_PER_THREAD + 1)
+def mean_distances(
+    panels: Array, bounds: Array, squared: bool, threads: int
+) -> tuple[Vector, Vector]:
+    """Each row's mean distance to the rest of its cluster, and the least to another cluster.
+
+    Cluster c is the rows from `bounds[c]` to `bounds[c + 1]`.
+    """
+    n = int(bounds[-1])
+    work = n**2 * (panels.shape[1] + 10)
+    threads = min(threads, work // _WORK_PER_THREAD + 1)
     own, other = np.zeros(n), np.full((threads, n), np.inf)
-    measure = partial(_mean_distances, _panels_of(points, rows), bounds, squared, own, other)
+    measure = partial(_mean_distances, panels, bounds, squared, own, other)
     if threads > 1:
         side_by_side(measure, threads)
     else:
         interruptible(measure, work)(0)
-    nearest = other.min(axis=0)
-    larger = np.maximum(own, nearest)
-    # It is 0 for a row that is alone in its cluster (NaN), or whose distances are all 0.
-    return np.divide(nearest - own, larger, out=np.zeros(n), where=larger > 0)
-
-
-def _panels_of(points: DenseRows, rows: Array) -> Array:
-    """In any unit. Bytes become float32, in which their squared distances are exact too."""
-    dtype = np.float32 if points.source.form == UINT8 else np.float64
-    panels = empty_panels(len(rows), points.d, dtype)
-    for chunk in chunks(len(rows), points.d):
-        values = points.subset(rows[chunk]).values.astype(dtype, copy=False)
-        fill_panels(read_only(values), panels[chunk.start // WIDTH :])
-    return panels
+    return own, other.min(axis=0)
 
 
 @kernel
 def _mean_distances(
     panels: Array, bounds: Array, squared: bool, own: Vector, other: Matrix, thread: int
 ) -> None:
-    """Each row's mean distance to the rest of its cluster, and the least to another cluster.
+    """One thread's share of `mean_distances`.
 
     Each pair of clusters goes to the thread with the least work so far, which has a row of `other`
     to itself. So no figure depends on the number of threads.

@@ -44,7 +44,7 @@ EUCLIDEAN, COSINE, CORRELATION = range(3)
 NO_DIRECTION = 1e-12  # On the sphere, a mean or a centred row that is shorter points nowhere.
 WIDEST_LENS = 4096  # Columns. A row behind a lens is put together on the stack.
 
-_STEPS = 1e12  # Unit rows are rounded to 1 / _STEPS, which makes those of x and 3x equal.
+UNIT_STEPS = 1e12  # Unit rows are rounded to such steps, which makes those of x and 3x equal.
 _TO_WHOLE = 1.5 * 2.0**52  # Adding it and taking it away rounds to a whole number.
 
 
@@ -231,10 +231,12 @@ def _scale_to_unit_length(row: Doubles, d: int, is_centered: bool) -> None:
         gaps = where(octet_numbers() < d - f, load_partial_octet(row, f, d - f) - mean, 0)
         squares += gaps * gaps
     square = lane_sum(squares if is_centered else raw_squares)
-    factor = _STEPS / math.sqrt(square) if square > lane_sum(raw_squares) * NO_DIRECTION**2 else 0.0
+    factor = (
+        UNIT_STEPS / math.sqrt(square) if square > lane_sum(raw_squares) * NO_DIRECTION**2 else 0.0
+    )
     for f in range(0, d, OCTET):
         steps = (load_partial_octet(row, f, d - f) - mean) * factor + _TO_WHOLE - _TO_WHOLE
-        _store_up_to(row, f, steps / _STEPS, d)
+        _store_up_to(row, f, steps / UNIT_STEPS, d)
 
 
 @entry

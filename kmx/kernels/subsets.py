@@ -1,17 +1,12 @@
-"""Ways through the rows: with their weights, by label, and in chunks."""
+"""Ways through the rows: by label, and in chunks."""
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.arrays import Array, Labels
 from kmx.kernels.source import padded
-from kmx.rows.dense import DenseRows
 
 _VALUES_PER_CHUNK = 1 << 15
 _ROW_STEP = 128  # A chunk holds whole panels, and enough rows for a matrix product.
-
-
-def weights_of(points: DenseRows) -> Vector:
-    return np.ones(points.n) if points.weights is None else points.weights
 
 
 def rows_in_order(labels: Labels) -> Array:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from kmx.kernels.partition import nearest
 from kmx.metrics.partition import Partition
 
 
 def jc(partition: Partition) -> float:
     centers = partition.means if partition.centers is None else partition.centers
-    return float(np.sqrt(nearest(partition.points, centers)[1]).sum())
+    return float(np.sqrt(partition.rows.nearest(centers)[1]).sum())
 
 
 def calinski_harabasz(partition: Partition) -> float | None:

@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.kernels.partition import cluster_means, own_distances
 from kmx.metrics.contingency import cross_table
-from kmx.rows.dense import DenseRows
+from kmx.rows.base import Rows
 
 
 @dataclass
@@ -21,7 +20,7 @@ class Partition:
         centers: The centres that the algorithm returned. None stands for the cluster means.
     """
 
-    points: DenseRows
+    rows: Rows
     labels: Labels
     classes: Labels | None
     centers: Matrix | None = None
@@ -48,12 +47,12 @@ class Partition:
     @cached_property
     def means(self) -> Matrix:
         """The means of the clusters that have rows."""
-        return cluster_means(self.points, self.gapless_labels, len(self.sizes))
+        return self.rows.means(self.gapless_labels, len(self.sizes))
 
     @cached_property
     def squares(self) -> Vector:
         """Each row's squared distance to its cluster's mean."""
-        return own_distances(self.points, self.gapless_labels, self.means)
+        return self.rows.own_squares(self.gapless_labels, self.means)
 
     @property
     def is_trivial(self) -> bool:

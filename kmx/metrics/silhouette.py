@@ -1,13 +1,21 @@
 """The silhouette (Rousseeuw, 1987), whose cost grows with the square of the number of rows."""
 
+from typing import cast
+
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Vector
-from kmx.core.errors import BadRow
-from kmx.kernels.silhouette import silhouettes_of
-from kmx.kernels.sphere import Distance, on_sphere
-from kmx.kernels.subsets import rows_in_order
+from kmx.core.arrays import Array, Labels, Vector, read_only
+from kmx.core.errors import InputError
+from kmx.kernels.panels import empty_panels, fill_panels
+from kmx.kernels.silhouette import mean_distances
+from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.source import UINT8
+from kmx.kernels.subsets import chunks, rows_in_order
 from kmx.metrics.partition import Partition
+from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
+from kmx.rows.distance import DISTANCES, DistanceName
+from kmx.rows.sparse import SparseRows
 
 EXACT_ROWS = 10_000
 """Above this many rows, silhouettes are those of a sample of about this size."""
@@ -17,21 +25,30 @@ CLUSTER_ROWS = 100
 
 
 def row_silhouettes(
-    partition: Partition, distance: Distance = "euclidean"
+    partition: Partition, distance: DistanceName = "euclidean"
 ) -> tuple[Array, Vector] | None:
     """The rows that were scored, cluster by cluster, and their silhouettes; None if undefined."""
     if partition.is_trivial:
         return None
     try:
-        points = on_sphere(partition.points, distance)
-    except BadRow:
+        rows = DISTANCES[distance].prepare(partition.rows)
+        DISTANCES[distance].require_defined(rows)
+        empty = DISTANCES[distance].empty_rows(rows)
+    except InputError:
         return None
-    rows, bounds = _scored_rows(partition), np.concatenate(([0], _quotas(partition).cumsum()))
-    # On the unit sphere, the squared distance is twice the cosine distance.
-    return rows, silhouettes_of(points, rows, bounds, squared=distance != "euclidean")
+    scored, bounds = _scored_rows(partition), np.concatenate(([0], _quotas(partition).cumsum()))
+    if len(empty) or isinstance(rows, SparseRows):
+        own, nearest = _by_products(rows.subset(scored), bounds)
+    else:
+        # On the unit sphere, the squared distance is twice the cosine distance.
+        panels = _panels(cast(DenseRows, rows), scored)
+        own, nearest = mean_distances(panels, bounds, rows.on_sphere, rows.threads)
+    larger = np.maximum(own, nearest)
+    # It is 0 for a row that is alone in its cluster (NaN), or whose distances are all 0.
+    return scored, np.divide(nearest - own, larger, out=np.zeros(len(own)), where=larger > 0)
 
 
-def mean_silhouette(partition: Partition, distance: Distance = "euclidean") -> float | None:
+def mean_silhouette(partition: Partition, distance: DistanceName = "euclidean") -> float | None:
     scored = row_silhouettes(partition, distance)
     return None if scored is None else weighted_mean(partition.labels, *scored)
 
@@ -61,3 +78,31 @@ def _scored_rows(partition: Partition) -> Array:
     rows = order[rows_in_order(labels[order])]
     firsts = zip(sizes.cumsum() - sizes, _quotas(partition), strict=True)
     return np.concatenate([rows[first : first + quota] for first, quota in firsts])
+
+
+def _panels(rows: DenseRows, scored: Array) -> Array:
+    """In any unit. Bytes become float32, in which their squared distances are exact too."""
+    dtype = np.float32 if rows.source.form == UINT8 else np.float64
+    panels = empty_panels(len(scored), rows.d, dtype)
+    for chunk in chunks(len(scored), rows.d):
+        values = rows.subset(scored[chunk]).values.astype(dtype, copy=False)
+        fill_panels(read_only(values), panels[chunk.start // WIDTH :])
+    return panels
+
+
+def _by_products(sample: Rows, bounds: Array) -> tuple[Vector, Vector]:
+    """`mean_distances` for sparse rows, and for unit rows among which some are zeros."""
+    sizes = np.diff(bounds)
+    labels = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
+    own, nearest, unreached = np.empty(sample.n), np.empty(sample.n), np.full(sample.n, np.inf)
+    is_empty = sample.on_sphere & (sample.squares_to_point(np.zeros(sample.d)) == 0)
+    for i, j in enumerate(labels):
+        distances = sample.nearer_squares(unreached, i)
+        if sample.on_sphere:  # A row of zeros is at right angles to every other.
+            distances[is_empty | is_empty[i]], distances[i] = 2, 0
+        else:
+            np.sqrt(distances, out=distances)
+        totals = np.add.reduceat(distances, bounds[:-1])
+        own[i], totals[j] = totals[j] / (sizes[j] - 1) if sizes[j] > 1 else np.nan, np.inf
+        nearest[i] = (totals / sizes).min()
+    return own, nearest

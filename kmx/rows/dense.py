@@ -1,4 +1,4 @@
-"""Rows to cluster, with what every fit on them can share."""
+"""Rows in one NumPy array."""
 
 import math
 from collections.abc import Callable
@@ -8,13 +8,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector, read_only
 from kmx.core.errors import InputError
+from kmx.kernels import partition
 from kmx.kernels.dense.narrowing import make_sketch
 from kmx.kernels.dense.sketch import LONGEST, NARROWEST_WHOLE, SHORTEST, SINGLES, Sketch, best_kind
 from kmx.kernels.duplicates import FEW, find_distinct, starts_with_distinct
+from kmx.kernels.exact import sphere_rounding, tie_limit
 from kmx.kernels.simd.machine import OCTET
 from kmx.kernels.source import (
+    CORRELATION,
+    COSINE,
     EUCLIDEAN,
     FLOAT64,
     FORMS,
@@ -28,30 +32,21 @@ from kmx.kernels.source import (
     padded,
 )
 from kmx.kernels.threads import over_ranges
+from kmx.rows.base import Rows, unusable_value
+from kmx.rows.dense_steps import DenseSteps
 
 MEMORY_BYTES = 200 * 2**20  # What a fit may hold besides the sketch; or the input's size, if more.
 _ROW_BYTES = 24  # What each row needs of that, before any lower bound.
-_BLOCK_VALUES = 2**20
+_BLOCK_VALUES, _LEAST_BLOCK = 2**19, 1024
 
 T = TypeVar("T")
 
 
-def read_only(array: Array) -> Array:
-    """A view that cannot be written to. numba would compile a kernel anew for each kind."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
-
-
-class DenseRows:
-    """The finite rows `values / divisor`, made once per data set.
+class DenseRows(Rows):
+    """The rows `values / divisor`.
 
     Kernels read uint8, int64, float32 and float64 rows in C order. Rows in another order, a choice
     of rows, and rows of length 1 are copied if memory allows, and otherwise read through a lens.
-
-    Attributes:
-        weights: A positive weight per row, or None.
-        threads: The most that one fit may use.
     """
 
     def __init__(
@@ -69,7 +64,7 @@ class DenseRows:
         self.n = n = len(lens.picks) if lens.has_picks else n
         self.d, self._stored, self._known_distinct = d, stored, 0
         self._sketch: Sketch | None = None
-        self._derived: dict[Any, Any] = {}
+        self._derived, self._is_finite = {}, False
         self.source = _source(stored, lens, n, self.divisor, self.weights)
         if lens.form:
             size = n * d * (stored.itemsize if lens.distance == EUCLIDEAN else 8)
@@ -84,24 +79,30 @@ class DenseRows:
             copied = max(copied - 2 * self.n * self.d, 0)
         return self._allowance - copied - _ROW_BYTES * self.n
 
-    def subset(self, rows: Array, weights: Vector | None = None) -> "DenseRows":
-        """The rows with these numbers, and their new weights."""
-        lens = self._lens()
-        picks = lens.picks[rows] if lens.has_picks else rows.astype(np.int32)
-        return self._through(replace(lens, has_picks=True, picks=picks), self.divisor, weights)
+    def subset(self, which: Array, weights: Vector | None = None) -> "DenseRows":
+        lens, weights = self._lens(), self._weights_of(which, weights)
+        picks = lens.picks[which] if lens.has_picks else which.astype(np.int32)
+        rows = self._through(replace(lens, has_picks=True, picks=picks), self.divisor, weights)
+        rows.on_sphere = self.on_sphere
+        return rows
 
-    def directions(self, distance: int) -> "DenseRows":
-        """The rows as COSINE or CORRELATION prepares them. One with no direction is zeros."""
-        return self._through(replace(self._lens(), distance=distance), 1.0, self.weights)
+    def directions(self, is_centered: bool) -> "DenseRows":
+        lens = replace(self._lens(), distance=CORRELATION if is_centered else COSINE)
+        rows = self._through(lens, 1.0, self.weights)
+        rows.on_sphere = True
+        return rows
+
+    def dense(self, remedy: str) -> "DenseRows":
+        return self
 
     def _lens(self) -> Lens:
         return self.source.lens if self.source.lens.form else _lens_on(self._stored)
 
     def _through(self, lens: Lens, divisor: float, weights: Vector | None) -> "DenseRows":
-        points = DenseRows(np.empty((0, 0)), divisor, weights, self.threads)
-        points._allowance, points._copied_bytes = self._allowance, self._copied_bytes
-        points._hold(self._stored, lens)
-        return points
+        rows = DenseRows(np.empty((0, 0)), divisor, weights, self.threads)
+        rows._allowance, rows._copied_bytes = self._allowance, self._copied_bytes
+        rows._hold(self._stored, lens)
+        return rows
 
     def _copy(self, which: Any) -> Array:
         """Some rows' values in C order."""
@@ -125,11 +126,9 @@ class DenseRows:
 
     @cached_property
     def X(self) -> Matrix:
-        """The rows in float64."""
-        return read_only(self.rows(slice(None)))
+        return read_only(self.take(slice(None)))
 
-    def rows(self, which: Any) -> Matrix:
-        """Some rows in float64, without making `X`."""
+    def take(self, which: Any) -> Matrix:
         chosen = self._copy(which) if self.source.lens.form else self._stored[which]
         chosen = chosen.astype(np.float64, copy=False)
         return chosen if self.divisor == 1 else chosen / self.divisor
@@ -154,60 +153,94 @@ class DenseRows:
             self._sketch, _ = make_sketch(self.source, SINGLES, self.threads, scale)
         return self.sketch
 
-    def require_finite(self) -> None:
-        """Refuse values whose squares float64 cannot hold."""
+    def require_finite(self, for_lloyd: bool = False) -> None:
         stored = self._stored
-        if (
-            stored.dtype.kind == "f"
-            and not max(float(stored.max()), -float(stored.min())) <= LARGEST
-        ):
-            self._extent()
+        if for_lloyd:
+            _ = self.sketch  # It checks the values in a pass that Lloyd needs anyway.
+        elif not self._is_finite and stored.dtype.kind == "f":
+            if not max(float(stored.max()), -float(stored.min())) <= LARGEST:
+                self._extent()
+            self._is_finite = True
 
     def _extent(self) -> float:
         """The widest range of a column, if all values are usable."""
         step, extremes = _BLOCK_VALUES // self.d + 1, []
         for first in range(0, self.n, step):
             block = self._copy(slice(first, first + step)).astype(np.float64, copy=False)
-            _require_usable(block, first)
+            for row, column in np.argwhere(~(np.abs(block) <= LARGEST))[:1]:
+                raise unusable_value(block[row, column], first + row, column)
             extremes += [block.min(axis=0), block.max(axis=0)]
         return float(np.ptp(extremes, axis=0).max())
 
-    def derived(self, make: Callable[..., T], *settings: Any) -> T:
-        """`make(self, *settings)`, computed once."""
-        key = (make, settings)
-        if key not in self._derived:
-            self._derived[key] = make(self, *settings)
-        return self._derived[key]
+    def _is_too_close(self) -> bool:
+        if self._stored.dtype != np.float64 or starts_with_distinct(self.source, 2):
+            return False
+        return 0 < self._extent() < SMALLEST
 
     def first_distinct(self, order: Array, limit: int) -> Array:
-        """The first `limit` rows of `order` that differ in value, or all that there are."""
         firsts = np.empty(limit, np.int32)
         table = np.zeros(2 << limit.bit_length(), np.int32)
         return firsts[: find_distinct(self.source, order.astype(np.int32), table, firsts)]
 
     def require_distinct(self, k: int) -> None:
-        """Refuse a k above the number of distinct rows, and rows too close to tell apart."""
-        if k <= self._known_distinct:
-            return
-        if k <= FEW and starts_with_distinct(self.source, int(k)):
+        if self._known_distinct < k <= FEW and starts_with_distinct(self.source, int(k)):
             self._known_distinct = k
-            return
-        may_be_too_close = self._stored.dtype == np.float64 and not starts_with_distinct(
-            self.source, 2
-        )
-        if may_be_too_close and 0 < (extent := self._extent()) < SMALLEST:
-            raise InputError(
-                f"The rows differ by at most {extent:.3g}, too little to square. Rescale them."
-            )
-        for count in (min(4 * k, self.n), self.n):
-            order = np.arange(count, dtype=np.int32)
-            self._known_distinct = len(self.first_distinct(order, int(min(k, count))))
-            if k <= self._known_distinct:
-                return
-        raise InputError(
-            f"k = {k} is more than the data can give: its {self.n} rows hold only "
-            f"{self._known_distinct} distinct ones. Choose k of at most {self._known_distinct}."
-        )
+        else:
+            super().require_distinct(k)
+
+    def by_block(self, job: Callable[[Rows], T]) -> list[T]:
+        """One thread takes a block through every step of the job, while it is in its cache."""
+        step = max(_BLOCK_VALUES // self.d, _LEAST_BLOCK)
+        if self.n <= step:
+            return [job(self)]
+
+        def on_blocks(first: int, end: int) -> list[T]:
+            blocks = (slice(at * step, (at + 1) * step) for at in range(first, end))
+            return [
+                job(DenseRows(self._copy(block), self.divisor, self._weights_of(block)))
+                for block in blocks
+            ]
+
+        try:
+            ranges = over_ranges(on_blocks, -(-self.n // step), step * self.d, self.threads)
+        except InputError:
+            self.require_finite()  # Names the row by its number among all.
+            raise
+        return [result for results in ranges for result in results]
+
+    def means(self, labels: Labels, k: int) -> Matrix:
+        return partition.cluster_means(self.source, labels, k)
+
+    def own_squares(self, labels: Labels, centers: Matrix) -> Vector:
+        return partition.own_squares(self.source, labels, centers, self.threads)
+
+    def total_squares(self, labels: Labels, centers: Matrix) -> float:
+        return partition.total_squares(self.source, labels, centers, self.threads)
+
+    def distances(self, centers: Matrix) -> Matrix:
+        from scipy.spatial.distance import cdist  # Half of a first fit's start-up otherwise.
+
+        found = np.empty((self.n, len(centers)))
+
+        def measure(first: int, end: int) -> None:
+            cdist(self.take(slice(first, end)), centers, out=found[first:end])
+
+        over_ranges(measure, self.n, centers.size, self.threads)
+        if not np.isfinite(found.sum()):
+            self.require_finite()
+        return found
+
+    def nearest_labels(self, centers: Matrix) -> Labels:
+        steps = DenseSteps(self, centers, is_bounded=False)
+        steps.advance(last_pass=0)
+        return steps.labels()
+
+    def tie_limit(self, squares: Any) -> Any:
+        """Euclidean distances are plain float64's, to the bit."""
+        return tie_limit(squares, sphere_rounding(self.d)) if self.on_sphere else squares
+
+    def steps(self, start: Matrix) -> DenseSteps:
+        return DenseSteps(self, start)
 
 
 def _lens_on(stored: Array) -> Lens:
@@ -221,14 +254,3 @@ def _source(stored: Array, lens: Lens, n: int, divisor: float, weights: Vector |
     masses = stored if weights is None else np.ascontiguousarray(weights, np.float64)
     is_weighted, width = weights is not None, padded(d, OCTET)
     return Source(stored, form, d * abs(form), n, d, width, divisor, is_weighted, masses, lens)
-
-
-def _require_usable(block: Matrix, first_row: int) -> None:
-    if (is_usable := np.abs(block) <= LARGEST).all():
-        return
-    row, column = np.unravel_index(is_usable.argmin(), block.shape)
-    value, place = block[row, column], f"Row {first_row + row + 1}, column {column + 1}"
-    if math.isfinite(value):
-        raise InputError(f"{place} holds {value:.3g}, too large to square. Rescale it.")
-    found = "NaN" if math.isnan(value) else "infinity"
-    raise InputError(f"{place} holds {found}. Drop that row, or give it a finite value.")

@@ -15,8 +15,8 @@ from kmx.data.load import read_content, take
 from kmx.data.preparation.scaling import apply_scaling, column_ranges, require_usable
 from kmx.data.spec import DataSpec, parse_spec, source_key
 from kmx.data.table import Table
-from kmx.kernels.partition import as_measured, nearest
-from kmx.rows.dense import DenseRows
+from kmx.model import model as engine
+from kmx.rows.distance import EUCLIDEAN, WeightedDistance
 from kmx.segmentation.model import Model
 from kmx.segmentation.sheet import Sheet, as_table
 
@@ -67,9 +67,9 @@ def assign(model: Model, file: str, keys: dict[str, Any]) -> Assigned:
     require_usable(data, *column_ranges(data.values), model.scale, spec.file)
     if model.scale != "none":
         found.data = data = replace(data, values=apply_scaling(data.X, model.scaling), divisor=1.0)
-    points, centers = DenseRows(data.values, data.divisor), np.array(model.centers)
-    labels, squares = nearest(*as_measured(points, centers, model.distance_scales))
-    distances = np.sqrt(squares)
+    scales = np.array(model.distance_scales)
+    distance = WeightedDistance(scales) if len(scales) else EUCLIDEAN
+    labels, distances = engine.Model(np.array(model.centers), distance).nearest(data.rows)
     sheet = Sheet(spec, as_table(content, spec), found)
     return Assigned(sheet, labels, distances, distances > np.array(model.reach)[labels])
 

@@ -16,7 +16,6 @@ from kmx.core.arrays import Array
 from kmx.core.errors import unknown
 from kmx.core.wording import counted
 from kmx.data.words import BLANKS
-from kmx.kernels.partition import nearest
 from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import EXACT_ROWS
 from kmx.rows.dense import DenseRows
@@ -151,7 +150,7 @@ class Findings:
         nexts = []
         for row in rows[low].tolist():
             others = np.delete(np.arange(len(centers)), labels[row])
-            closest, _ = nearest(DenseRows(self.grouping.points.rows([row])), centers[others])
+            closest, _ = DenseRows(self.grouping.points.take([row])).nearest(centers[others])
             nexts.append(int(others[closest[0]]) + 1)
         table = self._row_table(
             "Borderline rows", rows[low], {"next nearest": nexts, "silhouette": widths[low]}

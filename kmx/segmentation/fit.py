@@ -11,8 +11,9 @@ from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.core.wording import counted
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
-from kmx.kernels.partition import as_measured, nearest, own_distances
+from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
+from kmx.rows.distance import EUCLIDEAN, WeightedDistance
 
 SEARCH = "kmeans-search"
 SPSS = "spss-kmeans"
@@ -48,7 +49,9 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     labels, centers = numbers[best.labels], best.centers[order]
 
     outputs = results.outputs(cell)
-    measured = as_measured(best.points, centers, outputs.get("distance_scales", []))
+    scales = outputs.get("distance_scales")
+    distance = EUCLIDEAN if scales is None else WeightedDistance(scales)
+    measured = distance.prepare(best.points), distance.prepare_centers(centers)
     squares, strays = _settle_ties(*measured, labels)
     notes = []
     if trials.of_best("converged") == 0:
@@ -66,16 +69,16 @@ def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
     return Fit(algorithm, grouping, np.sqrt(squares), trials.of_best("sse"), outputs, notes)
 
 
-def _settle_ties(points: DenseRows, centers: Matrix, labels: Labels) -> tuple[Vector, int]:
+def _settle_ties(points: Rows, centers: Matrix, labels: Labels) -> tuple[Vector, int]:
     """Move each row that lies between equally near centres to the first, as `kmx assign` would.
 
     Returns each row's squared distance to its centre, and how many rows have a nearer one.
     """
-    closest, squares = nearest(points, centers)
+    closest, squares = points.nearest(centers)
     others = np.flatnonzero(closest != labels)
     if not len(others):
         return squares, 0
-    own = own_distances(DenseRows(points.rows(others)), labels[others], centers)
+    own = DenseRows(points.take(others)).own_squares(labels[others], centers)
     is_tie = own <= squares[others] * (1 + TIE)
     tied, strays = others[is_tie], others[~is_tie]
     labels[tied], squares[strays] = closest[tied], own[~is_tie]

@@ -5,10 +5,9 @@ from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
-from kmx.kernels.partition import partition_sse
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
-from kmx.rows.dense import DenseRows
+from kmx.rows.base import Rows
 from kmx.tasks.base import SECONDS, Outcome, Task
 
 REPORTED = {
@@ -21,8 +20,8 @@ REPORTED = {
 }
 
 
-def finish(points: DenseRows, fit: Clustering) -> Outcome:
-    sse = partition_sse(points, fit.labels) if fit.sse is None else fit.sse
+def finish(rows: Rows, fit: Clustering) -> Outcome:
+    sse = rows.sse(fit.labels) if fit.sse is None else fit.sse
     scores: dict[str, float | None] = {
         "sse": sse,
         "objective": sse if fit.objective is None else fit.objective,
@@ -39,14 +38,14 @@ def finish(points: DenseRows, fit: Clustering) -> Outcome:
     return Outcome(fit.labels, scores, outputs)
 
 
-def partition(data: Dataset, points: DenseRows, outcome: Outcome) -> Partition:
+def partition(data: Dataset, rows: Rows, outcome: Outcome) -> Partition:
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
-    return Partition(points, outcome.labels, data.classes, centers)
+    return Partition(rows, outcome.labels, data.classes, centers)
 
 
-def use_threads(points: DenseRows, threads: int) -> None:
-    points.threads = threads
+def use_threads(rows: Rows, threads: int) -> None:
+    rows.threads = threads
 
 
 TASK = Task(
@@ -54,9 +53,9 @@ TASK = Task(
     metrics=REPORTED | METRICS,
     default_metrics=("sse", "accuracy", "ari", "iterations", "seconds"),
     load=load,
-    prepare=lambda data: DenseRows(data.values, data.divisor),
+    prepare=lambda data: data.rows,
     use_threads=use_threads,
-    check_k=DenseRows.require_distinct,
+    check_k=lambda rows, k: rows.require_distinct(k),
     finish=finish,
     subject=partition,
 )

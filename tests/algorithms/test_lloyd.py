@@ -6,8 +6,6 @@ import pytest
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.kernels.dense.sketch import SINGLES
-from kmx.kernels.partition import partition_sse
-from kmx.kernels.sphere import on_sphere
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -118,7 +116,7 @@ def test_a_huge_value_shared_by_a_cluster_does_not_drown_its_other_columns(shape
     np.testing.assert_array_equal(fit.labels, expected.labels)
     np.testing.assert_array_equal(fit.centers[fit.labels, 0], X[:, 0])
     np.testing.assert_allclose(fit.history[:, 2], expected.history, 1e-9)
-    assert partition_sse(DenseRows(X, weights=weights), fit.labels) == pytest.approx(expected.sse)
+    assert DenseRows(X, weights=weights).sse(fit.labels) == pytest.approx(expected.sse)
 
 
 def test_means_far_from_zero_are_rounded_once():
@@ -186,9 +184,9 @@ def test_whole_numbers_give_way_to_float32_where_they_are_too_coarse():
 @pytest.mark.parametrize("shape", [(300, 4, 5), (300, 50, 8), (2100, 40, 130)])
 def test_on_the_sphere_rows_go_to_the_nearest_direction(shape):
     n, d, k = shape
-    points = on_sphere(DenseRows(blobs(np.random.default_rng(6), n, d)), "cosine")
+    points = DenseRows(blobs(np.random.default_rng(6), n, d)).directions(False)
     start = points.X[:k] * np.arange(k)[:, None]  # The first has no direction.
-    fit = lloyd(points, start, spherical=True)
+    fit = lloyd(points, start)
     expected = reference.lloyd(points.X, start, distances=reference.cosine_distances)
     np.testing.assert_array_equal(fit.labels, expected.labels)
     np.testing.assert_allclose(fit.centers, expected.centers, atol=1e-12)
@@ -202,9 +200,9 @@ def test_on_the_sphere_a_row_that_overlaps_no_centre_goes_to_the_first(seed):
     X = rng.normal(size=(90, 65)) * (rng.random((90, 65)) < 0.04)
     X[:, 0], X[-2:] = 0, 0
     X[-2:, 0] = 1, -1  # They cancel in any mean, so they tie in every pass.
-    points = on_sphere(DenseRows(X[X.any(axis=1)]), "cosine")
+    points = DenseRows(X[X.any(axis=1)]).directions(False)
     start = points.X[np.arange(8) % (8 - seed % 3)]  # A repeated centre leaves its cluster empty.
-    fit = lloyd(points, start, spherical=True)
+    fit = lloyd(points, start)
     expected = reference.lloyd(points.X, start, distances=reference.cosine_distances)
     np.testing.assert_array_equal(fit.labels, expected.labels)
     assert fit.converged and fit.labels[-2:].tolist() == [0, 0]

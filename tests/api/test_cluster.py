@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 
 import kmx
 from kmx.algorithms import ALGORITHMS
@@ -64,7 +63,6 @@ def test_every_algorithm_gives_labels_centres_sse_and_iterations(name):
         np.asfortranarray,
         np.ndarray.tolist,
         pd.DataFrame,
-        sparse.csr_array,
         lambda X: pd.DataFrame(X).convert_dtypes(),
         lambda X: np.repeat(X, 2, axis=1)[:, ::2],
     ],
@@ -124,8 +122,8 @@ def test_rows_of_no_weight_are_labelled_by_the_algorithms_own_distance():
     np.testing.assert_array_equal(fit.labels[150:], fit.labels[:150])
 
 
-@pytest.mark.parametrize("distance", ["cosine", "correlation"])
-def test_a_row_with_no_direction_is_refused_only_if_it_has_weight(distance):
+def test_a_row_with_no_correlation_is_refused_only_if_it_has_weight():
+    distance = "correlation"
     X, weights = np.r_[np.zeros((2, 4)), IRIS], np.r_[0, 0, np.ones(150)]
     fit = kmx.cluster(X, 3, distance=distance, sample_weight=weights)
     np.testing.assert_array_equal(fit.labels[2:], kmx.cluster(IRIS, 3, distance=distance).labels)
@@ -222,8 +220,3 @@ def spoilt(value):
 def test_bad_input_is_refused_with_its_cause(X, k, settings, message):
     with pytest.raises(ValueError, match=message):
         kmx.cluster(X, k, **settings)
-
-
-def test_a_sparse_matrix_too_large_to_make_dense_is_refused():
-    with pytest.raises(kmx.InputError, match="made dense, needs about"):
-        kmx.cluster(sparse.eye_array(10**6, format="csr"), 2)

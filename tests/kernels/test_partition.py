@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from kmx.kernels.partition import cluster_means, nearest, partition_sse
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -14,15 +13,13 @@ def test_means_sse_and_nearest_centres_are_numpys(d, dtype, divisor):
     points = DenseRows((rng.random((101, d)) * 255).astype(dtype), divisor, weights)
     centers = points.X[:5] + 1e-3
     table = reference.squared_distances(points.X, centers)
-    labels, squares = nearest(points, centers)
+    labels, squares = points.nearest(centers)
     np.testing.assert_array_equal(labels, table.argmin(axis=1))
     np.testing.assert_array_equal(squares, table.min(axis=1))
-    np.testing.assert_allclose(
-        cluster_means(points, labels, 5), reference.means(points.X, labels, weights)
-    )
-    assert partition_sse(points, labels) == pytest.approx(reference.sse(points.X, labels, weights))
+    np.testing.assert_allclose(points.means(labels, 5), reference.means(points.X, labels, weights))
+    assert points.sse(labels) == pytest.approx(reference.sse(points.X, labels, weights))
 
 
 def test_more_centres_than_rows_and_a_tie():
-    labels, squares = nearest(DenseRows(np.array([[1.0]])), np.array([[9.0], [2], [0], [2]]))
+    labels, squares = DenseRows(np.array([[1.0]])).nearest(np.array([[9.0], [2], [0], [2]]))
     assert (labels.tolist(), squares.tolist()) == ([1], [1])

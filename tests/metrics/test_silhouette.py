@@ -36,8 +36,11 @@ def test_bytes_and_repeated_rows_are_scored():
     assert row_silhouettes(partition(X, labels))[1] == pytest.approx(expected)
 
 
-def test_a_row_without_direction_leaves_the_cosine_silhouette_undefined():
-    assert mean_silhouette(partition(np.eye(3, 2), [0, 1, 1]), "cosine") is None
+def test_a_row_of_zeros_has_a_cosine_distance_of_1_but_no_correlation():
+    X, labels = np.array([[1.0, 0], [2, 1], [0, 1], [0, 0]]), [0, 0, 1, 1]
+    expected = silhouette_samples(X, labels, metric="cosine").mean()
+    assert mean_silhouette(partition(X, labels), "cosine") == pytest.approx(expected)
+    assert mean_silhouette(partition(X, labels), "correlation") is None
 
 
 def test_a_sample_is_repeatable_and_close_and_keeps_a_tiny_cluster(monkeypatch):

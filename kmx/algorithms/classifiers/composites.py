@@ -34,11 +34,11 @@ def _cramers_v(table: Array) -> float:
 def dependent_groups(training: Coded, threshold: float, max_levels: int) -> Groups:
     """Split the attributes into groups, most of which hold just one."""
     strengths = associations(training)
-    points = DenseRows(strengths)
-    clusters = lloyd(points, strengths[spss_rows(points, ceil(points.n / 2))]).labels
+    rows = DenseRows(strengths)
+    clusters = lloyd(rows, strengths[spss_rows(rows, ceil(rows.n / 2))]).labels
     pairs = np.argwhere(np.triu((clusters[:, None] == clusters) & (strengths >= threshold), 1))
     sizes = training.sizes.tolist()
-    group_of: Groups = [(q,) for q in range(points.n)]
+    group_of: Groups = [(q,) for q in range(rows.n)]
     for q, r in pairs[np.argsort(-strengths[pairs[:, 0], pairs[:, 1]], kind="stable")].tolist():
         joined = tuple(sorted({*group_of[q], *group_of[r]}))
         if prod(sizes[member] for member in joined) <= max_levels:

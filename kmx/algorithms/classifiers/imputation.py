@@ -8,7 +8,6 @@ from kmx.algorithms.classifiers.attributes import Attributes
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Matrix
-from kmx.kernels.partition import nearest_labels
 from kmx.rows.dense import DenseRows
 
 
@@ -23,13 +22,13 @@ class ClusterFills:
         if not gaps.any():
             return columns
         centers, fills = self._clusters
-        return np.where(gaps, fills[:, nearest_labels(self._points(columns), centers)], columns)
+        return np.where(gaps, fills[:, self._points(columns).nearest_labels(centers)], columns)
 
     @cached_property
     def _clusters(self) -> tuple[Matrix, Matrix]:
         """The centres, and a column of fills for each: NaN where a cluster has no value."""
-        points = self._points(self.training)
-        fit = lloyd(points, points.X[spss_rows(points, self.k)])
+        rows = self._points(self.training)
+        fit = lloyd(rows, rows.X[spss_rows(rows, self.k)])
         assert fit.centers is not None
         fills = np.empty((len(self.training), len(fit.centers)))
         for j in range(len(fit.centers)):

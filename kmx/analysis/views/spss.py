@@ -50,7 +50,7 @@ class Spss(TableView):
 
 def _initial(grouping: Grouping, outputs: Outputs) -> Table:
     cases = outputs["start_rows"]
-    table = Centers().table(replace(grouping, stored_centers=grouping.points.rows(cases - 1)))
+    table = Centers().table(replace(grouping, stored_centers=grouping.points.take(cases - 1)))
     return replace(table, notes=[f"These are cases {', '.join(map(str, cases))}."])
 
 
@@ -65,7 +65,6 @@ def _history(grouping: Grouping, outputs: Outputs) -> Table:
 
 
 def _membership(grouping: Grouping, outputs: Outputs) -> Table:
-    from kmx.kernels.partition import own_distances
 
     labels, data = grouping.labels, grouping.data
     columns = {
@@ -73,7 +72,7 @@ def _membership(grouping: Grouping, outputs: Outputs) -> Table:
         "Name": data.ids,
         "Class": data.y,
         "Cluster": labels + 1,
-        "Distance": np.sqrt(own_distances(grouping.points, labels, grouping.centers)),
+        "Distance": np.sqrt(grouping.points.own_squares(labels, grouping.centers)),
     }
     shown = {name: values for name, values in columns.items() if values is not None}
     return Table("", list(shown), as_rows(*shown.values()), _units(grouping))

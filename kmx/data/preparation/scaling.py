@@ -8,9 +8,9 @@ from scipy.sparse import issparse
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import InputError
+from kmx.core.memory import dense
 from kmx.core.wording import quoted
 from kmx.data.dataset import Dataset
-from kmx.data.limits import dense
 
 LARGEST, SMALLEST = 1e135, 1e-135
 """A little inside the limits at which the kernels' sums of squares overflow or vanish."""

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.core.arrays import Matrix
+from kmx.core.memory import dense
 from kmx.data.dataset import Dataset
-from kmx.data.limits import dense
 from kmx.data.recipes import Recipe, required
 
 

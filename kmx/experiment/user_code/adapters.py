@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from kmx.algorithms.starts import START_NAMES, Init, draw_start
+from kmx.algorithms.init import Init, draw_start
+from kmx.algorithms.seedings import SEEDINGS
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import HISTORY_COLUMNS, Clustering
 from kmx.core.errors import InputError, unknown
@@ -22,7 +23,7 @@ from kmx.rows.dense import DenseRows
 K_NAMES = ("n_clusters", "n_components", "k")
 OUR_SCORES = {"sse", *METRICS}  # Never taken on trust, so that all are scored in the same way.
 METRIC_ARGUMENTS: dict[str, Callable[[Partition], Any]] = {
-    "X": lambda partition: _sealed(partition.points.X),
+    "X": lambda partition: _sealed(partition.rows.X),
     "labels": lambda partition: partition.labels.copy(),
     "labels_pred": lambda partition: partition.labels.copy(),
     "y": lambda partition: _sealed(partition.classes),
@@ -98,9 +99,7 @@ class OwnAlgorithm:
         """The kind of shared start to draw, if any."""
         init = params.get("init", "random" if self.wants_start else None)
         is_ours = (
-            self.is_class
-            and self.takes_k(params)
-            and (isinstance(init, list) or init in START_NAMES)
+            self.is_class and self.takes_k(params) and (isinstance(init, list) or init in SEEDINGS)
         )
         return Start.parse({"init": init}).init if self.wants_start or is_ours else None
 

@@ -13,7 +13,7 @@ import numpy as np
 from kmx.kernels.dense.sketch import FAR, at_least, at_most, is_surely_nearer, note_extremes
 from kmx.kernels.dense.state import PASSES, SURCHARGE, Desk, Fit
 from kmx.kernels.dense.tiles import length_and_unit, pair_square, tile_squares
-from kmx.kernels.exact import exact_square
+from kmx.kernels.exact import exact_square, sphere_rounding, tie_limit
 from kmx.kernels.simd.helpers import helper, inline_helper
 from kmx.kernels.simd.lanes import (
     WIDTH,
@@ -22,7 +22,6 @@ from kmx.kernels.simd.lanes import (
     from_bits,
     lane,
     lane_numbers,
-    lane_sum,
     load,
     mask_bits,
     maximum,
@@ -33,21 +32,17 @@ from kmx.kernels.simd.lanes import (
     zeros,
 )
 from kmx.kernels.simd.machine import (
-    OCTET,
     append_set,
     atomic_add,
     gather,
     gather_few,
-    load_octet,
-    octet_of,
     prefetch,
     scratch,
 )
 from kmx.kernels.simd.structs import Integers, Singles
-from kmx.kernels.source import prefetch_row, read_octet, source_row
+from kmx.kernels.source import prefetch_row
 
 _UP, _DOWN = 1 + 2.0**-22, 1 - 2.0**-22  # They outweigh the rounding of a bound's own update.
-_CLOSE_COSINE = 0.999  # Above this, differences keep more digits than the product.
 
 
 @helper
@@ -322,24 +317,12 @@ def _settle(fit: Fit, desk: Desk, i: int) -> int:
                 if lane(bounds, c) <= upper:
                     j = first + c
                     desk.surcharge += sketch.words + 100
-                    square = _deciding_square(fit, i, j)
-                    if (
-                        label < 0
-                        or square < best
-                        or (square == best and fit.ranks[j] < fit.ranks[label])
-                    ):
-                        best, label = square, j
+                    square = exact_square(source, i, fit.centers + j * source.width) + fit.lifts[j]
+                    limit = min(square, best)
+                    if fit.is_spherical:
+                        limit = tie_limit(limit, sphere_rounding(source.d))
+                    is_tie = max(square, best) <= limit
+                    if label < 0 or (fit.ranks[j] < fit.ranks[label] if is_tie else square < best):
+                        label = j
+                    best = min(square, best)
     return label
-
-
-@inline_helper
-def _deciding_square(fit: Fit, i: int, j: int) -> float:
-    """On the sphere it comes from the cosine, lest the rounding of lengths break a tie."""
-    source, center = fit.source, fit.centers + j * fit.source.width
-    if fit.is_spherical:
-        row, products = source_row(source, i), octet_of(0.0)
-        for f in range(0, source.d, OCTET):
-            products += read_octet(row, source.form, f, source.d) * load_octet(center, f)
-        if lane_sum(products) < _CLOSE_COSINE:
-            return 2 - 2 * lane_sum(products)
-    return exact_square(source, i, center)

@@ -1,7 +1,5 @@
 """The loop of a Lloyd fit: assign the rows chunk by chunk, then update the clusters."""
 
-import numpy as np
-
 from kmx.kernels.dense.assignment import assign_chunk
 from kmx.kernels.dense.sketch import SINGLES
 from kmx.kernels.dense.state import HISTORY_ROWS, LEDGER, PASSES, SPREAD, SURCHARGE, Desk, Fit
@@ -140,6 +138,4 @@ def _record_pass(fit: Fit) -> None:
     for j in range(fit.k):
         spread = fit.ledger[LEDGER * j + SPREAD]
         objective += spread / (1 + mean_length(fit, j)) if fit.is_spherical else spread
-    row = fit.history + (passes - 1) % HISTORY_ROWS * 3
-    row[0], row[1] = passes, np.float64(passes) * fit.source.n * fit.k
-    row[2] = objective / fit.source.divisor / fit.source.divisor
+    fit.history[(passes - 1) % HISTORY_ROWS] = objective / fit.source.divisor / fit.source.divisor

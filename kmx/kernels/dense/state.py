@@ -179,7 +179,7 @@ def plan_fit(
             Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows, moved_to=rows,
             move_counts=chunks, centers=values, lifts=k, means=values, sums=values,
             anchors=values * (not counts_bytes), arrivals=values * counts_bytes,
-            ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=3 * HISTORY_ROWS,
+            ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=HISTORY_ROWS,
         ),
     )  # fmt: skip
     listed, sparse = chunk + 2 * WIDTH, chunk + 2 * WIDTH + groups if sparse_limit else 0

@@ -1,23 +1,14 @@
 """Simulated annealing over swaps: begin one cluster, dissolve another, and let the rows settle."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.kernels.interruptible import interruptible
-from kmx.kernels.panels import aligned_zeros
+from kmx.core.arrays import Matrix, Vector
 from kmx.kernels.search.layout import (
-    BLOCKS,
-    MOVES,
-    ROWS,
-    SCANS,
     SWAPS,
     Rows,
     State,
-    lay_out,
-    new_state,
 )
 from kmx.kernels.search.moves import (
     begin_cluster,
@@ -30,7 +21,6 @@ from kmx.kernels.search.moves import (
 from kmx.kernels.simd.helpers import entry, helper, inline_helper
 from kmx.kernels.simd.lanes import WIDTH, lane_sum, load, store
 from kmx.kernels.simd.structs import Doubles, Integers, struct
-from kmx.rows.dense import DenseRows
 
 _HEAT = 0.03
 """The rise in SSE that is accepted at first, on average, as a share of one cluster's SSE."""
@@ -43,35 +33,12 @@ _SAME_CLUSTER, _NEXT_CLUSTER, _FEW_CLUSTERS = 0.15, 0.3, 0.9
 merge among three others. Above the last, it is the cheapest among a quarter of all."""
 
 _SWAPS_PER_REFRESH = 16
-_DRAWS = 6  # Uniform numbers per swap: the rise allowed, the row, the kind and three clusters.
-_STAGES = 12
-_MOST_WORK_PER_STAGE = 1e9  # Ctrl-C is noticed between stages.
-_MOST_SWAPS_PER_STAGE = 4096
-_MOST_FINALISTS = 6
+DRAWS = 6  # Uniform numbers per swap: the rise allowed, the row, the kind and three clusters.
 _MOST_SWEEPS = 300
 
 
-class Budget(NamedTuple):
-    """The search ends with whichever runs out first. A unit of work is roughly a CPU cycle."""
-
-    swaps: float
-    work: float
-
-
-class Annealed(NamedTuple):
-    """The outcome of a search.
-
-    Attributes:
-        finalists: The best partition met, then others that came close, in order of SSE.
-        stages: After each stage, the distances computed so far and the least SSE.
-    """
-
-    finalists: list[Labels]
-    stages: list[tuple[int, float]]
-
-
 @struct
-class _Chain:
+class Chain:
     """What the annealing keeps between swaps.
 
     Attributes:
@@ -91,66 +58,6 @@ class _Chain:
     sums: Doubles
     prices: Doubles
     swaps: float
-
-
-def anneal(
-    points: DenseRows, order: Array, labels: Labels, k: int, rng: Generator, budget: Budget
-) -> Annealed:
-    """Improve a partition with no empty cluster. Rows near in `order` should be near in space."""
-    rows, scale = lay_out(points, order, labels, k)
-    state, places = new_state(rows, labels[order], k), np.empty_like(order)
-    places[order] = np.arange(points.n)
-    chain = _Chain(
-        saved=aligned_zeros(state.size, np.int32),
-        best=np.empty_like(state.labels),
-        sse=np.full(2, np.inf),
-        shares=np.empty(len(state.reach)),
-        sums=np.empty(state.slots * rows.d),
-        prices=_prices(rows, state) / budget.work,
-        swaps=float(budget.swaps),
-    )
-    counts, sse, until = state.counts, chain.sse, 0.0
-    step = min(1 / _STAGES, _MOST_WORK_PER_STAGE / budget.work)
-    tries = int(min(budget.swaps / _STAGES, _MOST_SWAPS_PER_STAGE)) + 1
-    stages: list[tuple[int, float]] = []
-    met: dict[float, Labels] = {}
-    # Settling the rows takes some tens of sweeps, and cannot be split into stages.
-    run_stage = interruptible(_run_stage, 50 * points.n * k * points.d)
-    while True:
-        done = run_stage(rows, state, chain, rng.random((tries, _DRAWS)), until)
-        distances = int(WIDTH * (counts[SCANS] + counts[BLOCKS]) + (k + 1) * counts[ROWS])
-        stages.append((distances, scale * sse[1]))
-        met |= {sse[0]: state.labels[: points.n].copy(), sse[1]: chain.best[: points.n].copy()}
-        met = _close_but_distinct(met, k)
-        if done >= 1:
-            return Annealed([_without_gap(labels[places], k) for labels in met.values()], stages)
-        until = min(done + step, 2 * done + 0.01, 1.0)  # The SSE falls fastest at first.
-
-
-def _close_but_distinct(met: dict[float, Labels], k: int) -> dict[float, Labels]:
-    """The best few partitions. Of two with nearly the same SSE, one is likely a mere variant."""
-    kept = [min(met)]
-    per_cluster = kept[0] / k
-    for sse in sorted(met):
-        if kept[-1] + 0.002 * per_cluster < sse < kept[0] + 0.1 * per_cluster:
-            kept.append(sse)
-    return {sse: met[sse] for sse in kept[:_MOST_FINALISTS]}
-
-
-def _without_gap(labels: Labels, k: int) -> Labels:
-    """Number the clusters 0 to k − 1, leaving out the one that the search keeps empty."""
-    return labels - (labels > np.bincount(labels, minlength=k + 1).argmin())
-
-
-def _prices(rows: Rows, state: State) -> Vector:
-    """The work that each of `state.counts` stands for."""
-    d, prices = rows.d, np.empty(len(state.counts))
-    prices[SCANS] = 12 + 0.8 * d
-    prices[BLOCKS] = 5 + 0.8 * d
-    prices[ROWS] = 90 + 0.7 * (d + 4) * state.slots / WIDTH
-    prices[MOVES] = 10 + 2 * d
-    prices[SWAPS] = 300 + state.size / 8
-    return prices
 
 
 @helper
@@ -240,7 +147,7 @@ def _try_swap(
 
 
 @helper
-def _accept(rows: Rows, state: State, chain: _Chain, sse: float) -> None:
+def _accept(rows: Rows, state: State, chain: Chain, sse: float) -> None:
     _add_up_shares(rows, state, chain.shares)
     _copy(state.memory, chain.saved, state.size)
     chain.sse[0] = sse
@@ -250,7 +157,7 @@ def _accept(rows: Rows, state: State, chain: _Chain, sse: float) -> None:
 
 
 @entry
-def _run_stage(rows: Rows, state: State, chain: _Chain, draws: Matrix, until: float) -> float:
+def run_stage(rows: Rows, state: State, chain: Chain, draws: Matrix, until: float) -> float:
     """Try a swap per row of `draws`, until a share of the budget is spent. Return that share."""
     if until == 0:
         _accept(rows, state, chain, _settle(rows, state, chain.sums))

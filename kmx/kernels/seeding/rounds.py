@@ -8,7 +8,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix
 from kmx.kernels.dense.narrowing import place_center
-from kmx.kernels.dense.sketch import Panel, note_extremes
+from kmx.kernels.dense.sketch import Panel, Sketch, note_extremes
 from kmx.kernels.seeding.candidates import (
     best_candidate,
     block_weights,
@@ -30,7 +30,7 @@ from kmx.kernels.simd.lanes import (
 )
 from kmx.kernels.simd.machine import OCTET, append_set, prefetch, store_octet
 from kmx.kernels.simd.structs import Doubles, new_room
-from kmx.kernels.source import prefetch_row, read_octet, source_row, weight_of
+from kmx.kernels.source import Source, prefetch_row, read_octet, source_row, weight_of
 from kmx.kernels.threads import (
     PHASE,
     ROUNDS,
@@ -41,7 +41,6 @@ from kmx.kernels.threads import (
     serve,
     work_until_paused,
 )
-from kmx.rows.dense import DenseRows
 
 _NEW, _WEIGHING, _COMPARING, _ADOPTING = range(4)
 _DONE = 1  # Why the work has paused.
@@ -49,17 +48,19 @@ _BEST = TALLY  # On the board: the candidate that is adopted.
 _MOST_KEPT_WORDS = 48
 
 
-def spread_rows(points: DenseRows, uniforms: Matrix, power: float) -> Array:
+def spread_rows(
+    source: Source, sketch: Sketch, uniforms: Matrix, power: float, spare_bytes: int, threads: int
+) -> Array:
     """The rows that k-means++ picks, given a uniform number per centre and candidate."""
     k, candidates = uniforms.shape
-    n, words = points.n, points.sketch.words
-    keeps_tiles = words <= _MOST_KEPT_WORDS and 4 * words * n <= points.spare_bytes()
+    n, words = source.n, sketch.words
+    keeps_tiles = words <= _MOST_KEPT_WORDS and 4 * words * n <= spare_bytes
     size, members, panel, desks = plan_seeding(
-        n, points.d, words, k, candidates, keeps_tiles, points.threads
+        n, source.d, words, k, candidates, keeps_tiles, threads
     )
     room, chosen = new_room(size), np.empty(k, np.int32)
     seeding = Seeding(
-        room, points.source, points.sketch, Panel(room, *panel), new_board(),
+        room, source, sketch, Panel(room, *panel), new_board(),
         np.ascontiguousarray(uniforms, np.float64), chosen, float(power), *members,
     )  # fmt: skip
     work_until_paused(_work, seeding, [Desk(room, *desk) for desk in desks])

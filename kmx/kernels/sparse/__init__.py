@@ -1,5 +1,1 @@
-"""Wide rows that are mostly zeros, such as a graph's or a text's.
-
-With |x − c|² = |x|² − 2 x·c + |c|², a row costs only its non-zeros. That form loses digits where a
-row is close to a centre, so wherever they could matter the direct float64 distance decides.
-"""
+"""Rows in CSR form, at a cost of only their non-zeros. docs/kernels.md gives the method."""

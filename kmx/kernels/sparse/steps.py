@@ -1,183 +1,202 @@
-"""The two steps of Lloyd's algorithm, on lists of non-zeros."""
+"""The two steps of Lloyd's algorithm on sparse rows.
+
+The clusters are kept as sums, with a row of k for each column, so that a non-zero meets every
+centre in one run of memory and a move changes only its own columns.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Labels, Matrix, Vector
-from kmx.kernels.exact import exact_square, squared_length
-from kmx.kernels.simd.helpers import entry, inline_helper
-from kmx.kernels.simd.machine import (
-    OCTET,
-    load_octet,
-    octet_of,
-    pointer_to,
-    store_octet,
+from kmx.core.arrays import Labels, Matrix
+from kmx.kernels.exact import tie_limit
+from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import (
+    WIDTH,
+    add_product,
+    lane,
+    lane_min,
+    lane_numbers,
+    load,
+    mask_bits,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where,
+    zeros,
 )
-from kmx.kernels.simd.structs import Doubles, Integers, struct
-from kmx.kernels.source import NO_DIRECTION, Source, padded_rows, weight_of
-from kmx.kernels.sparse.rows import LEAST_SHARE, NonZeros
-from kmx.kernels.threads import over_ranges
-from kmx.rows.dense import DenseRows
+from kmx.kernels.simd.machine import lowest_bit, pointer_to, prefetch, reinterpret
+from kmx.kernels.simd.structs import Doubles, Integers, Singles, struct
+from kmx.kernels.sparse.rows import LEAST_SHARE, Csr
 
-_SMALL = 2**12  # Whole numbers below this give exact sums in any row of under 2**27 columns.
-_UNDERFLOW = 1e-300  # More than all that too small products can lose.
+UNDECIDED = -1
+_AHEAD = 16  # Non-zeros whose sums are asked of memory early.
+_FLOAT32_STEP, _UNDERFLOW = 2.0**-23, 1e-30
+_SUMS_ERROR = 1e-10  # Well above what running sums lose, as a share of |x|² + |c|².
 
 
 @struct
-class _Clusters:
-    """The state of a fit. A row's *score* for a centre is |x − c|² − |x|².
+class Clusters:
+    """A row's *score* for a centre is |x − c|² − |x|², which is `base + factor · (x · sums)`.
 
     Attributes:
-        centers: A row of `Source.width` per cluster: the start, and then the means.
-        table: Minus twice the centres, or their directions, with a row of k per column.
-        bases: |c|². A score is a base plus the row's product with the table.
-        doubt: How far rounding may move a score, as a share of |x|² + |c|².
+        width: k, rounded up to whole vectors. The spare centres have infinite bases.
+        nearest: Each row's nearest centre in this pass.
+        units: Per cluster, a power of two on its rows' weights that keeps its mass near 1.
+        sums: Of the weighted rows, by column and then by cluster.
+        masses, totals, lengths: Per cluster, the sums of weights and of |x|², and |sums|².
+        narrow_sums, narrow_bases, narrow_factors: In float32, for rows times `scale`.
+        longest: The length of the longest centre, times `scale`.
+        rounding: Of the rows themselves. Distances within it tie.
     """
 
     k: int
-    is_spherical: bool
-    labels: Integers
-    centers: Doubles
+    width: int
+    nearest: Integers
+    units: Doubles
+    sums: Doubles
     masses: Doubles
-    table: Doubles
+    totals: Doubles
+    lengths: Doubles
     bases: Doubles
-    doubt: float
-
-
-class SparseSteps:
-    """One fit, from the centres `start`. On the sphere, the rows have length 1."""
-
-    def __init__(
-        self, points: DenseRows, rows: NonZeros, start: Matrix, is_spherical: bool
-    ) -> None:
-        k, self.points, self.rows = len(start), points, rows
-        self.clusters = _Clusters(
-            k=k,
-            is_spherical=is_spherical,
-            labels=np.full(points.n, -1, np.int32),
-            centers=padded_rows(start, points.source.width),
-            masses=np.empty(k),
-            table=np.zeros(points.d * k + OCTET),
-            bases=np.zeros(k + OCTET),
-            doubt=0.0,
-        )
-
-    def assign(self) -> int:
-        """Give each row its nearest centre, the lowest on a tie. Returns how many moved."""
-        points, rows, clusters = self.points, self.rows, self.clusters
-        is_exact = _fill_table(points.source, rows, clusters)
-        clusters.doubt = 0.0 if is_exact else (points.d + 8) * 2.0**-50
-        work = (rows.starts.item(-1) // points.n + OCTET) * (clusters.k // OCTET + 1)
-        return sum(over_ranges(self._assign_range, points.n, work, points.threads))
-
-    def _assign_range(self, first: int, end: int) -> int:
-        scores = np.empty(self.clusters.k + OCTET)
-        return _assign_rows(self.points.source, self.rows, self.clusters, scores, first, end)
-
-    def move_to_means(self) -> float | None:
-        """Returns the objective; None if a cluster is empty, or too tight to measure this way."""
-        objective = _move_to_means(self.points.source, self.rows, self.clusters)
-        return objective if objective > 0 else None
-
-    def labels(self) -> Labels:
-        return self.clusters.labels
-
-    def centers(self) -> Matrix:
-        return self.clusters.centers[:, : self.points.d].copy()
+    factors: Doubles
+    narrow_sums: Singles
+    narrow_bases: Singles
+    narrow_factors: Singles
+    scale: float
+    longest: float
+    rounding: float
 
 
 @entry
-def _fill_table(source: Source, rows: NonZeros, clusters: _Clusters) -> bool:
-    """Returns whether no distance needs a second look.
-
-    So it is among whole numbers, whose many ties are exact. On the sphere the product with a
-    centre's direction is itself the measure.
-    """
-    k, is_whole = clusters.k, True
-    for j in range(k):
-        center = clusters.centers + j * source.width
-        clusters.bases[j], factor = squared_length(center, source.width), -2.0
-        if clusters.is_spherical:
-            length, clusters.bases[j] = np.sqrt(clusters.bases[j]), 0.0
-            factor = 0.0 if length < NO_DIRECTION else -2 / length
-        for f in range(source.d):
-            clusters.table[f * k + j] = factor * center[f]
-        is_whole = is_whole and _are_small_and_whole(center, source.d)
-    if clusters.is_spherical:
-        return True
-    return is_whole and _are_small_and_whole(rows.values, rows.starts[source.n])
-
-
-@inline_helper
-def _are_small_and_whole(values: Doubles, count: int) -> bool:
-    place = 0
-    while place < count and values[place] == np.rint(values[place]) and abs(values[place]) < _SMALL:
-        place += 1
-    return place == count
-
-
-@entry
-def _assign_rows(
-    source: Source, rows: NonZeros, clusters: _Clusters, scores: Vector, first: int, end: int
-) -> int:
-    k, moves = clusters.k, 0
+def assign_rows(rows: Csr, clusters: Clusters, buffer: Matrix, first: int, end: int) -> int:
+    """Fill `nearest`, in float32 where its error cannot matter. Returns how many are UNDECIDED."""
+    products, undecided = pointer_to(buffer), 0
+    narrow = reinterpret(products, np.float32)
     for i in range(first, end):
-        for j in range(0, k, OCTET):
-            sums = load_octet(clusters.bases, j)
-            for place in range(rows.starts[i], rows.starts[i + 1]):
-                sums += load_octet(clusters.table, rows.columns[place] * k + j) * rows.values[place]
-            store_octet(pointer_to(scores), j, sums)
-        nearest, least = 0, np.inf
-        for j in range(k):
-            if scores[j] < least:
-                nearest, least = j, scores[j]
-        if clusters.doubt:
-            nearest = _settled(source, rows, clusters, scores, i, nearest)
-        moves += nearest != clusters.labels[i]
-        clusters.labels[i] = nearest
-    return moves
+        start, stop = rows.starts[i], rows.starts[i + 1]
+        _multiply(
+            rows, start, stop, clusters.scale, clusters.narrow_sums, clusters.width, narrow, zeros()
+        )
+        best = second = splat(np.float32(np.inf))
+        nearest = splat(0)
+        for j in range(0, clusters.width, WIDTH):
+            bases, factors = load(clusters.narrow_bases, j), load(clusters.narrow_factors, j)
+            scores = add_product(bases, factors, load(narrow, j))
+            nearest = where(scores < best, lane_numbers() + j, nearest)
+            best, second = minimum(best, scores), minimum(second, maximum(best, scores))
+        length, longest = np.sqrt(rows.squares[i]) * clusters.scale, clusters.longest
+        error = (stop - start + 8) * _FLOAT32_STEP * longest * (2 * length + longest) + _UNDERFLOW
+        limit = lane_min(best) + np.float32(error + _SUMS_ERROR * length * length)
+        rivals = mask_bits(best <= limit)
+        if rivals and rivals & (rivals - 1) == 0 and mask_bits(second <= limit) == 0:
+            clusters.nearest[i] = lane(nearest, lowest_bit(rivals))
+        else:
+            clusters.nearest[i] = _nearest_in_float64(rows, clusters, i, products)
+            undecided += clusters.nearest[i] == UNDECIDED
+    return undecided
 
 
 @inline_helper
-def _settled(
-    source: Source, rows: NonZeros, clusters: _Clusters, scores: Vector, i: int, nearest: int
-) -> int:
-    """The nearest by direct distances, among the centres that rounding leaves in doubt."""
-    limit = scores[nearest] + clusters.doubt * (2 * rows.squares[i] + clusters.bases[nearest])
-    rivals = 0
+def _multiply(
+    rows: Csr, start: int, stop: int, scale: float, sums: Any, width: int, products: Any, zero: Any
+) -> None:
+    """A row's products with all the sums, four non-zeros at a time."""
+    for j in range(0, width, WIDTH):
+        store(products, j, zero)
+    for place in range(start, stop, 4):
+        a, x = _term(rows, place, stop, scale, sums, width)
+        b, y = _term(rows, place + 1, stop, scale, sums, width)
+        c, z = _term(rows, place + 2, stop, scale, sums, width)
+        d, w = _term(rows, place + 3, stop, scale, sums, width)
+        for j in range(0, width, WIDTH):
+            one = add_product(add_product(load(products, j), load(a, j), x), load(b, j), y)
+            store(products, j, one + add_product(load(c, j) * z, load(d, j), w))
+
+
+@inline_helper
+def _term(rows: Csr, place: int, stop: int, scale: float, sums: Any, width: int) -> tuple[Any, Any]:
+    """A non-zero's column of sums, and its value. Past the row's end, the value is 0."""
+    at = min(place, stop - 1)
+    prefetch(sums + rows.columns[min(place + _AHEAD, rows.starts[rows.n] - 1)] * width)
+    return sums + rows.columns[at] * width, rows.values[at] * (scale * (place < stop))
+
+
+@helper
+def _nearest_in_float64(rows: Csr, clusters: Clusters, i: int, squares: Doubles) -> int:
+    """The lowest of the nearest centres; UNDECIDED if cancellation hides which those are."""
+    _multiply(
+        rows,
+        rows.starts[i],
+        rows.starts[i + 1],
+        1.0,
+        clusters.sums,
+        clusters.width,
+        squares,
+        splat(0.0),
+    )
+    best = splat(np.inf)
+    for j in range(0, clusters.width, WIDTH):
+        scores = add_product(load(clusters.bases, j), load(clusters.factors, j), load(squares, j))
+        store(squares, j, scores + rows.squares[i])
+        best = minimum(best, load(squares, j))
+    least = lane_min(best)
+    # Any centre about as near is no longer than the row and this distance together.
+    size = 3 * rows.squares[i] + 2 * abs(least)
+    is_sound = least >= LEAST_SHARE * rows.squares[i]
+    limit = tie_limit(abs(least), clusters.rounding) + (0.0 if is_sound else _SUMS_ERROR * size)
+    nearest = UNDECIDED
     for j in range(clusters.k):
-        scores[j] -= clusters.doubt * clusters.bases[j] + _UNDERFLOW
-        rivals += scores[j] <= limit
-    if rivals > 1:
-        least = np.inf
-        for j in range(clusters.k):
-            if scores[j] <= limit:
-                square = exact_square(source, i, clusters.centers + j * source.width)
-                if square < least:
-                    nearest, least = j, square
+        if squares[j] <= limit:
+            if is_sound:
+                return j
+            if nearest != UNDECIDED:
+                return UNDECIDED
+            nearest = j
     return nearest
 
 
 @entry
-def _move_to_means(source: Source, rows: NonZeros, clusters: _Clusters) -> float:
-    """Returns the objective, or 0 where `SparseSteps.move_to_means` gives None."""
-    k, width, total = clusters.k, source.width, 0.0
-    for f in range(0, k * width, OCTET):
-        store_octet(clusters.centers, f, octet_of(0.0))
-    for j in range(k):
-        clusters.masses[j] = 0
-    for i in range(source.n):
-        j, weight = clusters.labels[i], weight_of(source, i)
-        clusters.masses[j] += weight
-        total += weight * rows.squares[i]
+def place_start(clusters: Clusters, start: Matrix, first: int) -> None:
+    """Write start centres into the sums, which are zeros, from cluster `first` on."""
+    for j in range(len(start)):
+        for f in range(start.shape[1]):
+            if start[j, f]:
+                at = f * clusters.width + first + j
+                clusters.sums[at], clusters.narrow_sums[at] = (
+                    start[j, f],
+                    start[j, f] * clusters.scale,
+                )
+
+
+@entry
+def clear_clusters(clusters: Clusters, d: int, which: Labels) -> None:
+    for f in range(d):
+        for j in which:
+            clusters.sums[f * clusters.width + j] = clusters.narrow_sums[f * clusters.width + j] = 0
+    for j in which:
+        clusters.masses[j] = clusters.totals[j] = clusters.lengths[j] = 0
+
+
+@entry
+def add_rows(rows: Csr, clusters: Clusters, which: Labels, labels: Labels, sign: float) -> None:
+    """Add the rows in `which` to the clusters that `labels` gives them, or take them out."""
+    sums, width = clusters.sums, clusters.width
+    for turn in range(len(which)):
+        later = which[min(turn + 2, len(which) - 1)]
+        for place in range(rows.starts[later], rows.starts[later + 1]):
+            prefetch(sums + (rows.columns[place] * width + labels[later]))
+            prefetch(clusters.narrow_sums + (rows.columns[place] * width + labels[later]))
+        i = which[turn]
+        j, growth = labels[i], 0.0
+        weight = sign * rows.weights[i] * clusters.units[j]
         for place in range(rows.starts[i], rows.starts[i + 1]):
-            clusters.centers[j * width + rows.columns[place]] += weight * rows.values[place]
-    objective = total
-    for j in range(k):
-        mean, mass = clusters.centers + j * width, clusters.masses[j]
-        if mass == 0:
-            return 0.0
-        for f in range(0, width, OCTET):
-            store_octet(mean, f, load_octet(mean, f) / mass)
-        square = squared_length(mean, width)
-        objective -= mass * (np.sqrt(square) if clusters.is_spherical else square)
-    return objective if objective >= LEAST_SHARE * total else 0.0
+            at = rows.columns[place] * width + j
+            old = sums[at]
+            sums[at] = new = old + weight * rows.values[place]
+            clusters.narrow_sums[at] = new * clusters.scale
+            growth += (new - old) * (new + old)
+        clusters.masses[j] += weight
+        clusters.totals[j] += weight * rows.squares[i]
+        clusters.lengths[j] += growth

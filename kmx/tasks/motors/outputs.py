@@ -3,7 +3,6 @@
 import numpy as np
 
 from kmx.core.arrays import Columns, Labels, Matrix, Vector
-from kmx.kernels.partition import cluster_means
 from kmx.rows.dense import DenseRows
 from kmx.tasks.motors.bus import MotorBus
 from kmx.tasks.motors.equivalents import rows_by_group
@@ -37,7 +36,7 @@ def equivalent_table(bus: MotorBus, groups: Labels, merged: Motors, fraction: fl
 def center_table(bus: MotorBus, groups: Labels) -> Columns:
     """The plain mean of each group's parameters."""
     sizes = np.bincount(groups)
-    means = cluster_means(DenseRows(bus.motors.values), groups, len(sizes))
+    means = DenseRows(bus.motors.values).means(groups, len(sizes))
     return {"group": np.arange(len(sizes)) + 1, "motors": sizes, **_by_parameter(means)}
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmx.kernels.search.swaps import Budget, anneal
+from kmx.algorithms.search.annealing import Budget, anneal
 from kmx.rows.dense import DenseRows
 from tests import reference
 

@@ -1,23 +1,23 @@
-"""A search for the partition with the least SSE. docs/search.md describes the method."""
+"""kmeans-search: Lloyd, then annealing on a summary and on all rows."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.kmeans import KMeansParams, best_of_starts, check_kmeans, off_sphere
+from kmx.algorithms.init import INIT_HELP, Init, check_init
+from kmx.algorithms.kmeans import KMeansParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import lloyd
-from kmx.algorithms.starts import INIT_HELP, Init
+from kmx.algorithms.search.annealing import Budget, anneal
+from kmx.algorithms.search.summary import summarize
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
-from kmx.kernels.partition import cluster_means
-from kmx.kernels.search.summary import summarize
-from kmx.kernels.search.swaps import Budget, anneal
-from kmx.kernels.sphere import on_sphere
 from kmx.kernels.subsets import rows_in_order
 from kmx.rows.dense import DenseRows
+from kmx.rows.distance import DISTANCES
 
 _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
@@ -35,11 +35,11 @@ class SearchParams(KMeansParams):
     )
 
 
-@algorithm(check=check_kmeans)
-def kmeans_search(points: DenseRows, k: int, rng: Generator, params: SearchParams) -> Clustering:
+@algorithm(check=check_init, is_lloyd=True)
+def kmeans_search(rows: DenseRows, k: int, rng: Generator, params: SearchParams) -> Clustering:
     """k-means, then a search that moves centres to where they lower the SSE most."""
-    search = _Search(points, k, rng, params)
-    if k > 1 and len(search.points.first_distinct(np.arange(points.n), k + 1)) > k:
+    search = _Search(rows, k, rng, params)
+    if k > 1 and len(search.rows.first_distinct(np.arange(rows.n), k + 1)) > k:
         # A much better partition shows detail that float32 lost at the scale of the last one.
         while (before := _objective(search.best)) > 0:
             search.improve()
@@ -50,7 +50,7 @@ def kmeans_search(points: DenseRows, k: int, rng: Generator, params: SearchParam
     least = history[-1, 2] = _objective(search.best)
     history[:, 2] = np.maximum(history[:, 2], least)  # The stages' figures come from float32.
     fit = replace(search.best, iterations=len(history), history=history)
-    return off_sphere(fit, points) if search.is_spherical else fit
+    return off_sphere(fit) if search.rows.on_sphere else fit
 
 
 def _objective(fit: Clustering) -> float:
@@ -66,9 +66,9 @@ def _summary_size(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     return int(cells * detail), int(max(_COLUMNS, 2 * k) * detail)
 
 
-def _is_worth_all_rows(points: DenseRows, k: int) -> bool:
+def _is_worth_all_rows(rows: DenseRows, k: int) -> bool:
     """Single-row moves gain by a row's pull on its own mean, which fades as clusters grow."""
-    return points.n * points.d <= _FEW_VALUES or points.n <= _SMALL_CLUSTER * k
+    return rows.n * rows.d <= _FEW_VALUES or rows.n <= _SMALL_CLUSTER * k
 
 
 def _budget(n: int, d: int, k: int, effort: float) -> Budget:
@@ -82,34 +82,33 @@ def _budget(n: int, d: int, k: int, effort: float) -> Budget:
 class _Search:
     """The best Lloyd run so far, and the steps that led to it."""
 
-    def __init__(self, points: DenseRows, k: int, rng: Generator, params: SearchParams) -> None:
+    def __init__(self, rows: DenseRows, k: int, rng: Generator, params: SearchParams) -> None:
         self.k, self.rng, self.params = k, rng, params
-        self.points = on_sphere(points, params.distance)
-        self.is_spherical = self.points is not points
+        self.rows = cast(DenseRows, DISTANCES[params.distance].prepare(rows))
         self.passes = min(params.max_iter, _PASSES_PER_RUN)
         self.best = best_of_starts(
-            points, k, rng, params.model_copy(update={"max_iter": self.passes})
+            rows, k, rng, params.model_copy(update={"max_iter": self.passes})
         )
         self.history = np.asarray(self.best.history).tolist()
 
     def improve(self) -> None:
         """Anneal on the summary, then on all rows, and keep whatever Lloyd finds better."""
-        points, k, effort = self.points, self.k, self.params.effort
-        cells, cell_of_row, is_exact = points.derived(
-            summarize, *_summary_size(points.n, points.d, k, effort)
+        rows, k, effort = self.rows, self.k, self.params.effort
+        cells, cell_of_row, is_exact = rows.derived(
+            summarize, *_summary_size(rows.n, rows.d, k, effort)
         )
         if cells.n <= k:
             return
         labels = np.empty(cells.n, np.int32)
         labels[cell_of_row] = self.best.labels
         if not is_exact or np.bincount(labels, minlength=k).min() == 0:
-            start = lloyd(cells, cluster_means(cells, labels, k), 1)
+            start = lloyd(cells, cells.means(labels, k), 1)
             labels = self._counted(start).labels
         finalists = self._anneal(cells, np.arange(cells.n), labels, effort, is_exact)
         self._polish([labels[cell_of_row] for labels in finalists])
-        if not is_exact and _is_worth_all_rows(points, k):
+        if not is_exact and _is_worth_all_rows(rows, k):
             order, share = rows_in_order(cell_of_row), effort * _SHARE_FOR_ALL_ROWS
-            self._polish(self._anneal(points, order, self.best.labels, share, is_exact=True))
+            self._polish(self._anneal(rows, order, self.best.labels, share, is_exact=True))
 
     def converge(self) -> None:
         """Very many rows can take thousands of passes, which only the winner is worth."""
@@ -125,10 +124,10 @@ class _Search:
         self, rows: DenseRows, order: Array, labels: Labels, effort: float, is_exact: bool
     ) -> list[Labels]:
         """The partitions of `rows` that may be the best for the true objective."""
-        budget = _budget(self.points.n, rows.d, self.k, effort)
+        budget = _budget(self.rows.n, rows.d, self.k, effort)
         finalists, stages = anneal(rows, order, labels, self.k, self.rng, budget)
         spent = self.history[-1][1]
-        if self.is_spherical or not is_exact:
+        if self.rows.on_sphere or not is_exact:
             self._record(spent + stages[-1][0])
             return finalists
         for distances, sse in stages:
@@ -144,8 +143,8 @@ class _Search:
         self.history[-1][2] = min(self.history[-1][2], _objective(self.best))
 
     def _lloyd(self, labels: Labels, passes: int) -> Clustering:
-        start = cluster_means(self.points, labels, self.k)
-        return self._counted(lloyd(self.points, start, passes, self.is_spherical))
+        start = self.rows.means(labels, self.k)
+        return self._counted(lloyd(self.rows, start, passes))
 
     def _counted(self, fit: Clustering) -> Clustering:
         """`fit`, once its distances are in the history."""

@@ -66,7 +66,7 @@ def test_the_result_is_a_fixed_point_no_worse_than_kmeans_plus_plus(seed, n, d, 
 
 @pytest.mark.parametrize(("n", "d"), [(400, 3), (6000, 3), (300, 90)])
 def test_no_single_row_gains_by_moving_in_small_clusters_of_any_data(n, d, monkeypatch):
-    monkeypatch.setattr("kmx.algorithms.search._FEW_VALUES", 0)
+    monkeypatch.setattr("kmx.algorithms.search.search._FEW_VALUES", 0)
     X = np.random.default_rng(0).normal(size=(n, d))
     fit = search(X, 12, effort=0.1)
     sizes, own = np.bincount(fit.labels), (np.arange(n), fit.labels)
@@ -121,8 +121,8 @@ def test_one_cluster_or_one_per_distinct_row_needs_no_search(k):
 
 
 def test_the_winner_runs_on_until_it_converges(monkeypatch):
-    monkeypatch.setattr("kmx.algorithms.search._PASSES_PER_RUN", 2)
-    monkeypatch.setattr("kmx.algorithms.search._FEW_VALUES", 0)
+    monkeypatch.setattr("kmx.algorithms.search.search._PASSES_PER_RUN", 2)
+    monkeypatch.setattr("kmx.algorithms.search.search._FEW_VALUES", 0)
     X = np.random.default_rng(0).normal(size=(6000, 8))
     assert not search(X, 5, effort=0.1, max_iter=4).converged
     assert_is_lloyd_fixed_point(X, search(X, 5, effort=0.1))

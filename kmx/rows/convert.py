@@ -1,28 +1,33 @@
-"""Arrays as users pass them, checked and put in a form that the kernels read."""
+"""Arrays as users pass them, checked and made into `Rows`."""
 
-import math
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError
-from kmx.data.dataset import Dataset
-from kmx.data.limits import COPIES, require_memory
 from kmx.kernels.source import FORMS
+from kmx.kernels.threads import all_cores
+from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
+from kmx.rows.sparse import SparseRows
+
+
+def as_rows(X: Any, sample_weight: Any = None, threads: int | None = None) -> Rows:
+    """Any table of real numbers, dense or sparse. By default a fit on it may use all cores."""
+    is_sparse = type(X) is not np.ndarray and issparse(X)
+    values = _as_sparse(X) if is_sparse else as_values(X)
+    weights = None if sample_weight is None else _as_weights(sample_weight, values.shape[0])
+    if is_sparse:
+        return SparseRows(values, weights, threads or all_cores())
+    return DenseRows(values, 1.0, weights, threads or all_cores())
 
 
 def as_values(X: Any) -> Array:
     """Rows and columns of real numbers, in the narrowest of the kernels' types that holds them."""
     values = X if type(X) is np.ndarray else _as_array(X)
-    if values.size == 0:
-        raise InputError(f"X is empty: its shape is {values.shape}. Give it rows and columns.")
-    if values.ndim != 2:
-        remedy = "X.reshape(-1, 1)" if values.ndim < 2 else "X.reshape(len(X), -1)"
-        raise InputError(
-            f"X should have 2 dimensions, rows and columns, but has shape {values.shape}. "
-            f"{remedy} makes it so."
-        )
+    _require_table(values)
     if values.dtype in FORMS:
         return values
     kind, size = values.dtype.kind, values.itemsize
@@ -34,7 +39,25 @@ def as_values(X: Any) -> Array:
     return np.ascontiguousarray(values, np.float32 if fits_float32 else np.float64)
 
 
-def as_weights(sample_weight: Any, n: int) -> Vector:
+def _as_sparse(X: Any) -> Any:
+    _require_table(X)
+    if X.dtype.kind not in "biuf":
+        raise InputError(f"X holds {X.dtype.name} values. Give it real numbers.")
+    return X
+
+
+def _require_table(values: Any) -> None:
+    if 0 in values.shape:
+        raise InputError(f"X is empty: its shape is {values.shape}. Give it rows and columns.")
+    if values.ndim != 2:
+        remedy = "X.reshape(-1, 1)" if values.ndim < 2 else "X.reshape(len(X), -1)"
+        raise InputError(
+            f"X should have 2 dimensions, rows and columns, but has shape {values.shape}. "
+            f"{remedy} makes it so."
+        )
+
+
+def _as_weights(sample_weight: Any, n: int) -> Vector:
     weights = _as_numbers(_as_array(sample_weight), "sample_weight")
     if weights.shape != (n,):
         raise InputError(
@@ -53,12 +76,6 @@ def as_weights(sample_weight: Any, n: int) -> Vector:
 
 
 def _as_array(given: Any) -> Array:
-    if isinstance(given, Dataset):
-        return given.X
-    if hasattr(given, "toarray"):  # A SciPy sparse matrix.
-        size = math.prod(given.shape) * given.dtype.itemsize
-        require_memory(COPIES * size, "The sparse matrix, made dense,")
-        return given.toarray()
     if np.ma.is_masked(given):
         return given.astype(np.float64).filled(np.nan)
     try:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmx
-from kmx.kernels.seeding.rounds import spread_rows
+from kmx.algorithms.seedings.kmeans_plus_plus import chosen_rows
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -28,7 +28,7 @@ def test_known_draws_pick_known_digits(power, rows):
     data = kmx.load("mnist", rows=100)
     uniforms = (np.arange(10)[:, None] + 0.5) / 10
     for points in (DenseRows(data.values, data.divisor), DenseRows(data.X)):
-        assert (spread_rows(points, uniforms, power) + 1).tolist() == rows
+        assert (chosen_rows(points, uniforms, power) + 1).tolist() == rows
 
 
 @pytest.mark.parametrize("d", [1, 9, 40, 150])
@@ -41,13 +41,13 @@ def test_the_rows_are_those_of_the_plain_method(d, power, candidates):
         for weights in (None, rng.random(700)):
             masses = np.ones(700) if weights is None else weights
             expected = plain_spread_rows(values.astype(float), uniforms, power, masses)
-            assert spread_rows(DenseRows(values, 1, weights), uniforms, power).tolist() == expected
+            assert chosen_rows(DenseRows(values, 1, weights), uniforms, power).tolist() == expected
 
 
 @pytest.mark.parametrize("uniform", [0, 1 - 2**-53])
 def test_a_row_at_a_centre_is_never_drawn(uniform):
     X = np.repeat(np.arange(5.0), 200)[:, None] / 7
-    rows = spread_rows(DenseRows(X), np.full((5, 1), uniform, float), 2)
+    rows = chosen_rows(DenseRows(X), np.full((5, 1), uniform, float), 2)
     assert len(set(X[rows, 0])) == 5
 
 
@@ -55,5 +55,5 @@ def test_a_row_at_a_centre_is_never_drawn(uniform):
 def test_threads_pick_the_same_rows(candidates):
     rng = np.random.default_rng(0)
     X, uniforms = rng.normal(size=(40_000, 8)), rng.random((40, candidates))
-    one, three = (spread_rows(DenseRows(X, threads=threads), uniforms, 2) for threads in (1, 3))
+    one, three = (chosen_rows(DenseRows(X, threads=threads), uniforms, 2) for threads in (1, 3))
     np.testing.assert_array_equal(one, three)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kmx.kernels.search.summary import summarize
+from kmx.algorithms.search.summary import summarize
 from kmx.rows.dense import DenseRows
 from tests import reference
 

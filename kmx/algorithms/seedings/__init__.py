@@ -1,0 +1,13 @@
+"""The rules that choose start centres: one file and one line here for each."""
+
+from kmx.algorithms.seedings.base import Seeding
+from kmx.core.registry import Registry
+
+SEEDINGS: Registry[Seeding] = Registry(
+    "init",
+    {
+        "random": "kmx.algorithms.seedings.random:random",
+        "kmeans++": "kmx.algorithms.seedings.kmeans_plus_plus:kmeans_plus_plus",
+        "first": "kmx.algorithms.seedings.first:first",
+    },
+)

@@ -1,0 +1,32 @@
+"""A seeding is one function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.random import Generator
+
+from kmx.core.arrays import Matrix
+
+Draw = Callable[[Any, int, Generator, Any], Matrix]
+Cost = Callable[[int, Any], float]
+
+
+@dataclass(frozen=True)
+class Seeding:
+    """A function `draw(rows, k, rng, params)` that gives k centres. `params` are the algorithm's.
+
+    Attributes:
+        is_random: Whether the seed plays a part.
+        distances_per_row: `distances_per_row(k, params)` is what its plain form would compute.
+    """
+
+    draw: Draw
+    is_random: bool
+    distances_per_row: Cost
+
+
+def seeding(
+    *, is_random: bool = True, distances_per_row: Cost = lambda k, params: 0
+) -> Callable[[Draw], Seeding]:
+    return lambda draw: Seeding(draw, is_random, distances_per_row)

@@ -1,0 +1,110 @@
+"""The one fit: check, fit and finish. Every front door and every trial goes through it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from kmx.algorithms import ALGORITHMS
+from kmx.algorithms.init import with_rows_taken
+from kmx.core.algorithm import Algorithm
+from kmx.core.arrays import Array
+from kmx.core.clustering import Clustering
+from kmx.core.errors import BadRow, InputError, Refused
+from kmx.core.wording import counted, listed
+from kmx.kernels.stopwatch import STOPWATCH
+from kmx.model.model import Model
+from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
+from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance, WeightedDistance
+
+
+def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -> Clustering:
+    """Cluster the rows. Those with no weight or no direction are labelled only at the end."""
+    distance, (rows, fitted, kept) = _distance(params), _checked(rows, k, algorithm, params)
+    if kept is not None:
+        params = with_rows_taken(params, rows)
+    began = STOPWATCH.now()
+    found: Clustering = algorithm.fit(fitted, k, rng, params)
+    found.seconds = STOPWATCH.now() - began
+
+    if found.centers is None:
+        found.centers = fitted.means(found.labels, int(found.labels.max()) + 1)
+        found.centers_are_means = True
+    if "distance_scales" in found.outputs:
+        distance = WeightedDistance(found.outputs["distance_scales"])
+    found.model = Model(found.centers, distance)
+    if kept is not None:
+        labels = np.empty(rows.n, np.int32)
+        labels[kept] = found.labels
+        labels[~kept] = found.model.predict(rows.subset(np.flatnonzero(~kept)))
+        found.labels = labels
+        if notes := _empty_row_notes(rows, distance):
+            found.notes, found.sse, found.centers_are_means = notes, None, False
+    if found.sse is None:
+        found.sse = rows.sse(found.labels)
+    if found.objective is None:
+        found.objective = found.sse
+    return found
+
+
+def check(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> list[str]:
+    """Raise what `fit` would before it starts, and return the notes that it would make."""
+    return _empty_row_notes(_checked(rows, k, algorithm, params)[0], _distance(params))
+
+
+def _checked(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> tuple[Rows, Rows, Any]:
+    """The rows as the algorithm takes them, those that it fits, and which those are unless all."""
+    distance = _distance(params)
+    if not algorithm.takes_sparse and not isinstance(rows, DenseRows):
+        rows = _dense(rows)
+    rows.require_finite(algorithm.is_lloyd and distance is EUCLIDEAN and rows.weights is None)
+    if algorithm.check:
+        algorithm.check(rows, k, params)
+    fitted, kept = rows, None
+    if distance is not EUCLIDEAN or rows.weights is not None:
+        fitted, kept = rows.derived(_fitted_rows, distance) or (rows, None)
+        fitted.threads = rows.threads
+    if k is not None:
+        distance.prepare(fitted).require_distinct(k)
+    return rows, fitted, kept
+
+
+def _distance(params: Any) -> Distance:
+    return DISTANCES[vars(params).get("distance", "euclidean")]
+
+
+def _dense(rows: Rows) -> Rows:
+    try:
+        return rows.dense("")
+    except InputError as error:
+        names = listed([name for name in ALGORITHMS if ALGORITHMS[name].takes_sparse])
+        raise Refused(
+            f"This algorithm takes dense rows only. {error}These take sparse rows: {names}."
+        ) from None
+
+
+def _fitted_rows(rows: Rows, distance: Distance) -> tuple[Rows, Array] | None:
+    takes_part = rows.masses > 0
+    takes_part[distance.empty_rows(rows)] = False
+    if takes_part.all():
+        distance.require_defined(rows)
+        return None
+    if not takes_part.any():
+        raise InputError("Every row is all zeros, so none has a cosine distance.")
+    fitted = rows.subset(np.flatnonzero(takes_part))
+    try:
+        distance.require_defined(fitted)
+    except BadRow as error:
+        raise BadRow(int(np.flatnonzero(takes_part)[error.index]), error.problem) from None
+    return fitted, takes_part
+
+
+def _empty_row_notes(rows: Rows, distance: Distance) -> list[str]:
+    empty = distance.empty_rows(rows)
+    if not (count := len(empty) and int(np.count_nonzero(rows.masses[empty]))):
+        return []
+    return [
+        f"All zeros, as an empty document is: {counted(count, 'row')}. Under the cosine distance "
+        "such a row is equally far from every centre, so it goes to the first and moves none."
+    ]
