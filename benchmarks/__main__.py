@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="run just the cases whose name holds this text")
     parser.add_argument("--mnist", type=Path, help="folder with the full MNIST IDX files")
     parser.add_argument(
-        "--reference", type=Path, help="folder with best_known_sse.csv and its sets"
+        "--reference", type=Path, help="folder with the data sets that are not bundled"
     )
     options = parser.parse_args()
     # As pip does for the peers. An editable install may have no bytecode.
