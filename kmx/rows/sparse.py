@@ -133,7 +133,8 @@ class SparseRows(Rows):
     def means(self, labels: Labels, k: int) -> Matrix:
         require_memory(8 * k * self.d, f"A table of {k:,} centres in {self.d:,} columns")
         masses, means = np.bincount(labels, self.csr.weights, k), np.zeros((k, self.d))
-        kernels.fill_means(self.csr, np.array(labels, np.int32), masses, means)
+        given, work = (self.csr, np.array(labels, np.int32), masses, means), self.matrix.nnz // k
+        over_ranges(kernels.fill_means, k, self.d + 4 * work, self.threads, *given)
         return means
 
     def own_squares(self, labels: Labels, centers: Matrix) -> Vector:

@@ -61,8 +61,7 @@ class SparseSteps:
             longest=0.0,
             rounding=rows.rounding,
         )
-        for part in chunks(self.k, rows.d):  # A float32 start is not copied whole.
-            place_start(self.clusters, np.array(start[part], np.float64, order="C"), part.start)
+        over_ranges(self._place_columns, self.csr.d, 4 * self.k, rows.threads, start)
         self.summed = np.full(rows.n, -1, np.int32)
         self.sizes, self.peaks = np.zeros(self.k, np.intp), np.zeros((3, self.k))
         self.moved: Array | None = None
@@ -113,6 +112,11 @@ class SparseSteps:
             self._decide_directly(np.flatnonzero(clusters.nearest == UNDECIDED))
         return clusters.nearest
 
+    def _place_columns(self, start: Matrix, first: int, end: int) -> None:
+        for part in chunks(end - first, self.k):  # So that a float32 start is not copied whole.
+            columns = np.array(start[:, first:end][:, part], np.float64, order="C")
+            place_start(self.clusters, columns, first + part.start)
+
     def _assign_range(self, first: int, end: int) -> int:
         buffer = new_room(8 * self.clusters.width)[: 8 * self.clusters.width].view(np.float64)
         return assign_rows(self.csr, self.clusters, buffer, first, end)
@@ -150,7 +154,9 @@ class SparseSteps:
         if is_stale.any():
             masses = np.bincount(self.summed, self.rows.weights)
             clusters.units[is_stale] = _power_of_two(1 / masses[is_stale])
-            clear_clusters(clusters, self.csr.d, np.flatnonzero(is_stale).astype(np.int32))
+            stale = np.flatnonzero(is_stale).astype(np.int32)
+            over_ranges(clear_clusters, self.csr.d, len(stale), self.rows.threads, clusters, stale)
+            clusters.masses[stale] = clusters.totals[stale] = clusters.lengths[stale] = 0
             members = np.flatnonzero(is_stale[self.summed]).astype(np.int32)
             add_rows(self.csr, clusters, members, self.summed, 1.0)
             self.peaks[:, is_stale] = self._running_sums()[:, is_stale]

@@ -4,6 +4,7 @@ import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.kernels.simd.helpers import entry, helper, inline_helper
+from kmx.kernels.simd.lanes import WIDTH, load, store
 from kmx.kernels.simd.machine import pointer_to
 from kmx.kernels.simd.structs import Doubles, Integers, Longs, struct
 
@@ -54,14 +55,21 @@ def fill_squares(rows: Csr, last_rows: Labels) -> int:
 
 
 @entry
-def fill_means(rows: Csr, labels: Labels, masses: Vector, means: Matrix) -> None:
-    """`means` is zeros."""
+def fill_means(
+    rows: Csr, labels: Labels, masses: Vector, means: Matrix, first: int, end: int
+) -> None:
+    """Those of clusters `first` to `end`. `means` is zeros."""
     for i in range(rows.n):
-        for place in range(rows.starts[i], rows.starts[i + 1]):
-            means[labels[i], rows.columns[place]] += rows.weights[i] * rows.values[place]
-    for j in range(len(means)):
-        for f in range(rows.d if masses[j] else 0):
-            means[j, f] /= masses[j]
+        if first <= labels[i] < end:
+            mean = pointer_to(means) + labels[i] * rows.d
+            for place in range(rows.starts[i], rows.starts[i + 1]):
+                mean[rows.columns[place]] += rows.weights[i] * rows.values[place]
+    for j in range(first, end):
+        mean, mass = pointer_to(means) + j * rows.d, masses[j] or 1.0
+        for f in range(0, rows.d & -WIDTH, WIDTH):
+            store(mean, f, load(mean, f) / mass)
+        for f in range(rows.d & -WIDTH, rows.d):
+            mean[f] /= mass
 
 
 @entry

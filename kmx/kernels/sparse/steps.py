@@ -119,7 +119,9 @@ def _multiply(
 def _term(rows: Csr, place: int, stop: int, scale: float, sums: Any, width: int) -> tuple[Any, Any]:
     """A non-zero's column of sums, and its value. Past the row's end, the value is 0."""
     at = min(place, stop - 1)
-    prefetch(sums + rows.columns[min(place + _AHEAD, rows.starts[rows.n] - 1)] * width)
+    later = sums + rows.columns[min(at + _AHEAD, rows.starts[rows.n] - 1)] * width
+    prefetch(later)
+    prefetch(later + WIDTH)
     return sums + rows.columns[at] * width, rows.values[at] * (scale * (place < stop))
 
 
@@ -159,24 +161,21 @@ def _nearest_in_float64(rows: Csr, clusters: Clusters, i: int, squares: Doubles)
 
 @entry
 def place_start(clusters: Clusters, start: Matrix, first: int) -> None:
-    """Write start centres into the sums, which are zeros, from cluster `first` on."""
-    for j in range(len(start)):
+    """Write some columns of the start into the sums, which are zeros, from column `first` on."""
+    for j in range(clusters.k):
         for f in range(start.shape[1]):
-            if start[j, f]:
-                at = f * clusters.width + first + j
-                clusters.sums[at], clusters.narrow_sums[at] = (
-                    start[j, f],
-                    start[j, f] * clusters.scale,
-                )
+            value = start[j, f]
+            if value:
+                at = (first + f) * clusters.width + j
+                clusters.sums[at], clusters.narrow_sums[at] = value, value * clusters.scale
 
 
 @entry
-def clear_clusters(clusters: Clusters, d: int, which: Labels) -> None:
-    for f in range(d):
+def clear_clusters(clusters: Clusters, which: Labels, first: int, end: int) -> None:
+    """Zero their sums in columns `first` to `end`."""
+    for f in range(first, end):
         for j in which:
             clusters.sums[f * clusters.width + j] = clusters.narrow_sums[f * clusters.width + j] = 0
-    for j in which:
-        clusters.masses[j] = clusters.totals[j] = clusters.lengths[j] = 0
 
 
 @entry
