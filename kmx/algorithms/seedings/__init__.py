@@ -9,5 +9,6 @@ SEEDINGS: Registry[Seeding] = Registry(
         "random": "kmx.algorithms.seedings.random:random",
         "kmeans++": "kmx.algorithms.seedings.kmeans_plus_plus:kmeans_plus_plus",
         "first": "kmx.algorithms.seedings.first:first",
+        "maxmin": "kmx.algorithms.seedings.maxmin:maxmin",
     },
 )
