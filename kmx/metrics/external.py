@@ -2,6 +2,7 @@
 
 import math
 
+from kmx.core.arrays import Array
 from kmx.metrics.contingency import best_f_total, entropies, pair_counts
 from kmx.metrics.partition import Partition
 
@@ -11,10 +12,13 @@ def accuracy(partition: Partition) -> float:
 
 
 def matched_accuracy(partition: Partition) -> float:
+    return matched_rows(partition.table) / len(partition.labels)
+
+
+def matched_rows(table: Array) -> int:
     from scipy.optimize import linear_sum_assignment
 
-    table = partition.table
-    return int(table[linear_sum_assignment(table, maximize=True)].sum()) / len(partition.labels)
+    return int(table[linear_sum_assignment(table, maximize=True)].sum())
 
 
 def baseline_accuracy(partition: Partition) -> float:
@@ -28,9 +32,12 @@ def rand(partition: Partition) -> float:
 
 
 def ari(partition: Partition) -> float:
+    return adjusted_rand(len(partition.labels), *pair_counts(partition.table))
+
+
+def adjusted_rand(n: int, both: int, by_class: int, by_cluster: int) -> float:
     # Python's integers keep these products exact; int64 would overflow at 100,000 rows.
-    both, by_class, by_cluster = pair_counts(partition.table)
-    pairs, chance = math.comb(len(partition.labels), 2), 2 * by_class * by_cluster
+    pairs, chance = math.comb(n, 2), 2 * by_class * by_cluster
     most = pairs * (by_class + by_cluster) - chance
     return (2 * pairs * both - chance) / most if most else 1.0
 

@@ -1,11 +1,13 @@
 """The `cluster` task: partition the rows, and score the partition."""
 
+import numpy as np
+
 from kmx.algorithms import ALGORITHMS
 from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
-from kmx.metrics import METRICS
+from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
 from kmx.rows.base import Rows
 from kmx.tasks.base import SECONDS, Outcome, Task
@@ -13,6 +15,8 @@ from kmx.tasks.base import SECONDS, Outcome, Task
 REPORTED = {
     "sse": Metric("Squared Euclidean distance of the rows to their cluster means.", False),
     "objective": Metric("What the algorithm itself minimises; not comparable across them.", None),
+    "clusters": Metric("How many clusters have rows. Noise is not one.", None),
+    "noise": Metric("Share of the rows that the algorithm left out of every cluster.", None),
     "iterations": Metric("Passes, centre updates or generations, as the algorithm counts.", False),
     "converged": Metric("1 if the fit settled before its limit of iterations, else 0.", True),
     "evaluations": Metric("Row-to-centre distances: effort, on any machine.", False),
@@ -21,10 +25,18 @@ REPORTED = {
 
 
 def finish(rows: Rows, fit: Clustering) -> Outcome:
-    sse = rows.sse(fit.labels) if fit.sse is None else fit.sse
+    """Rows labelled -1 are noise. They are stored under the highest label."""
+    labels, sizes = fit.labels, np.bincount(fit.labels + 1)
+    if sizes[0]:
+        labels = np.where(labels < 0, len(sizes) - 1, labels).astype(labels.dtype)
+        sse = noise.sse(noise.Noisy(rows, labels, None))
+    else:
+        sse = rows.sse(labels) if fit.sse is None else fit.sse
     scores: dict[str, float | None] = {
         "sse": sse,
         "objective": sse if fit.objective is None else fit.objective,
+        "clusters": int(np.count_nonzero(sizes[1:])),
+        "noise": int(sizes[0]) / len(labels),
         "iterations": fit.iterations,
         "converged": None if fit.converged is None else int(fit.converged),
         **fit.scores,
@@ -35,13 +47,14 @@ def finish(rows: Rows, fit: Clustering) -> Outcome:
         scores["evaluations"] = fit.history.item(-1, 1)
     if fit.centers is not None and not fit.centers_are_means:
         outputs["centers"] = fit.centers
-    return Outcome(fit.labels, scores, outputs)
+    return Outcome(labels, scores, outputs)
 
 
 def partition(data: Dataset, rows: Rows, outcome: Outcome) -> Partition:
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
-    return Partition(rows, outcome.labels, data.classes, centers)
+    kind = noise.Noisy if outcome.scores.get("noise") else Partition
+    return kind(rows, outcome.labels, data.classes, centers)
 
 
 def use_threads(rows: Rows, threads: int) -> None:
@@ -50,7 +63,7 @@ def use_threads(rows: Rows, threads: int) -> None:
 
 TASK = Task(
     algorithms=ALGORITHMS,
-    metrics=REPORTED | METRICS,
+    metrics=REPORTED | {name: noise.charging(metric, name) for name, metric in METRICS.items()},
     default_metrics=("sse", "accuracy", "ari", "iterations", "seconds"),
     load=load,
     prepare=lambda data: data.rows,

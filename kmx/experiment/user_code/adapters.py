@@ -2,7 +2,9 @@
 
 import inspect
 import random
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -21,7 +23,14 @@ from kmx.metrics.partition import Partition
 from kmx.rows.dense import DenseRows
 
 K_NAMES = ("n_clusters", "n_components", "k")
-OUR_SCORES = {"sse", *METRICS}  # Never taken on trust, so that all are scored in the same way.
+K_SPELLINGS = re.compile(
+    r"(n|nb|no|num|number|amount)_?(of_?)?(clusters?|centers|centres|centroids|medoids|groups)"
+    r"|clusters?_?(count|num|number)|k_?clusters|clusters",
+    re.IGNORECASE,
+)
+SEED_NAMES = ("random_state", "seed", "random_seed")
+# Never taken on trust, so that all are scored in the same way.
+OUR_SCORES = {"sse", "clusters", "noise", *METRICS}
 METRIC_ARGUMENTS: dict[str, Callable[[Partition], Any]] = {
     "X": lambda partition: _sealed(partition.rows.X),
     "labels": lambda partition: partition.labels.copy(),
@@ -51,11 +60,24 @@ class OwnAlgorithm:
         if not self.is_class and len(named) < 3 and len(named) == len(declared):
             raise InputError("The function must start with three arguments: f(X, k, rng, ...).")
         self.declared = {each.name: each for each in named[0 if self.is_class else 3 :]}
-        self.k_name = next((name for name in K_NAMES if name in self.declared), None)
         self.wants_start = not self.is_class and "start" in self.declared
+        self.k_names: list[str] = []
+        self.seed_names: list[str] = []
+        if self.is_class:
+            self._find_names()
+
+    def _find_names(self) -> None:
+        """The names under which the class may take k and the seed, the likeliest first."""
+        known, is_open = _constructor_names(self.target)
+        method = getattr(self.target, "fit_predict", self.target.fit)
+        self.k_of_fit = _k_names([*inspect.signature(method).parameters])[:1]
+        self.k_names = _k_names(known)[:1] or self.k_of_fit or [*K_NAMES] * is_open
+        seed_names = [name for name in SEED_NAMES if name in known]
+        self.seed_names = seed_names[:1] or [*SEED_NAMES[:1]] * is_open
+        self.guessed = {*self.k_names, *self.seed_names} - {*self.declared, *self.k_of_fit}
 
     def takes_k(self, params: dict[str, Any]) -> bool:
-        return not self.is_class or (self.k_name is not None and self.k_name not in params)
+        return not self.is_class or bool(self.k_names and params.keys().isdisjoint(self.k_names))
 
     def defaults(self) -> dict[str, Any]:
         """The parameters' defaults as plain values, but for those that kmx supplies."""
@@ -68,7 +90,7 @@ class OwnAlgorithm:
         return found | {"init": "random"} if self.wants_start else found
 
     def check(self, params: dict[str, Any]) -> None:
-        supplied = {self.k_name, "random_state"} if self.is_class else {"start"}
+        supplied = {*self.k_names, *self.seed_names} if self.is_class else {"start"}
         valid = [name for name in self.declared if name != "start"] + ["init"] * self.wants_start
         for name in params:
             if name not in valid and not self.takes_anything:
@@ -76,19 +98,20 @@ class OwnAlgorithm:
         for name, parameter in self.declared.items():
             if parameter.default is parameter.empty and name not in {*params, *supplied}:
                 raise InputError(f"The parameter {name!r} has no default. Give it a value.")
-        if self.is_class and self.k_name in params and params[self.k_name] is not None:
-            raise InputError(
-                f"Write `k` for {self.k_name!r}, so that tables show it.", (self.k_name,)
-            )
+        for name in {*self.k_names} & {*K_NAMES} & {*self.declared}:
+            if params.get(name) is not None:
+                raise InputError(f"Write `k` for {name!r}, so that tables show it.", (name,))
         self._init(params)
+        if self.is_class and self.guessed:
+            with suppress(Exception):  # A fault of its own is for its trials to report.
+                self._accepted(lambda given: self.target(**given), 2, 0, params)
 
     def fit(self, points: DenseRows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
         X, params, init = _sealed(points.X), deepcopy(params), self._init(params)
         start = None if init is None else draw_start(init, points, k, rng)
         if self.is_class:
-            return self._fit_class(
-                X, k, _seed_of(rng), params if start is None else params | {"init": start}
-            )
+            params = params if start is None else params | {"init": start}
+            return self._accepted(lambda given: self._fit_class(X, given), k, _seed_of(rng), params)
         if self.wants_start:
             params["start"] = start
             if "init" not in self.declared:
@@ -103,22 +126,52 @@ class OwnAlgorithm:
         )
         return Start.parse({"init": init}).init if self.wants_start or is_ours else None
 
-    def _fit_class(self, X: Array, k: int | None, seed: int, params: dict[str, Any]) -> Clustering:
-        supplied = {self.k_name: k, "random_state": seed}
-        model = self.target(
-            **{name: supplied[name] for name in self.declared if name in supplied} | params
-        )
+    def _accepted(
+        self, call: Callable[[dict[str, Any]], Any], k: int | None, seed: int, given: dict[str, Any]
+    ) -> Any:
+        """`call` with k and the seed added. Only a try shows which names `**kwargs` take."""
+        while True:
+            supplied: dict[str, Any] = dict.fromkeys(self.seed_names, seed)
+            if k is not None and self.takes_k(given):
+                supplied[self.k_names[0]] = k
+            try:
+                return call(supplied | given)
+            except TypeError as error:
+                refused = {n for n in supplied if n in self.guessed and repr(n) in str(error)}
+                if not refused:
+                    raise
+                self.k_names = [name for name in self.k_names if name not in refused]
+                self.seed_names = [name for name in self.seed_names if name not in refused]
+
+    def _fit_class(self, X: Array, params: dict[str, Any]) -> Clustering:
+        of_fit = {n: params.pop(n) for n in self.k_of_fit if n in params and n not in self.declared}
+        model = self.target(**params)
         if hasattr(model, "fit_predict"):
-            labels = model.fit_predict(X)
+            labels = model.fit_predict(X, **of_fit)
         else:
-            model.fit(X)
+            model.fit(X, **of_fit)
             labels = model.labels_ if hasattr(model, "labels_") else model.predict(X)
-        labels = np.asarray(labels)
-        if labels.dtype.kind == "i":  # scikit-learn's -1 for noise becomes one more cluster.
-            labels = np.where(labels == -1, labels.max(initial=0) + 1, labels)
         passes = getattr(model, "n_iter_", None)
         iterations = int(passes) if isinstance(passes, int | np.integer) else None
         return _checked(Clustering(labels, iterations=iterations), X.shape, None)
+
+
+def _constructor_names(target: type) -> tuple[list[str], bool]:
+    """Its parameters and those of the bases that `**kwargs` reach, and whether any name may do."""
+    names: list[str] = []
+    for base in target.__mro__[:-1]:
+        if "__init__" in vars(base):
+            declared = inspect.signature(vars(base)["__init__"]).parameters.values()
+            names += [each.name for each in declared]
+            if all(each.kind is not each.VAR_KEYWORD for each in declared):
+                return names, False
+    return names or [*inspect.signature(target).parameters], bool(names)
+
+
+def _k_names(names: list[str]) -> list[str]:
+    """Those that mean k. Beside a name such as `num_clusters`, the vaguer ones mean another."""
+    spelt_out = [name for name in names if K_SPELLINGS.fullmatch(name)]
+    return [name for name in ("n_clusters", *spelt_out, *K_NAMES, "K") if name in names]
 
 
 def seed_global_generators(seed: int) -> None:
@@ -174,19 +227,19 @@ def _sealed(array: Any) -> Array:
 def _checked(returned: Any, shape: tuple[int, ...], k: int | None) -> Clustering:
     fit = returned if isinstance(returned, Clustering) else Clustering(returned)
     labels = _checked_labels(fit.labels, shape[0])
-    used, compact = np.unique(labels, return_inverse=True)
+    used = np.unique(labels[labels >= 0])
     if k is not None and len(used) > k:
         raise InputError(f"The labels name {len(used)} clusters, but k is {k}.")
     centers = None if fit.centers is None else np.array(fit.centers, dtype=float)
     if centers is not None:
         if (
             centers.shape[1:] != shape[1:]
-            or len(centers) <= used[-1]
+            or len(centers) <= labels.max()
             or not np.isfinite(centers).all()
         ):
             raise InputError(
                 f"`centers` must hold {shape[1]} finite values for each label from 0 to "
-                f"{used[-1]}, but its shape is {centers.shape}."
+                f"{labels.max()}, but its shape is {centers.shape}."
             )
         centers = centers[used]
     history = None if fit.history is None else np.array(fit.history, dtype=float)
@@ -195,7 +248,7 @@ def _checked(returned: Any, shape: tuple[int, ...], k: int | None) -> Clustering
     scores = {name: float(value) for name, value in fit.scores.items() if name not in OUR_SCORES}
     return replace(
         fit,
-        labels=compact.astype(np.int32),
+        labels=np.where(labels < 0, -1, used.searchsorted(labels)).astype(np.int32),
         centers=centers,
         sse=None,
         history=history,
@@ -212,7 +265,10 @@ def _checked_labels(returned: Any, n: int) -> Labels:
         raise InputError(f"{wanted}; got the shape {labels.shape}.")
     if labels.dtype.kind not in "biuf":
         raise InputError(f"{wanted}; got values such as {labels[0]!r}.")
-    if (bad := ~np.isfinite(labels) | (labels < 0) | (labels != np.floor(labels))).any():
+    if (bad := ~np.isfinite(labels) | (labels < -1) | (labels != np.floor(labels))).any():
         row = bad.argmax()
-        raise InputError(f"Labels are whole numbers from 0, but row {row + 1} has {labels[row]}.")
+        raise InputError(
+            f"Labels are whole numbers from 0, or -1 for noise, but row {row + 1} has "
+            f"{labels[row]}."
+        )
     return labels.astype(np.int64)
