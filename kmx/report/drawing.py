@@ -34,6 +34,7 @@ class Picture:
 class Drawing:
     title: str
     caption: str
+    inches: float
     png: bytes
     pdf: bytes = b""
 
@@ -58,7 +59,9 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
     if lacks_glyphs and use_new_fonts():
         return draw(picture, pdf=pdf)
     caption = f"{picture.caption} {NO_FONT}" if lacks_glyphs else picture.caption
-    return Drawing(picture.title, caption, raster.getvalue(), vector.getvalue())
+    return Drawing(
+        picture.title, caption, figure.get_figwidth(), raster.getvalue(), vector.getvalue()
+    )
 
 
 def _label_plainly(axis: Axis) -> None:

@@ -1,9 +1,21 @@
 """What every format of a table needs to lay it out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from kmx.analysis.rounding import as_text
 from kmx.analysis.table import Table
+
+
+class Numeral(str):
+    """A number that is already worded, such as "45%". It is aligned as numbers are."""
+
+
+@dataclass
+class ShadedTable(Table):
+    """On a page, the (row, column) positions in `shades` are tinted, from -1 (low) to 1 (high)."""
+
+    shades: dict[tuple[int, int], float] = field(default_factory=dict)
 
 
 def shown(table: Table) -> list[list[str]]:
@@ -14,7 +26,7 @@ def shown(table: Table) -> list[list[str]]:
 def numeric_columns(table: Table) -> list[bool]:
     """Which columns hold numbers, and so are aligned to the right."""
     return [
-        not any(isinstance(row[j], str | bool) for row in table.rows)
+        all(isinstance(row[j], Numeral) or not isinstance(row[j], str | bool) for row in table.rows)
         for j in range(len(table.columns))
     ]
 

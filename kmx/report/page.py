@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader
 
 from kmx.analysis.table import Table
 from kmx.report.drawing import Drawing
-from kmx.report.layout import numeric_columns, shown
+from kmx.report.layout import ShadedTable, numeric_columns, shown
 
 MOST_ROWS = 500
 MOST_COLUMNS = 60
@@ -27,7 +27,19 @@ class Note:
     text: str
 
 
-Item = str | Note | Table | Drawing
+@dataclass(frozen=True)
+class Card:
+    """One of several like things, with a bar of its `share` in its `color`."""
+
+    title: str
+    size: str
+    share: float
+    color: str
+    text: str
+    table: Table
+
+
+Item = str | Note | Table | Drawing | Card
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,9 @@ def _prepare(item: Item) -> dict[str, Any]:
     """What the template needs to show the item."""
     if isinstance(item, Drawing):
         png = b64encode(item.png).decode()
-        return {"kind": "figure", "title": item.title, "caption": item.caption, "png": png}
+        return vars(item) | {"kind": "figure", "png": png}
+    if isinstance(item, Card):
+        return vars(item) | {"kind": "card", "table": _prepare_table(item.table)}
     if isinstance(item, Table):
         return _prepare_table(item)
     if isinstance(item, Note):
@@ -90,7 +104,11 @@ def _prepare_table(table: Table) -> dict[str, Any]:
     numeric = numeric_columns(part)
     cells = [
         [
-            (text, "" if numeric[j] else _text_class(text, part.columns[j]), table.mark(i, j))
+            (
+                text,
+                _shade(table, i, j) if numeric[j] else _text_class(text, part.columns[j]),
+                table.mark(i, j),
+            )
             for j, text in enumerate(row)
         ]
         for i, row in enumerate(shown(part))
@@ -102,6 +120,12 @@ def _prepare_table(table: Table) -> dict[str, Any]:
         "rows": cells,
         "notes": " ".join(notes),
     }
+
+
+def _shade(table: Table, i: int, j: int) -> str:
+    shade = table.shades.get((i, j), 0) if isinstance(table, ShadedTable) else 0
+    depth = min(int(4 * abs(shade)), 3)
+    return f"{'high' if shade > 0 else 'low'}-{depth}" if depth else ""
 
 
 def _text_class(text: str, column: str) -> str:

@@ -60,14 +60,12 @@ def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -
 def draw_clusters(axes: Axes, places: Matrix, labels: Labels, names: Sequence[str] = ()) -> None:
     """Points in their clusters' colours and shapes, with numbers. `names` go in the legend."""
     colors = cluster_colors(labels, places)
-    is_numbered = not 0 < len(names) <= len(style.COLORS)  # Else the legend tells them apart.
     size = np.clip(50 * np.sqrt(style.panel_width(axes) / 3 / len(labels)), 1.6, 5)
     for j in np.unique(labels):
         x, y = places[labels == j].T
-        label = (f"{j + 1}: " * is_numbered + names[j]) if j < len(names) else None
+        label = names[j] if j < len(names) else None
         axes.plot(x, y, style.marker(j), color=colors[j], ms=size, mew=0, alpha=0.85, label=label)
-    if is_numbered:
-        number_clusters(axes, places, labels, colors)
+    number_clusters(axes, places, labels, colors)
 
 
 def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: Colors) -> None:

@@ -90,7 +90,7 @@ def new_figure(
     return figure, grid[:panels]
 
 
-def add_legend(figure: Figure) -> None:
+def add_legend(figure: Figure, longest: int = LONGEST_LABEL) -> None:
     """One legend under all panels, with each label once."""
     handles: dict[str, Any] = {}
     for axes in figure.axes:
@@ -98,9 +98,10 @@ def add_legend(figure: Figure) -> None:
         for artist in artists:
             # matplotlib's own labels start with one of these; a user's may start with "_" too.
             if not (label := str(artist.get_label())).startswith(("_child", "_nolegend", "_cont")):
-                handles.setdefault(short(label), artist)
+                handles.setdefault(short(label, longest), artist)
     if handles:
-        fitting = LEGEND_LETTERS // (max(map(len, handles)) + 8)
+        letters = int(LEGEND_LETTERS * figure.get_figwidth() / WIDTH)
+        fitting = max(letters // (max(map(len, handles)) + 8), 1)
         rows = math.ceil(len(handles) / fitting)
         columns = math.ceil(len(handles) / rows)
         labels = [f" {label}" for label in handles]  # Else one that starts with "_" is hidden.

@@ -51,7 +51,8 @@ class CenterDistances(GroupingFigure):
         distances = cdist(sample.points.X, grouping.centers[np.array(self.clusters) - 1])
         if data.classes is None:
             return distances, sample.labels, []
-        return distances, data.classes, [*map(str, data.class_names[:MOST_NAMED])]
+        names = [f"{j + 1}  {name}" for j, name in enumerate(data.class_names[:MOST_NAMED])]
+        return distances, data.classes, names
 
 
 VIEW = CenterDistances

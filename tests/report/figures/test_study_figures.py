@@ -37,7 +37,9 @@ def test_center_distances_place_each_class_by_its_two_distances():
     centers = reference.lloyd(data.X, data.X[[39, 29]]).centers
     distances = np.sqrt(reference.squared_distances(data.X, centers))
     for line in axes.lines[:2]:
-        np.testing.assert_allclose(line.get_xydata(), distances[data.y == line.get_label()])
+        np.testing.assert_allclose(
+            line.get_xydata(), distances[data.y == line.get_label().split(maxsplit=1)[1]]
+        )
 
 
 def test_graph_has_every_edge_and_a_colour_for_each_cluster():

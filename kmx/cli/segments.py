@@ -1,0 +1,49 @@
+"""The one screen that `kmx cluster` shows."""
+
+from textwrap import shorten, wrap
+
+from kmx.cli.console import out, say
+from kmx.cli.terminal import print_table
+from kmx.segmentation.diagnostics import agreement_sentence
+from kmx.segmentation.profiles import describe
+from kmx.segmentation.report import overview
+from kmx.segmentation.result import Result
+
+PIPE_LINES = 45
+FRAME_LINES = 4  # A table's title, headings and rule, and the empty line after it.
+CLOSING_LINES = 3  # Where the files are, and the prompt.
+FEWEST_CLUSTERS, MOST_FEATURES = 5, 10
+
+
+def print_result(result: Result) -> None:
+    """Messages are never cut. The clusters, and then their profiles, get the lines left."""
+    notes = [*result.reading, *result.preparation, *result.cautions]
+    sentences = [*filter(None, [result.verdict, agreement_sentence(result)])]
+    room = (out.height if out.is_terminal else PIPE_LINES) - CLOSING_LINES - FRAME_LINES
+    room -= sum(len(wrap(text, out.width)) for text in [*notes, *sentences]) + 1
+    for note in notes:
+        say(note)
+    out.show(" ".join(sentences), "bold")
+    out.line()
+
+    found, table = describe(result), overview(result)
+    if len(table.rows) > max(room, FEWEST_CLUSTERS + 1):
+        del table.rows[max(room - 1, FEWEST_CLUSTERS) :]
+        table.notes.append(f"And {len(found.names) - len(table.rows):,} more, in the report.")
+    for row in table.rows:
+        row[-1] = shorten(
+            str(row[-1]), max(out.width - 18 - len(table.columns[1]), 20), placeholder="…"
+        )
+    print_table(table)
+
+    room -= len(found.names) + FRAME_LINES
+    features = [each for each in found.features if each.took_part][
+        : max(min(room, MOST_FEATURES), 0)
+    ]
+    table = found.table("What sets them apart most", features)
+    widths = (
+        max(len(str(cell)) + 2 for cell in column)
+        for column in zip(table.columns, *table.rows, strict=True)
+    )
+    if features and len(found.names) > 1 and sum(widths) <= out.width:
+        print_table(table)

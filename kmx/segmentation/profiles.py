@@ -1,0 +1,109 @@
+"""Who is in each cluster: its name, share, sentence, typical rows and figures."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from kmx.core.arrays import Array, Vector
+from kmx.core.groups import grouped
+from kmx.report.layout import Numeral, ShadedTable
+from kmx.segmentation import naming
+from kmx.segmentation.features import Feature, Measurer
+from kmx.segmentation.result import Result
+
+TYPICAL_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """Lists have an entry for each cluster, but for `features`.
+
+    Attributes:
+        shares: Of the weights, if there are any.
+        typical: The positions of the rows nearest to its centre, those without gaps first.
+        features: From the column that sets the clusters apart most.
+        terms: For text, its own terms, the most distinctive first.
+    """
+
+    names: list[str]
+    sentences: list[str]
+    shares: Vector
+    typical: list[Array]
+    features: list[Feature]
+    terms: list[list[Feature]]
+
+    def table(self, title: str, features: list[Feature]) -> ShadedTable:
+        """A row for each feature, and a column for each cluster and for all rows."""
+        columns = ["cluster", *(str(j + 1) for j in range(len(self.names))), "all"]
+        table = ShadedTable(title, columns, [])
+        for i, each in enumerate(features):
+            table.rows.append([each.heading, *(Numeral(each.text(x)) for x in each.figures)])
+            agrees = each.contrast * (each.figures[:-1] - each.figures[-1]) > 0
+            table.shades |= {(i, j + 1): each.contrast[j] for j in np.flatnonzero(agrees).tolist()}
+        return table
+
+
+_made: WeakKeyDictionary[Result, Profiles] = WeakKeyDictionary()
+
+
+def describe(result: Result) -> Profiles:
+    if result not in _made:
+        _made[result] = _describe(result)
+    return _made[result]
+
+
+def names(result: Result) -> list[str]:
+    return describe(result).names
+
+
+def profiles(result: Result) -> pd.DataFrame:
+    """A row for each cluster, under its label, and the row "all".
+
+    The columns are `name`, `rows` and `share`; then each numeric column's mean and, if it has a
+    long tail, its median; and the share of each level or term.
+    """
+    found, sizes = describe(result), result.grouping.sizes
+    figures = {}
+    for feature in found.features:
+        figures |= {feature.name: feature.means, feature.heading: feature.figures}
+    own = {
+        "name": [*found.names, "All rows"],
+        "rows": [*sizes, sizes.sum()],
+        "share": [*found.shares, 1],
+    }
+    # A term or a column of the user's may have one of these names.
+    figures = {f"{name} (column)" if name in own else name: x for name, x in figures.items()}
+    return pd.DataFrame(own | figures, pd.Index([*range(len(sizes)), "all"], name="label"))
+
+
+def _describe(result: Result) -> Profiles:
+    measurer, k = Measurer(result), result.grouping.k
+    shares = measurer.totals[:-1] / measurer.totals[-1]
+    columns = grouped(measurer.columns(), lambda feature: feature.column).values()
+
+    def strength(levels: list[Feature]) -> float:
+        return max(float(shares @ each.contrast**2) for each in levels)
+
+    features = [each for levels in sorted(columns, key=strength, reverse=True) for each in levels]
+    typical = [_typical(result, rows) for rows in measurer.members[:k]]
+    terms = measurer.terms() if result.kind == "text" else []
+    if result.kind == "text":
+        wording = naming.by_terms(terms)
+        features = [*{term.name: term for own in terms for term in own[:3]}.values(), *features]
+    elif result.kind == "graph":
+        wording = naming.by_edges(result)
+    elif result.kind == "vectors":
+        wording = naming.by_rows(result, [rows[0] for rows in typical], features)
+    else:
+        wording = naming.by_columns(features, k)
+    return Profiles(*wording, shares, typical, features, terms)
+
+
+def _typical(result: Result, rows: Array) -> Array:
+    """A filled gap pulls a row towards the middle, so rows with gaps would seem too typical."""
+    count = min(len(rows), 100 * TYPICAL_ROWS)
+    near = np.sort(rows[np.argpartition(result.distances[rows], count - 1)[:count]])
+    gaps = result.table.iloc[near].isna().sum(axis=1) if result.kind == "table" else 0 * near
+    return near[np.lexsort((result.distances[near], gaps))[:TYPICAL_ROWS]]

@@ -1,0 +1,187 @@
+"""report.html of `kmx cluster`: the clusters first, and how they were found last."""
+
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from kmx.analysis.table import Table, Value
+from kmx.analysis.views.anova import Anova
+from kmx.analysis.views.spss import Spss
+from kmx.core.errors import Refused
+from kmx.core.wording import counted
+from kmx.report import style
+from kmx.report.drawing import Picture, draw
+from kmx.report.figures.center_images import CenterImages
+from kmx.report.figures.dendrogram import Dendrogram
+from kmx.report.figures.graph import MOST_VERTICES, Graph
+from kmx.report.figures.silhouettes import Silhouettes
+from kmx.report.layout import Numeral, ShadedTable
+from kmx.report.page import Card, Item, Note, Section, write_page
+from kmx.segmentation import diagnostics
+from kmx.segmentation.features import Feature, percent
+from kmx.segmentation.naming import row_name
+from kmx.segmentation.plot import cluster_plot
+from kmx.segmentation.profiles import describe
+from kmx.segmentation.result import Result
+from kmx.segmentation.verdict import choice_table
+
+MOST_CARDS = len(style.COLORS)
+TYPICAL_COLUMNS = 5
+FEATURES_ACROSS = 10
+EXCERPT = 160
+SHADES = (
+    "Orange is above the other clusters and blue below; the deeper, the clearer the difference."
+)
+
+
+def write_report(result: Result, target: Path) -> None:
+    grouping, choice = result.grouping, result.choice
+    is_doubtful = choice is not None and choice.structure != "clear"
+    opening: list[Item] = [Note(result.verdict) if is_doubtful else result.verdict]
+    opening += map(Note, result.cautions)
+    wild = [diagnostics.wild_values(result)] if len(result.wild) else []
+    chosen: list[Item] = []
+    if choice:
+        chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, len(grouping.labels))]
+    sections = [
+        Section("The clusters", _clusters(result)),
+        Section("Profiles", _profiles(result)),
+        Section("Plot", _unless_refused(lambda: _pictures(result))),
+        Section("Against the label", diagnostics.label_tables(result), open_rows=40),
+        Section("How the data were prepared", [*result.reading, *result.preparation, *wild], 15),
+        Section("Choice of k", chosen),
+        Section("How well the rows fit", _fit(result), open_rows=0),
+        Section(f"From {result.algorithm}", _unless_refused(lambda: _own_items(result))),
+    ]
+    write_page(target, f"{counted(grouping.k, 'cluster')} in {result.file}", opening, sections)
+
+
+def overview(result: Result) -> Table:
+    found, sizes = describe(result), result.grouping.sizes
+    rows: list[list[Value]] = [
+        [j + 1, Numeral(percent(found.shares[j])), Numeral(f"{sizes[j]:,}"), name]
+        for j, name in enumerate(found.names)
+    ]
+    share = "share" if result.weights is None else "weighted share"
+    return Table("Clusters, the largest first", ["cluster", share, "rows", "name"], rows)
+
+
+def _clusters(result: Result) -> list[Item]:
+    found, sizes = describe(result), result.grouping.sizes
+    if len(sizes) > MOST_CARDS:
+        table = overview(result)
+        table.columns += ["what sets it apart", "most typical"]
+        for row, sentence, typical in zip(table.rows, found.sentences, found.typical, strict=True):
+            row += [sentence, ", ".join(row_name(result, at) for at in typical)]
+        return [table]
+    weighted = "" if result.weights is None else " by weight"
+    return [
+        Card(
+            f"{j + 1}. {found.names[j]}",
+            f"{percent(share)}{weighted}, {counted(sizes[j], 'row')}",
+            share,
+            style.color(j),
+            found.sentences[j],
+            _typical_rows(result, j),
+        )
+        for j, share in enumerate(found.shares)
+    ]
+
+
+def _typical_rows(result: Result, j: int) -> Table:
+    """Only with names does it quote documents, which may say who wrote them."""
+    found, data = describe(result), result.grouping.data
+    rows = found.typical[j].tolist()
+    columns: list[tuple[str, list[Value]]] = [
+        ("Most typical", [row_name(result, at) for at in rows])
+    ]
+    if result.text and data.ids:
+        documents = result.table[result.text].iloc[rows].fillna("")
+        columns.append(
+            (result.text, [textwrap.shorten(text, EXCERPT, placeholder="…") for text in documents])
+        )
+    elif result.text:
+        own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
+        held = (", ".join(name for name, at in own if data.values[row, at]) for row in rows)
+        columns.append(("has the terms", [*held]))
+    else:
+        # The columns that its sentence tells of, then those that set it apart most.
+        used = [each for each in found.features if each.took_part]
+        used.sort(key=lambda f: (f"{f.name} (" not in found.sentences[j], -abs(f.contrast[j])))
+        for name in [*dict.fromkeys(each.column for each in used)][:TYPICAL_COLUMNS]:
+            columns.append((name, [*map(_as_typed, result.table[name].iloc[rows])]))
+    headings, cells = zip(*columns, strict=True)
+    return Table("", list(headings), [*map(list, zip(*cells, strict=True))])
+
+
+def _as_typed(cell: object) -> Value:
+    if pd.isna(cell):
+        return None
+    return (
+        Numeral(f"{cell:,.7g}" if abs(cell) >= 1e4 else f"{cell:.5g}")
+        if isinstance(cell, float)
+        else str(cell)
+    )
+
+
+def _profiles(result: Result) -> list[Item]:
+    found = describe(result)
+    used = [each for each in found.features if each.took_part]
+    others = [each for each in found.features if not each.took_part]
+    first = "Share of the documents with each term" if result.text else "Columns that took part"
+    parts = [(first, used), ("Columns that took no part", others)]
+    tables: list[Item] = [_profile(result, *part) for part in parts if part[1]]
+    figures = "Figures are means, or medians where a column has a long tail; gaps are left out."
+    weights = "" if result.weights is None else " Rows count by their weights."
+    return [f"{figures}{weights} {SHADES}", *tables] if tables else []
+
+
+def _profile(result: Result, title: str, features: list[Feature]) -> Table:
+    """Many clusters go down the page, with the leading columns across it."""
+    found = describe(result)
+    if len(found.names) <= MOST_CARDS:
+        return found.table(title, features)
+    table = found.table(title, features[:FEATURES_ACROSS])
+    columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
+    shades = {(j, i + 1): shade for (i, j), shade in table.shades.items()}
+    turned = ShadedTable(title, columns, [rows[-1], *rows[:-1]], shades=shades)
+    if len(features) > FEATURES_ACROSS:
+        turned.notes.append(f"The first {FEATURES_ACROSS} of {len(features):,}.")
+    return turned
+
+
+def _pictures(result: Result) -> Iterable[Picture]:
+    grouping = result.grouping
+    if result.kind == "graph" and len(grouping.labels) <= MOST_VERTICES:
+        vertices = replace(grouping.data, ids=grouping.data.columns)
+        return Graph().of([replace(grouping, data=vertices)])
+    are_images = len(grouping.data.image_shape or ()) == 2
+    return [*(CenterImages().of([grouping]) if are_images else ()), cluster_plot(result)]
+
+
+def _fit(result: Result) -> list[Item]:
+    grouping = result.grouping
+    return [
+        f"Found by {result.algorithm}, with an SSE of {result.sse:.6g} in prepared units.",
+        *_unless_refused(lambda: [*Silhouettes().of([grouping]), diagnostics.borderline(result)]),
+        *_unless_refused(lambda: [Anova().table(grouping)] if result.kind == "table" else []),
+    ]
+
+
+def _own_items(result: Result) -> Iterable[Item | Picture]:
+    """What only this algorithm can show."""
+    if "start_rows" in result.outputs:
+        return Spss().of(result.grouping, result.outputs)
+    if "merges" in result.outputs:
+        return Dendrogram().of([(result.grouping, result.outputs["merges"])])
+    return []
+
+
+def _unless_refused(make: Callable[[], Iterable[Item | Picture]]) -> list[Item]:
+    try:
+        return [draw(item) if isinstance(item, Picture) else item for item in make()]
+    except Refused as reason:
+        return [Note(str(reason))]

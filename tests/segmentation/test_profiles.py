@@ -1,0 +1,154 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from scipy.stats import mannwhitneyu
+
+from kmx.analysis.grouping import Grouping
+from kmx.cli.console import out
+from kmx.cli.segments import print_result
+from kmx.data.dataset import Dataset
+from kmx.segmentation.plot import cluster_plot
+from kmx.segmentation.profiles import describe, names, profiles
+from kmx.segmentation.report import write_report
+from kmx.segmentation.result import Result
+
+
+def result_of(table, labels, used=None, values=None, ids=None, kind="table", **more):
+    """The result of these labels, as if the `used` columns had been clustered as they are."""
+    table, labels = pd.DataFrame(table), np.asarray(labels, np.int32)
+    used = list(table.select_dtypes(float)) if used is None else used
+    values = table[used].fillna(0).to_numpy() if values is None else values
+    X = csr_array(values).toarray()
+    means = pd.DataFrame(X).groupby(labels).transform("mean").to_numpy()
+    grouping = Grouping(Dataset(values if kind != "table" else X, used, ids=ids), labels)
+    distances, numbers = np.linalg.norm(X - means, axis=1), np.arange(len(labels)) + 2
+    return Result(
+        "f.csv",
+        kind,
+        table,
+        numbers,
+        grouping,
+        used,
+        distances,
+        "kmeans",
+        1.0,
+        None,
+        "As asked.",
+        **more,
+    )
+
+
+def shoppers(rows=300):
+    """Three corners and the middle of income against spending; a region that follows the first."""
+    rng, labels = np.random.default_rng(0), np.arange(rows) % 5
+    corners = np.array([[55, 50], [90, 85], [90, 15], [20, 85], [20, 15]])[labels]
+    table = pd.DataFrame(corners + rng.normal(0, 4, (rows, 2)), columns=["income", "spending"])
+    table["region"] = pd.Categorical(np.where(labels == 1, "north", "south"))
+    table["debt"] = rng.lognormal(5, 1.5, rows)
+    table.loc[::7, "debt"] = np.nan
+    return table, labels
+
+
+def page_of(result, folder):
+    write_report(result, folder / "report.html")
+    return re.sub(r"base64,[^\"]*", "", (folder / "report.html").read_text("utf-8"))
+
+
+def test_names_say_what_sets_each_cluster_apart():
+    result = result_of(*shoppers(), ["income", "spending"])
+    words = [
+        set(re.findall(r"\w+", name.lower())) - {"income", "spending", "and"}
+        for name in names(result)
+    ]
+    assert words == [{"mid"}, {"high"}, {"high", "low"}, {"high", "low"}, {"low"}]
+    assert names(result)[2:4] == ["High income, low spending", "High spending, low income"]
+    sentences = describe(result).sentences
+    assert sentences[1].endswith("Also mostly region = north (100%, against 20%).")
+    assert not any("debt" in sentence for sentence in sentences)
+
+
+def test_slices_of_one_column_have_different_names():
+    x = np.arange(600.0)
+    assert len(set(names(result_of({"x": x}, x // 50)))) == 12
+
+
+def test_figures_are_those_of_pandas():
+    table, labels = shoppers()
+    found, groups = profiles(result_of(table, labels, ["income"])), table.groupby(labels)
+    assert found["debt"].tolist() == pytest.approx([*groups["debt"].mean(), table["debt"].mean()])
+    assert found["debt (median)"].tolist() == [*groups["debt"].median(), table["debt"].median()]
+    assert found["region = north"].tolist() == [0, 1, 0, 0, 0, 0.2]
+    assert found.loc["all", ["rows", "share"]].tolist() == [300, 1]
+
+
+def test_a_weight_counts_as_that_many_rows():
+    table, labels = shoppers()
+    weights = np.random.default_rng(1).integers(0, 4, len(table))
+    weighted = profiles(result_of(table, labels, weights=weights.astype(float)))
+    repeated = profiles(result_of(table.loc[table.index.repeat(weights)], labels.repeat(weights)))
+    pd.testing.assert_frame_equal(weighted.drop(columns="rows"), repeated.drop(columns="rows"))
+
+
+def test_the_contrast_is_cliffs_delta():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=200)
+    x = (rng.integers(4, size=200) + labels).astype(float)
+    [feature] = describe(result_of({"x": x}, labels)).features
+    for j in range(3):
+        own, rest = x[labels == j], x[labels != j]
+        expected = 2 * mannwhitneyu(own, rest).statistic / len(own) / len(rest) - 1
+        assert feature.contrast[j] == pytest.approx(expected)
+
+
+def test_typical_rows_are_the_nearest_that_have_no_gap():
+    table = {"x": [0.0, 4, 5, 6, 7, 9, 11], "y": [1, 1, 1, np.nan, 1, 1, 2]}
+    [typical] = describe(result_of(table, [0] * 7, ["x"])).typical
+    assert typical.tolist() == [2, 4, 1]
+
+
+def test_nobody_is_named_unless_asked(tmp_path):
+    table, labels = shoppers()
+    people = [f"Person {row // 2}" for row in range(len(table))]
+    table["who"], table["note"] = pd.Categorical(people), people
+    assert "Person" not in page_of(result_of(table, labels), tmp_path)
+    assert "Person" in page_of(result_of(table, labels, ids=people), tmp_path)
+
+
+def test_the_page_opens_with_the_clusters_and_keeps_text_as_text(tmp_path):
+    table, labels = shoppers()
+    page = page_of(result_of(table.rename(columns={"income": "<b>$a$"}), labels), tmp_path)
+    assert re.findall("<h2>(.*)</h2>", page)[:3] == ["The clusters", "Profiles", "Plot"]
+    assert page.count("<article") == 5 and "20%, 60 rows" in page and "<b>$a$" not in page
+
+
+def test_documents_are_named_by_their_terms_and_not_quoted(tmp_path):
+    documents = ["cat dog the", "cat the", "cat the Smith", "tax the", "tax law the", "law tax the"]
+    terms = ["cat", "dog", "law", "tax", "the"]
+    values = csr_array([[float(term in text) for term in terms] for text in documents])
+    result = result_of(
+        {"body": documents}, [0, 0, 0, 1, 1, 1], terms, values, kind="text", text="body"
+    )
+    assert names(result) == ["cat, dog", "tax, law"]
+    assert profiles(result)["law"].tolist() == pytest.approx([0, 2 / 3, 1 / 3])
+    assert "Smith" not in page_of(result, tmp_path)
+
+
+def test_a_wild_row_does_not_flatten_the_plot():
+    table, labels = shoppers()
+    table.loc[0, "income"] = -1e9
+    picture = cluster_plot(result_of(table, labels, ["income", "spending"]))
+    assert picture.paint().axes[0].get_xlim()[0] > -100 and "farther out: 1 row" in picture.caption
+
+
+@pytest.mark.parametrize("k", [1, 5, 11, 150])
+def test_any_k_gives_a_page_and_one_screen(k, tmp_path, capsys, monkeypatch):
+    table, _ = shoppers()
+    result = result_of(table, np.arange(300) % k, reading=["Read 300 rows."])
+    assert page_of(result, tmp_path).count("row ") >= k
+    for key, value in {"_width": 80, "_height": 24, "_force_terminal": True}.items():
+        monkeypatch.setattr(out, key, value)
+    print_result(result)
+    assert sum(text.count("\n") for text in capsys.readouterr()) <= 22
