@@ -36,7 +36,7 @@ def cluster_plot(result: Result) -> Picture:
         rows = rows[used.iloc[rows].notna().all(axis=1)]
         places, titles = used.iloc[rows].to_numpy(float), list(used.columns)
         tailed = {each.column for each in found.features if each.statistic == "median"}
-        are_log = [name in tailed and used[name].min() > 0 for name in titles]
+        are_log = [name in tailed and bool(used[name].min() > 0) for name in titles]
         places = np.log10(places, out=places.copy(), where=np.array(are_log))
     else:
         (places, titles), are_log = _projected(result, rows), [False, False]
