@@ -1,6 +1,8 @@
 """The one screen that `kmx cluster` shows."""
 
-from textwrap import shorten, wrap
+from textwrap import wrap
+
+from rich.cells import cell_len, set_cell_size
 
 from kmx.cli.console import out, say
 from kmx.cli.terminal import print_table
@@ -30,10 +32,10 @@ def print_result(result: Result) -> None:
     if len(table.rows) > max(room, FEWEST_CLUSTERS + 1):
         del table.rows[max(room - 1, FEWEST_CLUSTERS) :]
         table.notes.append(f"And {len(found.names) - len(table.rows):,} more, in the report.")
+    width = max(out.width - len("  ".join(table.columns[:3])) - len(str(table.rows[0][2])), 20)
     for row in table.rows:
-        row[-1] = shorten(
-            str(row[-1]), max(out.width - 18 - len(table.columns[1]), 20), placeholder="…"
-        )
+        name = " ".join(str(row[-1]).split())
+        row[-1] = name if cell_len(name) < width else set_cell_size(name, width - 2) + "…"
     print_table(table)
 
     room -= len(found.names) + FRAME_LINES

@@ -13,7 +13,7 @@ from kmx.core.arrays import Array, Labels, Vector
 from kmx.segmentation.result import Result
 
 RANKED_ROWS, RANKED_PER_CLUSTER = 20_000, 200
-LONG_TAIL = 1.5  # The skewness above which a mean no longer stands for the usual row.
+LONG_TAIL = 1.0  # The skewness above which a mean no longer stands for the usual row.
 FEW_VALUES = 12
 MOST_LEVELS = 30
 TERMS_PER_CLUSTER = 8
@@ -48,15 +48,20 @@ class Feature:
     def heading(self) -> str:
         return f"{self.name} (median)" if self.statistic == "median" else self.name
 
+    @property
+    def comma(self) -> str:
+        """The thousands separator. Years have none."""
+        return "" if np.all((self.figures > 1800) & (self.figures < 2100)) else ","
+
     def text(self, value: float) -> str:
-        """In the user's units. Years get no comma."""
+        """In the user's units."""
         if np.isnan(value):
             return ""
         if self.statistic == "share":
             return percent(value)
         if self.decimals > 8 or abs(value) >= 1e12:
             return f"{value:.4g}"
-        return f"{value:z{',' if abs(value) >= 1e4 else ''}.{self.decimals}f}"
+        return f"{value:z{self.comma}.{self.decimals}f}"
 
 
 def percent(share: float) -> str:
@@ -166,9 +171,9 @@ class Measurer:
         if is_varied and (has_tail or abs(mass @ (gaps / spread) ** 3) > LONG_TAIL):
             groups = [rows[is_known[rows]] for rows in self.members[: self.k]]
             figures = np.array([self._median(values, rows) for rows in (*groups, is_known)])
-            decimals = _decimals(np.median(np.abs(sample - figures[-1])) or spread)
+            decimals = _decimals(np.median(np.abs(sample - figures[-1])) or spread, figures)
             return Feature(name, None, "median", figures, means, contrast, centrality, decimals)
-        decimals = _decimals(spread or abs(means[-1]))
+        decimals = _decimals(spread or abs(means[-1]), means)
         return Feature(name, None, "mean", means, means, contrast, centrality, decimals)
 
     def _median(self, values: Vector, rows: Array) -> float:
@@ -195,6 +200,8 @@ def _ratio(top: Vector, bottom: Vector) -> Vector:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def _decimals(spread: float) -> int:
-    """Enough for two digits of the spread."""
-    return max(0, 1 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
+def _decimals(spread: float, figures: Vector) -> int:
+    """Enough for two digits of the spread, but no place where all figures have a 0."""
+    most = max(0, 1 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
+    are_exact = (n for n in range(most) if np.array_equal(figures.round(n), figures, True))
+    return next(are_exact, most)

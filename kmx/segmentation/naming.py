@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,47 +13,44 @@ from kmx.segmentation.result import Result
 
 WEAKEST = 0.25  # A row of the cluster is then above a row of the rest five times in eight.
 CENTRAL = 0.4
-IN_NAME, IN_SENTENCE = 2, 3
-MOST_IN_NAME = 4
+MID_WEIGHT = 0.65  # To be in the middle says less than to be high or low.
+IN_SENTENCE = MOST_IN_NAME = 3
 MID = "mid"
 
 Wording = tuple[list[str], list[str]]
 """Each cluster's name, and its sentence."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Trait:
-    """A feature in which one cluster is high, low or mid; or, with no word, a level that it has."""
+    """A feature in which a cluster is high, low or mid; or, with no word, a level that it has.
 
-    feature: Feature
+    Traits are equal if they read the same in a name. They sort by `place`, that of their column.
+    """
+
+    place: int
     word: str
-    strength: float
-    figure: str
+    feature: Feature = field(compare=False)
+    strength: float = field(compare=False)
+    figure: str = field(compare=False)
 
 
 def by_columns(features: Sequence[Feature], k: int) -> Wording:
-    """Names come from the columns that took part. One that would be shared gets longer."""
+    """Names come from the columns that took part."""
     if k == 1:
         return ["All rows"], ["One cluster holds every row."]
     traits = [_traits(features, j) for j in range(k)]
-    own = [_in_naming_order([t for t in each if t.feature.took_part]) for each in traits]
-    counts = [sum(t.strength >= each[0].strength / 2 for t in each[:IN_NAME]) for each in own]
-    for _ in range(MOST_IN_NAME - 1):
-        keys = [
-            frozenset((t.feature.name, t.word) for t in each[:n])
-            for each, n in zip(own, counts, strict=True)
-        ]
-        uses = Counter(keys)
-        counts = [
-            n + (uses[key] > 1 and n < MOST_IN_NAME) for n, key in zip(counts, keys, strict=True)
-        ]
-    # Where words cannot tell clusters apart, as in slices of one column, figures do.
-    names = [
-        _name(each[:n]) if uses[key] == 1 else _name_by_figures(each[:IN_SENTENCE])
-        for each, n, key in zip(own, counts, keys, strict=True)
-    ]
-    told = [each[: max(n, IN_SENTENCE)] for each, n in zip(own, counts, strict=True)]
-    return names, [_sentence(*pair) for pair in zip(told, traits, strict=True)]
+    own = [[trait for trait in each if trait.feature.took_part] for each in traits]
+    held = [{trait: trait.strength for trait in each} for each in own]
+    named = [_telling(own[j], held[:j] + held[j + 1 :]) for j in range(k)]
+    uses = Counter(map(frozenset, named))
+    names, sentences = [], []
+    for j, chosen in enumerate(named):
+        told = [*dict.fromkeys(chosen + own[j])][: max(len(chosen), IN_SENTENCE)]
+        # Where words cannot tell clusters apart, as in slices of one column, figures do.
+        names.append(_name(chosen) if uses[frozenset(chosen)] == 1 else _name_by_figures(told))
+        sentences.append(_sentence(told) + _aside(traits[j]))
+    return names, sentences
 
 
 def by_terms(terms: list[list[Feature]]) -> Wording:
@@ -61,7 +58,7 @@ def by_terms(terms: list[list[Feature]]) -> Wording:
     for j, own in enumerate(terms):
         names.append(", ".join(term.name for term in own[:3]) or "No distinctive terms")
         uses = [
-            f"“{t.name}” ({t.text(t.figures[j])}, against {t.text(t.figures[-1])}{suffix})"
+            f"“{t.name}” ({t.text(t.figures[j])} against {t.text(t.figures[-1])}{suffix})"
             for t, suffix in zip(own, [" overall", "", ""], strict=False)
         ]
         more = f"; also {_joined([f'“{term.name}”' for term in own[IN_SENTENCE:]])}"
@@ -106,79 +103,83 @@ def row_name(result: Result, row: int) -> str:
 def _traits(features: Sequence[Feature], j: int) -> list[Trait]:
     """The strongest first, and one at most for each column."""
     found = []
-    for feature in features:
+    for place, feature in enumerate(features):
         contrast, own, overall = feature.contrast[j], feature.figures[j], feature.figures[-1]
-        if feature.centrality[j] > max(CENTRAL, abs(contrast)):
-            found.append(Trait(feature, MID, feature.centrality[j], feature.text(own)))
+        word, strength = "high" if contrast > 0 else "low", abs(contrast)
+        if feature.centrality[j] > CENTRAL > strength:
+            word, strength = MID, MID_WEIGHT * feature.centrality[j]
         elif feature.statistic == "share":
-            if contrast >= WEAKEST and own > 0.5:
-                found.append(Trait(feature, "", contrast, feature.text(own)))
-        elif abs(contrast) >= WEAKEST and contrast * (own - overall) > 0:
-            word = "high" if contrast > 0 else "low"
-            found.append(Trait(feature, word, abs(contrast), feature.text(own)))
+            word, strength = "", contrast * (own > 0.5)
+        elif not contrast * (own - overall) > 0:  # The figures would belie the word.
+            continue
+        if strength >= WEAKEST:
+            found.append(Trait(place, word, feature, strength, feature.text(own)))
     found.sort(key=lambda trait: -trait.strength)
     return [same[0] for same in grouped(found, lambda trait: trait.feature.column).values()]
 
 
-def _in_naming_order(traits: list[Trait]) -> list[Trait]:
-    """A fairly strong trait in the other direction says more than a second one in the same."""
-    for at, trait in enumerate(traits):
-        if {trait.word, traits[0].word} == {"high", "low"} and trait.strength > 0.6 * traits[
-            0
-        ].strength:
-            return [traits[0], trait, *traits[1:at], *traits[at + 1 :]]
-    return traits
+def _telling(traits: list[Trait], rivals: list[dict[Trait, float]]) -> list[Trait]:
+    """The two most telling traits, and a third if the name would still fit another cluster.
+
+    `rivals` has the strength of each trait in each of the other clusters.
+    """
+    chosen, rest = traits[:1], traits[1:]
+
+    def fitting(trait: Trait) -> list[dict[Trait, float]]:
+        return [rival for rival in rivals if rival.get(trait, 0) > trait.strength / 2]
+
+    def worth(trait: Trait) -> float:
+        ruled_out = 1 - len(fitting(trait)) / len(rivals) if rivals else 0
+        if not ruled_out and (len(chosen) > 1 or trait.strength < chosen[0].strength / 2):
+            return 0
+        is_opposite = {trait.word, chosen[0].word} == {"high", "low"}
+        return trait.strength * (1 + ruled_out / 2 + is_opposite / 3)
+
+    while rest and len(chosen) < MOST_IN_NAME:
+        rivals = fitting(chosen[-1])
+        if not worth(best := max(rest, key=worth)):
+            break
+        chosen.append(best)
+        rest.remove(best)
+    return chosen
 
 
 def _name(traits: list[Trait]) -> str:
-    parts = [
-        f"{word} {_joined(names)}" if word else ", ".join(names)
-        for word, same in _by_word(traits)
-        for names in [[trait.feature.name for trait in same]]
-    ]
-    text = ", ".join(parts) or "Near the average"
-    return text[0].upper() + text[1:] if any(trait.word for trait in traits) else text
-
-
-def _name_by_figures(traits: list[Trait]) -> str:
-    parts = [f"{t.feature.name} about {t.figure}" if t.word else t.feature.name for t in traits]
+    parts = []
+    for word, same in grouped(sorted(traits), lambda trait: trait.word).items():
+        names = [trait.feature.name for trait in same]
+        parts += [f"{word if parts else word.title()} {_joined(names)}"] if word else names
     return ", ".join(parts) or "Near the average"
 
 
-def _by_word(traits: list[Trait]) -> list[tuple[str, list[Trait]]]:
-    groups = grouped(traits, lambda trait: trait.word)
-    return [(word, groups[word]) for word in ("high", MID, "low", "") if word in groups]
+def _name_by_figures(traits: list[Trait]) -> str:
+    parts = [t.feature.name + f" about {t.figure}" * bool(t.word) for t in sorted(traits)]
+    return ", ".join(parts) or "Near the average"
 
 
-def _sentence(told: list[Trait], traits: list[Trait]) -> str:
-    """Such as "Typically high in a (9, against 5 overall) and b (3, against 1), and low in c"."""
-    if not told:
-        return "No column that took part sets it apart on its own." + _aside(traits)
-    clauses, suffix = [], " overall"
-    for word, same in _by_word(told):
-        parts = []
-        for trait in same:
-            parts.append(_compared(trait, suffix))
-            suffix = ""
-        lead = {MID: "in the middle in", "": "mostly"}.get(word, f"{word} in")
-        clauses.append(f"{lead} {_joined(parts)}")
-    text = "; ".join(clauses)
-    return f"{text[0].upper()}{text[1:]}.{_aside(traits)}"
+def _sentence(traits: list[Trait]) -> str:
+    """Such as "High a (9 against 5 overall) and b (3 against 1); 80% have c = x (against 40%)."."""
+    clauses, suffixes = [], iter([" overall"])
+    for word, same in grouped(traits, lambda trait: trait.word).items():
+        parts = [_compared(trait, next(suffixes, "")) for trait in same]
+        clauses.append(f"{word.replace(MID, 'mid-range')} {_joined(parts)}".strip())
+    text = "; ".join(clauses) or "no column that took part sets it apart on its own"
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def _aside(traits: list[Trait]) -> str:
     """On the strongest of the columns that took no part."""
-    for trait in traits:
-        if not trait.feature.took_part:
-            return f" Also {f'{trait.word} in' if trait.word else 'mostly'} {_compared(trait)}."
-    return ""
+    others = (trait for trait in traits if not trait.feature.took_part)
+    return next((f" Also, {f'{t.word} {_compared(t)}'.strip()}." for t in others), "")
 
 
 def _compared(trait: Trait, suffix: str = "") -> str:
     feature = trait.feature
+    overall = f"against {feature.text(feature.figures[-1])}{suffix}"
+    if not trait.word:
+        return f"{trait.figure} have {feature.name} ({overall})"
     statistic = "median " if feature.statistic == "median" else ""
-    overall = feature.text(feature.figures[-1])
-    return f"{feature.name} ({statistic}{trait.figure}, against {overall}{suffix})"
+    return f"{feature.name} ({statistic}{trait.figure} {overall})"
 
 
 def _joined(parts: Sequence[str]) -> str:

@@ -81,11 +81,16 @@ def profiles(result: Result) -> pd.DataFrame:
 def _describe(result: Result) -> Profiles:
     measurer, k = Measurer(result), result.grouping.k
     shares = measurer.totals[:-1] / measurer.totals[-1]
-    columns = grouped(measurer.columns(), lambda feature: feature.column).values()
+    columns = [*grouped(measurer.columns(), lambda feature: feature.column).values()]
 
     def strength(levels: list[Feature]) -> float:
         return max(float(shares @ each.contrast**2) for each in levels)
 
+    in_order = [each for levels in columns for each in levels]
+    # Of two levels, the share of the rarer one says it all.
+    columns = [
+        [min(own, key=lambda each: each.figures[-1])] if len(own) == 2 else own for own in columns
+    ]
     features = [each for levels in sorted(columns, key=strength, reverse=True) for each in levels]
     typical = [_typical(result, rows) for rows in measurer.members[:k]]
     terms = measurer.terms() if result.kind == "text" else []
@@ -95,9 +100,9 @@ def _describe(result: Result) -> Profiles:
     elif result.kind == "graph":
         wording = naming.by_edges(result)
     elif result.kind == "vectors":
-        wording = naming.by_rows(result, [rows[0] for rows in typical], features)
+        wording = naming.by_rows(result, [rows[0] for rows in typical], in_order)
     else:
-        wording = naming.by_columns(features, k)
+        wording = naming.by_columns(in_order, k)
     return Profiles(*wording, shares, typical, features, terms)
 
 

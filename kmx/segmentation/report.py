@@ -11,7 +11,7 @@ from kmx.analysis.table import Table, Value
 from kmx.analysis.views.anova import Anova
 from kmx.analysis.views.spss import Spss
 from kmx.core.errors import Refused
-from kmx.core.wording import counted
+from kmx.core.wording import counted, listed
 from kmx.report import style
 from kmx.report.drawing import Picture, draw
 from kmx.report.figures.center_images import CenterImages
@@ -42,6 +42,10 @@ def write_report(result: Result, target: Path) -> None:
     is_doubtful = choice is not None and choice.structure != "clear"
     opening: list[Item] = [Note(result.verdict) if is_doubtful else result.verdict]
     opening += map(Note, result.cautions)
+    by = {"table": f" by {listed(result.used, 6)}", "text": f" by the words in {result.text}"}
+    opening.insert(
+        0, f"We grouped {counted(len(grouping.labels), 'row')}{by.get(result.kind, '')}."
+    )
     wild = [diagnostics.wild_values(result)] if len(result.wild) else []
     chosen: list[Item] = []
     if choice:
@@ -108,20 +112,22 @@ def _typical_rows(result: Result, j: int) -> Table:
         held = (", ".join(name for name, at in own if data.values[row, at]) for row in rows)
         columns.append(("has the terms", [*held]))
     else:
-        # The columns that its sentence tells of, then those that set it apart most.
-        used = [each for each in found.features if each.took_part]
-        used.sort(key=lambda f: (f"{f.name} (" not in found.sentences[j], -abs(f.contrast[j])))
-        for name in [*dict.fromkeys(each.column for each in used)][:TYPICAL_COLUMNS]:
-            columns.append((name, [*map(_as_typed, result.table[name].iloc[rows])]))
+        # The columns that its sentence tells of, then those that set the clusters apart most.
+        used = {each.column: each.comma for each in found.features if each.took_part}
+        told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])
+        for name in result.table.columns.intersection(told[:TYPICAL_COLUMNS], sort=False):
+            columns.append(
+                (name, [_as_typed(x, used[name]) for x in result.table[name].iloc[rows]])
+            )
     headings, cells = zip(*columns, strict=True)
     return Table("", list(headings), [*map(list, zip(*cells, strict=True))])
 
 
-def _as_typed(cell: object) -> Value:
+def _as_typed(cell: object, comma: str) -> Value:
     if pd.isna(cell):
         return None
     return (
-        Numeral(f"{cell:,.7g}" if abs(cell) >= 1e4 else f"{cell:.5g}")
+        Numeral(f"{cell:{comma}.{9 if abs(cell) >= 1e5 else 6}g}")
         if isinstance(cell, float)
         else str(cell)
     )

@@ -59,14 +59,15 @@ def page_of(result, folder):
 
 def test_names_say_what_sets_each_cluster_apart():
     result = result_of(*shoppers(), ["income", "spending"])
-    words = [
-        set(re.findall(r"\w+", name.lower())) - {"income", "spending", "and"}
-        for name in names(result)
+    assert names(result) == [
+        "Mid income and spending",
+        "High income and spending",
+        "High income, low spending",
+        "Low income, high spending",
+        "Low income and spending",
     ]
-    assert words == [{"mid"}, {"high"}, {"high", "low"}, {"high", "low"}, {"low"}]
-    assert names(result)[2:4] == ["High income, low spending", "High spending, low income"]
     sentences = describe(result).sentences
-    assert sentences[1].endswith("Also mostly region = north (100%, against 20%).")
+    assert sentences[1].endswith("Also, 100% have region = north (against 20%).")
     assert not any("debt" in sentence for sentence in sentences)
 
 
