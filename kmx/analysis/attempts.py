@@ -22,12 +22,18 @@ def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[M
             made.append(make(item))
         except Refused as refusal:
             refusals.append(str(refusal).rstrip(".") + ".")
-    reasons = list(dict.fromkeys(refusals))
-    if len(reasons) > MOST_REASONS:
-        reasons[MOST_REASONS:] = [f"And {len(reasons) - MOST_REASONS} more."]
+    reasons = shortened(refusals)
     if not made:
         raise Refused(" ".join(reasons) or "There are no trials to show.")
     return made, [f"Left out: {' '.join(reasons)}"] if reasons else []
+
+
+def shortened(sentences: Iterable[str]) -> list[str]:
+    """The first few different sentences, and a count of the rest."""
+    kept = list(dict.fromkeys(sentences))
+    if len(kept) > MOST_REASONS:
+        kept[MOST_REASONS:] = [f"And {len(kept) - MOST_REASONS} more."]
+    return kept
 
 
 def attempt_each(

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from kmx.analysis.attempts import attempt
-from kmx.analysis.baseline import baselines, contest_tables, contests, tests_in
-from kmx.analysis.effort import effort_table, is_quality
+from kmx.analysis.baseline import baseline_tables, baselines, tests_in
+from kmx.analysis.effort import effort_table
 from kmx.analysis.grid import Grid
 from kmx.analysis.ranks import rank_table, ranking
 from kmx.analysis.selection import require_metric
@@ -14,6 +14,7 @@ from kmx.analysis.significance import EXACT
 from kmx.analysis.summary import centre_tables, data_table
 from kmx.analysis.table import Table
 from kmx.core.errors import InputError, Refused, unknown
+from kmx.core.metric import is_quality
 
 ALL = "all"
 
@@ -25,7 +26,7 @@ def _baseline_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -
         raise Refused("Tests need --baseline to name one of its algorithms.")
     if not any(entry.sources for entry in grid.entries):
         raise Refused("Summaries alone cannot be tested. Run the study to get its trials.")
-    if tables := [table for m in metrics for table in contest_tables(grid, m, baseline)]:
+    if tables := [table for m in metrics for table in baseline_tables(grid, m, baseline)]:
         return tables
     raise Refused(f"No other algorithm has results on the same data as {baseline}.")
 
@@ -101,9 +102,8 @@ class Request:
 
 def tests_sentence(grid: Grid, baseline: str) -> str:
     """The tests behind the tables, for a methods paragraph; empty if there are none."""
-    against = baselines(grid, baseline)
-    found = [c for metric in grid.ranked_metrics() for c in contests(grid, metric, against)]
-    if not (tests := tests_in(found)):
+    used = (test for m in grid.ranked_metrics() for test in tests_in(grid, m, baseline)[1])
+    if not (tests := list(dict.fromkeys(used))):
         return ""
     text = f"On each data setting, algorithms were compared with {baseline} by the "
     text += " or the ".join(tests)

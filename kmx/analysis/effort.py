@@ -3,14 +3,12 @@
 import numpy as np
 
 from kmx.analysis.baseline import baselines
-from kmx.analysis.grid import Entry, Grid, caveats
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid, caveats
 from kmx.analysis.rounding import digits_to_tell_apart
-from kmx.analysis.samples import gaps_text, is_timing
 from kmx.analysis.table import Estimate, Table, Value
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
-
-COSTS = ("iterations", "evaluations", "converged", "objective")
 
 
 def best_of_restarts(objectives: Vector, values: Vector, restarts: int) -> float:
@@ -23,13 +21,9 @@ def best_of_restarts(objectives: Vector, values: Vector, restarts: int) -> float
     return float(shares @ values[np.argsort(objectives, kind="stable")])
 
 
-def is_quality(metric: str) -> bool:
-    return not is_timing(metric) and metric not in COSTS
-
-
 def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
     """Each slower algorithm beside restarts of k-means++ or, without that, of the baseline."""
-    usual = grid.plainest("kmeans++")
+    usual = grid.textbook("kmeans++")
     if not (name := usual.algorithm if usual else baseline):
         raise Refused("Equal effort needs kmeans++ among the algorithms, or a baseline.")
     against = baselines(grid, name)
@@ -37,7 +31,7 @@ def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
         (slow, quick, restarts)
         for slow in grid.entries
         if (quick := grid.rows[slow.data].get(against.get(slow.algorithm, "")))
-        and slow.statistic(metric, "mean") is not None
+        and slow.statistic(metric) is not None
         and (restarts := _restarts(slow, quick, metric))
     ]
     if not matches:
@@ -50,7 +44,7 @@ def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
         "the expected result of keeping the run with the lowest objective, estimated from the "
         "stored repeats. There is no test."
     ]
-    if any(restarts > quick.count() for _, quick, restarts in matches):
+    if any(restarts > quick.summary["count"] for _, quick, restarts in matches):
         notes.append("Used: no more than the repeats that are stored.")
     return Table(
         f"{metric}: at equal time",
@@ -66,7 +60,7 @@ def _restarts(slow: Entry, quick: Entry, metric: str) -> int:
     if not (slow.sources and quick.sources) or quick.cell.deterministic:
         return 0
     # A restart is chosen by its objective, which a classifier lacks.
-    has_values = all(quick.statistic(name, "mean") is not None for name in (metric, "objective"))
+    has_values = all(quick.statistic(name) is not None for name in (metric, "objective"))
     if not (has_values and quick.is_whole(metric)):
         return 0
     # Medians, since one interruption can outlast a hundred quick runs.
@@ -77,9 +71,12 @@ def _restarts(slow: Entry, quick: Entry, metric: str) -> int:
 
 
 def _row(slow: Entry, quick: Entry, restarts: int, metric: str) -> list[Value]:
+    assert quick.trials
     objectives, values = (quick.trials.values(m)[quick.trials.ok] for m in ("objective", metric))
     used = min(restarts, len(values))
-    own, reached = slow.statistic(metric, "mean") or 0.0, best_of_restarts(objectives, values, used)
+    own, reached = slow.statistic(metric) or 0.0, best_of_restarts(objectives, values, used)
     digits = digits_to_tell_apart([own, reached])
-    mean = Estimate(own, digits=digits, remark=gaps_text(slow.gaps(metric)))
+    is_level = slow.advantage(metric) == quick.advantage(metric)
+    remarks = slow.gaps_text(metric), "" if is_level else slow.advantage_text(metric)
+    mean = Estimate(own, digits=digits, remark=", ".join(filter(None, remarks)))
     return [slow.data, slow.algorithm, mean, restarts, used, Estimate(reached, digits=digits)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from kmx.analysis.grid import Grid, Run, gather
+from kmx.analysis.grid import Folder, Grid, gather
 from kmx.analysis.names import algorithm_name
 from kmx.core.errors import InputError
 from kmx.store.database import FILE_NAME, FORMAT_VERSION
@@ -25,7 +25,7 @@ def open_grids(folders: Sequence[Path]) -> dict[str, Grid]:
     runs = [_open(folder, name) for folder, name in zip(found.values(), names, strict=True)]
     # Runs that merely lie side by side often share Iris or k-means and nothing else.
     belong = _overlap if folders and all(map(_is_run, folders)) else _continue_each_other
-    groups: list[list[Run]] = []
+    groups: list[list[Folder]] = []
     for run in runs:
         related = [group for group in groups if any(belong(run, other) for other in group)]
         groups = [group for group in groups if group not in related]
@@ -45,17 +45,17 @@ def _runs_in(folder: Path) -> list[Path]:
     raise InputError(f"{folder} {problem}. Name a folder made by `kmx run`.")
 
 
-def _open(folder: Path, name: str) -> Run:
+def _open(folder: Path, name: str) -> Folder:
     if (folder / FILE_NAME).is_file():
         results = Results.open(folder)
-        return Run(name, results.study, results)
+        return Folder(name, results.study, results)
     try:
         manifest, summary = (json.loads((folder / f).read_bytes()) for f in (MANIFEST, SUMMARY))
         is_newer = manifest.pop("format_version") > FORMAT_VERSION
         if not is_newer:
             study = Study.from_record(manifest)
             _check_summary(study, summary)
-            return Run(name, study, None, summary)
+            return Folder(name, study, None, summary)
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         raise InputError(
             f"{folder} has no {FILE_NAME}, and its {MANIFEST} and {SUMMARY} are missing, damaged "
@@ -76,7 +76,7 @@ def _check_summary(study: Study, summary: list[dict]) -> None:
             raise ValueError(row)
 
 
-def _overlap(first: Run, second: Run) -> bool:
+def _overlap(first: Folder, second: Folder) -> bool:
     """They share some data, or one ran all of the other's algorithms."""
     studies = first.study, second.study
     data = [{c.dataset for c in s.cells} | {i.digest for i in s.datasets.values()} for s in studies]
@@ -84,7 +84,7 @@ def _overlap(first: Run, second: Run) -> bool:
     return first.study.task == second.study.task and bool(data[0] & data[1] or a <= b or b <= a)
 
 
-def _continue_each_other(first: Run, second: Run) -> bool:
+def _continue_each_other(first: Folder, second: Folder) -> bool:
     """They have the same data settings or the same algorithms, so their table has no holes."""
     studies = first.study, second.study
     data = [{(s.datasets[c.data_key].digest, c.k) for c in s.cells} for s in studies]

@@ -1,96 +1,30 @@
-"""Data settings by algorithms, gathered from one or many runs."""
+"""Data settings by algorithms, gathered from one or many result folders."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from kmx.analysis.entry import Entry
 from kmx.analysis.names import algorithm_name, data_name
-from kmx.analysis.samples import UNDEFINED, Sample, gaps_in, is_timing, pooled, sample_of
-from kmx.analysis.significance import differences
 from kmx.core.groups import grouped
-from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
+from kmx.core.metric import is_timing
+from kmx.store.records import Cell, Study
 from kmx.store.results import Results
-from kmx.store.statistics import describe
+from kmx.store.trials import TrialTable
 
 TEXTBOOK = {"n_init": 1, "power": 2, "candidates": 1, "distance": "euclidean"}
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Folder:
     """A folder's trials, or just its summary: one row of summary.json per cell."""
 
     name: str
     study: Study
     results: Results | None = None
     summary: Sequence[dict[str, Any]] = ()
-
-
-@dataclass
-class Entry:
-    """One algorithm on one data setting. Several folders may hold seeds of the same cell.
-
-    Attributes:
-        data, algorithm: The names of its row and column.
-        origin: Where its rows come from, whatever the config calls them.
-        sources: The folders that hold its trials.
-        summary: Its row of summary.json, which stands in where no folder has its trials.
-    """
-
-    data: str
-    algorithm: str
-    origin: str
-    cell: Cell
-    info: DataInfo
-    sources: list[Results]
-    summary: dict[str, Any]
-    _samples: dict[str, Sample] = field(default_factory=dict)
-    _statistics: dict[str, dict[str, float | None]] = field(default_factory=dict)
-
-    @cached_property
-    def trials(self) -> Trials:
-        return pooled([results.trials(self.cell) for results in self.sources])
-
-    def sample(self, metric: str) -> Sample:
-        if metric not in self._samples:
-            self._samples[metric] = sample_of(self.sources, self.cell, metric)
-        return self._samples[metric]
-
-    def count(self) -> int:
-        """The trials that finished."""
-        return int(self.trials.ok.sum()) if self.sources else self.summary["count"]
-
-    def gaps(self, metric: str) -> dict[str, int]:
-        """How many planned trials give no value, by reason."""
-        if not self.sources:
-            return {why: self.summary[why] for why in UNFINISHED if self.summary[why]}
-        gaps = gaps_in(self.trials, metric)
-        if metric not in self.trials.scores or not len(self.sample(metric).values):
-            gaps.pop(UNDEFINED, None)  # The metric does not apply here at all.
-        return gaps
-
-    def has(self, metric: str) -> bool:
-        """It has the metric, or would have if its trials had finished."""
-        return self.statistic(metric, "mean") is not None or bool(self.gaps(metric))
-
-    def is_whole(self, metric: str) -> bool:
-        """No trial dropped out for a reason that may have to do with its result."""
-        return self.gaps(metric).keys() <= {MISSING}
-
-    def statistic(self, metric: str, name: str) -> float | None:
-        """`mean`, `std`, `min`, `max` or `median`, or None where there is none."""
-        if not self.sources:
-            return self.summary.get(f"{metric}_{name}")
-        values = self.sample(metric).values
-        if name == "median":
-            return float(np.median(values)) if len(values) else None
-        if metric not in self._statistics:
-            self._statistics[metric] = describe(values)
-        return self._statistics[metric][name]
 
 
 @dataclass(frozen=True)
@@ -104,7 +38,7 @@ class Grid:
     @classmethod
     def of(cls, results: Results, cells: list[Cell] | None = None) -> "Grid":
         study = replace(results.study, cells=cells) if cells else results.study
-        return gather([Run("", study, results)])
+        return gather([Folder("", study, results)])
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -119,10 +53,10 @@ class Grid:
 
     def is_in_ms(self, metric: str) -> bool:
         """A timing is shown in milliseconds if seconds would need leading zeros."""
-        means = (entry.statistic(metric, "mean") for entry in self.entries)
+        means = (entry.statistic(metric) for entry in self.entries)
         return is_timing(metric) and min(filter(None, means), default=1) < 0.1
 
-    def plainest(self, method: str) -> Entry | None:
+    def textbook(self, method: str) -> Entry | None:
         """The entry that runs this method nearest to its textbook form."""
 
         def departures(entry: Entry) -> int:
@@ -142,105 +76,71 @@ def caveats(entries: Iterable[Entry]) -> list[str]:
     ]
 
 
-def best_of(values: dict[str, float], higher_is_better: bool | None) -> list[str]:
-    """The names tied for the best value. None stands out if all are tied, or none is ranked."""
-    if higher_is_better is None or not values:
-        return []
-    top = (max if higher_is_better else min)(values.values())
-    gaps = differences(np.array(list(values.values())), top)
-    best = [name for name, gap in zip(values, gaps, strict=True) if not gap]
-    return best if len(best) < len(values) else []
-
-
-@dataclass(frozen=True)
-class _Found:
-    """A cell of one run."""
-
-    run: Run
-    cell: Cell
-    summary: dict[str, Any]
-
-    @property
-    def info(self) -> DataInfo:
-        return self.run.study.datasets[self.cell.data_key]
-
-    @property
-    def origin(self) -> str:
-        for entry in self.run.study.config.get("datasets", []):
-            if entry.get("as") == self.cell.dataset:
-                file = entry.get("name") or Path(entry.get("path", "")).stem
-                return f"{file}{entry.get('sheet', '')}" if file else self.cell.dataset
-        return self.cell.dataset
-
-
-def gather(runs: Sequence[Run]) -> Grid:
-    """Join runs of one task. Things that only share a name are kept apart by their folders'."""
-    found = [
-        _Found(run, cell, run.summary[i] if run.summary else {})
-        for run in runs
-        for i, cell in enumerate(run.study.cells)
-    ]
+def gather(folders: Sequence[Folder]) -> Grid:
+    """Join folders of one task. Things that only share a name are kept apart by their folders'."""
+    found = [(folder, cell) for folder in folders for cell in folder.study.cells]
+    summaries = [row for f in folders for row in f.summary or [{}] * len(f.study.cells)]
+    sources = grouped([(c.key, f.results) for f, c in found if f.results], lambda pair: pair[0])
+    tables = [folder.results.table for folder in folders if folder.results]
+    once = {cell.key for _, cell in found if cell.deterministic}
+    table = TrialTable.pooled(tables, once) if tables else None
     notes: list[str] = []
-    data_marks = _marks(found, lambda f: data_name(f.cell), lambda f: f.info.digest)
-    for name in dict.fromkeys(f.cell.dataset for f, m in zip(found, data_marks, strict=True) if m):
-        notes.append(f"The folders hold different data under the name {name}, so they stay apart.")
-    data = _data_names(found, data_marks)
-    algorithms = _algorithm_names(found, data, notes)
+    data = _data_names(found, notes)
+    names = zip(data, _algorithm_names(found, data, notes), strict=True)
     rows: dict[str, dict[str, Entry]] = {}
-    for f, row, column in zip(found, data, algorithms, strict=True):
-        entry = Entry(row, column, f.origin, f.cell, f.info, [], f.summary)
-        entry = rows.setdefault(row, {}).setdefault(column, entry)
-        if f.run.results:
-            entry.sources.append(f.run.results)
-    if any(run.study.environment != runs[0].study.environment for run in runs):
+    for (folder, cell), summary, (row, column) in zip(found, summaries, names, strict=True):
+        entry = Entry(folder.study, cell, summary, None, [], row, column)
+        if table and cell.key in sources:
+            homes = [results for _, results in sources[cell.key]]
+            summary, trials = table.summary[cell.key], table.of(cell.key)
+            entry = replace(entry, summary=summary, trials=trials, sources=homes)
+        rows.setdefault(row, {}).setdefault(column, entry)
+    studies = [folder.study for folder in folders]
+    if any(study.environment != studies[0].environment for study in studies):
         notes.append("The folders come from different machines or versions, which affects timings.")
-    metrics = {name: better for run in runs for name, better in run.study.metrics.items()}
+    metrics = {name: better for study in studies for name, better in study.metrics.items()}
     for name in list(metrics):
-        if len({run.study.stored_as.get(name) for run in runs} - {None}) > 1:
+        if len({study.own_metrics.get(name) for study in studies} - {None}) > 1:
             notes.append(f"{name} is left out, since the folders computed it by different code.")
             del metrics[name]
     return Grid(rows, metrics, notes)
 
 
-def _marks(
-    found: list[_Found], name: Callable[[_Found], str], identity: Callable[[_Found], Hashable]
-) -> list[str]:
-    """A suffix for each cell's name, where one name stands for things of different identity.
-
-    The suffix is the first folder that has the thing, as in " [run1]", and else empty.
-    """
+def _suffixes(things: list[tuple[str, Hashable, Folder]]) -> list[str]:
+    """For each name, identity and folder: " [first folder]" if the name has other identities."""
     homes: dict[str, dict[Hashable, str]] = {}
-    keys = [(name(f), identity(f)) for f in found]
-    for f, (shown, meaning) in zip(found, keys, strict=True):
-        homes.setdefault(shown, {}).setdefault(meaning, f" [{f.run.name}]")
-    return [homes[n][meaning] if len(set(homes[n].values())) > 1 else "" for n, meaning in keys]
+    for name, identity, folder in things:
+        homes.setdefault(name, {}).setdefault(identity, f" [{folder.name}]")
+    is_shared = {name: len(set(own.values())) > 1 for name, own in homes.items()}
+    return [homes[name][identity] if is_shared[name] else "" for name, identity, _ in things]
 
 
-def _data_names(found: list[_Found], marks: list[str]) -> list[str]:
+def _data_names(found: list[tuple[Folder, Cell]], notes: list[str]) -> list[str]:
     """Each cell's row. It shows k where the folders together have several on those data."""
-    cells = [
-        replace(f.cell, data_key=data_name(f.cell) + mark)
-        for f, mark in zip(found, marks, strict=True)
+    suffixes = _suffixes([(data_name(c), f.study.datasets[c.data_key].digest, f) for f, c in found])
+    pairs = [
+        (replace(cell, data_key=data_name(cell) + suffix), suffix)
+        for (_, cell), suffix in zip(found, suffixes, strict=True)
     ]
-    joint = replace(found[0].run.study, cells=cells)
-    return [data_name(cell, joint) + mark for cell, mark in zip(cells, marks, strict=True)]
+    for name in dict.fromkeys(cell.dataset for cell, suffix in pairs if suffix):
+        notes.append(f"The folders hold different data under the name {name}, so they stay apart.")
+    joint = replace(found[0][0].study, cells=[cell for cell, _ in pairs])
+    return [data_name(cell, joint) + suffix for cell, suffix in pairs]
 
 
-def _algorithm_names(found: list[_Found], data: list[str], notes: list[str]) -> list[str]:
-    names = [algorithm_name(f.cell) for f in found]
+def _algorithm_names(
+    found: list[tuple[Folder, Cell]], data: list[str], notes: list[str]
+) -> list[str]:
     # Equal parameters, yet two keys on the same data: the code was edited between the runs.
-    keys = {(name, row, f.cell.key) for name, row, f in zip(names, data, found, strict=True)}
-    counts = Counter((name, row) for name, row, _ in keys)
-    edited = {name for (name, _), count in counts.items() if count > 1}
-
-    def identity(f: _Found) -> Hashable:
-        if algorithm_name(f.cell) in edited:
-            return f.run.name
-        return repr((f.cell.method, f.cell.code, sorted(f.cell.params.items())))
-
-    marks = _marks(found, lambda f: algorithm_name(f.cell), identity)
-    for name in dict.fromkeys(name for name, mark in zip(names, marks, strict=True) if mark):
+    keys = {(algorithm_name(c), row, c.key) for (_, c), row in zip(found, data, strict=True)}
+    edited = {name for (name, _), n in Counter(key[:2] for key in keys).items() if n > 1}
+    things: list[tuple[str, Hashable, Folder]] = []
+    for folder, cell in found:
+        name, form = algorithm_name(cell), (cell.method, cell.code, sorted(cell.params.items()))
+        things.append((name, folder.name if name in edited else repr(form), folder))
+    pairs = [(name, end) for (name, _, _), end in zip(things, _suffixes(things), strict=True)]
+    for name in dict.fromkeys(name for name, suffix in pairs if suffix):
         notes.append(
             f"The folders ran {name} with different parameters or code, so they stay apart."
         )
-    return [name + mark for name, mark in zip(names, marks, strict=True)]
+    return [name + suffix for name, suffix in pairs]

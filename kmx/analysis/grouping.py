@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.sparse import issparse
 
 from kmx.analysis.names import cell_name
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import Refused
+from kmx.core.metric import NOISE
 from kmx.core.sampling import sample_rows
 from kmx.data.dataset import Dataset
+from kmx.kernels.threads import all_cores
+from kmx.metrics.partition import Partition
+from kmx.metrics.silhouette import row_silhouettes, weighted_mean
+from kmx.rows.base import Rows
+from kmx.rows.distance import DistanceName
 from kmx.store.records import Cell
 from kmx.store.results import Results
-
-if TYPE_CHECKING:
-    from kmx.rows.dense import DenseRows
-    from kmx.rows.distance import DistanceName
 
 SAMPLE_ROWS = 5000
 BLOCK_VALUES = 2**16  # Values worked on at a time, so that no copy of a large table is made.
@@ -30,26 +32,30 @@ class Grouping:
         labels: Each row's cluster, counted from 0.
         name: What to call it in a heading.
         stored_centers: In prepared units. Left out, the centres are the means.
+        has_noise: The last cluster is the rows that the algorithm left out.
     """
 
     data: Dataset
     labels: Labels
     name: str = ""
     stored_centers: Matrix | None = None
-    distance: "DistanceName" = "euclidean"
+    distance: DistanceName = "euclidean"
+    has_noise: bool = False
 
     @classmethod
     def of(cls, results: Results, cell: Cell) -> "Grouping":
         """The cell's best trial."""
         labels, data = results.labels(cell), results.data(cell)
-        if results.study.task == "classify" or len(labels) != len(data.values):
+        if results.study.task == "classify" or len(labels) != data.values.shape[0]:
             raise Refused(f"{cell.algorithm} does not cluster the rows of {cell.dataset}.")
+        has_noise = results.trials(cell).of_best(NOISE) > 0
         return cls(
             data,
             labels,
             cell_name(cell, results.study),
-            results.outputs(cell).get("centers"),
+            None if has_noise else results.outputs(cell).get("centers"),
             cell.params.get("distance", "euclidean") if ":" not in cell.method else "euclidean",
+            has_noise,
         )
 
     @cached_property
@@ -63,21 +69,18 @@ class Grouping:
 
     @property
     def cluster_names(self) -> list[str]:
-        return [f"cluster {j + 1}" for j in range(self.k)]
+        names = [f"cluster {j + 1}" for j in range(self.k)]
+        return [*names[:-1], NOISE] if self.has_noise else names
 
     @cached_property
-    def points(self) -> "DenseRows":
-        # numba is slow to import, and `kmx run` imports the views just to check a config.
-        from kmx.kernels.threads import all_cores
-        from kmx.rows.dense import DenseRows
-
-        threads = all_cores() if len(self.labels) > SAMPLE_ROWS else 1
-        return DenseRows(self.numeric_values(), self.data.divisor, threads=threads)
+    def points(self) -> Rows:
+        self.numeric_values()
+        self.data.rows.threads = all_cores() if len(self.labels) > SAMPLE_ROWS else 1
+        return self.data.rows
 
     @cached_property
     def means(self) -> Matrix:
         """In prepared units. An empty cluster has NaN."""
-
         means = self.points.means(self.labels, self.k)
         return np.where(self.sizes[:, None] > 0, means, np.nan)
 
@@ -93,16 +96,22 @@ class Grouping:
     @cached_property
     def sums_of_squares(self) -> tuple[Vector, Vector]:
         """Each column's sum of squares between and within the clusters; 0 if it is constant."""
-        values, means = self.data.values, self.means
-        within, varies = np.zeros(values.shape[1]), np.zeros(values.shape[1], bool)
-        step = max(1, BLOCK_VALUES // values.shape[1])
-        for first in range(0, len(values), step):
-            block = values[first : first + step]
-            gaps = block / np.float64(self.data.divisor) - means[self.labels[first : first + step]]
-            within += np.einsum("ij,ij->j", gaps, gaps)
-            if not varies.all():
-                varies |= (block != values[0]).any(axis=0)
-        between = self.sizes @ np.nan_to_num(means - self.overall_mean) ** 2
+        values, means = self.data.values, np.nan_to_num(self.means)
+        d, divisor = values.shape[1], np.float64(self.data.divisor)
+        if issparse(values):
+            stored, varies = values.tocoo(), (values.max(axis=0) != values.min(axis=0)).toarray()
+            places = self.labels[stored.row].astype(np.intp) * d + stored.col
+            zeros = self.sizes[:, None] - np.bincount(places, minlength=means.size).reshape(-1, d)
+            squares = (stored.data / divisor - means.ravel()[places]) ** 2
+            within = np.bincount(stored.col, squares, d) + (zeros * means**2).sum(axis=0)
+        else:
+            within, varies = np.zeros(d), values.max(axis=0) != values.min(axis=0)
+            step = max(1, BLOCK_VALUES // d)
+            for first in range(0, len(values), step):
+                block = slice(first, first + step)
+                gaps = values[block] / divisor - means[self.labels[block]]
+                within += np.einsum("ij,ij->j", gaps, gaps)
+        between = self.sizes @ (means - self.overall_mean) ** 2
         return between * varies, within * varies
 
     @property
@@ -119,15 +128,10 @@ class Grouping:
     @cached_property
     def silhouettes(self) -> tuple[Array, Vector] | None:
         """The rows that were scored, and their silhouettes; None if they are undefined."""
-        from kmx.metrics.partition import Partition
-        from kmx.metrics.silhouette import row_silhouettes
-
         return row_silhouettes(Partition(self.points, self.labels, None), self.distance)
 
     @property
     def mean_silhouette(self) -> float | None:
-        from kmx.metrics.silhouette import weighted_mean
-
         scored = self.silhouettes
         return None if scored is None else weighted_mean(self.labels, *scored)
 

@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from kmx.analysis.grid import Entry, Grid, best_of, caveats
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid, caveats
+from kmx.analysis.outcomes import LOSS, WIN, outcome_of, usual_advantage
 from kmx.analysis.rounding import stated
-from kmx.analysis.significance import ALPHA, Difference, corrected, differences, ranks, signed_rank
-from kmx.analysis.table import Estimate, PValue, Table, Value
+from kmx.analysis.significance import ALPHA, corrected, differences, ranks, sign_test, signed_rank
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, PValue, Table
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.errors import Refused
 from kmx.core.groups import grouped
@@ -43,8 +46,7 @@ class Ranking:
             return 1.0
         if len(self.algorithms) > 2:
             return float(stats.friedmanchisquare(*self.ranks.T).pvalue)
-        wins, losses = (int(np.count_nonzero(column == 1)) for column in self.ranks.T)
-        return float(stats.binomtest(wins, wins + losses).pvalue)
+        return sign_test(self.ranks[:, 0] - self.ranks[:, 1])
 
     @cached_property
     def critical_difference(self) -> float:
@@ -65,33 +67,33 @@ class Ranking:
         name = "Friedman test" if len(self.algorithms) > 2 else "Sign test"
         return f"{name} over {counted(len(self.scores), 'data set')}: {stated(self.friedman_p)}."
 
-    def against(self, name: str, baseline: str) -> Difference:
-        first, second = (self.scores[:, self.algorithms.index(n)] for n in (name, baseline))
-        return signed_rank(differences(first, second))
-
 
 def ranking(grid: Grid, metric: str) -> Ranking:
     """Rank on the data settings where every algorithm finished. Refused if there is too little."""
     higher = grid.metrics[metric]
     if higher is None:
         raise Refused(f"{metric} has no better direction, so it is not ranked.")
-    measured = [entry for entry in grid.entries if entry.statistic(metric, "mean") is not None]
+    measured = [entry for entry in grid.entries if entry.statistic(metric) is not None]
+    usual = {data: usual_advantage(row.values(), metric) for data, row in grid.rows.items()}
+    unlike = {e.algorithm: e for e in measured if e.advantage(metric) != usual[e.data]}
+    reasons = [f"{name} ({e.advantage_text(metric)} on {e.data})" for name, e in unlike.items()]
+    notes = [f"Left out as not comparable: {listed(reasons)}."] if unlike else []
+    measured = [entry for entry in measured if entry.algorithm not in unlike]
     names = list(dict.fromkeys(entry.algorithm for entry in measured))
     rows = grouped([entry for entry in measured if entry.is_whole(metric)], lambda e: e.data)
     whole = [[grid.rows[data][n] for n in names] for data in rows if len(rows[data]) == len(names)]
-    sets = grouped(range(len(whole)), lambda i: whole[i][0].origin)  # Each set's rows of `whole`.
+    sets = grouped(range(len(whole)), lambda i: _origin(whole[i][0]))  # Rows of `whole`, by set.
     if len(sets) < FEWEST_SETS or len(names) < 2:
-        raise Refused(
-            "Ranks need two or more algorithms that all finished on two or more data sets."
-        )
-    means = np.array([[entry.statistic(metric, "mean") for entry in row] for row in whole], float)
+        need = "Ranks need two or more algorithms that all finished on two or more data sets."
+        raise Refused(" ".join([need, *notes]))
+    means = np.array([[entry.statistic(metric) for entry in row] for row in whole], float)
     is_relative = not higher or np.abs(means).max() > 1
     scores = -means if higher else means
     if is_relative:
         # Else the data set with the largest units would decide the signed-rank test.
         best, largest = np.abs(scores.min(axis=1)), np.abs(scores).max(axis=1)
         scores = scores / np.where(best > 0, best, np.where(largest > 0, largest, 1))[:, None]
-    notes = _notes(grid, whole, names, len(sets))
+    notes += _notes(grid, whole, [*names, *unlike], len(sets))
     if any(entry.gaps(metric) for row in whole for entry in row):
         notes.append("Partial: some trials have not been run.")
     if is_relative:
@@ -100,48 +102,57 @@ def ranking(grid: Grid, metric: str) -> Ranking:
 
 
 def rank_table(grid: Grid, metric: str, against: dict[str, str], baseline: str) -> Table:
-    """Mean ranks, with a signed-rank test for each algorithm that `against` gives a baseline."""
+    """Mean ranks. Each algorithm is tested against its baseline or, with none, against the first.
+
+    Those tests give the marks too: an algorithm that is on the losing side of one has no mark.
+    """
     found = ranking(grid, metric)
     means = dict(zip(found.algorithms, found.mean_ranks.tolist(), strict=True))
+    scores = dict(zip(found.algorithms, found.scores.T, strict=True))
     order = sorted(means, key=means.__getitem__)
     table = Table(
         f"{metric}: mean rank across data sets, 1 is best",
         ["Algorithm", "Mean rank"],
         [[name, Estimate(means[name], digits=3 if means[name] < 10 else 4)] for name in order],
-        best={(order.index(name), 1) for name in best_of(means, False)},
     )
     if not np.ptp(found.ranks):
         table.notes = ["All algorithms are equal on every data set.", *found.notes]
         return table
+    pairs = {name: against[name] for name in order if against.get(name) in means}
+    if not pairs:
+        baseline, pairs = order[0], dict.fromkeys(order[1:], order[0])
+    tests = corrected([signed_rank(differences(scores[a], scores[b])) for a, b in pairs.items()])
+    marks = dict.fromkeys(order, UNTESTED)
     if not all(entry.sources for entry in grid.entries):
-        table.notes = ["A folder with summaries alone is not tested.", *found.notes]
-        return table
-    near = [i for i, name in enumerate(order) if means[name] - means[order[0]] < found.reach]
-    table.close = {(i, 1) for i in near if table.best} - table.best
-    table.notes = [found.overall_test]
-    if table.best:
-        table.notes.append("The marks follow Nemenyi's test.")
-    pairs = [(name, against[name]) for name in order if against.get(name) in means]
-    tested = corrected([found.against(*pair) for pair in pairs])
-    if any(test.too_few for test in tested):
+        table.notes = ["A folder with summaries alone is not tested."]
+    elif any(test.too_few for test in tests):
         needed = math.ceil(1 + math.log2(len(pairs) / ALPHA))
-        table.notes.append(
-            f"Too few data sets to test against {baseline}: that takes at least {needed}."
-        )
-    elif pairs:
-        results = {name: _result(test) for (name, _), test in zip(pairs, tested, strict=True)}
+        too_few = f"Too few data sets to test against {baseline}: that takes at least {needed}."
+        table.notes = [found.overall_test, too_few]
+    else:
+        shown = {n: (PValue(t.p), outcome_of(t, False)) for n, t in zip(pairs, tests, strict=True)}
+        marks |= dict.fromkeys([*pairs, *pairs.values()], CLOSE)
+        marks |= {name: "" for name in pairs if shown[name][1] == LOSS}
+        marks |= {pairs[name]: "" for name in pairs if shown[name][1] == WIN}
         table.columns += ["p", f"Against {baseline}"]
         for name, row in zip(order, table.rows, strict=True):
-            row += results.get(name, [None, ""])
-        table.notes.append("p: two-sided Wilcoxon signed-rank test, Holm-corrected.")
+            row += shown.get(name, (None, ""))
+        method = "p and the marks: two-sided Wilcoxon signed-rank test, Holm-corrected."
+        table.notes = [found.overall_test, method]
+    for i, name in enumerate(order):
+        is_first = means[name] == means[order[0]] < means[order[-1]]
+        table.set_mark(i, 1, BEST if is_first and marks[name] else marks[name])
     table.notes += found.notes
     return table
 
 
-def _result(test: Difference) -> list[Value]:
-    if test.p > ALPHA:
-        return [PValue(test.p), "equal" if test.all_tied else "tie"]
-    return [PValue(test.p), "win" if test.estimate < 0 else "loss"]
+def _origin(entry: Entry) -> str:
+    """Where its rows come from, whatever the config calls them."""
+    for keys in entry.study.config.get("datasets", []):
+        file = keys.get("name") or Path(keys.get("path", "")).stem
+        if keys.get("as") == entry.cell.dataset and file:
+            return f"{file}{keys.get('sheet', '')}"
+    return entry.cell.dataset
 
 
 def _notes(grid: Grid, whole: list[list[Entry]], names: list[str], sets: int) -> list[str]:

@@ -29,7 +29,7 @@ def select(cells: Sequence[Cell], where: Mapping[str, Any]) -> list[Cell]:
     return [cell for cell, _ in chosen]
 
 
-class Likeness:
+class CellIndex:
     """Finds cells by their coordinates, without a search through all of them."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:

@@ -1,7 +1,7 @@
 """Whether two samples differ: the one implementation behind `kmx compare` and the claims.
 
 The sign-flip test is written here because SciPy's costs far more than the fits that it judges and
-gives no interval. The tests hold it to SciPy's. SciPy is imported only by the tests that use it.
+gives no interval. The tests hold it to SciPy's.
 """
 
 import math
@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.special import bdtr, stdtr, stdtrit
 
-from kmx.analysis.samples import Sample
 from kmx.analysis.subsets import EXHAUSTIVE, SUBSETS, subset_sizes, subset_sums
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Array, Matrix, Vector
 
 ALPHA = 0.05
 TIE = 1e-9
@@ -22,22 +22,41 @@ MOST_PERMUTED = 1000
 
 EXACT = "difference of two deterministic results"
 PAIRED = "paired sign-flip permutation test on the mean"
-ONE_SAMPLE = "sign-flip permutation test of the mean against a deterministic result"
+SIGN = "exact sign test against a deterministic result"
+MEDIANS = "test that the exact intervals of the two medians lie apart"
 UNPAIRED = "unpaired permutation test on Welch's t"
 CORRECTED = "corrected resampled t-test on the folds (Nadeau and Bengio)"
 WILCOXON = "Wilcoxon signed-rank test"
-NO_TEST = "no test"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One metric's values, by seed.
+
+    Attributes:
+        exact: The one value would be the same under any seed.
+        cross_validated: The repeats share their rows, so they are not independent evidence.
+        folds: Then each repeat's value on each fold, if the trials kept them.
+    """
+
+    seeds: Array
+    values: Vector
+    exact: bool = False
+    cross_validated: bool = False
+    folds: Matrix | None = None
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The first mean less the second, with its 95% interval and two-sided p.
+    """The first mean less the second, with its approximate 95% interval and two-sided p.
 
     Attributes:
         count: The pairs, or the smaller sample, behind it.
         least_p: The least p that so many values could have given.
         left_out: Values of either sample whose seeds the other lacks.
         all_tied: The two agree everywhere, up to rounding.
+        seeds: On how many seeds the first is lower, and on how many higher; None if unpaired.
+        conflicts: Most runs point one way, and the mean significantly the other.
     """
 
     estimate: float
@@ -49,6 +68,32 @@ class Difference:
     least_p: float = 0.0
     all_tied: bool = False
     left_out: int = 0
+    seeds: tuple[int, int] | None = None
+    conflicts: bool = False
+
+    @property
+    def is_higher(self) -> bool:
+        """The direction that p speaks of."""
+        if self.test == SIGN and self.seeds:
+            return self.seeds[1] > self.seeds[0]
+        return self.estimate > 0
+
+    @property
+    def seeds_text(self) -> str:
+        """Such as "lower on 8 of 10 seeds, higher on 2"."""
+        if not self.seeds:
+            return ""
+        counts = {"lower": self.seeds[0], "higher": self.seeds[1]}
+        order = sorted(counts.items(), key=lambda pair: -pair[1])
+        order.append(("equal", self.count - sum(self.seeds)))
+        first, *rest = (f"{word} on {count:,}" for word, count in order if count)
+        return ", ".join([f"{first} of {self.count:,} seeds", *rest])
+
+    @property
+    def conflict_text(self) -> str:
+        usually, on_average = ("lower", "higher") if self.estimate > 0 else ("higher", "lower")
+        usual = self.seeds_text or f"{usually} in most pairs of runs"
+        return f"{usual}, but significantly {on_average} on average"
 
     @property
     def too_few(self) -> bool:
@@ -65,18 +110,19 @@ def differences(first: Array | float, second: Array | float) -> Array:
     return np.where(np.abs(gap) < TIE * np.maximum(np.abs(first), np.abs(second)), 0.0, gap)
 
 
-def compare(first: Sample, second: Sample, *, same_data: bool = True) -> Difference:
-    """Apply the test that suits the two samples, neither of which is empty."""
-    if first.exact or second.exact:
-        gaps = differences(first.values, second.values)
-        if not (first.exact and second.exact):
-            return sign_flip(gaps, ONE_SAMPLE)
-        gap = float(gaps[0])
+def compare(first: Sample, second: Sample, *, same_data: bool = True) -> Difference | None:
+    """Apply the test that suits the two samples; None for folds that cannot be paired."""
+    if first.exact and second.exact:
+        gap = float(differences(first.values, second.values)[0])
         return Difference(gap, EXACT, 1, float(gap == 0), gap, gap, all_tied=gap == 0)
+    if first.exact or second.exact:
+        # A bad optimum that the repeats missed can reverse the mean, but not the count of seeds.
+        gaps = differences(first.values, second.values)
+        p, least_p = sign_test(gaps), 2.0 ** (1 - len(gaps))
+        return replace(_with_seeds(sign_flip(gaps), gaps), test=SIGN, p=p, least_p=least_p)
     shared, mine, theirs = np.intersect1d(first.seeds, second.seeds, return_indices=True)
     gaps = differences(first.values[mine], second.values[theirs])
-    fewer = min(len(first.values), len(second.values))
-    paired = same_data and 2 * len(shared) > fewer
+    paired = same_data and 2 * len(shared) > min(len(first.values), len(second.values))
     a, b = first.folds, second.folds
     if not (first.cross_validated or second.cross_validated):
         if not paired:
@@ -85,12 +131,35 @@ def compare(first: Sample, second: Sample, *, same_data: bool = True) -> Differe
     elif paired and a is not None and b is not None and a.shape[1] == b.shape[1]:
         found = _corrected_t(_mean(gaps), differences(a[mine], b[theirs]))
     else:
-        gap = float(differences(first.values.mean(), second.values.mean()))
-        return Difference(gap, NO_TEST, fewer)
-    return replace(found, left_out=len(first.values) + len(second.values) - 2 * len(shared))
+        return None
+    left_out = len(first.values) + len(second.values) - 2 * len(shared)
+    return replace(_with_seeds(found, gaps), left_out=left_out)
 
 
-def sign_flip(gaps: Vector, test: str = PAIRED) -> Difference:
+def compare_medians(first: Sample, second: Sample) -> Difference | None:
+    """Look for a value that sign tests put between the two medians. Folds have no such test."""
+    if first.cross_validated or second.cross_validated:
+        return None
+    estimate = float(differences(np.median(first.values), np.median(second.values)))
+    low, high = (first, second) if estimate < 0 else (second, first)
+    cuts = high.values
+    strays = len(low.values) - _below(low.values, cuts), _below(high.values, cuts)
+    tails = [
+        count > 0 if side.exact else bdtr(count, len(side.values), 0.5)
+        for side, count in zip((low, high), strays, strict=True)
+    ]
+    count = min(len(side.values) for side in (low, high) if not side.exact)
+    p = min(1.0, 2 * float(np.maximum(*tails).min()))
+    return Difference(estimate, MEDIANS, count, p, least_p=2.0 ** (1 - count))
+
+
+def sign_test(gaps: Vector) -> float:
+    """The p that a gap is as likely to be positive as negative. Zeros are left out."""
+    lower, higher = np.count_nonzero(gaps < 0), np.count_nonzero(gaps > 0)
+    return min(1.0, 2 * float(bdtr(min(lower, higher), lower + higher, 0.5)))
+
+
+def sign_flip(gaps: Vector) -> Difference:
     """Test that `gaps` centre on zero."""
     # Flipping a subset lowers the mean just when the subset's own sum is positive.
     moved = gaps[gaps != 0]
@@ -101,7 +170,7 @@ def sign_flip(gaps: Vector, test: str = PAIRED) -> Difference:
     rarer = int(min(np.count_nonzero(sums <= 0), np.count_nonzero(sums >= 0)))
     p, least_p = min(1.0, 2 * rarer / SUBSETS), 2.0 ** (1 - min(len(gaps), EXHAUSTIVE))
     low, high = _bounds(sums, subset_sizes(len(gaps)), ALPHA)
-    return Difference(_mean(gaps), test, len(gaps), p, low, high, least_p, not gaps.any())
+    return Difference(_mean(gaps), PAIRED, len(gaps), p, low, high, least_p, not gaps.any())
 
 
 def interval(values: Vector, weights: Vector | None, alpha: float) -> tuple[float, float]:
@@ -130,8 +199,8 @@ def ranks(values: Vector) -> Vector:
 
 
 def corrected(family: Sequence[Tested]) -> list[Tested]:
-    """The family with Holm's p. What involves no chance is no part of it."""
-    tests = {i: found for i, found in enumerate(family) if found and found.test != EXACT}
+    """The family with Holm's p. What involves no chance, or is too few, is no part of it."""
+    tests = {i: t for i, t in enumerate(family) if t and t.test != EXACT and not t.too_few}
     p, least_p = holm([t.p for t in tests.values()]), holm([t.least_p for t in tests.values()])
     adjusted: list[Any] = list(family)
     for j, (i, found) in enumerate(tests.items()):
@@ -181,22 +250,31 @@ def _unpaired(first: Vector, second: Vector) -> Difference:
         return differences(a.mean(axis=axis), b.mean(axis=axis)) / np.sqrt(sum(variances(a, b)))
 
     a, b = map(float, variances(first, second))
-    student = stats.t(
-        1 / sum((v / (a + b)) ** 2 / (len(x) - 1) for v, x in ((a, first), (b, second)))
-    )
+    freedom = 1 / sum((v / (a + b)) ** 2 / (len(x) - 1) for v, x in ((a, first), (b, second)))
     if count > MOST_PERMUTED:
-        p = 2 * student.sf(abs(welch_t(first, second)))
+        p = 2 * stdtr(freedom, -abs(welch_t(first, second)))
     else:
         p = stats.permutation_test((first, second), welch_t, batch=1000, rng=0).pvalue
-    margin = float(unit * student.isf(ALPHA / 2)) * math.sqrt(a + b)
-    return Difference(
-        estimate, UNPAIRED, count, float(p), estimate - margin, estimate + margin, least_p
-    )
+    margin = float(unit * stdtrit(freedom, 1 - ALPHA / 2)) * math.sqrt(a + b)
+    ends = estimate - margin, estimate + margin
+    lead = _below(second, first).sum() - _below(first, second).sum()  # Over all pairs of runs.
+    conflicts = bool(p <= ALPHA and estimate * lead < 0)
+    return Difference(estimate, UNPAIRED, count, float(p), *ends, least_p, conflicts=conflicts)
+
+
+def _below(values: Vector, cuts: Vector) -> Array:
+    """How many values lie below each cut, by more than rounding."""
+    return np.sort(values).searchsorted(cuts - TIE * np.abs(cuts))
+
+
+def _with_seeds(found: Difference, gaps: Vector) -> Difference:
+    """A test of the mean, with the seeds that point each way."""
+    lower, higher = int(np.count_nonzero(gaps < 0)), int(np.count_nonzero(gaps > 0))
+    conflicts = found.p <= ALPHA and found.estimate * (higher - lower) < 0
+    return replace(found, seeds=(lower, higher), conflicts=conflicts)
 
 
 def _corrected_t(estimate: float, by_fold: Array) -> Difference:
-    from scipy.special import stdtr, stdtrit
-
     (repeats, folds), count = by_fold.shape, by_fold.size
     least_p = 2.0 ** (1 - count)
     if not by_fold.any():

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from kmx.analysis.baseline import close_to
-from kmx.analysis.grid import Entry, Grid, best_of, caveats
+from kmx.analysis.attempts import shortened
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid, caveats
+from kmx.analysis.marks import marks_of
 from kmx.analysis.rounding import digits_to_tell_apart, whole
-from kmx.analysis.samples import gaps_text, is_timing
 from kmx.analysis.significance import differences
 from kmx.analysis.table import Estimate, Table, Value
+from kmx.core.metric import CLUSTERS, NOISE, is_timing
 from kmx.core.wording import counted, listed
 from kmx.store.results import Results
 
@@ -19,13 +21,12 @@ TIMING_DIGITS = 3
 MOST_SIDE_BY_SIDE = 5
 
 
-@dataclass(frozen=True)
-class _Line:
-    """The figures that are compared with each other, by algorithm."""
+class _Line(NamedTuple):
+    """The figures that are compared with each other, and their marks, by algorithm."""
 
     figures: dict[str, Estimate]
-    best: list[str]
-    close: list[str]
+    marks: dict[str, str]
+    notes: list[str]
 
 
 def summary_tables(results: Results) -> list[Table]:
@@ -35,23 +36,24 @@ def summary_tables(results: Results) -> list[Table]:
 
 def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> list[Table]:
     """A table per metric, of data by algorithms; for one data setting, algorithms by metrics."""
-    is_repeated = any(entry.count() > 1 for entry in grid.entries)
+    metrics = list(dict.fromkeys([*metrics, *_unequal_terms(grid)]))
+    is_repeated = any(entry.summary["count"] > 1 for entry in grid.entries)
     heading = f": {HEADINGS[centre]}" if is_repeated else ""
     if len(grid.rows) == 1:
         [data] = grid.rows
         lines = {metric: _lines(grid, metric, centre)[data] for metric in metrics}
         table = _transposed(_table(data + heading, lines, grid.algorithms))
-        table.notes = _notes(grid, grid.entries, metrics, centre)
+        table.notes += _notes(grid, grid.entries, metrics, centre)
         return [table]
     tables = []
     for metric in metrics:
-        lines = _lines(grid, metric, centre)
-        table = _table(metric + heading + DIRECTIONS[grid.metrics[metric]], lines, grid.algorithms)
+        lines, direction = _lines(grid, metric, centre), DIRECTIONS[grid.metrics.get(metric)]
+        table = _table(metric + heading + direction, lines, grid.algorithms)
         if len(table.columns) - 1 > max(MOST_SIDE_BY_SIDE, len(table.rows)):
             table = _transposed(table)
         if table.rows:
             shown = [e for e in grid.entries if e.algorithm in lines[e.data].figures]
-            table.notes = _notes(grid, shown, [metric], centre)
+            table.notes += _notes(grid, shown, [metric], centre)
             tables.append(table)
     return tables
 
@@ -66,8 +68,15 @@ def data_table(grid: Grid) -> Table:
     return Table("Data sets", columns, rows, caveats(grid.entries))
 
 
+def _unequal_terms(grid: Grid) -> list[str]:
+    """`clusters` where algorithms differ in it, and `noise` where there is any, listed or not."""
+    counts = ({e.statistic(CLUSTERS) for e in row.values()} - {None} for row in grid.rows.values())
+    has_noise = any(entry.statistic(NOISE) for entry in grid.entries)
+    return [CLUSTERS] * any(len(found) > 1 for found in counts) + [NOISE] * has_noise
+
+
 def _lines(grid: Grid, metric: str, centre: str) -> dict[str, _Line]:
-    higher, in_ms = grid.metrics[metric], grid.is_in_ms(metric)
+    higher, in_ms = grid.metrics.get(metric), grid.is_in_ms(metric)
     return {data: _line(row, metric, centre, higher, in_ms) for data, row in grid.rows.items()}
 
 
@@ -76,23 +85,20 @@ def _line(
 ) -> _Line:
     values = {name: entry.statistic(metric, centre) for name, entry in row.items()}
     known = {name: value for name, value in values.items() if value is not None}
-    if all(entry.cell.deterministic for entry in row.values()):
+    if metric == CLUSTERS or all(entry.cell.deterministic for entry in row.values()):
         values |= dict(zip(known, whole(list(known.values())), strict=True))
     digits = TIMING_DIGITS if is_timing(metric) else digits_to_tell_apart(known.values())
     figures = {
         name: Estimate(values[name], _spread(entry, metric, centre), digits, remark, in_ms)
         for name, entry in row.items()
-        if (remark := gaps_text(entry.gaps(metric))) or name in known
+        if (remark := entry.gaps_text(metric)) or name in known
     }
-    # The trials that dropped out may be just the ones that would have gone badly.
-    best = [name for name in best_of(known, higher) if row[name].is_whole(metric)]
-    close = close_to(best[0], row, metric, higher) if best else []
-    return _Line(figures, best, [name for name in close if name not in best])
+    return _Line(figures, *marks_of(row, metric, known, higher))
 
 
 def _spread(entry: Entry, metric: str, centre: str) -> dict[str, float]:
     low, high, std = (entry.statistic(metric, name) for name in ("min", "max", "std"))
-    if low is None or high is None or std is None or entry.count() < 2:
+    if low is None or high is None or std is None or entry.summary["count"] < 2:
         return {}
     if centre == "median":
         return {"min": low, "max": high}
@@ -102,23 +108,26 @@ def _spread(entry: Entry, metric: str, centre: str) -> dict[str, float]:
 def _table(title: str, lines: dict[str, _Line], algorithms: list[str]) -> Table:
     lines = {label: line for label, line in lines.items() if line.figures}
     names = [name for name in algorithms if any(name in line.figures for line in lines.values())]
-    table = Table(title, ["Data", *names], [])
+    notes = shortened(note for line in lines.values() for note in line.notes)
+    table = Table(title, ["Data", *names], [], notes)
     for i, (label, line) in enumerate(lines.items()):
         table.rows.append([label, *(line.figures.get(name) for name in names)])
-        table.best |= {(i, 1 + names.index(name)) for name in line.best}
-        table.close |= {(i, 1 + names.index(name)) for name in line.close}
+        for j, name in enumerate(names, start=1):
+            table.set_mark(i, j, line.marks.get(name, ""))
     return table
 
 
 def _transposed(table: Table) -> Table:
     labels, *rows = map(list, zip(table.columns, *table.rows, strict=True))
-    best, close = ({(j - 1, i + 1) for i, j in marks} for marks in (table.best, table.close))
-    return Table(table.title, ["Algorithm", *labels[1:]], rows, best=best, close=close)
+    turned = Table(table.title, ["Algorithm", *labels[1:]], rows, table.notes)
+    for mark, places in table.marks.items():
+        turned.marks[mark].update((j - 1, i + 1) for i, j in places)
+    return turned
 
 
 def _repeats_note(entries: list[Entry]) -> str:
     """The usual number of repeats, and the entries that have another."""
-    planned = [entry.count() + sum(entry.gaps("").values()) for entry in entries]
+    planned = [entry.summary["count"] + sum(entry.gaps().values()) for entry in entries]
     [(usual, _)] = Counter(planned).most_common(1)
     unusual = [
         f"{entry.algorithm} on {entry.data}: {count:,}"

@@ -51,10 +51,17 @@ class Table:
     keys: int = 1
     untested: set[tuple[int, int]] = field(default_factory=set)
 
+    @property
+    def marks(self) -> dict[str, set[tuple[int, int]]]:
+        return {BEST: self.best, CLOSE: self.close, UNTESTED: self.untested}
+
+    def set_mark(self, row: int, column: int, mark: str) -> None:
+        if mark:
+            self.marks[mark].add((row, column))
+
     def mark(self, row: int, column: int) -> str:
         """BEST, CLOSE, UNTESTED or nothing."""
-        marks = {BEST: self.best, CLOSE: self.close, UNTESTED: self.untested}
-        return next((mark for mark, places in marks.items() if (row, column) in places), "")
+        return next((mark for mark, places in self.marks.items() if (row, column) in places), "")
 
     def legend(
         self, best: str = "Bold:", close: str = "Italics:", untested: str = "?"

@@ -13,7 +13,7 @@ from kmx.api.load import load
 from kmx.experiment.config.reading import from_mapping, read_config
 from kmx.experiment.config.schema import EntryOptions
 from kmx.experiment.run import Finished, checked_plan, run_plan
-from kmx.store.export import run_columns, run_rows, summary_rows
+from kmx.store.export import runs, summary_rows
 from kmx.store.records import FAILED
 
 
@@ -27,10 +27,7 @@ class Run:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row per trial, as in runs.csv."""
-        study = self._results.study
-        return pd.DataFrame(run_rows(self._results), columns=run_columns(study)).astype(
-            dict.fromkeys(study.metrics, float)
-        )
+        return runs(self._results).infer_objects()
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from rich.box import Box
 from rich.padding import Padding
 from rich.styled import Styled
 
-from kmx.analysis.claims import tally, verdict_tables
+from kmx.analysis.claims.verdicts import HOW_JUDGED, tally, verdict_tables
 from kmx.analysis.table import BEST, CLOSE, UNTESTED, Table
 from kmx.cli.console import out
 from kmx.report.layout import fitting_groups, numeric_columns, shown
@@ -17,7 +17,6 @@ GAP = 2
 NARROWEST_TEXT = 14
 RULED = Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)  # One rule, under the headings.
 SIGNS = {BEST: "*", CLOSE: "~", UNTESTED: "?", "": "\N{NO-BREAK SPACE}"}
-HOW_JUDGED = "Figures with no p or [95% interval] are judged as measured. More in claims.json."
 VERDICT_STYLES = {"holds": "green", "fails": "red", "inconclusive": "yellow"}
 
 

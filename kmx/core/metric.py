@@ -20,3 +20,18 @@ class Metric:
     higher_is_better: bool | None
     compute: Callable[[Any], float | None] | None = None
     needs_classes: bool = False
+
+
+# Stored results know a metric by its name alone, so these go by name.
+CLUSTERS, NOISE = "clusters", "noise"
+COSTS = ("iterations", "evaluations", "converged", "objective")
+REWARD_CLUSTERS = ("sse", "jc", "objective", "accuracy")
+"""More clusters improve these whatever the data: one cluster per row is perfect."""
+
+
+def is_timing(metric: str) -> bool:
+    return metric.startswith("seconds")
+
+
+def is_quality(metric: str) -> bool:
+    return not is_timing(metric) and metric not in (*COSTS, CLUSTERS, NOISE)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from kmx.analysis.claims import judge_claims, parse_claim
+from kmx.analysis.claims.syntax import parse_claim
+from kmx.analysis.claims.verdicts import judge_claims
 from kmx.analysis.views import TABLES, configured_tables, parse_view
 from kmx.core.errors import InputError, within
 from kmx.core.json_text import to_json

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from kmx.analysis.names import algorithm_name, data_name
-from kmx.analysis.samples import is_timing
 from kmx.analysis.significance import TIE
 from kmx.core.errors import InputError
+from kmx.core.metric import is_timing
 from kmx.data.dataset import Dataset
 from kmx.experiment.config.document import Document
 from kmx.experiment.config.reading import from_mapping

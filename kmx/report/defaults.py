@@ -11,9 +11,9 @@ import numpy as np
 from kmx.analysis.grid import Grid
 from kmx.analysis.names import algorithm_name
 from kmx.analysis.ranks import ranking
-from kmx.analysis.samples import is_timing
 from kmx.core.errors import Refused
 from kmx.core.groups import grouped
+from kmx.core.metric import is_timing
 from kmx.report import style
 from kmx.report.figure_view import MOST_PANELS, FigureView
 from kmx.report.figures.bars import Bars

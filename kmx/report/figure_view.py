@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from statistics import stdev
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +21,6 @@ from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
-from kmx.store.statistics import describe
 
 Content = TypeVar("Content")
 
@@ -111,7 +111,7 @@ def panels_of(
 
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
     """The mean, then the low and the high end of its WHISKERS."""
-    mean, sd = values.mean(), describe(values)["std"] or 0
+    mean, sd = values.mean(), stdev(values.tolist()) if len(values) > 1 else 0
     return mean, max(mean - sd, values.min()), min(mean + sd, values.max())
 
 

@@ -5,7 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from kmx.analysis.baseline import usual_baseline
-from kmx.analysis.claims import by_claim, judge_claims, tally, verdict_tables
+from kmx.analysis.claims.verdicts import (
+    HOW_JUDGED,
+    by_claim,
+    stored_verdicts,
+    tally,
+    verdict_tables,
+    verdict_text,
+)
 from kmx.analysis.comparison import Request, tests_sentence
 from kmx.analysis.grid import Grid
 from kmx.analysis.names import algorithm_name, data_name
@@ -77,14 +84,14 @@ def _sections(results: Results, baseline: str | None) -> list[Section]:
 
 
 def _verdicts(results: Results) -> list[Item]:
-    if not (verdicts := results.database.verdicts() or judge_claims(results)):
+    if not (verdicts := stored_verdicts(results)):
         return []
     claims = by_claim(verdicts)
     total = f"{counted(len(verdicts), 'verdict')} on {counted(len(claims), 'claim')}"
-    items: list[Item] = [f"{total}: {tally(verdicts)}."]
+    items: list[Item] = [f"{total}: {tally(verdicts)}.", HOW_JUDGED]
     if len(claims) > FEW_CLAIMS:
         rows: list[list[Value]] = [
-            [tally(own) if len(own) > 1 else own[0]["verdict"], own[0]["says"]] for own in claims
+            [tally(own) if len(own) > 1 else verdict_text(own[0]), own[0]["says"]] for own in claims
         ]
         kinds = sorted({verdict["caveat"] for verdict in verdicts} - {""})
         notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] if kinds else []

@@ -101,6 +101,11 @@ class Study:
     config_folder: str = "."
     stored_as: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def own_metrics(self) -> dict[str, str]:
+        """The keys of the metrics that the user's code computes."""
+        return {name: key for name, key in self.stored_as.items() if OWN_MARK in key}
+
     def seeds_of(self, cell: Cell) -> Sequence[int]:
         return self.seeds[:1] if cell.deterministic else self.seeds
 
@@ -151,16 +156,6 @@ class Trials:
     status: Array
     scores: dict[str, Vector]
     messages: dict[int, str]
-
-    @classmethod
-    def joined(cls, parts: Sequence["Trials"]) -> "Trials":
-        names = sorted({name for part in parts for name in part.scores})
-        return cls(
-            np.concatenate([part.seeds for part in parts]),
-            np.concatenate([part.status for part in parts]),
-            {name: np.concatenate([part.values(name) for part in parts]) for name in names},
-            {seed: text for part in parts for seed, text in part.messages.items()},
-        )
 
     @property
     def ok(self) -> Array:

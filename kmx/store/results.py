@@ -1,21 +1,27 @@
 """Reading a run: the one way in for tables, claims and figures."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from kmx.core.arrays import Labels
 from kmx.core.errors import InputError, Refused
+from kmx.core.metric import CLUSTERS
 from kmx.data.dataset import Dataset
 from kmx.store.codec import unpack, unpack_labels, unpack_scores
 from kmx.store.database import FILE_NAME, Database
 from kmx.store.records import FAILED, MISSING, OK, OWN_MARK, Cell, TrialRow, Trials
 from kmx.store.stored_data import read_again, why_missing
+from kmx.store.trials import INDEX, TrialTable
 
 TRIALS_AT_A_TIME = 20_000  # As Python objects, a trial takes ten times the memory.
+STORED_PAST_TIMEOUT = "Its stored fit took longer than the timeout of {:g} s."
 
 
 class Results:
@@ -28,7 +34,7 @@ class Results:
         """`loaded` has data that are at hand, by their key."""
         self.database = database
         self.study = database.study()
-        self._trials: dict[str, Trials] = {}
+        self._messages: dict[str, dict[int, str]] = defaultdict(dict)
         self._data: dict[str, Dataset | None] = dict(loaded or {})
         self._data_fields = cache(database.data_fields)
 
@@ -38,10 +44,12 @@ class Results:
             raise InputError(f"{folder} holds no {FILE_NAME}. Name a folder made by `kmx run`.")
         return cls(Database(folder))
 
+    @cached_property
+    def table(self) -> TrialTable:
+        return TrialTable(pd.concat(map(self._read, _batches(self._planned()))), self._messages)
+
     def trials(self, cell: Cell) -> Trials:
-        if cell.key not in self._trials:
-            self._trials[cell.key] = self._read_trials(cell)
-        return self._trials[cell.key]
+        return self.table.of(cell.key)
 
     def count(self, status: str) -> int:
         return sum(self.trials(cell).count(status) for cell in self.study.cells)
@@ -111,34 +119,45 @@ class Results:
             raise Refused(f"{cell.algorithm} on {cell.dataset} has no result: {reason}")
         return row
 
-    def _read_trials(self, cell: Cell) -> Trials:
-        seeds = self.study.seeds_of(cell)
-        firsts = range(0, len(seeds), TRIALS_AT_A_TIME)
-        parts = [self._read_part(cell, seeds[at : at + TRIALS_AT_A_TIME]) for at in firsts]
-        return parts[0] if len(parts) == 1 else Trials.joined(parts)
-
-    def _read_part(self, cell: Cell, seeds: Sequence[int]) -> Trials:
-        stored = {row[0]: row for row in self.database.scores(cell.key, min(seeds), max(seeds))}
-        rows = [stored.get(seed) or (seed, MISSING, None, "{}") for seed in seeds]
-        # One call parses a cell's scores several times faster than a call per trial.
+    def _read(self, batch: list[tuple[str, int, str, str]]) -> pd.DataFrame:
+        keys, seeds, status, texts = map(list, zip(*batch, strict=True))
+        # One call parses many trials' scores several times faster than a call per trial.
         with self.database.decoding():
-            scores = unpack_scores(f"[{','.join([row[3] for row in rows])}]")
-        status = np.array([row[1] for row in rows], dtype="U7")
-        keys = {key: key for key in sorted(set().union(*scores)) if OWN_MARK not in key}
-        columns = {
-            name: np.array([trial.get(key) for trial in scores], dtype=float)
-            for name, key in (keys | self.study.stored_as).items()
-        }
-        for key in self.study.stored_as.values():  # A run may have stopped while adding a metric.
-            status[(status == OK) & np.array([key not in trial for trial in scores])] = MISSING
-        messages = {row[0]: row[2] for row in rows if row[2]}
-        # They stay stored for a longer timeout, but a run from nothing would not have them.
-        if (timeout := self.study.config.get("timeout")) and "seconds" in columns:
-            for at in np.flatnonzero((status == OK) & (columns["seconds"] > timeout)).tolist():
-                status[at] = FAILED
-                messages[seeds[at]] = (
-                    f"Its stored fit took longer than the timeout of {timeout:g} s."
-                )
-        for column in columns.values():
-            column[status != OK] = np.nan
-        return Trials(np.array(seeds), status, columns, messages)
+            scores = unpack_scores(f"[{','.join(texts)}]")
+        needed, timeout = set(self.study.stored_as.values()), self.study.config.get("timeout")
+        for at, trial in enumerate(scores):
+            if status[at] != OK:
+                scores[at] = {}
+            elif not needed <= trial.keys():  # A run may have stopped while adding a metric.
+                status[at], scores[at] = MISSING, {}
+            elif timeout and trial.get("seconds", 0) > timeout:
+                # It stays stored for a longer timeout, but a run from nothing would not have it.
+                status[at], scores[at] = FAILED, {}
+                self._messages[keys[at]][seeds[at]] = STORED_PAST_TIMEOUT.format(timeout)
+            elif CLUSTERS not in trial and self.study.task == "cluster":  # Formats 1 and 2.
+                trial[CLUSTERS] = np.count_nonzero(np.bincount(self._labels(keys[at], seeds[at])))
+        index = pd.MultiIndex.from_arrays([keys, seeds, status], names=INDEX)
+        frame = pd.DataFrame(scores, dtype=float).set_axis(index)
+        names = {key: key for key in frame.columns if OWN_MARK not in key} | self.study.stored_as
+        return frame.reindex(columns=list(names.values())).set_axis(list(names), axis=1)
+
+    def _planned(self) -> Iterator[tuple[str, int, str, str]]:
+        """The cell, seed, status and scores of each trial in the plan."""
+        for key, cell in {cell.key: cell for cell in self.study.cells}.items():
+            for seeds in _batches(self.study.seeds_of(cell)):
+                rows = {row[0]: row for row in self.database.scores(key, min(seeds), max(seeds))}
+                for seed in seeds:
+                    _, status, message, scores = rows.get(seed) or (seed, MISSING, None, "{}")
+                    if message:
+                        self._messages[key][seed] = message
+                    yield key, seed, status, scores
+
+    def _labels(self, key: str, seed: int) -> Labels:
+        row = self.database.trial(key, seed)
+        with self.database.decoding():
+            return unpack_labels((row and row.labels) or b"")
+
+
+def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, TRIALS_AT_A_TIME)), [])

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from scipy import stats
 
-from kmx.analysis.claims import judge_claims
+from kmx.analysis.claims.verdicts import judge_claims
 from kmx.analysis.views import configured_tables, parse_view
 from kmx.core.errors import InputError
 from kmx.experiment.run import run_in_memory

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from kmx.analysis.claims import judge_claims, parse_claim, verdict_counts, verdict_tables
+from kmx.analysis.claims.syntax import parse_claim
+from kmx.analysis.claims.verdicts import judge_claims, tally, verdict_tables
 from kmx.core.errors import InputError
 from tests.analysis.made_up import cell, made_up
 
@@ -45,9 +46,11 @@ def test_a_verdict_states_its_figures_test_and_caveat():
     found = judged(cells, metric="sse", algorithm="new", beats="old", printed={"a": 7})
     assert found[0]["value"] == [1.25, 2.5]
     [table] = verdict_tables(found)
-    assert table.rows == [["a, simulated data", "holds", "1.250 vs 2.500, p < 0.001", "7"]]
+    assert table.rows == [
+        ["a, simulated data", "holds", "1.250 vs 2.500, p < 0.001; lower on 20 of 20 seeds", "7"]
+    ]
     assert "paired sign-flip" in table.notes[1]
-    assert verdict_counts(found) == {"holds": 1, "fails": 0, "inconclusive": 0}
+    assert tally(found) == "holds 1"
 
 
 def test_simulated_data_can_be_left_without_a_verdict():
@@ -103,11 +106,87 @@ def test_statistics(statistic, expected):
     assert verdicts(cells, metric="ari", **claim) == ["holds"]
 
 
-def test_a_smaller_spread_wins_whatever_the_metrics_direction():
-    cells = [cell("old", ari=NOISE[0]), cell("new", ari=NOISE[0] / 2)]
-    assert verdicts(cells, metric="ari", statistic="range", algorithm="new", beats="old") == [
-        "holds"
+@pytest.mark.parametrize("statistic", ["median", "sd", "range", "min", "max", "best"])
+def test_no_statistic_lets_an_algorithm_beat_its_copy(statistic):
+    cells = [cell("old", sse=NOISE[0]), cell("new", sse=NOISE[1])]
+    for own, other in (("old", "new"), ("new", "old")):
+        claim = {"metric": "sse", "statistic": statistic, "algorithm": own, "beats": other}
+        assert verdicts(cells, **claim) == ["inconclusive"]
+
+
+def test_the_best_trials_of_two_random_methods_are_not_ranked_by_an_output():
+    cells = [cell(n, sse=NOISE[0], outputs={"size": x}) for n, x in (("old", 1), ("new", 2))]
+    claim = {"output": "size", "algorithm": "new", "beats": "old", "better": "higher"}
+    assert verdicts(cells, **claim) == ["inconclusive"]
+
+
+def test_medians_are_tested():
+    claim = {"metric": "sse", "statistic": "median", "algorithm": "new", "beats": "old"}
+    found = judged(pair("a", 5) + pair("b", -5), **claim)
+    assert [(v["verdict"], v["tested"]) for v in found] == [("holds", True), ("fails", True)]
+
+
+def test_what_was_only_measured_is_counted_apart():
+    cells = pair("a", 5)
+    found = judged(cells, metric="sse", algorithm="new", beats="old")
+    found += judged(cells, metric="sse", algorithm="new", statistic="sd", within=[0, 9])
+    found += judged([cell("old", sse=1.0), cell("new", sse=2.0)], metric="sse", beats="old")
+    assert tally(found) == "holds 1; as measured, with no test: holds 1, fails 1"
+    assert [row[1] for row in verdict_tables(found)[0].rows] == [
+        "holds",
+        "holds as measured",
+        "fails as measured",
     ]
+
+
+def test_against_a_deterministic_result_the_seeds_are_counted():
+    def against_ward(values):
+        cells = [cell("ward", sse=79.3), cell("new", sse=values)]
+        [found] = judged(cells, metric="sse", algorithm="new", beats="ward")
+        return found["verdict"], found["measured"]
+
+    assert against_ward([78.85] * 10) == (
+        "holds",
+        "lower on 10 of 10 seeds, p = 0.002; means 78.85 vs 79.30",
+    )
+    assert against_ward([78.85] * 19 + [142.75])[0] == "holds"
+    assert against_ward([79.0] * 8 + [79.31] * 2)[0] == "inconclusive"
+    assert against_ward([78.85] * 180 + [142.75] * 20) == (
+        "inconclusive",
+        "lower on 180 of 200 seeds, higher on 20, but significantly higher on average: "
+        "85.24 vs 79.30",
+    )
+
+
+@pytest.mark.parametrize(("own", "other"), [("old", "new"), ("new", "old")])
+def test_a_mean_that_most_seeds_contradict_decides_nothing(own, other):
+    cells = [cell("old", sse=[10.0] * 40), cell("new", sse=[10.1] * 25 + [1.0] * 15)]
+    [found] = judged(cells, metric="sse", algorithm=own, beats=other)
+    assert found["verdict"] == "inconclusive"
+    assert "on 25 of 40 seeds" in found["measured"] and "on average" in found["measured"]
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"algorithm": "many", "beats": "old"},
+        {"algorithm": "old", "beats": "many"},
+        {"algorithm": "many", "beats": "old", "statistic": "median"},
+        {"algorithm": "many", "ratio_to": "old", "within": [None, 0.9]},
+        {"algorithm": "old", "minus": "many", "within": [0, None]},
+    ],
+)
+def test_more_clusters_settle_no_claim_on_the_sse(claim):
+    many = cell("many", k=None, sse=50 + NOISE[1], labels=range(6))
+    [found] = judged([cell("old", sse=100 + NOISE[0]), many], metric="sse", **claim)
+    assert found["verdict"] == "inconclusive" and "6 clusters" in found["measured"]
+
+
+def test_more_clusters_can_lose_and_can_win_on_other_metrics():
+    many = cell("many", k=None, sse=200 + NOISE[1], ari=[0.9] * 20, labels=range(6))
+    cells = [cell("old", sse=100 + NOISE[0], ari=[0.5] * 20), many]
+    assert verdicts(cells, metric="sse", algorithm="old", beats="many") == ["holds"]
+    assert verdicts(cells, metric="ari", algorithm="many", beats="old") == ["holds"]
 
 
 def test_gains_against_printed_figures_and_their_mean():

@@ -8,7 +8,7 @@ from kmx.analysis.baseline import usual_baseline
 from kmx.analysis.comparison import KINDS
 from kmx.analysis.comparison import tests_sentence as sentence
 from kmx.analysis.effort import best_of_restarts
-from kmx.analysis.grid import Grid, Run, gather
+from kmx.analysis.grid import Folder, Grid, gather
 from kmx.analysis.ranks import ranking
 from kmx.analysis.summary import summary_tables
 from kmx.core.errors import InputError, Refused
@@ -28,7 +28,7 @@ def outcomes(cells, **options):
 
 
 def joined(**folders):
-    return gather([Run(name, results.study, results) for name, results in folders.items()])
+    return gather([Folder(name, results.study, results) for name, results in folders.items()])
 
 
 def test_the_best_is_marked_by_direction_and_ties_share_the_mark():
@@ -57,9 +57,9 @@ def test_a_lead_that_may_be_chance_is_marked_as_such(kind, sets):
     assert [table.mark(*place) for place in places] == ["", "best", "close"]
 
 
-def test_one_repeat_shows_no_random_method_to_be_worse():
+def test_one_repeat_leaves_a_random_method_untested():
     [table] = tables("means", [cell("a", sse=[1.0]), cell("b", sse=[9.0])])
-    assert (table.best, table.close) == ({(0, 1)}, {(1, 1)})
+    assert [table.mark(i, 1) for i in range(2)] == ["best", "untested"] and not table.close
     assert not tables("means", [cell("a", sse=1.0), cell("b", sse=1.1)])[0].close
 
 
@@ -138,7 +138,10 @@ def test_p_is_corrected_over_the_algorithms_on_one_data_setting():
 def test_few_repeats_and_deterministic_methods_get_plain_statements():
     cells = [cell("old", sse=5.0), cell("fixed", sse=4.0), cell("random", sse=[1.0, 1.0, 1.0])]
     [table] = tables("baseline", cells)
-    assert [row[2:] for row in shown(table)] == [["-1.00", "", "win"], ["-4.00", "", "too few"]]
+    assert [row[2:] for row in shown(table)] == [
+        ["-1.00", "", "", "", "win"],
+        ["-4.00", "", "3", "0", "too few"],
+    ]
 
 
 def test_tables_of_deterministic_methods_speak_of_no_spread_or_p():
@@ -227,10 +230,73 @@ def test_one_data_set_under_two_names_counts_once():
     assert len(ranking(Grid.of(results), "ari").scores) == 2
 
 
-def test_ranks_that_nemenyis_test_joins_to_the_best_are_marked():
-    # Ranks 1, 2 and 3 on ten sets, against a critical difference of 1.05.
-    [table] = tables("ranks", across([[0.1, 0.9, 0.5]] * 10), "ari")
-    assert [table.mark(i, 1) for i in range(3)] == ["best", "close", ""]
+@pytest.mark.parametrize("baseline", [None, "old", "b", "c"])
+@pytest.mark.parametrize("seed", range(5))
+def test_one_test_gives_a_rank_its_mark_and_its_outcome(baseline, seed):
+    scores = np.random.default_rng(seed).random((10, 4)) * 0.3 + [0.1, 0.4, 0.3, 0]
+    [table] = tables("ranks", across(scores), "ari", baseline)
+    outcomes = [row[-1] for row in table.rows]
+    for i, outcome in enumerate(outcomes):
+        is_beaten = outcome == "loss" or (not outcome and "win" in outcomes)
+        assert (table.mark(i, 1) == "") == is_beaten
+    assert not table.untested
+
+
+def test_ranks_on_too_few_data_sets_look_untested():
+    [table] = tables("ranks", across([[0.1, 0.9, 0.5]] * 4), "ari")
+    assert [table.mark(i, 1) for i in range(3)] == ["best", "untested", "untested"]
+
+
+def marks(cells, metric="sse"):
+    [table] = tables("means", cells, metric)
+    return [table.mark(i, 1) for i in range(len(cells))]
+
+
+def test_a_method_timed_once_looks_untested_and_costs_the_others_nothing():
+    cells = [
+        cell("old", seconds=[1.0] * 6),
+        cell("ward", seconds=5.0),
+        cell("b", seconds=[2.0] * 6),
+    ]
+    assert marks(cells, "seconds") == ["best", "untested", ""]
+
+
+def test_against_a_deterministic_result_the_marks_follow_the_seeds():
+    assert marks([cell("ward", sse=79.3), cell("a", sse=[78.85] * 19 + [142.75])]) == ["", "best"]
+    cells = [cell("old", sse=79.3), cell("a", sse=[78.85] * 180 + [142.75] * 20)]
+    assert marks(cells) == ["best", "close"] and outcomes(cells) == ["inconclusive"]
+    assert "lower on 180 of 200 seeds" in " ".join(tables("means", cells)[0].notes)
+
+
+def test_more_clusters_are_shown_and_win_no_mark_outcome_or_rank():
+    def on(data):
+        return [
+            cell("old", data, sse=50 + NOISE[0]),
+            cell("poor", data, sse=70 + NOISE[1]),
+            cell("many", data, k=None, sse=10 + NOISE[2], labels=range(6)),
+            cell("few", data, sse=90 + NOISE[3], labels=[0, 0, 0, 1, 1, 1]),
+        ]
+
+    assert marks(on("iris")) == ["best", "", "untested", "untested"]
+    assert marks(on("iris")[::2]) == marks(on("iris")[::3]) == ["untested", "untested"]
+    assert [row[2].value for row in tables("means", on("iris"))[0].rows] == [3, 3, 6, 2]
+    assert outcomes(on("iris")) == ["loss", "unequal clusters", "unequal clusters"]
+    found = ranking(Grid.of(made_up(*on("iris"), *on("wine"))), "sse")
+    assert found.algorithms == ["old", "poor"] and "many (6 clusters" in found.notes[0]
+
+
+def test_a_cluster_left_empty_now_and_then_is_no_shield():
+    patchy = cell("patchy", sse=70 + NOISE[1], clusters=[3] * 11 + [2])
+    assert outcomes([cell("old", sse=50 + NOISE[0]), patchy]) == ["loss"]
+
+
+def test_noise_is_shown_and_wins_nothing_on_a_score_that_may_ignore_it():
+    cells = [cell(n, ari=[a] * 8, noise=[s] * 8) for n, a, s in (("old", 0.5, 0), ("b", 0.9, 0.2))]
+    assert outcomes(cells, metric="ari") == ["unequal noise"]
+    assert tables("means", cells, "ari")[0].columns == ["Algorithm", "ari", "noise"]
+    results = made_up(*cells)
+    results.study.stored_as["ari"] = "ari"  # kmx's own, which charges for noise.
+    assert KINDS["baseline"](Grid.of(results), ["ari"], "old")[0].rows[0][-1] == "win"
 
 
 def test_a_data_set_with_failures_leaves_the_ranks_and_is_named():

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from kmx.analysis.samples import Sample
 from kmx.analysis.significance import (
     ALPHA,
+    Sample,
     compare,
     corrected,
     holm,

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from rich.cells import cell_len
 
-from kmx.analysis.claims import judge_claims
+from kmx.analysis.claims.verdicts import judge_claims
 from kmx.analysis.table import Table
 from kmx.cli.console import out
 from kmx.cli.terminal import print_tables, print_verdicts
@@ -50,8 +50,8 @@ def test_a_claim_takes_three_lines(capsys):
     print_verdicts(judge_claims(made_up(*cells, claims=[claim])))
     assert capsys.readouterr().out.splitlines()[:5] == [
         "[red] wins",
-        "  Rule: for new, mean sse beats old.",
-        "  holds  iris: 1.500 vs 2.500, p = 0.008; printed 3",
+        "  Rule: for new, sse beats old.",
+        "  holds  iris: 1.500 vs 2.500, p = 0.008; lower on 8 of 8 seeds; printed 3",
         "",
         "Verdicts: holds 1.",
     ]

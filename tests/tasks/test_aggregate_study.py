@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from kmx.analysis.claims import judge_claims
+from kmx.analysis.claims.verdicts import judge_claims
 from kmx.analysis.views import configured_tables, parse_view
 from kmx.core.output_folder import write_folder
 from kmx.experiment.run import run_in_memory

@@ -16,15 +16,17 @@ from kmx.analysis.claims.measure import (
     require_trials,
     weighted_sum,
 )
-from kmx.analysis.claims.syntax import PRINTED, Claim, Subject
+from kmx.analysis.claims.syntax import PRINTED, RELATIONS, Claim, Subject
+from kmx.analysis.entry import Entry
+from kmx.analysis.outcomes import INCONCLUSIVE, LOSS, WIN, outcome_of
 from kmx.analysis.rounding import DIGITS, digits_to_tell_apart, rounded, stated, whole
-from kmx.analysis.samples import Sample, sample_of
 from kmx.analysis.significance import (
     ALPHA,
-    EXACT,
-    NO_TEST,
+    SIGN,
     Difference,
+    Sample,
     compare,
+    compare_medians,
     corrected,
     differences,
     interval,
@@ -34,9 +36,11 @@ from kmx.core.errors import InputError, Refused
 from kmx.store.records import Cell, coordinates
 from kmx.store.results import Results
 
-HOLDS, FAILS, INCONCLUSIVE = "holds", "fails", "inconclusive"
+HOLDS, FAILS = "holds", "fails"
 AS_MEASURED = "the figures as measured, with no test"
-INTERVAL = "the 95% sign-flip interval over the repeats"
+SAME_GROUPS = "the best trial's groups, whatever their numbering"
+NO_TESTS = (AS_MEASURED, SAME_GROUPS, "")
+INTERVAL = "the approximate 95% sign-flip interval over the repeats"
 ALL_EQUAL = "equality in every repeat"
 TOO_FEW = "too few repeats"
 MOST_LISTED = 12
@@ -73,15 +77,47 @@ def findings(results: Results, claim: Claim, parts: Sequence[list[Case]]) -> lis
             found.append(Finding(INCONCLUSIVE, str(error)))
     tests = corrected([finding.difference for finding in found])
     correction = ", Holm-corrected" if len(tests) - tests.count(None) > 1 else ""
-    for i, test in enumerate(tests):
+    for i, (cases, test) in enumerate(zip(parts, tests, strict=True)):
         if test:
-            found[i] = replace(
-                found[i],
-                verdict=found[i].verdict if test.p <= ALPHA else INCONCLUSIVE,
-                measured=f"{found[i].measured}, {TOO_FEW if test.too_few else stated(test.p)}",
-                test=f"a two-sided {test.test} at 5%{correction}",
-            )
+            found[i] = _tested(found[i], test, claim.higher_is_better(results.study), correction)
+        for case in cases:
+            found[i] = _if_fair(results, claim, case, found[i])
     return [_with_beside(results, claim, *pair) for pair in zip(parts, found, strict=True)]
+
+
+def _tested(found: Finding, test: Difference, higher: bool | None, correction: str) -> Finding:
+    """A finding of `beats`, with the verdict and the words of its corrected test."""
+    verdict = {WIN: HOLDS, LOSS: FAILS}.get(outcome_of(test, higher), INCONCLUSIVE)
+    p = TOO_FEW if test.too_few else stated(test.p)
+    if test.conflicts:
+        text = f"{test.conflict_text}: {found.measured}"
+    elif test.test == SIGN:
+        text = f"{test.seeds_text}, {p}; means {found.measured}"
+    else:
+        text = "; ".join(filter(None, [f"{found.measured}, {p}", test.seeds_text]))
+    method = f"a two-sided {test.test} at 5%{correction}"
+    return replace(found, verdict=verdict, measured=text, test=method)
+
+
+def _if_fair(results: Results, claim: Claim, case: Case, found: Finding) -> Finding:
+    """Inconclusive if a side is ahead that has more clusters, or noise, where those alone help."""
+    if not ((metric := claim.metric) and case.rival and found.value is not None):
+        return found
+    own, rival = Entry.of(results, case.cell), Entry.of(results, case.rival)
+    more = own.advantage(metric) - rival.advantage(metric)
+    # How much a figure changes with k is a fair question, unlike which k wins.
+    is_over_k = None not in (own.cell.k, rival.cell.k) and own.cell.k != rival.cell.k
+    if not more or not (claim.beats or (claim.other_key in RELATIONS and not is_over_k)):
+        return found
+    if claim.beats:
+        is_ahead = found.verdict == (HOLDS if more > 0 else FAILS)
+    else:
+        gap = (own.statistic(metric) or 0) - (rival.statistic(metric) or 0)
+        is_ahead = (gap if results.study.metrics[metric] else -gap) * more > 0
+    text = f"{found.measured}; {own.advantage_text(metric)} vs {rival.advantage_text(metric)}"
+    if is_ahead:
+        return replace(found, verdict=INCONCLUSIVE, measured=f"{text}, so not comparable")
+    return replace(found, measured=text)
 
 
 def _find(results: Results, claim: Claim, cases: list[Case], family: int) -> Finding:
@@ -122,25 +158,32 @@ def _beats(results: Results, claim: Claim, case: Case) -> Finding:
     value = [_plain(own.figure), _plain(other.figure)]
     if own.too_few or other.too_few:
         return Finding(INCONCLUSIVE, f"{text}, {TOO_FEW}", value=value)
-    if not (claim.averaged and case.other.averaged):
+    first, second = (_sample(results, *side) for side in sides)
+    is_one_trial = case.rival is case.cell and not (first or second)
+    pairs = (first, case.cell), (second, case.rival)
+    if is_one_trial or all(sample.exact if sample else c.deterministic for sample, c in pairs):
         ahead = (sign * related("minus", own, other).figure > 0).all()
         return Finding(HOLDS if ahead else FAILS, text, AS_MEASURED, value)
-    samples = [_sample(results, *side, m) for side, m in zip(sides, (own, other), strict=True)]
-    found = compare(*samples, same_data=case.cell.data_key == case.rival.data_key)
-    if found.test == NO_TEST:
-        return Finding(INCONCLUSIVE, f"{text}, the folds cannot be paired", value=value)
+    found, statistics = None, {subject.statistic or "mean" for subject, _ in sides}
+    if first and second and statistics == {"mean"}:
+        found = compare(first, second, same_data=case.cell.data_key == case.rival.data_key)
+    elif first and second and statistics == {"median"}:
+        found = compare_medians(first, second)
+    if found is None:
+        return Finding(INCONCLUSIVE, f"{text}, with no test to rule out chance", value=value)
     if found.all_tied:
-        return Finding(FAILS, f"{text}, always equal", ALL_EQUAL, value)
-    verdict = HOLDS if sign * found.estimate > 0 else FAILS
-    return Finding(
-        verdict, text, f"the {found.test}", value, None if found.test == EXACT else found
-    )
+        return Finding(FAILS, f"{text}, equal in every repeat", ALL_EQUAL, value)
+    return Finding(INCONCLUSIVE, text, value=value, difference=found)
 
 
-def _sample(results: Results, subject: Subject, cell: Cell, measured: Measure) -> Sample:
-    if subject.per:
-        return Sample(results.trials(cell).seeds, measured.values, not measured.by_seed)
-    return sample_of([results], cell, str(subject.metric))
+def _sample(results: Results, subject: Subject, cell: Cell) -> Sample | None:
+    """None for an output or a view."""
+    entry = Entry.of(results, cell)
+    sample = entry.sample(subject.metric or "")
+    if not (sample and subject.per):
+        return sample
+    values = sample.values / results.trials(cell).values(subject.per)
+    return Sample(sample.seeds, values, sample.exact and entry.is_exact(subject.per))
 
 
 def _trend(claim: Claim, cases: list[Case], measures: list[Measure], family: int) -> Finding:
@@ -201,12 +244,11 @@ def _same_partition(results: Results, claim: Claim, case: Case) -> Finding:
         wanted = sorted(sorted(group) for group in claim.same_partition if group)
         if (listed := sum(map(len, wanted))) != (rows := sum(map(len, groups))):
             raise Refused(f"the claim groups {listed} rows, but the data have {rows}")
-    same = groups == wanted
-    test = "the best trial's groups, whatever their numbering"
+    verdict, word = (HOLDS, "the same") if groups == wanted else (FAILS, "other")
     if sum(map(len, groups)) > MOST_LISTED:
-        return Finding(HOLDS if same else FAILS, f"{'the same' if same else 'other'} groups", test)
+        return Finding(verdict, f"{word} groups", SAME_GROUPS)
     text = ", ".join("{" + ",".join(map(str, group)) + "}" for group in groups)
-    return Finding(HOLDS if same else FAILS, text, test, groups)
+    return Finding(verdict, text, SAME_GROUPS, groups)
 
 
 def _groups(labels: Labels) -> list[list[int]]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from statistics import stdev
 from typing import Any
 
 import numpy as np
 
 from kmx.analysis.claims.syntax import SPREADS, Subject
+from kmx.analysis.entry import UNDEFINED, Entry
 from kmx.analysis.names import algorithm_name
-from kmx.analysis.samples import UNDEFINED, gaps_in, gaps_text, is_exact
 from kmx.analysis.significance import FEWEST_PAIRS, differences
 from kmx.analysis.table import Estimate
 from kmx.analysis.views import TABLES, parse_view
@@ -18,14 +19,13 @@ from kmx.core.json_text import plain
 from kmx.core.params import as_list
 from kmx.store.records import Cell
 from kmx.store.results import Results
-from kmx.store.statistics import describe
 
 STATISTICS: dict[str, Callable[[Vector], Any]] = {
     "mean": np.mean,
     "median": np.median,
     "min": np.min,
     "max": np.max,
-    "sd": lambda values: describe(values)["std"],
+    "sd": lambda values: stdev(values.tolist()),
     "range": np.ptp,
 }
 
@@ -69,11 +69,11 @@ def measure(results: Results, subject: Subject, cell: Cell) -> Measure:
 
 def require_trials(results: Results, cell: Cell, metric: str = "") -> None:
     """The trials that did finish may be the easy ones, so a verdict needs them all."""
-    trials = results.trials(cell)
-    gaps = {why: n for why, n in gaps_in(trials, metric).items() if metric or why != UNDEFINED}
-    if gaps:
+    entry, trials = Entry.of(results, cell), results.trials(cell)
+    is_undefined = metric and not entry.has(metric)
+    if gaps := f"{len(trials.seeds):,} {UNDEFINED}" if is_undefined else entry.gaps_text(metric):
         reason = next(iter(trials.messages.values()), f"no {metric}" if UNDEFINED in gaps else "")
-        counts = f"{algorithm_name(cell)}: {gaps_text(gaps)} of {len(trials.seeds):,}"
+        counts = f"{algorithm_name(cell)}: {gaps} of {len(trials.seeds):,}"
         raise Refused(f"{counts} ({reason.strip().splitlines()[-1]})" if reason else counts)
 
 
@@ -135,7 +135,7 @@ def _of_metric(results: Results, subject: Subject, metric: str, cell: Cell) -> M
         values = values / trials.values(subject.per)
     if subject.statistic == "best":
         return Measure(values[trials.seeds == trials.best_seed])
-    random = not all(is_exact(cell, name) for name in used)
+    random = not all(map(Entry.of(results, cell).is_exact, used))
     too_few = random and len(values) < FEWEST_PAIRS
     if subject.statistic in (None, "mean"):
         return Measure(values, random, too_few)

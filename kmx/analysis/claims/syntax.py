@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field
 
 from kmx.analysis.names import data_name
-from kmx.analysis.selection import Likeness, Where, require_metric, select
+from kmx.analysis.selection import CellIndex, Where, require_metric, select
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
@@ -45,11 +45,6 @@ class Subject(Params):
         if isinstance(where, dict):
             own["where"] = where | {key: entry[key] for key in entry if key not in own}
         return cls.parse(own)
-
-    @property
-    def averaged(self) -> bool:
-        """The figure is a mean over the repeats, so it has a test and an interval."""
-        return self.metric is not None and self.statistic in (None, "mean")
 
     def given(self, *keys: str) -> list[str]:
         return [key for key in keys if getattr(self, key) is not None]
@@ -148,7 +143,7 @@ class Claim(Subject):
 
     def cases(self, study: Study) -> list[tuple[Cell, list[tuple[Subject, Cell]]]]:
         """Each cell that the claim is about, with the other sides that it is set against."""
-        others = [(other, Likeness(select(study.cells, other.where))) for other in self.others()]
+        others = [(other, CellIndex(select(study.cells, other.where))) for other in self.others()]
         cases = []
         for cell in select(study.cells, self.where):
             rivals = [
@@ -161,7 +156,7 @@ class Claim(Subject):
                 cases.append((cell, rivals))
         return cases
 
-    def _counterparts(self, cell: Cell, other: Subject, candidates: Likeness) -> list[Cell]:
+    def _counterparts(self, cell: Cell, other: Subject, candidates: CellIndex) -> list[Cell]:
         """The candidates that are like `cell` in all that `other` does not name."""
         named = {*coordinates(cell), *other.where}
         selecting = {key: value for key, value in self.where.items() if key not in named}

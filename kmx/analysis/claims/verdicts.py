@@ -1,25 +1,25 @@
 """Every claim's verdicts, as the content of claims.json and as tables."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kmx.analysis.claims.judge import (
-    FAILS,
-    HOLDS,
-    INCONCLUSIVE,
-    Case,
-    Finding,
-    findings,
-)
+from kmx.analysis.claims.judge import FAILS, HOLDS, NO_TESTS, Case, Finding, findings
 from kmx.analysis.claims.syntax import Claim, parse_claim
 from kmx.analysis.claims.wording import as_typed, condition_text
 from kmx.analysis.names import algorithm_name, data_name, settings_text, without
+from kmx.analysis.outcomes import INCONCLUSIVE
 from kmx.analysis.table import Table, Value
 from kmx.core.groups import grouped
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 
 Verdict = dict[str, Any]
+
+HOW_JUDGED = (
+    "No test can see a result that the repeats missed, so a mean may be off, and an [interval] is "
+    "approximate. The tests are named in claims.json."
+)
 
 
 def judge_claims(results: Results) -> list[Verdict]:
@@ -32,14 +32,26 @@ def judge_claims(results: Results) -> list[Verdict]:
     ]
 
 
-def verdict_counts(verdicts: Sequence[Verdict]) -> dict[str, int]:
-    found = [verdict["verdict"] for verdict in verdicts]
-    return {kind: found.count(kind) for kind in (HOLDS, FAILS, INCONCLUSIVE)}
+def stored_verdicts(results: Results) -> list[Verdict]:
+    """Those that the run stored, unless it judged them by the rules of formats 1 and 2."""
+    verdicts = results.database.verdicts()
+    return verdicts if verdicts and "tested" in verdicts[0] else judge_claims(results)
+
+
+def verdict_text(verdict: Verdict) -> str:
+    """Such as "holds", or "holds as measured" where no test decided."""
+    is_plain = verdict["tested"] or verdict["verdict"] == INCONCLUSIVE
+    return verdict["verdict"] if is_plain else f"{verdict['verdict']} as measured"
 
 
 def tally(verdicts: Sequence[Verdict]) -> str:
-    """Such as "holds 4, fails 1"."""
-    return ", ".join(f"{kind} {n}" for kind, n in verdict_counts(verdicts).items() if n)
+    """Such as "holds 4, fails 1, inconclusive 1; as measured, with no test: holds 2"."""
+    counts = Counter(map(verdict_text, verdicts))
+    tested, measured = (
+        ", ".join(f"{k} {n}" for k in (HOLDS, FAILS, INCONCLUSIVE) if (n := counts[k + ending]))
+        for ending in ("", " as measured")
+    )
+    return "; ".join(filter(None, [tested, measured and f"as measured, with no test: {measured}"]))
 
 
 def by_claim(verdicts: Sequence[Verdict]) -> list[list[Verdict]]:
@@ -50,7 +62,7 @@ def verdict_tables(verdicts: Sequence[Verdict]) -> list[Table]:
     """One table per claim, of the data, the verdict, the measured figure and any printed one."""
     tables = []
     for own in by_claim(verdicts):
-        rows: list[list[Value]] = [[_marked_data(v), v["verdict"], v["measured"]] for v in own]
+        rows: list[list[Value]] = [[_marked_data(v), verdict_text(v), v["measured"]] for v in own]
         columns = ["Data", "Verdict", "Measured"]
         if any(verdict["printed"] is not None for verdict in own):
             columns.append("Printed")
@@ -93,12 +105,16 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
         cells = [cell for case in own for cell in (case.cell, case.rival) if cell]
         caveats = sorted({study.datasets[cell.data_key].caveat for cell in cells} - {""})
         kinds = {finding.verdict for finding in found}
+        verdict = next(kind for kind in (FAILS, INCONCLUSIVE, HOLDS) if kind in kinds)
+        # One tested counterexample makes a claim fail, but to hold it needs all of its findings.
+        tested = [f.test not in NO_TESTS for f in found if f.verdict == verdict]
         values = [finding.value for finding in found]
         printed = claim.printed_for(own[0].cell, names[0]) if len(names) == 1 else claim.printed
         yield {
             "says": claim.says,
             "data": f"{data}, {settings}" if settings else data,
-            "verdict": next(kind for kind in (FAILS, INCONCLUSIVE, HOLDS) if kind in kinds),
+            "verdict": verdict,
+            "tested": all(tested) if verdict == HOLDS else any(tested),
             "printed": printed,
             "measured": _measured(list(parts), found),
             "value": values[0] if len(values) == 1 else values,

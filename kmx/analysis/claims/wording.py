@@ -7,13 +7,15 @@ from kmx.analysis.claims.syntax import Claim
 
 
 def condition_text(claim: Claim, is_repeated: bool) -> str:
-    """Such as "for kmeans++, mean sse beats kmeans"."""
+    """Such as "for kmeans++, sse beats kmeans"."""
     quantity = claim.metric or as_typed(claim.column) or claim.output or "partition"
     if claim.row is not None:
         quantity += f" at {as_typed(claim.row)}"
     if claim.per:
         quantity += f" per {claim.per}"
-    statistic = claim.statistic or ("mean" if claim.metric and is_repeated else "")
+    statistic = claim.statistic or (
+        "mean" if claim.metric and is_repeated and not claim.beats else ""
+    )
     quantity = f"{_STATISTIC_NAMES.get(statistic, statistic)} {quantity}".strip()
     if subject := as_typed(claim.where.get("algorithm")):
         quantity = f"for {subject}, {quantity}"

@@ -1,19 +1,20 @@
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
 
 from kmx.analysis.names import data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import TableView, each_table
-from kmx.core.arrays import Vector
+from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
+from kmx.core.json_text import plain
 from kmx.data.dataset import Dataset
 from kmx.store.records import Cell
 from kmx.store.results import Results
-from kmx.store.statistics import describe
 
 MOST_CLASSES = 100
 STATISTICS = ("min", "max", "mean", "sd")
@@ -39,16 +40,11 @@ class Classes(TableView):
             raise Refused(f"{name or 'The table'} has no classes. Name them with `label`.")
         if len(data.class_names) > MOST_CLASSES:
             raise Refused(f"{name or 'The table'} has more than {MOST_CLASSES} classes.")
-        values = data.in_user_units(data.X)
-        parts = [values[data.classes == u] for u in range(len(data.class_names))]
-        rows: list[list[Value]] = []
-        for q, column in enumerate(data.columns):
-            if column not in data.levels:
-                described = [_describe(part[:, q]) for part in parts]
-                disjoint = _are_disjoint(
-                    [(low, high) for low, high, *_ in described if low is not None]
-                )
-                rows.append([column, *(value for d in described for value in d), disjoint])
+        rows: list[list[Value]] = [
+            [column, *plain(own.T.ravel()), _are_disjoint(own[0], own[1])]
+            for column, own in zip(data.columns, _statistics(data).transpose(2, 0, 1), strict=True)
+            if column not in data.levels
+        ]
         if not rows:
             raise Refused(f"{name or 'The table'} has no numeric column.")
         columns = [f"{label} {statistic}" for label in data.class_names for statistic in STATISTICS]
@@ -58,17 +54,29 @@ class Classes(TableView):
         return Table(title, ["column", *columns, "disjoint"], rows, [note])
 
 
+def _statistics(data: Dataset) -> Array:
+    """By statistic, class and column."""
+    if not issparse(data.values):
+        values = data.in_user_units(data.values / data.divisor)
+        groups = pd.DataFrame(values, dtype=float).groupby(data.classes)
+        return np.array([groups.min(), groups.max(), groups.mean(), groups.std()])
+    # Sparse rows are scaled by a factor at most, so their statistics scale alike.
+    found = []
+    for number in range(len(data.class_names)):
+        part = data.values[data.classes == number].astype(float)
+        n, mean = part.shape[0], part.mean(axis=0)
+        squares = (part.power(2).sum(axis=0) - n * mean**2).clip(0) / (n - 1 or np.nan)
+        found.append([part.min(axis=0).toarray(), part.max(axis=0).toarray(), mean, squares**0.5])
+    return data.in_user_units(np.array(found) / data.divisor).transpose(1, 0, 2)
+
+
 def _but_scale(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != "scale"}
 
 
-def _are_disjoint(ranges: list[tuple[float, float]]) -> bool:
-    return len(ranges) > 1 and all(high < low for (_, high), (low, _) in pairwise(sorted(ranges)))
-
-
-def _describe(values: Vector) -> list[Any]:
-    described = describe(values[~np.isnan(values)])
-    return [described[name] for name in ("min", "max", "mean", "std")]
+def _are_disjoint(lows: Vector, highs: Vector) -> bool:
+    lows, highs = (np.sort(ends[~np.isnan(ends)]) for ends in (lows, highs))
+    return len(lows) > 1 and bool((highs[:-1] < lows[1:]).all())
 
 
 VIEW = Classes

@@ -4,7 +4,6 @@ from pydantic import Field
 
 from kmx.analysis.grid import Grid, caveats
 from kmx.analysis.rounding import digits_to_tell_apart
-from kmx.analysis.samples import gaps_text
 from kmx.analysis.selection import require_metric
 from kmx.analysis.table import Estimate, Table, Value
 from kmx.analysis.views import TableView
@@ -35,9 +34,9 @@ class Extremes(TableView):
             digits = digits_to_tell_apart(v for values in found for v in values if v is not None)
             for entry, values in zip(entries.values(), found, strict=True):
                 figures = [Estimate(value, digits=digits) for value in values]
-                means = [entry.statistic(name, "mean") for name in self.beside]
+                means = [entry.statistic(name) for name in self.beside]
                 rows.append([data, entry.algorithm, *figures, *means])
-                if gaps := gaps_text(entry.gaps(self.metric)):
+                if gaps := entry.gaps_text(self.metric):
                     notes.append(f"{entry.algorithm} on {data}: {gaps}.")
         columns = ["dataset", "algorithm", *STATISTICS, *self.beside]
         yield Table(self.titled(f"{self.metric} over the repeats"), columns, rows, notes, keys=2)

@@ -6,6 +6,9 @@ from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.projection import plane_of
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import TableView
+from kmx.metrics.partition import Partition
+from kmx.metrics.silhouette import mean_silhouette
+from kmx.rows.dense import DenseRows
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -14,10 +17,6 @@ class Pca(TableView):
     """Two principal components' variance shares, and the best run's silhouette in their plane."""
 
     def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        from kmx.metrics.partition import Partition
-        from kmx.metrics.silhouette import mean_silhouette
-        from kmx.rows.dense import DenseRows
-
         notes = ["silhouette is that of the best run's clusters in the plane alone."]
 
         def row(cell: Cell) -> list[Value]:

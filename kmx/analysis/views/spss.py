@@ -13,7 +13,6 @@ from kmx.analysis.views import TableView, as_rows
 from kmx.analysis.views.anova import Anova
 from kmx.analysis.views.centers import Centers
 from kmx.analysis.views.sizes import Sizes
-from kmx.core.arrays import Matrix
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -84,9 +83,7 @@ def _final(grouping: Grouping, outputs: Outputs) -> Table:
 
 
 def _distances(grouping: Grouping, outputs: Outputs) -> Table:
-    from scipy.spatial.distance import cdist
-
-    between: Matrix = cdist(grouping.means, grouping.means)
+    between = np.array([np.linalg.norm(grouping.means - mean, axis=1) for mean in grouping.means])
     np.fill_diagonal(between, np.nan)
     rows = as_rows(np.arange(grouping.k) + 1, *between)
     return Table("", ["Cluster", *grouping.cluster_names], rows, _units(grouping))

@@ -10,8 +10,8 @@ from kmx.analysis.attempts import attempt_each
 from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.analysis.outputs import output_columns
 from kmx.analysis.rounding import rounded
-from kmx.analysis.samples import is_timing
 from kmx.core.errors import Refused
+from kmx.core.metric import is_timing
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import (

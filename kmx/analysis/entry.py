@@ -1,0 +1,114 @@
+"""One algorithm on one data setting, as tables and claims take it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kmx.analysis.significance import Sample
+from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
+from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
+from kmx.store.results import Results
+
+UNDEFINED = "undefined"  # The trial finished, but the metric has no value on it.
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A cell with its results. Several folders may hold seeds of the same cell.
+
+    Attributes:
+        summary: Its row of the trials' summary or, where no folder has its trials, of summary.json.
+        sources: The folders that hold its trials.
+        data, algorithm: The names of its row and column in a table.
+    """
+
+    study: Study
+    cell: Cell
+    summary: dict[str, Any]
+    trials: Trials | None
+    sources: Sequence[Results]
+    data: str = ""
+    algorithm: str = ""
+
+    @classmethod
+    def of(cls, results: Results, cell: Cell) -> "Entry":
+        summary = results.table.summary[cell.key]
+        return cls(results.study, cell, summary, results.trials(cell), [results])
+
+    @property
+    def info(self) -> DataInfo:
+        return self.study.datasets[self.cell.data_key]
+
+    def statistic(self, metric: str, name: str = "mean") -> float | None:
+        """`mean`, `std`, `min`, `max` or `median`, or None where there is none."""
+        return self.summary.get(f"{metric}_{name}")
+
+    def gaps(self, metric: str = "") -> dict[str, int]:
+        """How many planned trials give no value, by reason."""
+        gaps = {why: self.summary[why] for why in UNFINISHED}
+        # A metric that no trial has does not apply here at all, unless noise is the reason.
+        defined = self.statistic(metric, "count")
+        if defined or (defined == 0 and metric in self.study.stored_as and self.statistic(NOISE)):
+            gaps[UNDEFINED] = self.summary["count"] - defined
+        return {why: count for why, count in gaps.items() if count}
+
+    def gaps_text(self, metric: str = "") -> str:
+        return ", ".join(f"{count:,} {why}" for why, count in self.gaps(metric).items())
+
+    def has(self, metric: str) -> bool:
+        """It has the metric, or would have if its trials had finished."""
+        return self.statistic(metric) is not None or bool(self.gaps(metric))
+
+    def is_whole(self, metric: str) -> bool:
+        """No trial dropped out for a reason that may have to do with its result."""
+        return self.gaps(metric).keys() <= {MISSING}
+
+    def is_exact(self, metric: str) -> bool:
+        """A timing varies from run to run even where the answer does not."""
+        return self.cell.deterministic and not is_timing(metric)
+
+    def sample(self, metric: str) -> Sample | None:
+        """The metric's values, if there are trials that have it."""
+        if self.trials is None or self.statistic(metric) is None:
+            return None
+        values = self.trials.values(metric)
+        seeds = self.trials.seeds[np.isfinite(values)]
+        sample = Sample(seeds, values[np.isfinite(values)], self.is_exact(metric))
+        if self.study.task != "classify" or is_timing(metric):
+            return sample
+        stored = [(results, results.trials(self.cell)) for results in self.sources]
+        home = {seed: results for results, own in stored for seed in own.seeds[own.ok]}
+        folds = [home[s].outputs(self.cell, s).get("folds", {}).get(metric) for s in seeds]
+        kept = np.array(folds) if all(scores is not None for scores in folds) else None
+        return replace(sample, exact=False, cross_validated=True, folds=kept)
+
+    def advantage(self, metric: str) -> float:
+        """What improves this metric by itself: the number of clusters, or the share of noise.
+
+        Of two entries, the one that has more of it can win nothing.
+        """
+        if (cause := self.advantage_name(metric)) != CLUSTERS:
+            return (self.statistic(NOISE) or 0) if cause else 0
+        found, k = self.statistic(CLUSTERS), self.cell.k
+        # A fit that now and then leaves a cluster empty has still been given the same task.
+        is_as_asked = self.statistic(CLUSTERS, "median") == self.statistic(CLUSTERS, "max") == k
+        return (k or math.inf) if found is None or is_as_asked else found
+
+    def advantage_name(self, metric: str) -> str:
+        if self.study.task != "cluster":
+            return ""
+        if metric in REWARD_CLUSTERS:
+            return CLUSTERS
+        # kmx's own scores charge for noise. A user's may not.
+        is_built_in = metric in self.study.stored_as and metric not in self.study.own_metrics
+        return NOISE if is_quality(metric) and not is_built_in else ""
+
+    def advantage_text(self, metric: str) -> str:
+        """Such as "7 clusters" or "12% noise"."""
+        amount = self.advantage(metric)
+        if self.advantage_name(metric) == NOISE:
+            return f"{100 * amount:.3g}% noise"
+        return f"{amount:.4g} clusters" if math.isfinite(amount) else "any number of clusters"
