@@ -81,7 +81,7 @@ class OwnAlgorithm:
 
     def defaults(self) -> dict[str, Any]:
         """The parameters' defaults as plain values, but for those that kmx supplies."""
-        supplied = {self.k_name, "random_state"} if self.is_class else {"start"}
+        supplied = {*self.k_names, *self.seed_names} if self.is_class else {"start"}
         found = {
             name: _plain_default(each.default)
             for name, each in self.declared.items()
