@@ -1,6 +1,7 @@
 """k-means and k-means++: the best of some Lloyd runs."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -26,10 +27,16 @@ from kmx.rows.distance import DISTANCES, DistanceName
 _SAME_OBJECTIVE = 1e-11  # Two ways to one partition differ by less than this, from rounding.
 
 
-class KMeansParams(Params):
+class StartParams(Params):
     init: Init = Field("random", description=INIT_HELP)
     n_init: int = Field(1, ge=1, description="Starts to try. The lowest objective wins.")
     max_iter: int = Field(300, ge=1, description="Most passes over the rows in each run.")
+
+
+class KMeansParams(StartParams):
+    max_iter: int = Field(
+        300, ge=0, description="Most passes over the rows in each run. 0 keeps the start as it is."
+    )
     distance: DistanceName = Field("euclidean", description="euclidean, cosine or correlation.")
 
 
@@ -45,8 +52,10 @@ class LloydParams(KMeansParams):
 class KMeansPlusPlusParams(LloydParams):
     init: Init = Field("kmeans++", description=INIT_HELP)
     power: float = Field(2, gt=0, le=8, description="Rows are drawn by distance to this power.")
-    candidates: int = Field(
-        1, ge=1, le=1000, description="Rows drawn per centre. The one that lowers SSE most is kept."
+    candidates: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = Field(
+        1,
+        description="Rows drawn per centre. The one that lowers SSE most is kept. "
+        "auto is 2 + ln k, as in scikit-learn.",
     )
 
 
@@ -67,12 +76,9 @@ def kmeans_plus_plus(
 def best_of_starts(
     rows: Rows, k: int, rng: Generator, params: KMeansParams, tol: float = 0
 ) -> Clustering:
-    """The run with the lowest objective, the earliest on a tie.
-
-    Its history runs through all the starts, with the least objective so far and the whole effort.
-    """
+    """The best of `n_init` Lloyd runs, under the distance that `params` name."""
     init, distance = params.init, DISTANCES[params.distance]
-    prepared, seeding = distance.prepare(rows), start_cost(init, rows, k, params)
+    prepared = distance.prepare(rows)
     if prepared is not rows and np.ndim(init) == 2:
         init = distance.prepare_start(np.asarray(init))
 
@@ -83,11 +89,20 @@ def best_of_starts(
         stop = _is_within(tol * prepared.derived(_mean_variance), start)
         return lloyd(prepared, start, params.max_iter, stop)
 
+    best = best_run(run, rows, k, params)
+    return best if prepared is rows else off_sphere(best)
+
+
+def best_run(run: Callable[[], Clustering], rows: Rows, k: int, params: StartParams) -> Clustering:
+    """The best of `n_init` runs that each draw a start: by objective, the earliest on a tie.
+
+    Its history runs through all the starts, with the least objective so far and the whole effort.
+    """
     best: Any = run()
-    history = best.history
+    history, seeding = best.history, start_cost(params.init, rows, k, params)
     if seeding:
         history[:, 1] += seeding
-    if params.n_init > 1 and not is_fixed(init):
+    if params.n_init > 1 and not is_fixed(params.init):
         histories = [history]
         for _ in range(params.n_init - 1):
             fit: Any = run()
@@ -98,7 +113,7 @@ def best_of_starts(
         best.history = history = np.concatenate(histories)
         history[:, 0] = np.arange(len(history)) + 1
         history[:, 2] = np.minimum.accumulate(history[:, 2])
-    return best if prepared is rows else off_sphere(best)
+    return best
 
 
 def off_sphere(fit: Clustering) -> Clustering:

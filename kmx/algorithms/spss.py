@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from kmx.algorithms.init import note_start
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix, Vector, read_only
@@ -32,6 +33,7 @@ def spss_kmeans(rows: DenseRows, k: int, rng: Generator, params: SpssParams) -> 
     """SPSS's K-Means Cluster (QUICK CLUSTER): Lloyd from far-apart rows. Row order matters."""
     chosen = spss_rows(rows, k)
     start = latest = rows.take(chosen)
+    note_start(start)
     gaps = (np.linalg.norm(start[:j] - start[j], axis=1).min() for j in range(1, k))
     least_gap = float(min(gaps, default=0))
     changes: list[Vector] = []
@@ -43,6 +45,7 @@ def spss_kmeans(rows: DenseRows, k: int, rng: Generator, params: SpssParams) -> 
         return bool(changes[-1].max() <= params.converge * least_gap)
 
     fit = lloyd(rows, start, params.max_iter, stop=has_settled)
+    np.asarray(fit.history)[:, 1] += rows.n * k  # The scan measures each row against each centre.
     if fit.iterations != len(changes):  # The last pass changed no label, so moved no centre.
         changes.append(np.zeros(k))
     fit.outputs |= {

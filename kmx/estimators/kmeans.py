@@ -1,6 +1,5 @@
 """A drop-in for scikit-learn's KMeans."""
 
-import math
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -75,7 +74,7 @@ class KMeans(CentersEstimator):
                 n_init=n_init,
                 max_iter=int(self.max_iter),
                 tol=float(self.tol),
-                candidates=2 + int(math.log(k)),
+                candidates="auto",
             )
 
         if callable(init):

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from kmx.core.arrays import Matrix
 
 Draw = Callable[[Any, int, Generator, Any], Matrix]
-Cost = Callable[[int, Any], float]
+Cost = Callable[[int, int, Any], float]
 
 
 @dataclass(frozen=True)
@@ -18,15 +18,15 @@ class Seeding:
 
     Attributes:
         is_random: Whether the seed plays a part.
-        distances_per_row: `distances_per_row(k, params)` is what its plain form would compute.
+        distances: `distances(n, k, params)` is how many its plain form would compute.
     """
 
     draw: Draw
     is_random: bool
-    distances_per_row: Cost
+    distances: Cost
 
 
 def seeding(
-    *, is_random: bool = True, distances_per_row: Cost = lambda k, params: 0
+    *, is_random: bool = True, distances: Cost = lambda n, k, params: 0
 ) -> Callable[[Draw], Seeding]:
-    return lambda draw: Seeding(draw, is_random, distances_per_row)
+    return lambda draw: Seeding(draw, is_random, distances)

@@ -1,5 +1,6 @@
 """Rows drawn by their distance from those before (Arthur and Vassilvitskii, 2007)."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 
 
-def _candidates(params: Any) -> int:
-    return getattr(params, "candidates", 1)
+def _candidates(k: int, params: Any) -> int:
+    given: Any = getattr(params, "candidates", 1)
+    return 2 + int(math.log(k)) if given == "auto" else given
 
 
-@seeding(distances_per_row=lambda k, params: (k - 1) * _candidates(params))
+@seeding(distances=lambda n, k, params: n * (k - 1) * _candidates(k, params))
 def kmeans_plus_plus(rows: Rows, k: int, rng: Generator, params: Any) -> Matrix:
-    uniforms = rng.random((k, _candidates(params)))
+    uniforms = rng.random((k, _candidates(k, params)))
     return rows.take(chosen_rows(rows, uniforms, getattr(params, "power", 2)))
 
 

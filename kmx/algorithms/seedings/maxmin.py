@@ -10,7 +10,7 @@ from kmx.core.arrays import Matrix
 from kmx.rows.base import Rows
 
 
-@seeding(distances_per_row=lambda k, params: k - 1)
+@seeding(distances=lambda n, k, params: n * (k - 1))
 def maxmin(rows: Rows, k: int, rng: Generator, params: Any) -> Matrix:
     chosen = [int(rng.choice(rows.n, p=rows.masses / rows.masses.sum()))]
     squares = np.full(rows.n, np.inf)
