@@ -14,6 +14,12 @@ def listed(items: Sequence[object], most: int = 8) -> str:
     return ", ".join(map(str, items))
 
 
+def joined(names: Iterable[str]) -> str:
+    """Such as "a, b and c", with each name once."""
+    *rest, last = dict.fromkeys(names) or [""]
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
 def quoted(names: Iterable[str], most: int = 8) -> str:
     return listed([repr(name) for name in names], most)
 

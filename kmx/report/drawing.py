@@ -9,8 +9,6 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from kmx.report.fonts import use_new_fonts
-
 RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 NO_FONT = "No installed font has some of these characters; Noto Sans CJK has most."
 
@@ -56,8 +54,6 @@ def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
         if pdf:
             figure.savefig(vector, format="pdf", metadata={"CreationDate": None})
     lacks_glyphs = any("missing from font" in str(warning.message) for warning in caught)
-    if lacks_glyphs and use_new_fonts():
-        return draw(picture, pdf=pdf)
     caption = f"{picture.caption} {NO_FONT}" if lacks_glyphs else picture.caption
     return Drawing(
         picture.title, caption, figure.get_figwidth(), raster.getvalue(), vector.getvalue()

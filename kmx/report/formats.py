@@ -75,10 +75,6 @@ def _json(tables: Sequence[Table]) -> str:
     return to_json({"format_version": FORMAT_VERSION, "tables": listed})
 
 
-def _markdown(tables: Sequence[Table]) -> str:
-    return "\n".join(map(_markdown_table, tables))
-
-
 def _markdown_table(table: Table) -> str:
     rows = [
         [_markdown_text(name) for name in table.columns],
@@ -104,6 +100,6 @@ def _markdown_text(text: str) -> str:
 _FORMATS: dict[str, Callable[[Sequence[Table]], str]] = {
     "csv": lambda tables: csv_text(as_frame(tables)),
     "json": _json,
-    "markdown": _markdown,
+    "markdown": lambda tables: "\n".join(map(_markdown_table, tables)),
     "latex": latex,
 }

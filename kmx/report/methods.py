@@ -6,7 +6,7 @@ from typing import Any
 from kmx.analysis.table import Table, Value
 from kmx.core.algorithm import Algorithm
 from kmx.core.groups import grouped
-from kmx.core.wording import counted
+from kmx.core.wording import counted, joined
 from kmx.data.catalogue import CATALOGUE
 from kmx.store.records import FAILED, MISSING, REFUSED, Cell, Study
 from kmx.store.results import Results
@@ -54,12 +54,12 @@ def methods_paragraph(results: Results, tests: str) -> str:
     sets = grouped(study.cells, lambda cell: cell.dataset)
     described = [_data(study, name, cells) for name, cells in sets.items()]
     sentences = [
-        f"We ran {_listed(algorithms)} on {_listed(described)}.",
+        f"We ran {joined(algorithms)} on {joined(described)}.",
         _credits(study),
         _scaling(study),
         _repeats(study),
         _unfinished(results),
-        f"We measured {_listed(list(study.metrics))}.",
+        f"We measured {joined(list(study.metrics))}.",
         tests,
         _versions(study.environment),
     ]
@@ -164,7 +164,7 @@ def _scaling(study: Study) -> str:
 
     ways = grouped(sets, way)
     parts = (
-        [f"{text} for {_listed(names)}" for text, names in ways.items()] if len(ways) > 1 else ways
+        [f"{text} for {joined(names)}" for text, names in ways.items()] if len(ways) > 1 else ways
     )
     return f"Columns were {', and '.join(parts)}."
 
@@ -180,7 +180,7 @@ def _repeats(study: Study) -> str:
         text += ", each run being one stratified cross-validation"
     if len({cell.algorithm for cell in study.cells}) > 1:
         text += "; the algorithms shared the seeds, so that comparisons are paired"
-    return f"{text}." + (f" Deterministic methods ({_listed(once)}) were run once." if once else "")
+    return f"{text}." + (f" Deterministic methods ({joined(once)}) were run once." if once else "")
 
 
 def _unfinished(results: Results) -> str:
@@ -190,13 +190,13 @@ def _unfinished(results: Results) -> str:
         for status, verb in verbs.items()
         if (count := results.count(status))
     ]
-    return f"Figures cover the finished trials; {_listed(parts)}." if parts else ""
+    return f"Figures cover the finished trials; {joined(parts)}." if parts else ""
 
 
 def _versions(environment: dict[str, Any]) -> str:
     versions = [f"{NAMES.get(name, name)} {v}" for name, v in environment["versions"].items()]
     machine = f"{environment['system']} ({environment['cpu']})"
-    return f"The experiments were run with {_listed(versions)} on {machine}."
+    return f"The experiments were run with {joined(versions)} on {machine}."
 
 
 def _in_brackets(settings: list[dict[str, Any]]) -> str:
@@ -206,8 +206,7 @@ def _in_brackets(settings: list[dict[str, Any]]) -> str:
 def _settings(settings: list[dict[str, Any]]) -> str:
     keys = dict.fromkeys(key for each in settings for key in each)
     return "; ".join(
-        f"{key} = {_listed([_typed(each[key]) for each in settings if key in each])}"
-        for key in keys
+        f"{key} = {joined([_typed(each[key]) for each in settings if key in each])}" for key in keys
     )
 
 
@@ -225,9 +224,4 @@ def _span(counts: Iterable[int]) -> str:
 def _numbers(numbers: Sequence[int]) -> str:
     if len(numbers) > 2 and list(numbers) == list(range(numbers[0], numbers[0] + len(numbers))):
         return f"{numbers[0]} to {numbers[-1]}"
-    return _listed([str(number) for number in numbers])
-
-
-def _listed(names: Sequence[str]) -> str:
-    *rest, last = dict.fromkeys(names)
-    return f"{', '.join(rest)} and {last}" if rest else last
+    return joined([str(number) for number in numbers])

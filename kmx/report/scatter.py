@@ -57,6 +57,12 @@ def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -
     return {int(j): palette[index] for j, index in zip(clusters, chosen, strict=False)}
 
 
+def row_colors(labels: Labels) -> Colors:
+    """For clusters that stand in a row, in this order."""
+    order = np.arange(len(labels))
+    return cluster_colors(labels, np.c_[order, order], np.c_[order[:-1], order[1:]])
+
+
 def draw_clusters(axes: Axes, places: Matrix, labels: Labels, names: Sequence[str] = ()) -> None:
     """Points in their clusters' colours and shapes, with numbers. `names` go in the legend."""
     colors = cluster_colors(labels, places)

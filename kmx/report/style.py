@@ -3,19 +3,16 @@
 import math
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findSystemFonts, fontManager
 from matplotlib.rcsetup import cycler
-
-from kmx.core.arrays import Vector
-from kmx.report.fonts import use_fonts
 
 # Petroff's (2021) sequence of ten, which stays distinct under the common colour deficiencies.
 COLORS = (
@@ -26,6 +23,11 @@ COLORS = (
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES = ("-", "--", ":", "-.")
 INK = "#222222"
+# Searched in this order. matplotlib's own DejaVu Sans has no Chinese, Japanese or Korean.
+FONTS = (
+    "DejaVu Sans", "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic",
+    "PingFang SC", "Hiragino Sans GB", "Arial Unicode MS", "WenQuanYi Zen Hei",
+)  # fmt: skip
 
 WIDTH = 7.2  # Inches: a journal's full text width, so that type prints at its nominal size.
 LONGEST_LABEL = 48
@@ -161,15 +163,11 @@ def rows_layout(names: Sequence[str], panels: int) -> dict[str, Any]:
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Put `names` at 0, 1, 2... down the y axis, in the first column of panels only."""
     place = axes.get_subplotspec()
-    if place is None or place.is_first_col():
-        axes.set_yticks(range(len(names)), [short(name, 44) for name in names])
-    else:
-        axes.set_yticks([])
+    is_first = place is None or place.is_first_col()
+    axes.set_yticks(range(len(names)), [short(name, 44) for name in names])
+    axes.tick_params("y", left=is_first, labelleft=is_first)
     axes.set_ylim(len(names) - 0.5, -0.5)
-    guides = [[(0, row), (1, row)] for row in range(len(names))]
-    across = axes.get_yaxis_transform()
-    look: dict[str, Any] = {"color": SETTINGS["grid.color"], "lw": 0.6, "zorder": 0}
-    axes.add_collection(LineCollection(guides, transform=across, **look), autolim=False)
+    axes.grid(axis="y", lw=0.6)
 
 
 def fit_numbers(axes: Axes, axis: Literal["x", "y"]) -> None:
@@ -187,19 +185,14 @@ def fit_numbers(axes: Axes, axis: Literal["x", "y"]) -> None:
     axes.locator_params(axis, nbins=bins, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2)
 
 
-def add_boxes(
-    axes: Axes, x: tuple[Vector, Vector], y: tuple[Vector, Vector], **look: Any
-) -> PolyCollection:
-    """Rectangles between the two `x` and the two `y`. `Axes.bar` takes a millisecond for each."""
-    (left, right), (low, high) = x, y
-    corners = np.array([[left, left, right, right], [low, high, high, low]]).T
-    axes.add_collection(boxes := PolyCollection(list(corners), **look))
-    return boxes
-
-
 @cache
 def _configure() -> None:
     matplotlib.rcdefaults()
     matplotlib.rcParams.update(SETTINGS)
     matplotlib.rcParams["axes.prop_cycle"] = cycler(color=COLORS)
-    use_fonts()
+    # matplotlib lists the system's fonts only once, and a user may have added one since.
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError):  # As matplotlib does with files it cannot read.
+            fontManager.addfont(path)
+    installed = set(fontManager.get_font_names())
+    matplotlib.rcParams["font.family"] = [family for family in FONTS if family in installed]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kmx.core.groups import grouped
+from kmx.core.wording import joined
 from kmx.segmentation.features import Feature, percent
 from kmx.segmentation.result import Result
 
@@ -61,8 +62,8 @@ def by_terms(terms: list[list[Feature]]) -> Wording:
             f"“{t.name}” ({t.text(t.figures[j])} against {t.text(t.figures[-1])}{suffix})"
             for t, suffix in zip(own, [" overall", "", ""], strict=False)
         ]
-        more = f"; also {_joined([f'“{term.name}”' for term in own[IN_SENTENCE:]])}"
-        text = f"Its documents use {_joined(uses)}{more if own[IN_SENTENCE:] else ''}."
+        more = f"; also {joined([f'“{term.name}”' for term in own[IN_SENTENCE:]])}"
+        text = f"Its documents use {joined(uses)}{more if own[IN_SENTENCE:] else ''}."
         sentences.append(text if own else "No term is more common in it than in the rest.")
     return names, sentences
 
@@ -148,7 +149,7 @@ def _name(traits: list[Trait]) -> str:
     parts = []
     for word, same in grouped(sorted(traits), lambda trait: trait.word).items():
         names = [trait.feature.name for trait in same]
-        parts += [f"{word if parts else word.title()} {_joined(names)}"] if word else names
+        parts += [f"{word if parts else word.title()} {joined(names)}"] if word else names
     return ", ".join(parts) or "Near the average"
 
 
@@ -162,7 +163,7 @@ def _sentence(traits: list[Trait]) -> str:
     clauses, suffixes = [], iter([" overall"])
     for word, same in grouped(traits, lambda trait: trait.word).items():
         parts = [_compared(trait, next(suffixes, "")) for trait in same]
-        clauses.append(f"{word.replace(MID, 'mid-range')} {_joined(parts)}".strip())
+        clauses.append(f"{word.replace(MID, 'mid-range')} {joined(parts)}".strip())
     text = "; ".join(clauses) or "no column that took part sets it apart on its own"
     return f"{text[0].upper()}{text[1:]}."
 
@@ -180,7 +181,3 @@ def _compared(trait: Trait, suffix: str = "") -> str:
         return f"{trait.figure} have {feature.name} ({overall})"
     statistic = "median " if feature.statistic == "median" else ""
     return f"{feature.name} ({statistic}{trait.figure} {overall})"
-
-
-def _joined(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

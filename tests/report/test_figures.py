@@ -91,7 +91,7 @@ def test_bars_show_means_and_outputs(results):
     expected = [values(results, "ari", name, 3).mean() for name in ("kmeans", "wkmeans")]
     assert [bar.get_width() for bar in axes.patches] == pytest.approx(expected)
     [axes] = panels(results, "bars", {"k": 3}, output="weights")
-    tops = [path.vertices[:, 1].max() for path in axes.collections[0].get_paths()]
+    tops = [bar.get_height() for bar in axes.patches]
     assert tops == results.outputs(cell(results, "wkmeans", 3))["weights"].tolist()
 
 

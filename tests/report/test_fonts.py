@@ -1,6 +1,6 @@
 import matplotlib
 
-from kmx.report import fonts, style
+from kmx.report import style
 from kmx.report.drawing import NO_FONT, Picture, draw
 
 
@@ -11,10 +11,11 @@ def test_a_font_that_matplotlib_has_not_listed_is_found(monkeypatch):
         return figure
 
     assert NO_FONT in draw(Picture("", paint)).caption
-    listed = fonts.fontManager.ttflist
+    listed = style.fontManager.ttflist
     new = f"{matplotlib.get_data_path()}/fonts/ttf/STIXGeneral.ttf"
-    monkeypatch.setattr(fonts.fontManager, "ttflist", [f for f in listed if "STIX" not in f.name])
-    monkeypatch.setattr(fonts, "findSystemFonts", lambda: [new, __file__])
-    monkeypatch.setattr(fonts, "FAMILIES", ["DejaVu Sans", "STIXGeneral"])
+    monkeypatch.setattr(style.fontManager, "ttflist", [f for f in listed if "STIX" not in f.name])
+    monkeypatch.setattr(style, "findSystemFonts", lambda: [new, __file__])
+    monkeypatch.setattr(style, "FONTS", ["DejaVu Sans", "STIXGeneral"])
     with matplotlib.rc_context():
+        style._configure.cache_clear()
         assert draw(Picture("", paint)).caption == ""

@@ -126,10 +126,7 @@ def _draw_upright(quantity: str, numbers: dict[str, int], axes: Axes, heights: H
         number = numbers[algorithm]
         hatch = HATCHES[number // len(style.COLORS) % len(HATCHES)]
         look = {"fc": style.color(number), "ec": "white", "lw": 0.3, "hatch": hatch}
-        boxes = style.add_boxes(
-            axes, (left, left + width), (np.zeros_like(tops), tops), label=algorithm, **look
-        )
-        boxes.sticky_edges.y.append(0)
+        axes.bar(left, tops, width, align="edge", label=algorithm, **look)
         axes.vlines(left + width / 2, low, high, color=style.INK, lw=0.8)
     if len(names) <= min(MOST_NAMES, 9 * style.panel_width(axes)):
         style.name_ticks(axes, names)

@@ -3,7 +3,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from pydantic import Field, PositiveInt
-from scipy.spatial.distance import cdist
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Labels, Matrix
@@ -48,7 +47,7 @@ class CenterDistances(GroupingFigure):
         if grouping.distance != "euclidean":
             raise Refused(f"{grouping.name} uses the {grouping.distance} distance.")
         sample, data = grouping.sample, grouping.sample.data
-        distances = cdist(sample.points.X, grouping.centers[np.array(self.clusters) - 1])
+        distances = sample.points.distances(grouping.centers[np.array(self.clusters) - 1])
         if data.classes is None:
             return distances, sample.labels, []
         names = [f"{j + 1}  {name}" for j, name in enumerate(data.class_names[:MOST_NAMED])]

@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from scipy.cluster import hierarchy
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
@@ -19,16 +19,6 @@ Tree = tuple[Grouping, Matrix]
 """The clusters, and SciPy's linkage matrix: with n rows, its row i makes node n + i."""
 
 MOST_LEAVES = 70
-
-
-@dataclass(frozen=True)
-class Layout:
-    """A line of four corners for each merge, and the leaves from left to right."""
-
-    links: list[list[tuple[float, float]]]
-    link_colors: list[str]
-    leaf_names: list[str]
-    leaf_colors: list[str]
 
 
 class Dendrogram(FigureView):
@@ -47,48 +37,28 @@ class Dendrogram(FigureView):
                 f"Only the last {MOST_LEAVES - 1} merges are drawn; a leaf that stands for several "
                 "rows has their count in brackets."
             )
-        contents = [(grouping.name, _lay_out(grouping, merges)) for grouping, merges in trees]
+        contents = [(tree[0].name, tree) for tree in trees]
         return self.panels("Dendrogram", contents, _draw, [*caption, *notes], columns=1, height=3.4)
 
 
-def _lay_out(grouping: Grouping, merges: Matrix) -> Layout:
-    n = len(grouping.labels)
-    children = merges[:, :2].astype(int)
-    members = [[row] for row in range(n)]
-    hidden = max(0, n - MOST_LEAVES)  # The first merges, which are folded into leaves.
-    for left, right in children[:hidden]:
-        small, large = sorted((members[left], members[right]), key=len)
-        large += small  # In place, since no drawn node needs the parts again.
-        members.append(large)
-    leaves = [2 * n - 2]  # The root, which is split until only hidden merges are left.
-    for stage in reversed(range(hidden, n - 1)):
-        at = leaves.index(n + stage)
-        leaves[at : at + 1] = children[stage].tolist()
-    # Each node's x, its height, and one of its rows.
-    places = {node: (float(x), 0.0, members[node][0]) for x, node in enumerate(leaves)}
-    labels = grouping.labels[[members[node][0] for node in leaves]]
-    order = np.arange(len(leaves))
-    palette = scatter.cluster_colors(labels, np.c_[order, order], np.c_[order[:-1], order[1:]])
-    links, colors = [], []
-    for stage in range(hidden, n - 1):
-        (x1, y1, row), (x2, y2, _) = (places[node] for node in children[stage])
-        height = merges[stage, 2]
-        links.append([(x1, y1), (x1, height), (x2, height), (x2, y2)])
-        is_undone = stage >= n - grouping.k
-        colors.append("#bbbbbb" if is_undone else palette[grouping.labels[row]])
-        places[n + stage] = ((x1 + x2) / 2, height, row)
-    names = [_leaf_name(grouping, members[node]) for node in leaves]
-    return Layout(links, colors, names, [palette[label] for label in labels])
-
-
-def _draw(axes: Axes, layout: Layout) -> None:
-    leaves = np.arange(len(layout.leaf_names))
-    axes.add_collection(LineCollection(layout.links, colors=layout.link_colors, linewidths=1.1))
+def _draw(axes: Axes, tree: Tree) -> None:
+    (grouping, merges), n = tree, len(tree[1]) + 1
+    # In place of each link's colour, SciPy is made to list the node that the link makes.
+    layout = hierarchy.dendrogram(merges, MOST_LEAVES, "lastp", no_plot=True, link_color_func=str)
+    _, nodes = hierarchy.to_tree(merges, rd=True)
+    members = [nodes[leaf].pre_order() for leaf in layout["leaves"]]
+    labels, leaves = grouping.labels[[rows[0] for rows in members]], np.arange(len(members))
+    palette = scatter.row_colors(labels)
+    x = (np.array(layout["icoord"]) - 5) / 10  # SciPy's leaves are at 5, 15, 25...
+    colors = [
+        "#bbbbbb" if int(node) >= 2 * n - grouping.k else palette[labels[round(left)]]
+        for node, left in zip(layout["color_list"], x[:, 0], strict=True)
+    ]
+    links = list(np.dstack([x, layout["dcoord"]]))
+    axes.add_collection(LineCollection(links, colors=colors, linewidths=1.1))
     # A cluster of one row has no merge of its own to carry its colour.
-    axes.scatter(
-        leaves, np.zeros(len(leaves)), 12, layout.leaf_colors, clip_on=False, zorder=3, lw=0
-    )
-    axes.set_xticks(leaves, layout.leaf_names, rotation=90, size=6)
+    axes.scatter(leaves, 0 * leaves, 12, [*map(palette.get, labels)], clip_on=False, zorder=3, lw=0)
+    axes.set_xticks(leaves, [_leaf_name(grouping, rows) for rows in members], rotation=90, size=6)
     axes.tick_params("x", length=0, pad=4)
     axes.set(xlim=(-1, len(leaves)), ylabel="distance at the merge")
     axes.set_ylim(0, 1.03 * axes.dataLim.y1 or 1)

@@ -28,9 +28,8 @@ class Distribution(MetricFigure):
             rows = np.array([names.index(algorithm_name(cell)) for cell in group])
             colors = [style.color(numbers[algorithm_name(cell)]) for cell in group]
             low, median, high = np.array([np.percentile(values[c], [25, 50, 75]) for c in group]).T
-            style.add_boxes(
-                axes, (low, high), (rows - 0.35, rows + 0.35), color=colors, alpha=0.25, lw=0
-            )
+            axes.use_sticky_edges = False
+            axes.barh(rows, high - low, 0.7, low, color=colors, alpha=0.25, lw=0)
             for cell, row, color in zip(group, rows, colors, strict=True):
                 shown = _thinned(values[cell])
                 sway = 0.25 if len(shown) > 1 else 0

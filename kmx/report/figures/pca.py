@@ -2,10 +2,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.sparse import csr_array
 
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import plane_of
 from kmx.core.arrays import Labels, Matrix
+from kmx.core.sampling import sample_rows
 from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, panels_of
@@ -34,10 +36,10 @@ def _place(grouping: Grouping) -> Scatter:
     # A small cluster may have no row in the sample, yet it is often the one of most interest.
     is_missed = np.bincount(sample.labels, minlength=grouping.k) == 0
     missed = np.flatnonzero(is_missed[grouping.labels])[:SAMPLE_ROWS]
-    rows = np.r_[sample.numeric_values(), data.values[missed]] / data.divisor
-    labels = np.r_[sample.labels, grouping.labels[missed]]
+    chosen = np.r_[sample_rows(len(grouping.labels), SAMPLE_ROWS), missed]
+    rows, labels = grouping.numeric_values()[chosen] / data.divisor, grouping.labels[chosen]
     if len(data.columns) == 2:
-        return data.in_user_units(rows), labels, data.columns
+        return data.in_user_units(csr_array(rows).toarray()), labels, data.columns
     plane = plane_of(grouping)
     names = [f"PC{j + 1} ({share:.1%})" for j, share in enumerate(plane.shares)]
     return plane.place(rows), labels, names

@@ -56,9 +56,7 @@ def _widths(grouping: Grouping) -> Widths:
 def _draw(axes: Axes, widths: Widths) -> None:
     shares = widths.sizes / widths.sizes.sum()
     top, middles, names = 0.0, [-np.inf], []
-    order = np.arange(len(widths.ranked))
-    neighbours = np.c_[order[:-1], order[1:]]
-    colors = scatter.cluster_colors(np.array([*widths.ranked]), np.c_[order, order], neighbours)
+    colors = scatter.row_colors(np.array([*widths.ranked]))
     for j, ranked in widths.ranked.items():
         ranked = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_STEPS)).astype(int)]
         edges = np.linspace(top, top + shares[j], len(ranked) + 1)
