@@ -28,8 +28,8 @@ class _Console(Console):
     """Text is never markup. Only rich's own codes reach the terminal."""
 
     def render_str(self, text: str, **options: Any) -> Text:
-        plain = {"markup": False, "emoji": False, "highlight": False}
-        return super().render_str(printable(text).expandtabs(1), **options | plain)
+        options |= {"markup": False, "emoji": False, "highlight": False}
+        return super().render_str(printable(text).expandtabs(1), **options)
 
     def show(self, item: RenderableType, style: str | None = None) -> None:
         """Print without the spaces that rich leaves at the ends of lines."""

@@ -24,7 +24,7 @@ CAPTION = "Each number stands on its cluster, unless other numbers leave it no r
 Colors = dict[int, str]
 
 
-def cluster_colors(labels: Labels, places: Matrix, links: Array | None = None) -> Colors:
+def cluster_colors(labels: Array, places: Matrix, links: Array | None = None) -> Colors:
     """A colour for each cluster. Those that touch, or that a pair in `links` joins, differ.
 
     Past the palette, a cluster takes the free colour whose other clusters are farthest, or else a

@@ -12,7 +12,7 @@ from kmx.analysis.views.crosstab import Crosstab
 from kmx.core.arrays import Array
 from kmx.core.wording import counted
 from kmx.data.words import BLANKS
-from kmx.metrics import METRICS
+from kmx.metrics.external import accuracy, ari, baseline_accuracy
 from kmx.metrics.partition import Partition
 from kmx.report import style
 from kmx.report.drawing import Picture
@@ -31,17 +31,15 @@ def agreement(result: Result) -> dict[str, float | None]:
     rows, names, partition = _labelled(result)
     if not len(rows) or len(names) > MOST_CLASSES:
         return {}
-    return {
-        key: METRICS[key].compute(partition) for key in ("ari", "accuracy", "baseline_accuracy")
-    }
+    return {score.__name__: score(partition) for score in (ari, accuracy, baseline_accuracy)}
 
 
 def agreement_sentence(result: Result) -> str:
     if not (scores := agreement(result)):
         return ""
-    ari, accuracy, baseline = scores.values()
+    index, right, baseline = scores.values()
     return (
-        f"Agreement with the label: ARI {ari:.3f} (0 is chance, 1 is full). {accuracy:.1%} of "
+        f"Agreement with the label: ARI {index:.3f} (0 is chance, 1 is full). {right:.1%} of "
         f"labelled rows have their cluster's usual class; one cluster would give {baseline:.1%}."
     )
 

@@ -164,14 +164,14 @@ class Measurer:
         reach = self._means(labels, np.abs(ranks), weights)
         centrality = np.nan_to_num(1 - _ratio(reach[:-1], reach[-1:]))
         gaps = distinct - mass @ distinct
-        spread = np.sqrt(mass @ gaps**2)
+        spread = math.sqrt(mass @ gaps**2)
         # The medians of a few values, or of a column that is mostly one value, hide differences.
         is_varied = len(distinct) > FEW_VALUES and mass.max() < 0.5
         has_tail = name in self.result.wild["column"].to_numpy()
         if is_varied and (has_tail or abs(mass @ (gaps / spread) ** 3) > LONG_TAIL):
             groups = [rows[is_known[rows]] for rows in self.members[: self.k]]
             figures = np.array([self._median(values, rows) for rows in (*groups, is_known)])
-            decimals = _decimals(np.median(np.abs(sample - figures[-1])) or spread, figures)
+            decimals = _decimals(float(np.median(np.abs(sample - figures[-1]))) or spread, figures)
             return Feature(name, None, "median", figures, means, contrast, centrality, decimals)
         decimals = _decimals(spread or abs(means[-1]), means)
         return Feature(name, None, "mean", means, means, contrast, centrality, decimals)

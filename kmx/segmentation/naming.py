@@ -146,7 +146,7 @@ def _telling(traits: list[Trait], rivals: list[dict[Trait, float]]) -> list[Trai
 
 
 def _name(traits: list[Trait]) -> str:
-    parts = []
+    parts: list[str] = []
     for word, same in grouped(sorted(traits), lambda trait: trait.word).items():
         names = [trait.feature.name for trait in same]
         parts += [f"{word if parts else word.title()} {joined(names)}"] if word else names

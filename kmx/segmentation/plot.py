@@ -44,7 +44,7 @@ def cluster_plot(result: Result) -> Picture:
     low, high = np.quantile(places, [0.05, 0.95], axis=0)
     reach = np.where(high > low, high - low, np.inf)
     shown = places.clip(low - reach, high + reach)
-    if far := np.count_nonzero((shown != places).any(axis=1)):
+    if far := int((shown != places).any(axis=1).sum()):
         caption.append(f"Drawn at the edge, though farther out: {counted(far, 'row')}.")
     names = [f"{j}  {name}" for j, name in enumerate(found.names, 1)]
     draw = partial(_draw, shown, labels[rows], names if len(names) <= len(style.COLORS) else [])

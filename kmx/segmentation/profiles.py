@@ -65,7 +65,7 @@ def profiles(result: Result) -> pd.DataFrame:
     long tail, its median; and the share of each level or term.
     """
     found, sizes = describe(result), result.grouping.sizes
-    figures = {}
+    figures: dict[str, Vector] = {}
     for feature in found.features:
         figures |= {feature.name: feature.means, feature.heading: feature.figures}
     own = {

@@ -121,13 +121,13 @@ def _draw_upright(quantity: str, numbers: dict[str, int], axes: Axes, heights: H
     names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
     width = 0.8 / len(heights)
     for place, (algorithm, bars) in enumerate(heights.items()):
-        left = np.flatnonzero([name in bars for name in names]) - 0.4 + place * width
+        x = np.flatnonzero([name in bars for name in names]) - 0.4 + (place + 0.5) * width
         tops, low, high = np.array([bars[name] for name in names if name in bars]).T
         number = numbers[algorithm]
         hatch = HATCHES[number // len(style.COLORS) % len(HATCHES)]
-        look = {"fc": style.color(number), "ec": "white", "lw": 0.3, "hatch": hatch}
-        axes.bar(left, tops, width, align="edge", label=algorithm, **look)
-        axes.vlines(left + width / 2, low, high, color=style.INK, lw=0.8)
+        color = style.color(number)
+        axes.bar(x, tops, width, fc=color, ec="white", lw=0.3, hatch=hatch, label=algorithm)
+        axes.vlines(x, low, high, color=style.INK, lw=0.8)
     if len(names) <= min(MOST_NAMES, 9 * style.panel_width(axes)):
         style.name_ticks(axes, names)
     else:

@@ -57,7 +57,8 @@ def _draw(axes: Axes, tree: Tree) -> None:
     links = list(np.dstack([x, layout["dcoord"]]))
     axes.add_collection(LineCollection(links, colors=colors, linewidths=1.1))
     # A cluster of one row has no merge of its own to carry its colour.
-    axes.scatter(leaves, 0 * leaves, 12, [*map(palette.get, labels)], clip_on=False, zorder=3, lw=0)
+    dots = [palette[label] for label in labels]
+    axes.scatter(leaves, 0 * leaves, 12, dots, clip_on=False, zorder=3, lw=0)
     axes.set_xticks(leaves, [_leaf_name(grouping, rows) for rows in members], rotation=90, size=6)
     axes.tick_params("x", length=0, pad=4)
     axes.set(xlim=(-1, len(leaves)), ylabel="distance at the merge")

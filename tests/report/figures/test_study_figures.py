@@ -25,7 +25,8 @@ def test_dendrogram_is_scipys_whole_or_cut_short(name):
     tree = hierarchy.dendrogram(merges, 70, "lastp", no_plot=True)
     expected = np.stack([(np.array(tree["icoord"]) - 5) / 10, tree["dcoord"]], axis=2)
     links, leaves = axes.collections
-    np.testing.assert_allclose(links.get_segments(), expected[expected[:, 1, 1].argsort()])
+    np.testing.assert_allclose(links.get_segments(), expected)
+    assert [to_hex(color) for color in links.get_colors()].count("#bbbbbb") == 2
     assert len({to_hex(color) for color in leaves.get_facecolors()}) == 3
     shown = [label.get_text().split()[-1] for label in axes.get_xticklabels()]
     assert shown == [leaf if "(" in leaf else str(int(leaf) + 1) for leaf in tree["ivl"]]
