@@ -37,8 +37,7 @@ def stopping_on_signals() -> Iterator[None]:
             for speak in last_words:
                 speak()
             if processes := sys.modules.get("kmx.experiment.execution.processes"):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # joblib would report their deaths.
-                processes.kill_descendants(os.getpid())
+                processes.end_children()
         os._exit(INTERRUPTED)
 
     def watch() -> None:

@@ -134,10 +134,12 @@ def _preview(plan: "Plan", folder: Path | None, jobs: int | None) -> None:
     from kmx.cli.progress import describe_pending
     from kmx.experiment.estimate import estimate_time
     from kmx.experiment.pending import find_pending
+    from kmx.experiment.recheck import Stale, find_stale
     from kmx.store.database import FILE_NAME, Database
 
     database = Database(folder) if folder and (folder / FILE_NAME).exists() else None
-    pending = find_pending(plan, database)
+    stale = find_stale(plan, database) if database else Stale()
+    pending = find_pending(plan, database, stale)
     study = plan.study
     print(f"{study.title}. Settings: {len(study.cells):,}. Seeds: {len(study.seeds):,}.")
     print(describe_pending(pending))

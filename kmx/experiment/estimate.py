@@ -6,8 +6,8 @@ from statistics import fmean
 import joblib
 
 from kmx.core.groups import grouped
-from kmx.experiment.execution.batches import Work
 from kmx.experiment.execution.execute import share_cores
+from kmx.experiment.execution.job import Work
 from kmx.experiment.execution.worker import release, run_batch
 from kmx.experiment.pending import Pending
 from kmx.experiment.user_code.code import OwnCode
@@ -61,7 +61,7 @@ def _stored_seconds(work: Work, database: Database | None) -> float | None:
 
 def _pilot_seconds(work: Work) -> float:
     job = replace(work.job, metrics={}, threads=1, timeout=PILOT_SECONDS)
-    _, [done] = run_batch(0, work.data, [(job, work.items[:1])])
+    [done] = run_batch(work.data, [(job, work.items[:1])])
     [row] = done.rows
     if row.message == PAST_TIMEOUT.format(PILOT_SECONDS):
         return PILOT_SECONDS

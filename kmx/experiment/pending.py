@@ -2,14 +2,12 @@
 
 from array import array
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Any
 
-from kmx.data.dataset import Dataset
-from kmx.experiment.execution.batches import Work
+from kmx.experiment.execution.job import Work
 from kmx.experiment.plan import Plan
-from kmx.experiment.user_code.reads import content_hash
+from kmx.experiment.recheck import Stale
 from kmx.store.database import Database
 
 
@@ -20,12 +18,10 @@ class Pending:
     Attributes:
         fits: The trials to run.
         scorings: The stored trials that lack a metric.
-        outdated: The cells whose stored trials no longer count.
     """
 
     fits: list[Work] = field(default_factory=list)
     scorings: list[Work] = field(default_factory=list)
-    outdated: set[str] = field(default_factory=set)
     total: int = 0
 
     @property
@@ -56,18 +52,18 @@ class _StoredRows(Sequence[Any]):
         return self.database.trial(self.cell, self.seeds[at])
 
 
-def find_pending(plan: Plan, database: Database | None) -> Pending:
+def find_pending(plan: Plan, database: Database | None, stale: Stale) -> Pending:
     """Without a database, every trial."""
     study, pending = plan.study, Pending()
-    pending.outdated = _reading_changed_files(plan, database) if database else set(plan.jobs)
-    datasets = {key: _for_workers(data) for key, data in plan.datasets.items()}
+    # No trial has a score by an empty name, so a stale metric makes each one incomplete.
+    needed = [key if key not in stale.metrics else "" for key in study.stored_as.values()]
     for cell in {cell.key: cell for cell in study.cells}.values():
-        seeds, job, data = study.seeds_of(cell), plan.jobs[cell.key], datasets[cell.data_key]
+        seeds, job, data = study.seeds_of(cell), plan.jobs[cell.key], plan.datasets[cell.data_key]
         pending.total += len(seeds)
-        if database is None or cell.key in pending.outdated:
+        if database is None or cell.key in stale.cells:
             pending.fits.append(Work(job, data, seeds))
             continue
-        is_scored = database.progress(cell.key, list(study.stored_as.values()))
+        is_scored = database.progress(cell.key, needed)
         planned = seeds if isinstance(seeds, range) else set(seeds)
         if not all(map(planned.__contains__, is_scored)):
             _forget_abridged_best(is_scored, database, cell.key, planned)
@@ -76,16 +72,6 @@ def find_pending(plan: Plan, database: Database | None) -> Pending:
         if unscored := array("q", [seed for seed in seeds if not is_scored.get(seed, True)]):
             pending.scorings.append(Work(job, data, _StoredRows(database, cell.key, unscored)))
     return pending
-
-
-def _reading_changed_files(plan: Plan, database: Database) -> set[str]:
-    """A file that is not here, such as one on a worker's own disk, outdates nothing."""
-    hash_now = cache(content_hash)
-    return {
-        cell
-        for cell, path, hash_then in database.reads()
-        if cell in plan.jobs and hash_now(plan.folder / path) not in (hash_then, "")
-    }
 
 
 def _forget_abridged_best(
@@ -97,10 +83,3 @@ def _forget_abridged_best(
             if is_abridged:
                 del is_scored[seed]
             return
-
-
-def _for_workers(data: Dataset) -> Dataset:
-    """A copy, so that nothing that planning cached on the data travels, but for its hash."""
-    copy = replace(data)
-    vars(copy)["digest"] = data.digest
-    return copy

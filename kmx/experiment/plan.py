@@ -12,18 +12,21 @@ from typing import Any
 import numpy as np
 
 from kmx.core.errors import BadRow, InputError, Place, Refused
+from kmx.core.params import Params
+from kmx.core.urls import public_values
 from kmx.data.dataset import Dataset
+from kmx.data.recipes import RECIPES
 from kmx.experiment.config.datasets import is_private, load_datasets
 from kmx.experiment.config.entries import Named, count_cells, expand, named, resolve_each
-from kmx.experiment.config.inspection import start_guard_for
+from kmx.experiment.config.inspection import start_worker_for
+from kmx.experiment.config.keys import ADAPTERS, fit_code, key_of, words_in
 from kmx.experiment.config.methods import Method, resolve_method
 from kmx.experiment.config.metrics import ConfiguredMetric, resolve_columns
 from kmx.experiment.config.reading import LoadedConfig
 from kmx.experiment.config.schema import Config
-from kmx.experiment.execution.environment import environment, software_hash
+from kmx.experiment.execution.environment import environment, software_hash, versions
 from kmx.experiment.execution.job import Job
-from kmx.experiment.execution.worker import release
-from kmx.experiment.keys import key_of
+from kmx.experiment.execution.trial import as_algorithm
 from kmx.store.export import FIXED_COLUMNS
 from kmx.store.records import Cell, DataInfo, Study, coordinates
 from kmx.tasks import TASKS
@@ -31,6 +34,7 @@ from kmx.tasks import TASKS
 MAX_TRIALS = 5_000_000
 MAX_CELLS = 20_000
 LEFT_OUT = "Left out, as it does not fit what --set gave: {}"
+ANY_ALGORITHM = as_algorithm(lambda *_: None)
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,10 @@ class Plan:
 
 def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
     """`loaded` has a data set for each distinct data setting, to use in place of its files."""
-    release()  # An earlier plan's process may hold code that has been edited since.
     config, folder = source.config, source.folder
     with source.document.locating():
         _check_size(config)
-        start_guard_for(config.algorithms + config.metrics)
+        start_worker_for(config.algorithms + config.metrics)
         settings = expand("algorithms", config.algorithms)
         resolved = resolve_each(settings, lambda each: resolve_method(each, config.task, folder))
         datasets = load_datasets(config, folder, loaded)
@@ -58,7 +61,7 @@ def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
         if all(data.value.y is None for data in datasets):
             config, columns, notes = _without_class_metrics(source, columns)
         plan = _multiply_out(config, folder, datasets, named(settings, resolved), columns)
-    return replace(plan, notes=notes)
+    return replace(plan, notes=[*notes, *dict.fromkeys(plan.notes)])
 
 
 def _multiply_out(
@@ -70,14 +73,14 @@ def _multiply_out(
 ) -> Plan:
     keyed = [(_data_key(data), data) for data in datasets]
     cells: dict[str, Cell] = {}
-    jobs, plan_id = {}, uuid.uuid4().hex
+    jobs, notes, plan_id = {}, list[str](), uuid.uuid4().hex
     for data_key, data in keyed:
         problem = TASKS[config.task].prepare(data.value)
         for method in methods:
             _check_swept_names(data, method, columns)
             ks, place = _ks(config, data, method)
             for k in ks:
-                _check_input(config, problem, data, method, k, place)
+                notes += _check_input(config, problem, data, method, k, place)
                 job = _job(config, data.value, method.value, k, columns, plan_id)
                 cell = _cell(job, data_key, data, method)
                 if cells.setdefault(repr(coordinates(cell)), cell) is not cell:
@@ -98,7 +101,7 @@ def _multiply_out(
         environment=environment(),
         stored_as={column.name: column.key for column in columns if column.source},
     )
-    return Plan(study, {key: data.value for key, data in keyed}, jobs, folder, [])
+    return Plan(study, {key: data.value for key, data in keyed}, jobs, folder, notes)
 
 
 def _check_size(config: Config) -> None:
@@ -166,15 +169,18 @@ def _check_input(
     method: Named[Method],
     k: int | None,
     place: Place,
-) -> None:
+) -> list[str]:
+    """Returns what the user should know of these trials."""
     algorithm, row_numbers = method.value.algorithm, data.value.row_numbers
+    check = TASKS[config.task].check
     try:
-        if k is not None:
-            TASKS[config.task].check_k(problem, k)
+        check(problem, k, ANY_ALGORITHM, Params())  # First, so that a fault of k is put there.
         place = method.setting.place
-        if algorithm and algorithm.check:
-            with suppress(Refused):  # That is a result, which its trials will record.
-                algorithm.check(problem, k, algorithm.params.parse(method.value.given))
+        with suppress(Refused):  # That is a result, which its trials will record.
+            if algorithm:
+                notes = check(problem, k, algorithm, algorithm.params.parse(method.value.given))
+                return [f"{data.name}: {note}" for note in notes]
+        return []
     except InputError as error:
         text = str(error)
         if isinstance(error, BadRow) and row_numbers is not None:
@@ -194,10 +200,12 @@ def _job(
     code = method.own_code or method.source
     # Clustering reads no names. The other tasks do, and put them in their outputs.
     names = [] if config.task == "cluster" else [data.columns, data.levels]
+    recipe = [RECIPES[data.recipe["name"]].__module__] if data.recipe else []
+    modules = [method.algorithm.fit.__module__ if method.algorithm else ADAPTERS, *recipe]
+    words = frozenset(words_in([config.task, method.source, method.params]))
+    our_code = [versions(), *(fit_code(module, words) for module in modules)]
     return Job(
-        cell=key_of(
-            config.task, data.digest, names, code, method.params, k, threads, software_hash()
-        ),
+        cell=key_of(config.task, data.digest, names, code, method.params, k, threads, our_code),
         task=config.task,
         method=method.source,
         params=method.given,
@@ -238,14 +246,13 @@ def _describe(entry: Named[Dataset]) -> DataInfo:
     classes = None if data.y is None else len(data.class_names)
     rows, columns = data.values.shape
     scale = data.scaling["method"] if data.divisor == 1 else f"divided by {data.divisor:g}"
-    # Opening a result folder must start no download.
-    has_no_file = isinstance(keys.get("name"), Dataset) or "url" in keys
+    has_no_file = isinstance(keys.get("name"), Dataset)
     source = None if not is_private(entry.setting) else {} if has_no_file else _recordable(keys)
     return DataInfo(data.digest, rows, columns, classes, scale, data.caveat, source)
 
 
 def _recordable(value: Any) -> Any:
-    """In JSON's types. Data sets and functions that a Python caller passed become their names."""
+    """In JSON's types, without secrets. A Python caller's data and functions become their names."""
 
     def spelled(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
@@ -254,4 +261,4 @@ def _recordable(value: Any) -> Any:
             return str(item)
         return getattr(item, "__name__", None) or getattr(item, "name", None) or type(item).__name__
 
-    return json.loads(json.dumps(value, default=spelled))
+    return public_values(json.loads(json.dumps(value, default=spelled)))

@@ -3,8 +3,9 @@
 import os
 import warnings
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,19 @@ from kmx.core.errors import InputError, within
 from kmx.core.json_text import to_json
 from kmx.core.output_folder import set_aside, write_folder
 from kmx.experiment.config.reading import LoadedConfig, from_mapping
-from kmx.experiment.execution.execute import execute, workers_for
-from kmx.experiment.execution.worker import Done
+from kmx.experiment.execution.execute import execute, executor_for
+from kmx.experiment.execution.job import Done, Work
+from kmx.experiment.execution.worker import release
 from kmx.experiment.pending import Pending, find_pending
 from kmx.experiment.plan import LEFT_OUT, Plan, make_plan
+from kmx.experiment.recheck import Stale, find_stale
 from kmx.experiment.user_code.reads import as_stored
 from kmx.report.exports import table_files
 from kmx.report.figures import FIGURES
 from kmx.store.database import Database
 from kmx.store.export import exported
 from kmx.store.folder import claimed
-from kmx.store.records import Study
+from kmx.store.records import Study, TrialRow
 from kmx.store.results import Results
 
 PARSERS: dict[str, Callable[[Any], Any]] = {
@@ -84,9 +87,13 @@ def run_plan(
     """Run what `folder` lacks, and write its tables. With no folder, all stays in memory."""
     listener = listener or Listener()
     plan = _seen_from(folder, plan) if folder else plan
-    with claimed(folder) if folder else nullcontext():
+    with claimed(folder) if folder else nullcontext(), ExitStack() as stack:
+        stack.callback(release)
         database = Database(folder, write=True)
-        pending = find_pending(plan, None if fresh else database)
+        executor_of = partial(executor_for, jobs=jobs, scheduler=scheduler, note=listener.note)
+        retry = partial(_run_once, executor_of)
+        stale = Stale(set(plan.jobs)) if fresh else find_stale(plan, database, retry)
+        pending = find_pending(plan, database, stale)
 
         def record(parts: list[Done]) -> None:
             reads = [
@@ -97,17 +104,27 @@ def run_plan(
             database.add([(part.cell, part.rows) for part in parts], reads)
             listener.advanced(sum(len(part.rows) for part in parts))
 
-        with workers_for(pending.work, jobs, scheduler, listener.note) as pool:
-            cpus = {(work.job.cell, cpu) for work in pending.fits for cpu in pool.cpus}
-            earlier = {pair for pair in database.cpus() if pair[0] not in pending.outdated}
+        with executor_of(pending.work) as executor:
+            cpus = {(work.job.cell, cpu) for work in pending.fits for cpu in executor.cpus}
+            earlier = {pair for pair in database.cpus() if pair[0] not in stale.cells}
             study = _naming_cpus(plan, cpus | earlier)
+            for note in stale.notes:
+                listener.note(note)
             if not database.shows(study) or pending.work:  # The first also finds any damage.
                 for note in set_aside(folder) if folder else ():  # The run may not finish.
                     listener.note(note)
-                database.save_study(study, plan.datasets, cpus, forget=pending.outdated)
+                database.save_study(study, plan.datasets, cpus, stale.cells, stale.metrics)
             listener.starting(pending)
-            execute(pending.work, pool, record)
+            execute(pending.work, executor, record)
         return _conclude(Results(database, plan.datasets), folder, listener)
+
+
+def _run_once(executor_of: Callable[..., Any], work: list[Work]) -> dict[str, TrialRow]:
+    parts: list[Done] = []
+    if work:
+        with executor_of(work) as executor:
+            execute(work, executor, parts.extend)
+    return {part.cell: part.rows[0] for part in parts}
 
 
 def _conclude(results: Results, folder: Path | None, listener: Listener) -> Finished:

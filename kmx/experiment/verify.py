@@ -1,26 +1,21 @@
 """Running stored trials again, to see whether they come out the same."""
 
-import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from kmx.analysis.names import algorithm_name, data_name
-from kmx.analysis.significance import TIE
 from kmx.core.errors import InputError
-from kmx.core.metric import is_timing
 from kmx.data.dataset import Dataset
 from kmx.experiment.config.document import Document
 from kmx.experiment.config.reading import from_mapping
-from kmx.experiment.execution.execute import execute, workers_for
-from kmx.experiment.execution.worker import Done
-from kmx.experiment.pending import find_pending
+from kmx.experiment.differences import LABELS, differences
+from kmx.experiment.execution.execute import execute, executor_for
+from kmx.experiment.execution.job import Done, Work
+from kmx.experiment.execution.worker import release
 from kmx.experiment.plan import Plan, make_plan
 from kmx.experiment.user_code.reads import content_hash
-from kmx.store.codec import unpack_labels, unpack_scores
-from kmx.store.records import OK, OWN_MARK, Cell, Study, TrialRow, coordinates
+from kmx.store.records import OK, Cell, Study, TrialRow, coordinates
 from kmx.store.results import Results
 
 
@@ -43,7 +38,6 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
         raise InputError(f"{folder} holds no finished trial to verify.")
     plan, note = _plan_again(results, folder)
     planned = {repr(coordinates(cell)): cell for cell in plan.study.cells}
-    templates = {work.job.cell: work for work in find_pending(plan, None).fits}
     stored_of: dict[str, Cell] = {}
     work = {}
     for cell in then.cells:
@@ -56,7 +50,8 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
         seeds = trials.seeds[trials.ok].tolist()
         if seeds:
             sample = random.Random(0).sample(seeds, min(per_cell or len(seeds), len(seeds)))
-            stored_of[twin.key], work[twin.key] = cell, replace(templates[twin.key], items=sample)
+            stored_of[twin.key] = cell
+            work[twin.key] = Work(plan.jobs[twin.key], plan.datasets[twin.data_key], sample)
     found: dict[str, list[tuple[int, str]]] = {}
 
     def compare(parts: list[Done]) -> None:
@@ -66,19 +61,22 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
                 if stored and (difference := _difference(stored, row, then, plan.study)):
                     found.setdefault(key, []).append((row.seed, difference))
 
-    with workers_for(list(work.values()), jobs) as pool:
-        execute(list(work.values()), pool, compare)
-    differences = []
+    try:
+        with executor_for(list(work.values()), jobs) as executor:
+            execute(list(work.values()), executor, compare)
+    finally:
+        release()
+    sentences = []
     for key, trials_found in found.items():
         cell, (seed, what) = stored_of[key], min(trials_found)
         cause = _likely_cause(cell, planned[repr(coordinates(cell))], results, plan)
-        differences.append(
+        sentences.append(
             f"{algorithm_name(cell)} on {data_name(cell, then)}: {len(trials_found)} of "
             f"{len(work[key].items)} differ. Seed {seed}: {what}. Likely cause: {cause}."
         )
     checked = sum(len(each.items) for each in work.values())
     return Verification(
-        checked, results.count(OK), sum(map(len, found.values())), sorted(differences), note
+        checked, results.count(OK), sum(map(len, found.values())), sorted(sentences), note
     )
 
 
@@ -106,23 +104,18 @@ def _plan_again(results: Results, folder: Path) -> tuple[Plan, str]:
             latest = str(error)
     if latest != reason:
         reason += f"\nFrom the current folder:{latest.removeprefix(f'{document.name}:')}"
-    has_own_metric = any(OWN_MARK in key for key in study.stored_as.values())
-    if has_own_metric or any(cell.code for cell in study.cells):
+    if study.own_metrics or any(cell.code for cell in study.cells):
         reason += "\nTo verify your own code, have it in a file that the config names in `use`."
     raise InputError(reason)
 
 
 def _difference(stored: TrialRow, again: TrialRow, then: Study, now: Study) -> str | None:
-    if again.status != OK:
-        return f"it now ends as {again.status}: {(again.message or '').rstrip('.')}"
-    old, new = unpack_scores(stored.scores), unpack_scores(again.scores)
-    for name in [name for name in ("sse", *then.metrics) if not is_timing(name)]:
-        a, b = old.get(then.stored_as.get(name, name)), new.get(now.stored_as.get(name, name))
-        if a != b and (None in (a, b) or not math.isclose(a, b, rel_tol=TIE)):
-            return f"{name} was {a}, and is now {b}"
-    if not np.array_equal(unpack_labels(stored.labels or b""), unpack_labels(again.labels or b"")):
-        return "the labels differ"
-    return None
+    """In the labels, the SSE or a metric of the config."""
+    keys = {
+        now.stored_as[name]: key for name, key in then.stored_as.items() if name in now.stored_as
+    }
+    found = differences(stored, again, keys)
+    return next((found[key] for key in (LABELS, "sse", *keys, *then.metrics) if key in found), None)
 
 
 def _likely_cause(cell: Cell, twin: Cell, results: Results, plan: Plan) -> str:
@@ -134,7 +127,7 @@ def _likely_cause(cell: Cell, twin: Cell, results: Results, plan: Plan) -> str:
     for key, path, hash_then in results.database.reads():
         if key == cell.key and content_hash(plan.folder / path) != hash_then:
             return f"{path}, which your code read, has changed or is gone"
-    if then.stored_as != now.stored_as:
+    if then.own_metrics != now.own_metrics:
         return "the code of a metric has changed"
     was, is_now = then.environment, now.environment
     changes = [
@@ -146,5 +139,5 @@ def _likely_cause(cell: Cell, twin: Cell, results: Results, plan: Plan) -> str:
         changes.append("kmx's code has changed")
     if was["cpu"] != is_now["cpu"]:
         changes.append(f"they ran on another CPU ({was['cpu']})")
-    otherwise = "the algorithm depends on more than its seed, or the store was edited"
+    otherwise = "the code depends on more than its seed, such as a file, or the store was edited"
     return "; ".join(changes) or otherwise

@@ -27,6 +27,8 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     began = STOPWATCH.now()
     found: Clustering = algorithm.fit(fitted, k, rng, params)
     found.seconds = STOPWATCH.now() - began
+    if found.sse is None and found.labels.min() < 0:  # Noise, which has no mean to measure from.
+        return found
 
     if found.centers is None:
         found.centers = fitted.means(found.labels, int(found.labels.max()) + 1)

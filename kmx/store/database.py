@@ -3,22 +3,24 @@
 import json
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
+from kmx.core.urls import without_secrets
 from kmx.data.dataset import Dataset
 from kmx.store.codec import pack, pack_scores, unpack
+from kmx.store.folder import FILE_NAME, remove_secrets
 from kmx.store.records import ABRIDGED, Study, TrialRow
 from kmx.store.stored_data import is_copied, outline
 
-FILE_NAME = "trials.sqlite"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 APPLICATION_ID = 0x6B6D7801  # "kmx", which tells our files from other SQLite files.
 
 DAMAGED = "It is damaged, and was left as it is. Restore a copy, or use another folder."
@@ -37,6 +39,8 @@ PRAGMA application_id = {APPLICATION_ID};
 """,
     "CREATE TABLE reads (cell TEXT NOT NULL, path TEXT NOT NULL, hash TEXT NOT NULL, "
     "PRIMARY KEY (cell, path, hash));",
+    # Version 3 may hold sparse data, and holds no secret of an address.
+    "UPDATE study SET json = without_secrets(json), verdicts = without_secrets(verdicts);",
 )
 
 
@@ -45,12 +49,14 @@ class Database:
 
     def __init__(self, folder: Path | None, *, write: bool = False) -> None:
         self.path = folder / FILE_NAME if folder else None
-        # A reader opens for writing too, so that SQLite can undo what a killed run left half done.
-        mode = "rwc" if write else "rw"
-        address = f"{self.path.resolve().as_uri()}?mode={mode}" if self.path else ":memory:"
+        if self.path and not write and not self.path.exists():
+            raise self._holds_no_run()
         try:
+            # A reader may write too, so that SQLite can undo what a killed run left half done.
             self._connection = sqlite3.connect(
-                address, uri=True, timeout=30, check_same_thread=False
+                self.path.absolute() if self.path else ":memory:",
+                timeout=30,
+                check_same_thread=False,
             )
             self._version = self._format_version()
             if write:
@@ -68,7 +74,8 @@ class Database:
         if not (rows := self._query("SELECT json FROM study")):
             raise self._holds_no_run()
         with self.decoding():
-            return Study.from_record(json.loads(rows[0][0]))
+            text = rows[0][0] if self._version > 2 else without_secrets(rows[0][0])
+            return Study.from_record(json.loads(text))
 
     @contextmanager
     def decoding(self) -> Iterator[None]:
@@ -88,10 +95,10 @@ class Database:
         study: Study,
         datasets: dict[str, Dataset],
         cpus: Iterable[tuple[str, str]] = (),
-        *,
-        forget: Iterable[str] = (),
+        stale_cells: Collection[str] = (),
+        stale_metrics: Collection[str] = (),
     ) -> None:
-        """Make `study` the one that tables show, and drop the trials of the cells in `forget`."""
+        """Make `study` the one that tables show, and drop the stale trials and scores."""
         copied = {
             key for key, data in datasets.items() if self.path and is_copied(study, key, data)
         }
@@ -99,7 +106,9 @@ class Database:
         kept = {key for key in copied if stored.get(key)}
         with self._transaction() as write:
             for table in ("trials", "cpus", "reads"):
-                write(f"DELETE FROM {table} WHERE cell = ?", [(cell,) for cell in forget])
+                write(f"DELETE FROM {table} WHERE cell = ?", [(cell,) for cell in stale_cells])
+            patches = [(pack_scores({key: None}),) for key in stale_metrics]
+            write("UPDATE trials SET scores = json_patch(scores, ?)", patches)
             write("REPLACE INTO cpus VALUES (?, ?)", cpus)
             write("REPLACE INTO study VALUES (1, ?, NULL)", [(json.dumps(study.to_record()),)])
             write("DELETE FROM datasets WHERE key = ?", [(key,) for key in stored.keys() - kept])
@@ -108,8 +117,10 @@ class Database:
 
     def _add_dataset(self, key: str, data: Dataset) -> None:
         """The values go straight into their blob, as a parameter would be copied four times."""
-        values = np.ascontiguousarray(data.values)
-        record = pack(data.to_record() | {"values": [values.dtype.str, values.shape]})
+        values, form = data.values, [data.values.dtype.str, data.values.shape]
+        if isinstance(values, csr_array):
+            values, form = values.data, [*form, values.indices, values.indptr]
+        values, record = np.ascontiguousarray(values), pack(data.to_record() | {"values": form})
         statement = "INSERT INTO datasets VALUES (?, ?, zeroblob(?))"
         row = self._connection.execute(statement, (key, record, values.nbytes)).lastrowid
         with self._connection.blobopen("datasets", "content", row or 0) as blob:
@@ -140,9 +151,13 @@ class Database:
             return None
         record = self.data_fields(key)
         with self.decoding():
-            dtype, shape = record["values"]
-            record["values"] = np.frombuffer(rows[0][0], dtype).reshape(shape)
-            return Dataset(**record)
+            dtype, shape, *positions = record.pop("values")
+            values = np.frombuffer(rows[0][0], dtype)
+            if not positions:
+                return Dataset(values.reshape(shape), **record)
+            matrix = csr_array((values, *positions), tuple(shape), copy=True)
+            matrix.check_format()  # The kernels trust its positions.
+            return Dataset(matrix, **record)
 
     def data_fields(self, key: str) -> dict[str, Any]:
         """The fields of the data's copy or outline, without the values."""
@@ -193,6 +208,16 @@ class Database:
         rows = self._query(f"SELECT {columns} FROM trials WHERE cell = ? AND seed = ?", cell, seed)
         return TrialRow(*rows[0]) if rows else None
 
+    def first_fit(self, cell: str, most_seconds: float) -> TrialRow | None:
+        """The lowest seed's trial that was fitted in that time or, failing that, refused."""
+        statement = """
+            SELECT seed FROM trials WHERE cell = ? AND (status = 'refused'
+                OR labels IS NOT NULL AND json_extract(scores, '$.seconds') <= ?)
+            ORDER BY status = 'refused', seed LIMIT 1
+        """
+        rows = self._query(statement, cell, most_seconds)
+        return self.trial(cell, rows[0][0]) if rows else None
+
     def _query(self, statement: str, *values: Any) -> list[Any]:
         try:
             return self._connection.execute(statement, values).fetchall()
@@ -226,6 +251,11 @@ class Database:
     def _migrate(self) -> None:
         self._connection.execute("PRAGMA secure_delete = ON")  # A dropped copy leaves no trace.
         if steps := "".join(MIGRATIONS[self._version :]):
+            self._connection.create_function(
+                "without_secrets", 1, lambda text: text and without_secrets(text)
+            )
+            if self.path and self._version:
+                remove_secrets(self.path.parent)
             self._connection.executescript(
                 f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )

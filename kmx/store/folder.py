@@ -7,8 +7,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kmx.core.errors import InputError
-from kmx.store.database import FILE_NAME
+from kmx.core.files import replacing
+from kmx.core.output_folder import OUTDATED
+from kmx.core.urls import without_secrets
 
+FILE_NAME = "trials.sqlite"
 DERIVED = ("runs.csv", "summary.csv", "summary.json", "claims.json", "manifest.json", "report.html")
 
 
@@ -38,3 +41,15 @@ def claimed(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def remove_secrets(folder: Path) -> None:
+    """Before format 3, a run's files could hold the password or query of an address."""
+    for home in (folder, folder / OUTDATED):
+        for path in filter(
+            Path.is_file, [*map(home.joinpath, DERIVED), *home.glob("tables/*.csv")]
+        ):
+            text = path.read_bytes().decode("latin-1")  # Which gives any bytes back as they were.
+            if (cleaned := without_secrets(text)) != text:
+                with replacing(path) as draft:
+                    draft.write_bytes(cleaned.encode("latin-1"))

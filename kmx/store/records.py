@@ -13,10 +13,15 @@ from kmx.core.arrays import Array, Vector
 OK, FAILED, REFUSED = "ok", "failed", "refused"
 MISSING = "missing"  # Planned but not run yet, as after an interruption.
 UNFINISHED = (FAILED, REFUSED, MISSING)
-OWN_MARK = "@"  # A user's own metric is stored under its name, this sign and a hash of its code.
+# A metric is stored under its name, one of these and a hash of its code.
+OWN_MARK, BUILT_IN_MARK = "@", "@kmx"
 # The score of a trial stored without its large outputs. The sign keeps it out of the tables.
 ABRIDGED = f"outputs{OWN_MARK}abridged"
 PAST_TIMEOUT = "It ran past the timeout of {:g} s."
+
+
+def is_own_metric(key: str) -> bool:
+    return OWN_MARK in key and BUILT_IN_MARK not in key
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +109,7 @@ class Study:
     @property
     def own_metrics(self) -> dict[str, str]:
         """The keys of the metrics that the user's code computes."""
-        return {name: key for name, key in self.stored_as.items() if OWN_MARK in key}
+        return {name: key for name, key in self.stored_as.items() if is_own_metric(key)}
 
     def seeds_of(self, cell: Cell) -> Sequence[int]:
         return self.seeds[:1] if cell.deterministic else self.seeds

@@ -1,19 +1,27 @@
 """The data behind stored trials. A result folder is made to be shared, so it holds no copy of a
-user's own rows unless the config asks for one: they are read again from their file."""
+user's own or downloaded rows unless the config asks for one: they are read again from
+their file."""
 
 from contextlib import suppress
 from pathlib import Path
 
+from scipy.sparse import issparse
+
+from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
+from kmx.data.spec import parse_spec
 from kmx.store.records import Study
+from kmx.tasks import TASKS
 
 MAX_COPIED_BYTES = 256 * 2**20
 
 
 def is_copied(study: Study, key: str, data: Dataset) -> bool:
     is_allowed = study.datasets[key].source is None or study.config.get("keep_data", False)
-    return is_allowed and data.values.nbytes <= MAX_COPIED_BYTES
+    values = data.values
+    arrays = [values.data, values.indices, values.indptr] if issparse(values) else [values]
+    return is_allowed and sum(array.nbytes for array in arrays) <= MAX_COPIED_BYTES
 
 
 def outline(data: Dataset) -> Dataset:
@@ -24,13 +32,13 @@ def outline(data: Dataset) -> Dataset:
 
 def read_again(study: Study, key: str, folder: Path) -> Dataset | None:
     """From the config's folder or the current one, if a file there still gives the same data."""
-    from kmx.data.spec import parse_spec
-    from kmx.tasks import TASKS
-
     info = study.datasets[key]
-    for home in (folder / study.config_folder, Path()) if info.source else ():
+    keys = info.source or {}
+    if "url" in keys and not (cache_folder() / "downloads" / keys["sha256"].lower()).is_file():
+        return None  # Opening a result folder must start no download.
+    for home in (folder / study.config_folder, Path()) if keys else ():
         with suppress(InputError):
-            data = TASKS[study.task].load(parse_spec(info.source or {}, home))
+            data = TASKS[study.task].load(parse_spec(keys, home))
             if data.digest == info.digest:
                 return data
     return None
@@ -43,4 +51,6 @@ def why_missing(study: Study, key: str, name: str) -> str:
     remedy = "Run the config with `keep_data: true` to store a copy with the results."
     if not source:
         return f"The rows of {name} were given in memory, and are not stored. {remedy}"
+    if "url" in source:
+        return f"{name} has not been downloaded on this machine, and is not stored. {remedy}"
     return f"The file of {name} has changed since the run, or is not here. {remedy}"

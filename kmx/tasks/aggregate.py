@@ -13,7 +13,7 @@ from kmx.core.arrays import Columns, Labels, Matrix
 from kmx.core.metric import Metric
 from kmx.data.preparation.scaling import apply_scaling, fit_scaling
 from kmx.rows.dense import DenseRows
-from kmx.tasks.base import SECONDS, Outcome, Task
+from kmx.tasks.base import SECONDS, Outcome, Task, check_algorithm
 from kmx.tasks.motors import judging, outputs
 from kmx.tasks.motors.bus import MotorBus
 from kmx.tasks.motors.equivalents import Method, equivalents
@@ -166,6 +166,13 @@ MODELS = {
     ),
 }  # fmt: skip
 
+
+def check(bus: MotorBus, k: int | None, algorithm: Algorithm, params: object) -> list[str]:
+    if k is not None:
+        DenseRows(bus.motors.values).require_distinct(k)
+    return check_algorithm(bus, k, algorithm, params)
+
+
 TASK = Task(
     algorithms=MODELS,
     metrics=METRICS,
@@ -173,5 +180,5 @@ TASK = Task(
     load=load_motor_table,
     prepare=MotorBus,
     default_k=lambda data: data.k or 2,
-    check_k=lambda bus, k: DenseRows(bus.motors.values).require_distinct(k),
+    check=check,
 )

@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from numpy.random import Generator
+
 from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array
 from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
 from kmx.data.spec import DataSpec
+from kmx.kernels.stopwatch import STOPWATCH
 
 SECONDS = Metric("Time of the fit alone: no loading, compiling or scoring.", False)
 
@@ -28,17 +31,40 @@ class Outcome:
     outputs: dict[str, Any] = field(default_factory=dict)
 
 
+def check_algorithm(problem: Any, k: int | None, algorithm: Algorithm, params: Any) -> list[str]:
+    if algorithm.check:
+        algorithm.check(problem, k, params)
+    return []
+
+
+def timed_fit(
+    problem: Any,
+    k: int | None,
+    algorithm: Algorithm,
+    params: Any,
+    rng: Generator,
+    finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome,
+) -> Outcome:
+    """`finish` turns what the algorithm returns into what is stored."""
+    began = STOPWATCH.now()
+    result = algorithm.fit(problem, k, rng, params)
+    seconds = STOPWATCH.now() - began
+    outcome = finish(problem, result)
+    outcome.scores["seconds"] = seconds
+    return outcome
+
+
 @dataclass(frozen=True)
 class Task:
-    """A trial is `finish(problem, algorithm.fit(problem, k, rng, params))`, the fit being timed.
+    """A trial is `fit(problem, k, algorithm, params, rng)`, which also gives its `seconds`.
 
     Attributes:
         load: Reads and checks a data setting, before any trial.
         prepare: Turns the data into the `problem` that the algorithms take, once per worker.
         use_threads: Lets the fits on a problem use so many threads.
         default_k: The k to use where the config gives none.
-        check_k: Raises InputError, before any trial, for a k that the problem cannot have.
-        finish: Turns an algorithm's return value into what is stored.
+        check: Takes the arguments of `fit` but `rng`. It raises InputError, before any trial, for
+            what cannot be fitted, and returns what the user should know.
         subject: `subject(data, problem, outcome)` is what each metric's `compute` receives.
     """
 
@@ -49,8 +75,8 @@ class Task:
     prepare: Callable[[Dataset], Any]
     use_threads: Callable[[Any, int], object] = lambda problem, threads: None
     default_k: Callable[[Dataset], int | None] = lambda data: data.k
-    check_k: Callable[[Any, int], object] = lambda problem, k: None
-    finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome
+    check: Callable[[Any, Any, Algorithm, Any], list[str]] = check_algorithm
+    fit: Callable[[Any, Any, Algorithm, Any, Generator], Outcome] = timed_fit
     subject: Callable[[Dataset, Any, Outcome], Any] = lambda data, problem, outcome: outcome
 
     def metrics_with(self, algorithms: Iterable[str]) -> dict[str, Metric]:

@@ -1,5 +1,6 @@
 """A trial is one stratified cross-validation of a classifier."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from kmx.core.registry import Registry
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.data.spec import DataSpec
-from kmx.tasks.base import SECONDS, Outcome, Task
+from kmx.tasks.base import SECONDS, Outcome, Task, timed_fit
 
 CLASSIFIERS: Registry[Algorithm] = Registry(
     "classifier",
@@ -94,6 +95,6 @@ TASK = Task(
     load=load_examples,
     prepare=prepare,
     default_k=lambda data: None,
-    finish=finish,
+    fit=partial(timed_fit, finish=finish),
     subject=lambda data, examples, outcome: Predictions(examples.classes, outcome.labels),
 )

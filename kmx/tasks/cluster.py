@@ -9,6 +9,7 @@ from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
+from kmx.model.fit import check, fit
 from kmx.rows.base import Rows
 from kmx.tasks.base import SECONDS, Outcome, Task
 
@@ -40,6 +41,7 @@ def finish(rows: Rows, fit: Clustering) -> Outcome:
         "iterations": fit.iterations,
         "converged": None if fit.converged is None else int(fit.converged),
         **fit.scores,
+        "seconds": fit.seconds,
     }
     outputs = dict(fit.outputs)
     if fit.history is not None and len(fit.history):
@@ -68,7 +70,7 @@ TASK = Task(
     load=load,
     prepare=lambda data: data.rows,
     use_threads=use_threads,
-    check_k=lambda rows, k: rows.require_distinct(k),
-    finish=finish,
+    check=check,
+    fit=lambda rows, *how: finish(rows, fit(rows, *how)),
     subject=partition,
 )

@@ -3,11 +3,18 @@
 import csv
 import textwrap
 
+from scipy.sparse import random_array
+
 from kmx.experiment.config.reading import read_config
 from kmx.experiment.run import Listener, checked_plan, run_plan
 
 
 class Counts(Listener):
+    notes = ""
+
+    def note(self, text):
+        self.notes += text
+
     def starting(self, pending):
         self.fitted, self.scored = pending.to_fit, pending.to_score
 
@@ -29,6 +36,11 @@ def run(config, *overrides, jobs=1, **options):
     counts.results = run_plan(plan, out, jobs=jobs, listener=counts, **options).results
     counts.rows = rows_of(out)
     return counts
+
+
+def too_wide_to_be_dense():
+    """30,000 values, which would take 24 GB as an array."""
+    return random_array((10_000, 300_000), density=1e-5, format="csr", rng=0)
 
 
 def rows_of(out, name="runs.csv"):

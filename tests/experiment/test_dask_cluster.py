@@ -1,21 +1,22 @@
 """A real Dask scheduler and two worker processes, on the loopback address."""
 
+import multiprocessing
 import os
 import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
-import joblib
 import pytest
 
+import kmx
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.experiment.config.reading import read_config
+from kmx.experiment.execution.dask_cluster import DaskCluster
 from kmx.experiment.run import Listener, checked_plan, run_plan
-from tests.experiment.helpers import rows_of, run, write
+from tests.experiment.helpers import rows_of, run, too_wide_to_be_dense, write
 
 distributed = pytest.importorskip("distributed")
 
@@ -60,17 +61,26 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(cluster, tmp_
     assert rows_of(tmp_path / "far") == local
 
 
-def test_a_task_that_dask_gives_up_on_is_an_error_and_no_hang(cluster):
-    from kmx.experiment.execution.dask_cluster import dask_pool
+def test_a_task_that_dask_gives_up_on_is_run_again(cluster, tmp_path, monkeypatch):
+    submit, cancelled = DaskCluster.submit, []
 
-    with dask_pool(cluster.scheduler_address, print) as pool, pool.backend() as settings:
-        data = ["rows"]
-        call = joblib.delayed(lambda number, data, parts: time.sleep(0.5))(0, data, [])
-        results = joblib.Parallel(pool.workers, return_as="generator", batch_size=1)([call])
-        backend = settings["backend"]
-        backend.client.cancel(list(backend._out))
-        with pytest.raises(pool.losses):
-            list(results)
+    def submit_and_cancel_the_first(self, data, parts):
+        future = submit(self, data, parts)
+        if not cancelled:
+            cancelled.append(future.cancel())
+        return future
+
+    config = write(tmp_path, "dataset: iris\nalgorithm: kmeans")
+    local = run(config).rows
+    monkeypatch.setattr(DaskCluster, "submit", submit_and_cancel_the_first)
+    assert run(config, scheduler=cluster.scheduler_address, fresh=True).rows == local
+    assert cancelled
+
+
+def test_sparse_rows_reach_the_workers_as_they_are(cluster):
+    config = {"dataset": {"name": too_wide_to_be_dense(), "k": 3}, "algorithm": "kmeans++"}
+    far = kmx.run(config, scheduler=cluster.scheduler_address).runs
+    assert list(far.sse) == list(kmx.run(config, jobs=1).runs.sse)
 
 
 def test_other_versions_on_the_workers_are_refused(cluster, tmp_path, monkeypatch):
@@ -90,10 +100,8 @@ def test_the_threads_of_one_worker_fit_in_processes_of_their_own(tmp_path):
     with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **LOOPBACK) as threaded:
         assert run(config, scheduler=threaded.scheduler_address, fresh=True).rows == local
         with distributed.Client(threaded) as client:
-            [has_fitted] = client.run(
-                lambda: "kmx.experiment.execution.trial" in sys.modules
-            ).values()
-    assert not has_fitted
+            [children] = client.run(lambda: len(multiprocessing.active_children())).values()
+    assert children
 
 
 ONE_NODE = """

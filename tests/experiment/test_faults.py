@@ -96,7 +96,7 @@ def test_a_worker_that_is_killed_costs_no_trial(long_run, tmp_path):
     children = psutil.Process(long_run.pid).children()
     workers = [child for child in children if "popen_loky" in " ".join(child.cmdline())]
     workers[0].kill()
-    wait_until(lambda: all(map(is_gone, workers)))  # joblib replaces them all.
+    wait_until(lambda: is_gone(workers[0]))
     before = stored_trials(tmp_path / "out")
     wait_until(lambda: stored_trials(tmp_path / "out") > before + 100)
     assert long_run.poll() is None
@@ -140,13 +140,13 @@ def test_a_signal_ends_any_command_quietly(busy):
 def test_code_that_holds_the_interpreter_ends_with_a_killed_run(tmp_path):
     script = """
         import os
-        from kmx.experiment.execution.isolation import Guard
+        from kmx.experiment.execution.isolation import WorkerProcess
 
         def stuck(_):
             yield os.getpid()
             sum(range(10**15))
 
-        stream = Guard().stream(stuck)
+        stream = WorkerProcess(1).stream(stuck)
         print(next(stream), flush=True)
         os._exit(0)
     """

@@ -44,7 +44,7 @@ def wrong(X, k, rng, how):
     if how == "declines":
         raise kmx.Refused("too small")
     return {"none": None, "pair": (np.zeros(n), X), "short": [0, 1], "many": np.arange(n),
-            "negative": -np.ones(n), "fraction": np.full(n, 0.5)}[how]
+            "negative": np.full(n, -2), "fraction": np.full(n, 0.5)}[how]
 
 def largest(labels):
     return np.bincount(labels).max()
@@ -103,7 +103,7 @@ def test_a_wrong_answer_fails_only_its_trial(lab):
         "pair": "got tuple",
         "short": "shape (2,)",
         "many": "150 clusters, but k is 3",
-        "negative": "row 1 has -1",
+        "negative": "row 1 has -2",
         "fraction": "row 1 has 0.5",
     }
     text = f"dataset: iris\nrepeats: 1\nalgorithms: [{{use: 'lab.py:wrong', sweep: {{how: {list(causes)}}}}}, kmeans]"

@@ -119,11 +119,18 @@ def test_a_row_at_fault_is_numbered_as_in_its_file(tmp_path):
     write(tmp_path, "a,b\n1.5,2\n3,1\n0,0\n2,2.5\n", "t.csv")
     config = {
         "dataset": str(tmp_path / "t.csv"),
-        "algorithm": {"name": "kmeans", "distance": "cosine"},
+        "algorithm": {"name": "kmeans", "distance": "correlation"},
         "k": 2,
     }
     with pytest.raises(kmx.InputError, match="Row 4 "):
         run_in_memory(config)
+
+
+def test_an_empty_document_is_counted_in_a_note_once(tmp_path):
+    write(tmp_path, "a,b\n1.5,2\n3,1\n0,0\n2,2.5\n", "t.csv")
+    text = "dataset: t.csv\nalgorithm: {name: kmeans, distance: cosine}\nk: [1, 2]"
+    [note] = run(write(tmp_path, text)).reasons
+    assert note.startswith("t: ") and "1 row" in note
 
 
 def test_verify_finds_a_difference_and_its_cause(uniform):

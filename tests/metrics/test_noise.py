@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 import kmx
 from kmx.core.clustering import Clustering
 from kmx.data.dataset import Dataset
-from kmx.tasks.cluster import TASK
+from kmx.tasks.cluster import TASK, finish
 
 BOUNDED = [
     "sse",
@@ -25,7 +25,7 @@ RANKED = [name for name, metric in TASK.metrics.items() if metric.compute or nam
 def scores(X, y, labels, names=RANKED):
     data = Dataset(X, [str(j) for j in range(X.shape[1])], y=y)
     rows = TASK.prepare(data)
-    outcome = TASK.finish(rows, Clustering(np.array(labels, np.int32)))
+    outcome = finish(rows, Clustering(np.array(labels, np.int32)))
     subject = TASK.subject(data, rows, outcome)
     computed = {name: TASK.metrics[name].compute(subject) for name in names if name != "sse"}
     return outcome.scores | computed

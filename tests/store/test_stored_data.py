@@ -1,6 +1,14 @@
 """A result folder can be handed on without handing on the rows that it was made from."""
 
+import json
 import shutil
+import sqlite3
+from contextlib import closing
+from functools import partial
+from hashlib import sha256
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -9,8 +17,9 @@ from typer.testing import CliRunner
 
 import kmx
 from kmx.cli.app import app
+from kmx.experiment.verify import verify
 from kmx.store.results import Results
-from tests.experiment.helpers import run, write
+from tests.experiment.helpers import run, too_wide_to_be_dense, write
 
 CONFIG = "dataset: {path: patients.csv, id: name}\nalgorithm: kmeans\nk: 2\nrepeats: 2\n"
 X = np.random.default_rng(0).normal(size=(30, 3)).round(6)
@@ -91,3 +100,71 @@ def test_a_report_without_the_file_says_so_and_keeps_the_earlier_figures(config)
     again = CliRunner().invoke(app, ["report", str(out)], catch_exceptions=False)
     assert again.exit_code == 0 and "keep_data" in again.stderr
     assert set(out.glob("figures/*")) == figures
+
+
+def test_sparse_rows_stay_sparse_in_workers_and_in_the_store(tmp_path, monkeypatch):
+    monkeypatch.setattr("kmx.experiment.execution.execute.SMALL_PLAN_VALUES", 0)
+    write(tmp_path, "def f(X, k, rng): return X.count_nonzero(axis=1) % k", "lab.py")
+    matrix = too_wide_to_be_dense()
+    monkeypatch.chdir(tmp_path)
+    config = {"dataset": {"name": matrix, "sparse": True}, "algorithms": ["kmeans++", "lab.py:f"]}
+    done = kmx.run(config | {"k": 3, "repeats": 2, "keep_data": True}, "out", jobs=2)
+    assert list(done.runs.status) == ["ok"] * 4
+    assert (matrix != data_in(tmp_path / "out").X).nnz == 0
+    checked = verify(tmp_path / "out", None, jobs=1)
+    assert (checked.checked, checked.differing) == (4, 0)
+
+
+@pytest.fixture
+def download(config, monkeypatch):
+    """The data keys of patients.csv behind a password and a token, on a server of our own."""
+    for module in ("kmx.data.source", "kmx.store.stored_data"):
+        monkeypatch.setattr(f"{module}.cache_folder", lambda: config.with_name("cache"))
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    handler = partial(SimpleHTTPRequestHandler, directory=config.parent)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        yield {
+            "url": f"http://ann:Secret@127.0.0.1:{server.server_port}/patients.csv?token=Secret",
+            "sha256": sha256(config.with_name("patients.csv").read_bytes()).hexdigest(),
+            "id": "name",
+        }
+        server.shutdown()
+
+
+def test_a_download_leaves_neither_its_secrets_nor_its_rows(download, tmp_path):
+    entries = [download, download | {"url": download["url"] + "2", "scale": "zscore"}]
+    out = tmp_path / "out"
+    kmx.run({"datasets": entries, "algorithm": "kmeans", "k": 2}, out)
+    assert not holds_rows(out)
+    assert np.array_equal(data_in(out).X, X) and verify(out, 1, jobs=1).differing == 0
+    shutil.rmtree(tmp_path / "cache")
+    with pytest.raises(kmx.Refused, match="not been downloaded"):
+        data_in(out)
+
+
+@pytest.mark.parametrize("fault", ["missing", "checksum", "scheme"])
+def test_no_message_holds_the_secrets_of_an_address(download, fault):
+    url = download["url"]
+    download |= {
+        "missing": {"url": url.replace("patients", "gone")},
+        "checksum": {"sha256": "0" * 64},
+        "scheme": {"url": url.replace("http", "ftp")},
+    }[fault]
+    with pytest.raises(kmx.InputError) as raised:
+        kmx.run({"dataset": download, "algorithm": "kmeans", "k": 2})
+    assert "Secret" not in str(raised.value)
+
+
+def test_a_run_takes_the_secrets_out_of_a_folder_of_format_2(download, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "fixtures/v2/results", tmp_path / "out")
+    leak = '"datasets": [', f'"datasets": [{json.dumps(download)},'
+    (out / "manifest.json").write_text((out / "manifest.json").read_text().replace(*leak))
+    with closing(sqlite3.connect(out / "trials.sqlite")) as store, store:
+        store.execute("PRAGMA secure_delete = ON")
+        store.execute("UPDATE study SET json = replace(json, ?, ?)", leak)
+        store.execute("INSERT INTO datasets VALUES ('download', '', ?)", [X.tobytes()])
+    assert holds_rows(out) and "Secret" not in str(Results.open(out).study)
+    with pytest.warns(RuntimeWarning, match="manifest"):
+        kmx.run({"dataset": download, "algorithm": "kmeans", "k": 2}, out)
+    assert not holds_rows(out)

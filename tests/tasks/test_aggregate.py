@@ -143,7 +143,7 @@ def test_more_groups_than_kinds_of_motor_are_refused(tmp_path):
     with pytest.raises(Refused, match="k = 6 is more than the 5 different kinds"):
         fit(twins, "baseline", k=6)
     with pytest.raises(InputError, match="k = 7"):
-        TASK.check_k(twins, 7)
+        TASK.check(twins, 7, TASK.algorithms["weighted"], None)
 
 
 def test_the_figures_in_the_studys_cautions_are_true(bus):

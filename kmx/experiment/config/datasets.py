@@ -31,7 +31,7 @@ def is_private(setting: Setting) -> bool:
     """Whether these are the user's own rows, which the config alone gives to nobody."""
     name = setting.keys.get("name")
     is_bundled_or_none = name is None or (isinstance(name, str) and name in CATALOGUE)
-    return not is_bundled_or_none or not setting.keys.keys().isdisjoint({"path", "labels"})
+    return not is_bundled_or_none or not setting.keys.keys().isdisjoint({"path", "url", "labels"})
 
 
 def _matched(settings: list[Setting], loaded: Sequence[Dataset]) -> list[Dataset]:

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, Generic, TypeVar
 
 from kmx.core.errors import InputError, Place, within
+from kmx.core.urls import public_values
 from kmx.experiment.config.schema import Config, Entry, EntryOptions
 
 SOURCE_KEYS = ("name", "use", "recipe")
@@ -85,6 +86,7 @@ def _shown_names(settings: list[Setting], defaults: list[str]) -> list[str]:
     """Entries that would share a name get the keys in which they differ added to it."""
     names = [setting.shown or name for setting, name in zip(settings, defaults, strict=True)]
     fixed = [{k: v for k, v in each.keys.items() if k not in each.swept} for each in settings]
+    fixed = public_values(fixed)
     namesakes: dict[str, dict[Place, dict[str, Any]]] = {}
     for name, setting, keys in zip(names, settings, fixed, strict=True):
         if not setting.shown:

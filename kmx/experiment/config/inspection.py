@@ -1,20 +1,27 @@
-"""Checking a user's code before any trial. Even importing it may crash, so a guard does that."""
+"""Checking a user's code before any trial. Even importing it may crash, so a worker does that."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kmx.core.errors import InputError, unknown, within
-from kmx.experiment.execution.isolation import Lost
-from kmx.experiment.execution.worker import own_guard
+from kmx.experiment.config.schema import OwnCodeOptions
+from kmx.experiment.execution.isolation import ANY_PLAN, Lost, borrowed, stop_idle
+from kmx.experiment.execution.trial import describe
+from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric
 from kmx.experiment.user_code.code import OwnCode, find_own_code, registered
 from kmx.experiment.user_code.fingerprint import fingerprint
 
 
-def start_guard_for(entries: list[dict[str, Any]]) -> None:
-    """If any entry names a user's code. The guard then does its imports while we do ours."""
-    if any("use" in entry or _is_code(entry.get("name")) for entry in entries):
-        own_guard().start()
+def start_worker_for(entries: list[dict[str, Any]]) -> None:
+    """A user's code gets a new one, with today's folder and environment and nothing imported."""
+    has_own_code = any("use" in entry or _is_code(entry.get("name")) for entry in entries)
+    stop_idle(keep_plain=not has_own_code)
+    if has_own_code:
+        with borrowed(1, ANY_PLAN) as worker:
+            worker.plan = ANY_PLAN
 
 
 def code_of_entry(
@@ -32,55 +39,44 @@ def code_of_entry(
         use = offered[str(name)]
     if task != "cluster":
         raise InputError(f"Your own {kind} works with the task `cluster`, not `{task}`.")
+    recheck = OwnCodeOptions.parse({"recheck": entry.get("recheck", True)}).recheck
     with within("use"):
-        return find_own_code(use or name, folder)
+        return replace(find_own_code(use or name, folder), recheck=recheck)
 
 
-def inspect_algorithm(
-    code: OwnCode, params: dict[str, Any]
-) -> tuple[str, tuple[bool, dict[str, Any]]]:
+def inspect_algorithm(code: OwnCode, params: dict[str, Any]) -> tuple[str, Any]:
     """Its fingerprint; whether it takes k, and its parameters' defaults."""
-
-    def describe(target: Any) -> tuple[bool, dict[str, Any]]:
-        from kmx.experiment.user_code.adapters import OwnAlgorithm
-
-        algorithm = OwnAlgorithm(target)
-        algorithm.check(params)
-        return algorithm.takes_k(params), algorithm.defaults()
-
-    return _ask_guard(code, describe)
+    return _ask_worker(code, partial(_describe_algorithm, params))
 
 
 def inspect_metric(code: OwnCode) -> tuple[str, bool]:
     """Its fingerprint, and whether it needs true classes."""
+    return _ask_worker(code, lambda target: OwnMetric(target).needs_classes)
 
-    def needs_classes(target: Any) -> bool:
-        from kmx.experiment.user_code.adapters import OwnMetric
 
-        return OwnMetric(target).needs_classes
-
-    return _ask_guard(code, needs_classes)
+def _describe_algorithm(params: dict[str, Any], target: Any) -> tuple[bool, dict[str, Any]]:
+    algorithm = OwnAlgorithm(target)
+    algorithm.check(params)
+    return algorithm.takes_k(params), algorithm.defaults()
 
 
 def _is_code(name: Any) -> bool:
     return callable(name) or ":" in str(name)
 
 
-def _ask_guard(code: OwnCode, question: Callable[[Any], Any]) -> tuple[str, Any]:
+def _ask_worker(code: OwnCode, question: Callable[[Any], Any]) -> tuple[str, Any]:
     try:
-        [(answer, problem, place)] = own_guard().stream(_answer, code, question)
+        with borrowed(1, ANY_PLAN) as worker:
+            worker.plan = ANY_PLAN
+            [answer] = worker.stream(_answer, code, question)
     except Lost as cause:
-        problem, place = f"It could not be imported. {cause}", ()
-    if problem:
-        raise InputError(f"{code.target}: {problem}", place)
+        raise InputError(f"{code.target}: It could not be imported. {cause}") from None
     return answer
 
 
 def _answer(_: Any, code: OwnCode, question: Callable[[Any], Any]) -> Iterator[Any]:
-    from kmx.experiment.execution.trial import describe
-
     try:
         answer = question(code.load())
-        yield (fingerprint(code), answer), None, ()
+        yield fingerprint(code), answer
     except (Exception, SystemExit) as error:
-        yield None, describe(error), getattr(error, "place", ())
+        raise InputError(f"{code.target}: {describe(error)}", getattr(error, "place", ())) from None

@@ -60,6 +60,7 @@ def resolve_method(setting: Setting, task: str, folder: Path) -> Method:
     if is_plain_name and name not in registered("algorithm"):
         _explain_misplaced(name)
     code = code_of_entry("algorithm", setting.keys, list(built_in), task, folder)
+    params.pop("recheck", None)
     deterministic = params.pop("deterministic", False)
     if not isinstance(deterministic, bool):
         raise InputError("'deterministic' should be true or false.", ("deterministic",))

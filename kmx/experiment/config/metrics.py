@@ -6,10 +6,11 @@ from pathlib import Path
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.metric import Metric
 from kmx.experiment.config.inspection import code_of_entry, inspect_metric
+from kmx.experiment.config.keys import metric_code
 from kmx.experiment.config.methods import Method
 from kmx.experiment.config.schema import Config, Entry, OwnMetricOptions
 from kmx.experiment.user_code.code import OwnCode, registered
-from kmx.store.records import OWN_MARK
+from kmx.store.records import BUILT_IN_MARK, OWN_MARK
 from kmx.tasks import TASKS
 
 
@@ -50,8 +51,10 @@ def _resolve_column(
         for key in entry.keys() - {"name"}:
             raise unknown("key", key, [], (key,))
         metric = known[name]
-        source = name if metric.compute else None
-        return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, source, name)
+        if metric.compute is None:
+            return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes)
+        key = name + BUILT_IN_MARK + metric_code(metric)[:6]  # Short, as each trial holds it.
+        return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, name, key)
     if "use" not in entry and "higher_is_better" in entry and name not in registered("metric"):
         return ConfiguredMetric(
             str(name), OwnMetricOptions.parse(entry).higher_is_better

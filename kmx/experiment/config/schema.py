@@ -116,7 +116,11 @@ class RunOptions(Params):
     threads: Threads | None = None
 
 
-class OwnMetricOptions(Params):
+class OwnCodeOptions(Params):
+    recheck: bool = True
+
+
+class OwnMetricOptions(OwnCodeOptions):
     use: Any = None
     name: str | None = None
     shown: str | None = Field(None, alias="as", min_length=1)

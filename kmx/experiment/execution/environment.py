@@ -1,44 +1,53 @@
-"""What, besides the config, a result may depend on."""
+"""The software and the machine, as the manifest names them and as workers must match them."""
 
 import hashlib
 import platform
 import sys
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import get_host_cpu_name
+
 import kmx
 
-TRIAL_LAYERS = ("tasks", "algorithms", "metrics", "data", "rows", "kernels", "core")
-TRIAL_FILES = ("experiment/execution/trial.py", "experiment/user_code/adapters.py")
 LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "joblib")
-
-
-@cache
-def software_hash() -> str:
-    """A hash of all that a built-in trial runs: kmx's code, Python and the libraries."""
-    versions = environment()["versions"] | {"python": sys.version_info[:2]}
-    return hashlib.sha256(repr((environment()["code"], versions)).encode()).hexdigest()[:16]
+ROOT = Path(kmx.__file__).parent
 
 
 @cache
 def environment() -> dict[str, Any]:
-    from importlib.metadata import version
-
-    from llvmlite.binding import get_host_cpu_name
-
     versions = {"kmx": kmx.__version__, "python": platform.python_version()}
     return {
         "versions": versions | {library: version(library) for library in LIBRARIES},
-        "code": _code_hash(*TRIAL_FILES, *(f"{layer}/**/*.py" for layer in TRIAL_LAYERS)),
-        "analysis_code": _code_hash("analysis/**/*.py"),
+        "code": short_hash(list(sources().values())),
         "cpu": f"{platform.machine()} {get_host_cpu_name()}",
         "system": platform.system(),
     }
 
 
-def _code_hash(*patterns: str) -> str:
-    root = Path(kmx.__file__).parent
-    paths = [path for pattern in patterns for path in sorted(root.glob(pattern))]
-    source = b"".join(path.read_bytes() for path in paths).replace(b"\r\n", b"\n")
-    return hashlib.sha256(source).hexdigest()[:16]
+def versions() -> dict[str, Any]:
+    """Those that a result may depend on."""
+    return environment()["versions"] | {"python": "{}.{}".format(*sys.version_info)}
+
+
+@cache
+def software_hash() -> str:
+    return short_hash([environment()["code"], versions()])
+
+
+@cache
+def sources() -> dict[str, str]:
+    """The text of each of kmx's modules, by its name."""
+    paths = {
+        ".".join(["kmx", *path.relative_to(ROOT).with_suffix("").parts]): path
+        for path in ROOT.glob("**/*.py")
+    }
+    return {
+        name.removesuffix(".__init__"): paths[name].read_text("utf-8") for name in sorted(paths)
+    }
+
+
+def short_hash(parts: list[Any]) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

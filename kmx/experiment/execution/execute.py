@@ -1,28 +1,21 @@
-"""Fanning trials out over joblib workers."""
+"""Handing batches of trials to an executor, and taking in what comes back."""
 
-import errno
-import os
-import sys
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+import math
+from collections.abc import Callable
+from contextlib import closing, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import joblib
-from joblib.externals.loky import BrokenProcessPool
 from threadpoolctl import threadpool_limits
 
 from kmx.core.errors import InputError
-from kmx.experiment.execution.batches import Batches, Work
-from kmx.experiment.execution.environment import environment
-from kmx.experiment.execution.processes import follow, starting_children
-from kmx.experiment.execution.worker import Done, release, run_batch
+from kmx.experiment.execution.batches import Batches
+from kmx.experiment.execution.dask_cluster import DaskCluster
+from kmx.experiment.execution.executors import Executor, LocalProcesses
+from kmx.experiment.execution.job import Done, Work
 
 MAX_LOSSES_IN_A_ROW = 4
-SHARED_FROM_BYTES = "200K"
 WORTH_WORKERS_SECONDS = 1.5  # Starting them takes about one.
 MANY_TRIALS_EACH = 5
 SMALL_PLAN_VALUES = 20_000_000  # Trials times their data's size. Above it, workers start at once.
@@ -30,52 +23,17 @@ SMALL_PLAN_VALUES = 20_000_000  # Trials times their data's size. Above it, work
 Record = Callable[[list[Done]], object]
 
 
-@dataclass(frozen=True)
-class Pool:
-    """Somewhere to run batches.
-
-    Attributes:
-        backend: Sets joblib up for one round of batches.
-        losses: The errors that mean a worker was lost, and that another round may succeed.
-        cpus: The kinds of CPU that the workers have.
-    """
-
-    workers: int
-    threads: int
-    backend: Callable[[], AbstractContextManager[Any]]
-    losses: tuple[type[BaseException], ...]
-    cpus: set[str]
-    is_local: bool = False
-
-
-@contextmanager
-def workers_for(
+def executor_for(
     work: list[Work],
     jobs: int | None = None,
     scheduler: str | None = None,
     note: Callable[[str], object] = lambda text: None,
-) -> Iterator[Pool]:
-    """A pool on `jobs` cores (all by default) or on a Dask cluster."""
-    try:
-        if scheduler and work:
-            from kmx.experiment.execution.dask_cluster import dask_pool
-
-            with dask_pool(scheduler, note) as pool:
-                yield pool
-        else:
-            workers, threads = share_cores(work, jobs or joblib.cpu_count())
-            backend = partial(
-                joblib.parallel_config,
-                "loky",
-                inner_max_num_threads=threads,
-                max_nbytes=SHARED_FROM_BYTES,
-                initializer=_start_worker,
-                initargs=(os.getpid(), [Path.cwd(), *sys.path]),
-            )
-            cpus = {environment()["cpu"]}
-            yield Pool(workers, threads, backend, (BrokenProcessPool,), cpus, is_local=True)
-    finally:
-        release()
+) -> "closing[Executor]":
+    """One on a Dask cluster, or on `jobs` cores of this machine (all by default)."""
+    if scheduler and work:
+        return closing(DaskCluster(scheduler, note))
+    workers, threads = share_cores(work, jobs or joblib.cpu_count())
+    return closing(LocalProcesses(workers, threads) if workers > 1 else Executor(1, threads))
 
 
 def share_cores(work: list[Work], cores: int) -> tuple[int, int]:
@@ -84,72 +42,60 @@ def share_cores(work: list[Work], cores: int) -> tuple[int, int]:
     return min(cores // threads, sum(len(each.items) for each in work)), threads
 
 
-def _start_worker(parent: int, import_paths: list[Any]) -> None:
-    """joblib keeps its workers for the next run only while these arguments stay the same."""
-    follow(parent)
-
-
-def execute(work: list[Work], pool: Pool, record: Record) -> None:
+def execute(work: list[Work], executor: Executor, record: Record) -> None:
     """Run `work`, and pass each batch to `record` as it arrives."""
-    work = [
-        replace(each, job=replace(each.job, threads=min(each.job.threads, pool.threads)))
-        for each in work
-    ]
-    batches = Batches(work, pool.workers)
-    if pool.workers == 1 or (pool.is_local and _may_start_alone(work, pool.workers)):
-        _run_here(batches, pool, record)
-    _fan_out(batches, pool, record)
+    work = [each.with_job(threads=min(each.job.threads, executor.threads)) for each in work]
+    batches = Batches(work, executor.workers)
+    with threadpool_limits(executor.threads):
+        if isinstance(executor, LocalProcesses) and _may_start_alone(work, executor.workers):
+            _run(batches, Executor(), record, WORTH_WORKERS_SECONDS)
+        losses = 0
+        while batches.waiting:
+            if losses == MAX_LOSSES_IN_A_ROW:
+                raise InputError(
+                    "Workers keep dying before they finish a trial, as when they are short of "
+                    "memory. The finished trials are kept."
+                )
+            losses = 0 if _run(batches, executor, record) else losses + 1
+            if batches.waiting:
+                executor.recover()
 
 
 def _may_start_alone(work: list[Work], workers: int) -> bool:
     """A user's code may be slow on any data, so one of its trials must be a small part of all."""
     is_small = sum(len(each.items) * each.data.values.size for each in work) <= SMALL_PLAN_VALUES
-    guarded = sum(len(each.items) for each in work if each.job.is_guarded)
-    return is_small and (guarded == 0 or guarded >= MANY_TRIALS_EACH * workers)
+    isolated = sum(len(each.items) for each in work if each.job.is_isolated)
+    return is_small and (isolated == 0 or isolated >= MANY_TRIALS_EACH * workers)
 
 
-def _run_here(batches: Batches, pool: Pool, record: Record) -> None:
-    """All batches if there is one worker. Otherwise, for as long as starting more would not pay."""
-    with threadpool_limits(pool.threads):
-        for batch in batches.deal():
-            number, done = run_batch(*batch)
-            batches.settle(number, done)
-            record(done)
-            is_slow = max(batches.seconds_left(), batches.spent) > WORTH_WORKERS_SECONDS
-            if is_slow and pool.workers > 1:
-                return
-
-
-def _fan_out(batches: Batches, pool: Pool, record: Record) -> None:
-    losses = 0
-    while batches.waiting:
+def _run(batches: Batches, executor: Executor, record: Record, seconds: float = math.inf) -> bool:
+    """Until all is done, a worker is lost or it proves to take over `seconds`. Did any finish?"""
+    submitted: dict[Any, list[Work]] = {}
+    finished: SimpleQueue[Any] = SimpleQueue()
+    is_dealing, has_finished_any = True, False
+    while submitted or (is_dealing and batches.waiting):
+        while is_dealing and batches.waiting and len(submitted) < executor.slots:
+            batch = batches.take()
+            future = executor.submit(batch[0].data, [(work.job, work.items) for work in batch])
+            submitted[future] = batch
+            future.add_done_callback(finished.put)
+            if future.done():  # It may be a loss, which the next batch would only repeat.
+                break
+        batch = submitted.pop(future := _wait(finished))
         try:
-            with pool.backend(), warnings.catch_warnings():
-                warnings.filterwarnings("ignore", module="joblib")  # On batches that we abandon.
-                parallel = joblib.Parallel(
-                    pool.workers, batch_size=1, return_as="generator_unordered"
-                )
-                calls = (joblib.delayed(run_batch)(*batch) for batch in batches.deal())
-                with starting_children():
-                    results = parallel(calls)
-                with closing(results):
-                    for number, done in results:
-                        batches.settle(number, done)
-                        record(done)
-                        losses = 0
-        except pool.losses as error:
-            losses += 1
-            if losses == MAX_LOSSES_IN_A_ROW:
-                raise InputError(
-                    f"Workers keep dying before they finish a trial ({type(error).__name__}). If "
-                    "memory is short, use fewer --jobs. The finished trials are kept."
-                ) from None
-            batches.recall()
-        except Exception as error:
-            is_full = os.strerror(errno.ENOSPC) in f"{error} {error.__cause__}"
-            if not is_full or isinstance(error, InputError):
-                raise
-            raise InputError(
-                "No room is left to share the data with the workers. Set JOBLIB_TEMP_FOLDER to a "
-                "folder with more space. The finished trials are kept."
-            ) from None
+            done = future.result()
+        except executor.losses:
+            batches.put_back([work.with_job(is_suspect=True) for work in batch])
+            is_dealing = False
+            continue
+        batches.settle(batch, done)
+        record(done)
+        has_finished_any = True
+        is_dealing = is_dealing and not batches.take_longer_than(seconds)
+    return has_finished_any
+
+
+def _wait(finished: "SimpleQueue[Any]") -> Any:
+    while True:  # On Windows, Ctrl-C cannot interrupt a wait, so each is short.
+        with suppress(Empty):
+            return finished.get(timeout=0.1)

@@ -1,19 +1,16 @@
-"""What a worker is told about a cell."""
+"""What a worker is told, and what it answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
+from kmx.data.dataset import Dataset
 from kmx.experiment.user_code.code import OwnCode
+from kmx.experiment.user_code.reads import Reads
 from kmx.store.records import OK, TrialRow
 
 Items = Sequence[int | TrialRow]
 """Trials to do: a seed to fit, or a stored trial that lacks a metric."""
-
-
-def as_row(item: int | TrialRow) -> TrialRow:
-    """The stored trial, or an empty one for a seed."""
-    return item if isinstance(item, TrialRow) else TrialRow(item, OK, None, "{}", None, None)
 
 
 @dataclass(frozen=True)
@@ -26,7 +23,7 @@ class Job:
         software: The hash of kmx and its libraries, which the worker's must match.
         own_code: The fingerprint of `method`, if that is the user's.
         plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
-        is_isolated: Its trials get a process of their own, though the config asks for none.
+        is_suspect: It was running when a worker was lost, and may be the cause.
     """
 
     cell: str
@@ -40,17 +37,54 @@ class Job:
     plan_id: str
     threads: int
     timeout: float | None
-    is_isolated: bool = False
+    is_suspect: bool = False
 
     @property
     def has_own_code(self) -> bool:
         return any(isinstance(each, OwnCode) for each in (self.method, *self.metrics.values()))
 
     @property
-    def is_guarded(self) -> bool:
-        """Whether its trials run in a process of their own, as they may hang or crash."""
-        return self.is_isolated or self.timeout is not None or self.has_own_code
+    def is_isolated(self) -> bool:
+        """Whether its trials must run in a process of their own, as they may hang or crash."""
+        return self.is_suspect or self.timeout is not None or self.has_own_code
 
     @property
     def method_name(self) -> str:
         return self.method.target if isinstance(self.method, OwnCode) else self.method
+
+
+Parts = list[tuple[Job, Items]]
+"""A batch of trials on one data set."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """Some trials of one cell."""
+
+    job: Job
+    data: Dataset
+    items: Items
+
+    def with_job(self, **changes: Any) -> "Work":
+        return replace(self, job=replace(self.job, **changes))
+
+
+class Done(NamedTuple):
+    """The first trials of one part of a batch."""
+
+    cell: str
+    rows: list[TrialRow]
+    seconds: float
+    reads: Reads
+
+
+def as_row(item: int | TrialRow) -> TrialRow:
+    """The stored trial, or an empty one for a seed."""
+    return item if isinstance(item, TrialRow) else TrialRow(item, OK, None, "{}", None, None)
+
+
+def uncached(data: Dataset) -> Dataset:
+    """The data without what has been worked out from them, but for their hash."""
+    copy = replace(data)
+    vars(copy)["digest"] = data.digest
+    return copy

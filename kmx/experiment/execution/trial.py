@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,7 +13,10 @@ from typing import Any
 import numpy as np
 
 import kmx
+from kmx.core.algorithm import Algorithm
 from kmx.core.errors import InputError, Refused
+from kmx.core.params import Params
+from kmx.core.urls import without_secrets
 from kmx.data.dataset import Dataset
 from kmx.experiment.execution.job import Items, Job, as_row
 from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
@@ -21,7 +25,16 @@ from kmx.experiment.user_code.fingerprint import fingerprint
 from kmx.experiment.user_code.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.store.codec import pack, pack_labels, pack_scores, unpack, unpack_labels, unpack_scores
-from kmx.store.records import ABRIDGED, FAILED, OK, OWN_MARK, PAST_TIMEOUT, REFUSED, TrialRow
+from kmx.store.records import (
+    ABRIDGED,
+    FAILED,
+    OK,
+    OWN_MARK,
+    PAST_TIMEOUT,
+    REFUSED,
+    TrialRow,
+    is_own_metric,
+)
 from kmx.tasks import TASKS
 from kmx.tasks.base import Outcome
 
@@ -31,20 +44,20 @@ LARGE_OUTPUT_BYTES = 64_000
 SCORED_OUTPUTS = ("centers", "history", "folds")
 
 
-class Bench:
+class WorkerCache(threading.local):
     """What a worker keeps between batches: the latest data, and the code that it has loaded."""
 
     def __init__(self) -> None:
         self.on_fit: Callable[[], object] = lambda: None
-        self.data: Any = None
         self._own: dict[tuple[str, str], Any] = {}
+        self.use(None)
 
-    def use(self, data: Dataset) -> None:
+    def use(self, data: Any) -> None:
         self.data, self.problems, self.warm = data, dict[str, Any](), set[str]()
 
     def run(self, job: Job, items: Items) -> Iterator[TrialRow]:
         """Each item's row. Whatever goes wrong in a trial is recorded in its row."""
-        return map(_CellRun(self, job).row, items)
+        return map(_CellTrials(self, job).row, items)
 
     def load(self, code: OwnCode, planned: str, adapt: Callable[[Any], Any]) -> Any:
         if (code.target, planned) not in self._own:
@@ -58,9 +71,9 @@ class Bench:
         return self._own[code.target, planned]
 
 
-class _CellRun:
-    def __init__(self, bench: Bench, job: Job) -> None:
-        self.bench, self.job, self.task = bench, job, TASKS[job.task]
+class _CellTrials:
+    def __init__(self, cache: WorkerCache, job: Job) -> None:
+        self.cache, self.job, self.task = cache, job, TASKS[job.task]
         self.is_checked = False
         self.lowest = math.inf
 
@@ -75,14 +88,14 @@ class _CellRun:
             else:
                 labels, outputs = row.labels, row.outputs
                 outcome = Outcome(unpack_labels(labels), scores, unpack(outputs) if outputs else {})
-                self.bench.on_fit()
+                self.cache.on_fit()
             # From here a fault keeps the fit, so that a broken metric costs no work.
             row, scores = TrialRow(row.seed, OK, None, "", labels, outputs), outcome.scores
             subject = self.task.subject(data, problem, outcome)
             for key, compute in self._metrics.items():
                 if key not in scores:
                     stage = key
-                    if OWN_MARK in key:  # The user's own, which may draw a sample.
+                    if is_own_metric(key):  # It may draw a sample.
                         seed_global_generators(row.seed)
                     scores[key] = compute(subject)
         except (Exception, SystemExit) as error:
@@ -92,29 +105,29 @@ class _CellRun:
         return TrialRow(*row[:3], pack_scores(scores), *row[4:])
 
     def _problem(self, seed: int) -> tuple[Dataset, Any]:
-        problems, data = self.bench.problems, self.bench.data.for_seed(seed)
-        if data is not self.bench.data or self.job.task not in problems:
+        problems, data = self.cache.problems, self.cache.data.for_seed(seed)
+        if data is not self.cache.data or self.job.task not in problems:
             problems.clear()
             problems[self.job.task], self.is_checked = self.task.prepare(data), False
         self.task.use_threads(problems[self.job.task], self.job.threads)
         return data, problems[self.job.task]
 
     @cached_property
-    def _algorithm(self) -> tuple[Callable[..., Any], Any, Any]:
-        """The fit, its check and its parameters."""
+    def _algorithm(self) -> tuple[Algorithm, Any]:
+        """With its parameters."""
         job = self.job
-        if isinstance(job.method, OwnCode):
-            return self.bench.load(job.method, job.own_code, OwnAlgorithm).fit, None, job.params
-        algorithm = self.task.algorithms[job.method]
-        return algorithm.fit, algorithm.check, algorithm.params.parse(job.params)
+        if not isinstance(job.method, OwnCode):
+            algorithm = self.task.algorithms[job.method]
+            return algorithm, algorithm.params.parse(job.params)
+        own = self.cache.load(job.method, job.own_code, OwnAlgorithm)
+        if job.timeout:  # Which leaves out imports.
+            job.method.import_packages()
+        return as_algorithm(lambda rows, k, rng, _: own.fit(rows, k, rng, job.params)), Params()
 
     def _fit(self, problem: Any, seed: int) -> Outcome:
-        job, (fit, check, params) = self.job, self._algorithm
+        job, (algorithm, params) = self.job, self._algorithm
         if not self.is_checked:
-            if job.k is not None:
-                self.task.check_k(problem, job.k)
-            if check:
-                check(problem, job.k, params)
+            self.task.check(problem, job.k, algorithm, params)
             self.is_checked = True
         # A first fit pays for imports, cold caches and what later fits share, so it is repeated.
         name = job.method_name
@@ -122,20 +135,18 @@ class _CellRun:
             rng, pauses = np.random.Generator(np.random.PCG64(seed)), STOPWATCH.pauses
             if job.own_code:
                 seed_global_generators(seed)
-            self.bench.on_fit()
-            modules, began = len(sys.modules), STOPWATCH.now()
-            result = fit(problem, job.k, rng, params)
-            seconds = STOPWATCH.now() - began
-            was_warm = name in self.bench.warm and pauses == STOPWATCH.pauses
-            self.bench.warm.add(name)
+            self.cache.on_fit()
+            modules = len(sys.modules)
+            outcome = self.task.fit(problem, job.k, algorithm, params, rng)
+            seconds = outcome.scores["seconds"] or 0.0
+            was_warm = name in self.cache.warm and pauses == STOPWATCH.pauses
+            self.cache.warm.add(name)
             if len(sys.modules) > modules and seconds < WARM_UP_SECONDS_WITH_IMPORTS:
                 continue
             if was_warm or seconds > WARM_UP_SECONDS:
                 break
         if job.timeout and seconds > job.timeout:
             raise InputError(PAST_TIMEOUT.format(job.timeout))
-        outcome = self.task.finish(problem, result)
-        outcome.scores["seconds"] = seconds
         return outcome
 
     def _pack_outputs(self, outcome: Outcome) -> bytes | None:
@@ -161,12 +172,17 @@ class _CellRun:
         computes = {}
         for key, source in self.job.metrics.items():
             if isinstance(source, OwnCode):
-                computes[key] = self.bench.load(source, key.partition(OWN_MARK)[2], OwnMetric)
+                computes[key] = self.cache.load(source, key.partition(OWN_MARK)[2], OwnMetric)
             else:
                 metric = self.task.metrics[source]
-                is_undefined = metric.needs_classes and self.bench.data.y is None
+                is_undefined = metric.needs_classes and self.cache.data.y is None
                 computes[key] = (lambda _: None) if is_undefined else metric.compute
         return computes
+
+
+def as_algorithm(fit: Callable[..., Any]) -> Algorithm:
+    """A fit that checks its own parameters and takes any rows, as a user's does."""
+    return Algorithm(fit, Params, "", lambda _: False, None, {}, takes_k=True, takes_sparse=True)
 
 
 def describe(error: BaseException) -> str:
@@ -184,4 +200,4 @@ def describe(error: BaseException) -> str:
         theirs = [frame for frame in frames if not frame.filename.startswith((ours, "<"))]
         frame = [each for each in theirs if not is_installed(each.filename)][-1]
         text += f" ({Path(frame.filename).name}, line {frame.lineno})"
-    return " ".join(text.split())
+    return without_secrets(" ".join(text.split()))

@@ -1,123 +1,101 @@
-"""What a joblib worker does: a batch of trials on one data set."""
+"""Running one batch of trials on one data set, in this process or in a child."""
 
 import os
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
+import joblib
 
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
 from kmx.experiment.execution.environment import software_hash
-from kmx.experiment.execution.isolation import PAUSED, RUNNING, Guard, Lost, Signal, mapped_from
-from kmx.experiment.execution.job import Items, Job, as_row
+from kmx.experiment.execution.isolation import PAUSED, RUNNING, Lost, Signal, borrowed, stop_idle
+from kmx.experiment.execution.job import Done, Items, Job, Parts, as_row, uncached
+from kmx.experiment.execution.trial import WorkerCache
 from kmx.experiment.user_code.reads import Reads, file_watch
+from kmx.kernels.stopwatch import STOPWATCH
 from kmx.store.records import FAILED, TrialRow
-
-if TYPE_CHECKING:
-    from kmx.experiment.execution.trial import Bench
 
 BATCH_DEADLINE_SECONDS = 1.0  # Bounds the work that a killed run loses.
 
-
-class Done(NamedTuple):
-    """The first trials of one part of a batch."""
-
-    cell: str
-    rows: list[TrialRow]
-    seconds: float
-    reads: Reads
+_cache = WorkerCache()
 
 
-class _PerThread(threading.local):
-    """A Dask worker may run batches on several threads."""
+def run_batch(
+    data: Dataset,
+    parts: Parts,
+    *,
+    in_child: bool = False,
+    file: Path | None = None,
+    cancelled: threading.Event | None = None,
+) -> list[Done]:
+    """Run trials in order until the deadline; the caller hands out again what is left.
 
-    def __init__(self) -> None:
-        self.guard = Guard()
-        self.bench: Bench | None = None
-
-
-_mine = _PerThread()
-
-
-def run_batch(number: int, data: Dataset, parts: list[tuple[Job, Items]]) -> tuple[int, list[Done]]:
-    """Run trials in order until the deadline; the parent hands out again what is left."""
-    if parts[0][0].software != software_hash():
-        raise InputError(
-            "A worker has another version of kmx or its libraries than this command. Install the "
-            "same everywhere, restart the workers and run the same command again."
-        )
+    `file` holds the data too, for a child to map into its memory.
+    """
     done: list[Done] = []
     deadline = time.monotonic() + BATCH_DEADLINE_SECONDS
     for job, items in parts:
-        run = _run_guarded if job.is_guarded else _run_here
-        done.append(run(job, data, items, deadline - time.monotonic()))
+        seconds = deadline - time.monotonic()
+        if in_child or job.is_isolated:
+            done.append(_run_in_child(job, data, items, seconds, file, cancelled))
+        else:
+            _prepare(job, data)
+            began, rows = STOPWATCH.now(), list(_until(_cache.run(job, items), seconds))
+            done.append(Done(job.cell, rows, STOPWATCH.now() - began, {}))
         if len(done[-1].rows) < len(items) or time.monotonic() > deadline:
             break
-    return number, done
-
-
-def own_guard() -> Guard:
-    return _mine.guard
+    return done
 
 
 def release() -> None:
-    """Let go of the data and the child process that this thread holds."""
-    _mine.guard.stop()
-    _mine.bench = None
+    """Let go of the data that this thread holds, and of the processes that hold a user's code."""
+    stop_idle(keep_plain=True)
+    _cache.use(None)
 
 
-def _run_here(job: Job, data: Dataset, items: Items, seconds: float) -> Done:
-    from kmx.kernels.stopwatch import STOPWATCH
-
-    _mine.bench = _mine.bench or _new_bench()
-    if _mine.bench.data is None or _identity(_mine.bench.data) != _identity(data):
-        # Were we to keep joblib's own maps, it would wait a second for them as a run ends.
-        for name, value in vars(data).items():
-            vars(data)[name] = np.memmap(*where) if (where := mapped_from(value)) else value
-        _mine.bench.use(data)
-    rows, began = _mine.bench.run(job, items), STOPWATCH.now()
-    return Done(job.cell, list(_until(rows, seconds)), STOPWATCH.now() - began, {})
-
-
-def _run_guarded(job: Job, data: Dataset, items: Items, seconds: float) -> Done:
-    guard = _mine.guard
-    if guard.holds.get("plan", job.plan_id) != job.plan_id:
-        guard.stop()
-    guard.start(job.threads)
-    news = None if guard.holds.get("data") == _identity(data) else data
-    guard.holds |= {"plan": job.plan_id, "data": _identity(data)}
-    began = time.monotonic()
-    rows: list[TrialRow] = []
-    reads: Reads = {}
+def _run_in_child(
+    job: Job,
+    data: Dataset,
+    items: Items,
+    seconds: float,
+    file: Path | None,
+    cancelled: threading.Event | None,
+) -> Done:
+    began, rows, reads = time.monotonic(), list[TrialRow](), Reads()
     try:
-        for row, read in guard.stream(_in_guard, job, news, items, seconds, timeout=job.timeout):
-            rows.append(row)
-            reads |= read
+        with borrowed(job.threads, job.plan_id) as child:
+            news = None if child.data == _identity(data) else file or uncached(data)
+            child.data = _identity(data)
+            child.plan = job.plan_id if job.has_own_code else child.plan
+            for some, read in child.stream(
+                _in_child, job, news, items, seconds, timeout=job.timeout, cancelled=cancelled
+            ):
+                rows += some
+                reads |= read
     except Lost as cause:
+        if not job.is_isolated:  # Its rows come all at once, so no trial can be blamed yet.
+            suspect = replace(job, is_suspect=True)
+            return _run_in_child(suspect, data, items, seconds, file, cancelled)
+        if not child.is_ready:
+            raise InputError(
+                f"A trial could not start. {cause} If memory is short, use fewer --jobs. The "
+                "finished trials are kept."
+            ) from None
         if len(rows) < len(items):
-            row = as_row(items[len(rows)])
-            rows.append(row._replace(status=FAILED, message=str(cause)))
+            rows.append(as_row(items[len(rows)])._replace(status=FAILED, message=str(cause)))
     return Done(job.cell, rows, time.monotonic() - began, reads)
 
 
-def _identity(data: Dataset) -> object:
-    return data.digest, data.columns, list(data.levels)
-
-
-def _in_guard(
-    signal: Signal, job: Job, data: Dataset | None, items: Items, seconds: float
-) -> Iterator[tuple[TrialRow, Reads]]:
-    """Each row, with the files that it may depend on. With no `data`, on those of the last call."""
-    from kmx.kernels.stopwatch import STOPWATCH
-
-    bench, imports = _guard_state()
-    if data is not None:
-        bench.use(data)
+def _in_child(
+    signal: Signal, job: Job, data: Dataset | Path | None, items: Items, seconds: float
+) -> Iterator[tuple[list[TrialRow], Reads]]:
+    """Rows, with the files that they may depend on. With no `data`, on those of the last call."""
+    _prepare(job, joblib.load(data, mmap_mode="r") if isinstance(data, Path) else data)
+    rows = _until(_cache.run(job, items), seconds)
     is_fitting, here = False, (os.getpid(), threading.get_ident())
 
     def restart_clock(is_paused: bool = False) -> None:
@@ -130,32 +108,27 @@ def _in_guard(
         is_fitting = True
         restart_clock()
 
-    # Compiling and importing happen once a process, so they do not count against a trial.
-    bench.on_fit, STOPWATCH.on_pause, imports.on_new = on_fit, restart_clock, restart_clock
-    reads = file_watch().reads if job.has_own_code else {}
-    for row in _until(bench.run(job, items), seconds):
+    # Compiling happens once a process, so it does not count against a trial.
+    _cache.on_fit, STOPWATCH.on_pause = on_fit, restart_clock
+    if not job.is_isolated:
+        yield list(rows), {}
+    for row in rows:
         is_fitting = False
-        yield row, reads
+        yield [row], file_watch().reads if job.has_own_code else {}
 
 
-class _ImportWatch:
-    """Finds no module, but tells when one is first looked for."""
-
-    def __init__(self) -> None:
-        self.on_new: Callable[[], object] = lambda: None
-        self._seen: set[str] = set()
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if name not in self._seen:
-            self._seen.add(name)
-            self.on_new()
+def _prepare(job: Job, data: Dataset | None) -> None:
+    if job.software != software_hash():
+        raise InputError(
+            "A worker has another version of kmx or its libraries than this command. Install the "
+            "same everywhere, restart the workers and run the same command again."
+        )
+    if data is not None and (_cache.data is None or _identity(_cache.data) != _identity(data)):
+        _cache.use(uncached(data))
 
 
-@cache
-def _guard_state() -> "tuple[Bench, _ImportWatch]":
-    bench, imports = _new_bench(), _ImportWatch()
-    sys.meta_path.insert(0, imports)
-    return bench, imports
+def _identity(data: Dataset) -> object:
+    return data.digest, data.columns, list(data.levels)
 
 
 def _until(rows: Iterator[TrialRow], seconds: float) -> Iterator[TrialRow]:
@@ -164,11 +137,3 @@ def _until(rows: Iterator[TrialRow], seconds: float) -> Iterator[TrialRow]:
         yield row
         if time.monotonic() > deadline:
             return
-
-
-def _new_bench() -> "Bench":
-    from kmx.experiment.execution.trial import (
-        Bench,  # A worker that only guards need not import numba.
-    )
-
-    return Bench()

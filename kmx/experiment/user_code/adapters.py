@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.sparse import csr_array
 
 from kmx.algorithms.init import Init, draw_start
 from kmx.algorithms.seedings import SEEDINGS
@@ -221,6 +222,9 @@ def _seed_of(rng: Generator) -> int:
 
 def _sealed(array: Any) -> Array:
     """A view that cannot be made writable again, so that no trial can spoil the next one's data."""
+    if isinstance(array, csr_array):
+        parts = array.data, array.indices, array.indptr
+        return csr_array(tuple(map(_sealed, parts)), array.shape)
     return np.frombuffer(array.data.toreadonly(), array.dtype).reshape(array.shape)
 
 

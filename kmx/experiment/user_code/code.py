@@ -4,9 +4,11 @@ import importlib.abc
 import importlib.util
 import io
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,7 +16,18 @@ from typing import Any
 import cloudpickle
 
 from kmx.core.errors import InputError, unknown
-from kmx.experiment.user_code.sources import Sources, sources_of_file, sources_of_module
+from kmx.experiment.user_code.reads import file_watch
+from kmx.experiment.user_code.sources import Sources, imports, sources_of_file, sources_of_module
+
+STUB = """
+from importlib import import_module
+from kmx.experiment.user_code.code import import_from
+from kmx.experiment.user_code.sources import SourceFile
+
+import_from({!r})
+import_module(__name__)
+"""
+_stub_folders: list[Path] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +39,14 @@ class OwnCode:
         sources: The user's files. Empty for an installed package.
         pickled: A function or class given as an object, as from a notebook.
         pickled_needs: The modules that the pickle names, and does not hold.
+        recheck: Whether to run a stored trial again before the others are reused.
     """
 
     target: str
     sources: Sources = field(default_factory=dict)
     pickled: bytes | None = None
     pickled_needs: frozenset[str] = frozenset()
+    recheck: bool = True
 
     @property
     def name(self) -> str:
@@ -42,12 +57,13 @@ class OwnCode:
         return next(iter(self.sources), self.target.partition(":")[0])
 
     def load(self) -> Any:
-        """Run the user's code. Only a guarded worker calls this."""
+        """Run the user's code. Only a worker process calls this."""
+        file_watch().ignored += tuple(str(folder.parent) for folder in _stub_folders)
+        importlib.invalidate_caches()
         if self.pickled is not None:
             return cloudpickle.loads(self.pickled)
-        for name in self.sources:  # Another folder's file of the same name may be loaded.
-            sys.modules.pop(name, None)
-        sys.meta_path.insert(0, _SourceImporter(self.sources))
+        import_from(self.sources)
+        _write_stubs(self.sources)
         module = import_module(self.module)
         for name in self.sources.keys() & sys.modules.keys():  # For the user's own joblib.
             cloudpickle.register_pickle_by_value(sys.modules[name])
@@ -55,6 +71,40 @@ class OwnCode:
             public = [name for name, value in vars(module).items() if callable(value)]
             raise unknown("function or class", self.name, public)
         return reduce(getattr, self.name.split("."), module)
+
+    def import_packages(self) -> None:
+        """Those that its functions would import only when they are called."""
+        for name in self.needs():
+            with suppress(Exception):  # Such as a name in a module, or an optional package.
+                if name.partition(".")[0] not in self.sources:
+                    import_module(name.rpartition(".")[0] or name)
+                    import_module(name)
+
+    def needs(self) -> set[str]:
+        """The full names of what it imports."""
+        named = {name for source in self.sources.items() for name in imports(*source)}
+        return named | self.pickled_needs | ({self.module} if self.pickled is None else set())
+
+
+def import_from(sources: Sources) -> None:
+    """Make `import` find these modules, in place of any others of their names."""
+    for name in sources:
+        sys.modules.pop(name, None)
+    sys.meta_path.insert(0, _SourceImporter(sources))
+
+
+def use_stub_folder(folder: Path) -> None:
+    _stub_folders[:] = [folder]
+    sys.path.insert(0, str(folder))
+
+
+def _write_stubs(sources: Sources) -> None:
+    """A pool that a user's code starts without forking, as on macOS, imports it by name."""
+    for folder in _stub_folders:
+        folder.mkdir(exist_ok=True)
+        for name in sources:
+            stub = folder / f"{name.partition('.')[0]}.py"
+            stub.write_text(STUB.format(sources), encoding="utf-8")
 
 
 def find_own_code(use: Any, folder: Path) -> OwnCode:
@@ -73,8 +123,6 @@ def find_own_code(use: Any, folder: Path) -> OwnCode:
 
 def registered(kind: str) -> dict[str, str]:
     """The algorithms or metrics that installed packages offer: a `use:` text for each name."""
-    from importlib.metadata import entry_points
-
     return {entry.name: entry.value for entry in entry_points(group=f"kmx.{kind}s")}
 
 

@@ -19,15 +19,12 @@ INDIRECT = {"globals", "locals", "vars", "eval", "exec", "modules"}
 
 def fingerprint(code: OwnCode) -> str:
     """Call it after `code.load()`, which may add to the places that Python imports from."""
-    if code.pickled is not None:
-        parts, needs = [code.pickled], set(code.pickled_needs)
-    elif code.sources:
+    parts = [] if code.pickled is None else [code.pickled]
+    if code.sources:
         main, *imported = (file.text for file in code.sources.values())
         parts = [_reachable_source(main, code.name.partition(".")[0]).encode(), *imported]
-        needs = {name for source in code.sources.items() for name in imports(*source)}
-    else:
-        parts, needs = [], {code.module}
-    parts += _package_contents({name.partition(".")[0] for name in needs} - code.sources.keys())
+    packages = {name.partition(".")[0] for name in code.needs()} - code.sources.keys()
+    parts += _package_contents(packages)
     return hashlib.sha256(b"\0".join([code.name.encode(), *parts])).hexdigest()[:16]
 
 

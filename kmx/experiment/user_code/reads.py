@@ -1,19 +1,23 @@
-"""The files that a user's code reads, so that its trials run again when one of them changes."""
+"""The files that a user's code reads, so that its trials run again when one of them changes.
+
+Not every read can be seen, so `recheck` tries a stored trial too. That alone would miss a change
+that only other seeds meet.
+"""
 
 import hashlib
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from kmx.core.cache import cache_folder
 from kmx.experiment.user_code.sources import is_installed
 
 CODE_SUFFIXES = (".py", ".pyc", ".nbi", ".nbc")  # The fingerprint covers source; the rest follows.
-SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/")
+NOT_INPUTS: tuple[str, ...] = ("/proc/", "/sys/", "/dev/", str(cache_folder()))
 
 Reads = dict[str, str]
 """The hash of each file's content, by its path."""
@@ -36,30 +40,22 @@ class FileWatch:
 
     def __init__(self) -> None:
         self.reads: Reads = {}
+        self.ignored = NOT_INPUTS
         self._began = time.time()
         self._seen: set[str] = set()
-        self._is_on = False
         sys.addaudithook(self._hear)
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        self._is_on = True
-        try:
-            yield
-        finally:
-            self._is_on = False
-
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event != "open" or not self._is_on or isinstance(arguments[0], int):
+        if event != "open" or isinstance(arguments[0], int):
             return
         name, is_written = os.fsdecode(arguments[0]), arguments[2] & (os.O_WRONLY | os.O_RDWR)
         if name not in self._seen:
             self._seen.add(name)  # First, since hashing opens the file again.
             if not is_written and self._is_input(name):
-                self.reads[str(Path(name).resolve())] = content_hash(name)
+                self.reads[str(Path(name).absolute())] = content_hash(name)
 
     def _is_input(self, name: str) -> bool:
-        if name.endswith(CODE_SUFFIXES) or name.startswith(SYSTEM_FOLDERS) or is_installed(name):
+        if name.endswith(CODE_SUFFIXES) or name.startswith(self.ignored) or is_installed(name):
             return False
         # A file written since is the code's own product, such as the answer of a program it calls.
         with suppress(OSError):
