@@ -79,6 +79,7 @@ def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: Colors) 
     inches = _in_unit_square(places) * axes.bbox.size / axes.figure.dpi
     _, near = KDTree(inches).query(inches, [*range(1, min(NEIGHBOURS, len(labels)) + 1)])
     is_mixed = (labels[near] == labels[:, None]).mean(axis=1) <= 0.5
+    size = 9 if style.panel_width(axes) > 4 and labels.max() < len(style.COLORS) else 7
     room = np.full(len(labels), np.inf)  # From each point to the nearest number.
     members = {j: np.flatnonzero(labels == j) for j in np.unique(labels)}
     # The tightest clusters have the least choice, so they go first.
@@ -88,10 +89,10 @@ def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: Colors) 
         best = own[np.lexsort((off_center, is_mixed[own], overlap))[0]]
         if room[best] > 0.7 * NUMBER_INCHES:
             room = np.minimum(room, np.hypot(*(inches - inches[best]).T))
-            ring = {"boxstyle": "circle,pad=0.12", "fc": "#ffffffd9", "ec": colors[j]}
+            ring = {"boxstyle": "circle,pad=0.12", "fc": "#ffffffe6", "ec": colors[j]}
             x, y = places[best]
             axes.text(
-                x, y, str(j + 1), ha="center", va="center", size=7, bbox=ring, in_layout=False
+                x, y, str(j + 1), ha="center", va="center", size=size, bbox=ring, in_layout=False
             )
 
 

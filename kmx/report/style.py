@@ -107,7 +107,11 @@ def add_legend(figure: Figure, longest: int = LONGEST_LABEL) -> None:
         rows = math.ceil(len(handles) / fitting)
         columns = math.ceil(len(handles) / rows)
         labels = [f" {label}" for label in handles]  # Else one that starts with "_" is hidden.
-        figure.legend(list(handles.values()), labels, loc="outside lower center", ncols=columns)
+        legend = figure.legend(
+            [*handles.values()], labels, loc="outside lower center", ncols=columns
+        )
+        for line in legend.get_lines():  # The points of a crowded plot are too small to match.
+            line.set_markersize(5)
         figure.set_figheight(figure.get_figheight() + 0.18 * rows + 0.1)
 
 

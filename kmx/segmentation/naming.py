@@ -147,7 +147,8 @@ def _telling(traits: list[Trait], rivals: list[dict[Trait, float]]) -> list[Trai
 
 def _name(traits: list[Trait]) -> str:
     parts: list[str] = []
-    for word, same in grouped(sorted(traits), lambda trait: trait.word).items():
+    in_order = sorted(traits, key=lambda trait: (trait.word == MID, trait))
+    for word, same in grouped(in_order, lambda trait: trait.word).items():
         names = [trait.feature.name for trait in same]
         parts += [f"{word if parts else word.title()} {joined(names)}"] if word else names
     return ", ".join(parts) or "Near the average"

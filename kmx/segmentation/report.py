@@ -1,13 +1,14 @@
 """report.html of `kmx cluster`: the clusters first, and how they were found last."""
 
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from kmx.analysis.table import Table, Value
+from kmx.analysis.views import as_rows
 from kmx.analysis.views.anova import Anova
 from kmx.analysis.views.spss import Spss
 from kmx.core.errors import Refused
@@ -29,8 +30,9 @@ from kmx.segmentation.result import Result
 from kmx.segmentation.verdict import choice_table
 
 MOST_CARDS = len(style.COLORS)
-TYPICAL_COLUMNS = 5
-FEATURES_ACROSS = 10
+TYPICAL_COLUMNS = 4
+FEATURES_ACROSS, MOST_ACROSS = 8, 64
+OPEN_ROWS = 120
 EXCERPT = 160
 SHADES = (
     "Orange is above the other clusters and blue below; the deeper, the clearer the difference."
@@ -52,7 +54,7 @@ def write_report(result: Result, target: Path) -> None:
         chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, len(grouping.labels))]
     sections = [
         Section("The clusters", _clusters(result)),
-        Section("Profiles", _profiles(result)),
+        Section("Profiles", _profiles(result), open_rows=OPEN_ROWS),
         Section("Plot", _unless_refused(lambda: _pictures(result))),
         Section("Against the label", diagnostics.label_tables(result), open_rows=40),
         Section("How the data were prepared", [*result.reading, *result.preparation, *wild], 15),
@@ -99,28 +101,26 @@ def _typical_rows(result: Result, j: int) -> Table:
     """Only with names does it quote documents, which may say who wrote them."""
     found, data = describe(result), result.grouping.data
     rows = found.typical[j].tolist()
-    columns: list[tuple[str, list[Value]]] = [
-        ("Most typical", [row_name(result, at) for at in rows])
+    names = [row_name(result, at) for at in rows]
+    if result.text:
+        if data.ids:
+            documents = result.table[result.text].iloc[rows].fillna("")
+            texts = [textwrap.shorten(text, EXCERPT, placeholder="…") for text in documents]
+        else:
+            own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
+            texts = [", ".join(name for name, at in own if data.values[row, at]) for row in rows]
+        headings = ["Most typical", result.text if data.ids else "has the terms"]
+        return Table("", headings, as_rows(names, texts))
+    # The columns that its sentence tells of, then those that set the clusters apart most.
+    used = {each.column: each.comma for each in found.features if each.took_part}
+    told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])
+    cells: list[list[Value]] = [
+        [name, *(_as_typed(cell, used[name]) for cell in result.table[name].iloc[rows])]
+        for name in told[:TYPICAL_COLUMNS]
     ]
-    if result.text and data.ids:
-        documents = result.table[result.text].iloc[rows].fillna("")
-        columns.append(
-            (result.text, [textwrap.shorten(text, EXCERPT, placeholder="…") for text in documents])
-        )
-    elif result.text:
-        own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
-        held = (", ".join(name for name, at in own if data.values[row, at]) for row in rows)
-        columns.append(("has the terms", [*held]))
-    else:
-        # The columns that its sentence tells of, then those that set the clusters apart most.
-        used = {each.column: each.comma for each in found.features if each.took_part}
-        told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])
-        for name in result.table.columns.intersection(told[:TYPICAL_COLUMNS], sort=False):
-            columns.append(
-                (name, [_as_typed(x, used[name]) for x in result.table[name].iloc[rows]])
-            )
-    headings, cells = zip(*columns, strict=True)
-    return Table("", list(headings), [*map(list, zip(*cells, strict=True))])
+    return Table(
+        "", ["Most typical", *names], cells, [] if cells else [f"Most typical: {', '.join(names)}."]
+    )
 
 
 def _as_typed(cell: object, comma: str) -> Value:
@@ -129,7 +129,7 @@ def _as_typed(cell: object, comma: str) -> Value:
     return (
         Numeral(f"{cell:{comma}.{9 if abs(cell) >= 1e5 else 6}g}")
         if isinstance(cell, float)
-        else str(cell)
+        else Numeral(cell)
     )
 
 
@@ -139,24 +139,26 @@ def _profiles(result: Result) -> list[Item]:
     others = [each for each in found.features if not each.took_part]
     first = "Share of the documents with each term" if result.text else "Columns that took part"
     parts = [(first, used), ("Columns that took no part", others)]
-    tables: list[Item] = [_profile(result, *part) for part in parts if part[1]]
+    tables: list[Item] = [table for part in parts if part[1] for table in _profile(result, *part)]
     figures = "Figures are means, or medians where a column has a long tail; gaps are left out."
     weights = "" if result.weights is None else " Rows count by their weights."
     return [f"{figures}{weights} {SHADES}", *tables] if tables else []
 
 
-def _profile(result: Result, title: str, features: list[Feature]) -> Table:
-    """Many clusters go down the page, with the leading columns across it."""
+def _profile(result: Result, title: str, features: list[Feature]) -> Iterator[Table]:
+    """Many clusters go down the page, with a few columns at a time across it."""
     found = describe(result)
     if len(found.names) <= MOST_CARDS:
-        return found.table(title, features)
-    table = found.table(title, features[:FEATURES_ACROSS])
-    columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
-    shades = {(j, i + 1): shade for (i, j), shade in table.shades.items()}
-    turned = ShadedTable(title, columns, [rows[-1], *rows[:-1]], shades=shades)
-    if len(features) > FEATURES_ACROSS:
-        turned.notes.append(f"The first {FEATURES_ACROSS} of {len(features):,}.")
-    return turned
+        yield found.table(title, features)
+        return
+    for first in range(0, min(len(features), MOST_ACROSS), FEATURES_ACROSS):
+        table = found.table(title, part := features[first : first + FEATURES_ACROSS])
+        columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
+        shades = {(j, i + 1): shade for (i, j), shade in table.shades.items()}
+        which = f", {first + 1} to {first + len(part)} of {len(features):,}" * (
+            len(part) < len(features)
+        )
+        yield ShadedTable(title + which, columns, [rows[-1], *rows[:-1]], shades=shades)
 
 
 def _pictures(result: Result) -> Iterable[Picture]:

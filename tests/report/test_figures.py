@@ -2,6 +2,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import silhouette_score
 
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
@@ -205,3 +206,13 @@ def test_convergence_does_not_blame_the_method_for_trials_that_did_not_run():
     results = made_up.made_up(made_up.cell("a", sse=["missing"] * 2))
     with pytest.raises(Refused, match="a on iris has no result: it has not been run"):
         FIGURES["convergence"]().pictures(results, results.study.cells)
+
+
+def test_sparse_rows_are_drawn_as_dense_ones_are():
+    dense = blobs(90, 4, columns=6)
+    dense.data.values[np.abs(dense.data.values) < 2] = 0
+    sparse = Grouping(Dataset(csr_array(dense.data.values), dense.data.columns), dense.labels)
+    for view in (Pca, Profile, Silhouettes, FIGURES["center_distances"]):
+        first, second = (next(view().of([each])).paint().axes[0] for each in (dense, sparse))
+        for a, b in zip(first.lines, second.lines, strict=True):
+            np.testing.assert_allclose(a.get_xydata(), b.get_xydata(), atol=1e-4)

@@ -13,7 +13,7 @@ from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, panels_of
 
 Scatter = tuple[Matrix, Labels, list[str]]
-"""The rows' positions, their clusters, and the names of the two axes."""
+"""The rows' positions, their clusters (-1 for noise), and the names of the two axes."""
 
 
 class Pca(GroupingFigure):
@@ -38,6 +38,8 @@ def _place(grouping: Grouping) -> Scatter:
     missed = np.flatnonzero(is_missed[grouping.labels])[:SAMPLE_ROWS]
     chosen = np.r_[sample_rows(len(grouping.labels), SAMPLE_ROWS), missed]
     rows, labels = grouping.numeric_values()[chosen] / data.divisor, grouping.labels[chosen]
+    if grouping.has_noise:
+        labels = np.where(labels == grouping.k - 1, -1, labels)
     if len(data.columns) == 2:
         return data.in_user_units(csr_array(rows).toarray()), labels, data.columns
     plane = plane_of(grouping)
@@ -47,7 +49,10 @@ def _place(grouping: Grouping) -> Scatter:
 
 def _draw(axes: Axes, content: Scatter) -> None:
     positions, labels, names = content
-    scatter.draw_clusters(axes, positions, labels)
+    if (is_noise := labels < 0).any():
+        axes.plot(*positions[is_noise].T, ".", color="#c8c8c8", ms=3, label="noise")
+    if not is_noise.all():
+        scatter.draw_clusters(axes, positions[~is_noise], labels[~is_noise])
     axes.set(xlabel=style.short(names[0]), ylabel=style.short(names[1]))
     axes.locator_params(nbins=8 if style.panel_width(axes) > 4 else 4)
 
