@@ -37,5 +37,6 @@ def command(
         found = assign(Model.open(model), file, data_keys(context.params))
     data.say_notes(found.notes)
     more = {"far": found.is_far.astype(int)} if mark_far else {}
-    Assignments(found.sheet, found.labels, found.distances, **more).write_csv(sys.stdout.buffer)
+    added = {"cluster": found.labels + 1, "distance": found.distances, **more}
+    Assignments(found.sheet.table, found.sheet.kept, added).write_csv(sys.stdout.buffer)
     sys.stdout.flush()

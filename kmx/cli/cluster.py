@@ -83,7 +83,7 @@ def command(
     for note in kept:
         say(note)
     say(f"Wrote {', '.join(files)} to {folder}")
-    if len(table.found.rows) >= SPREADSHEET_ROWS:
+    if len(table.table) >= SPREADSHEET_ROWS:
         say(f"A spreadsheet shows only the first {SPREADSHEET_ROWS:,} lines of assignments.csv.")
 
 

@@ -1,1 +1,1 @@
-"""The catalogue, file readers, preparation and generated data."""
+"""From a file to a data set: its cells (readers/), the table in them (sheets/), and the account."""

@@ -1,197 +1,149 @@
-"""The features as numbers: words given their values, gaps and limits dealt with or refused."""
+"""Gaps and values under a limit: refused, dropped or filled, as the key `missing` says."""
 
-import math
-from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from kmx.core.arrays import Array, Vector
-from kmx.core.errors import InputError, unknown
-from kmx.core.wording import counted, rows_named
-from kmx.data.cells import CURRENCIES, any_number
-from kmx.data.column import Column
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.core.wording import counted, quoted, rows_named
+from kmx.data.sheets.width import count_by_row
+from kmx.data.sheets.words import BLANK, VALUES
 from kmx.data.spec import DataSpec
-from kmx.data.words import detection_limit, meaning_of
+from kmx.data.table import Table
 
-
-@dataclass
-class Fills:
-    """By column name, the values for a gap and for `ND`. New rows get those of the first ones."""
-
-    gap: dict[str, float] = field(default_factory=dict)
-    undetected: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass
-class Place:
-    """Called with a row's position and a column's name, says where the user finds that cell."""
-
-    file: str
-    row_numbers: Array
-
-    def __call__(self, row: int, name: str) -> str:
-        return f"{self.file}, row {self.row_numbers[row]}, column {name!r}"
-
-
-class Feature:
-    """A numeric column on its way into the data set.
-
-    Attributes:
-        gaps, low: The rows with a gap, and those under a limit. `values` is NaN in both.
-        limits: The limit that each word such as `<0.01` states.
-    """
-
-    def __init__(self, column: Column, spec: DataSpec, decimal: str, place: Place) -> None:
-        self.column, self.values = column, column.numbers
-        self.limits: dict[str, float] = {}
-        _require_one_unit(column, place)
-        given = {}
-        for word in column.word_counts:
-            meaning = meaning_of(word, spec)
-            if meaning == "value":
-                given[word] = spec.word_values[word.casefold()]
-            elif meaning == "gap":
-                continue
-            elif (limit := detection_limit(word, decimal)) is not None:
-                self.limits[word] = limit
-            else:
-                raise _odd_cell(column, word, spec, decimal, place)
-        self._put(given)
-        if codes := [code for text in spec.gaps if (code := any_number(text)) is not None]:
-            self.values = np.where(np.isin(column.numbers, codes), np.nan, self.values)
-        is_low = column.holds(self.limits)
-        self.low = np.flatnonzero(is_low)
-        self.gaps = np.flatnonzero(np.isnan(self.values) & ~is_low)
-
-    def _put(self, given: dict[str, float]) -> None:
-        """Put these values in the rows that hold these words."""
-        if given:
-            by_code = np.array([*(given.get(word, np.nan) for word in self.column.words), np.nan])
-            self.values = np.where(
-                self.column.holds(given), by_code[self.column.codes], self.values
-            )
-
-    def halve_limits(self, fills: Fills, place: Place) -> None:
-        """`ND` states no limit, so it gets half the column's lowest limit or positive value."""
-        name = self.column.name
-        known = np.concatenate([list(self.limits.values()), self.values])
-        if name not in fills.undetected and (known > 0).any():
-            fills.undetected[name] = float(known[known > 0].min() / 2)
-        halves = {
-            word: fills.undetected.get(name, math.nan) if math.isnan(limit) else limit / 2
-            for word, limit in self.limits.items()
-        }
-        if any(map(math.isnan, halves.values())):
-            raise InputError(
-                f"{place(self.low[0], name)}: the column has no limit or positive value to halve. "
-                "Leave it out with `drop`."
-            )
-        self._put(halves)
-        self.low = self.low[:0]
-
-    def fill_gaps(self, how: str, fills: Fills, place: Place) -> None:
-        name = self.column.name
-        if name not in fills.gap:
-            if len(self.gaps) == len(self.values):
-                raise InputError(
-                    f"{place(0, name)}: the column is empty. Leave it out with `drop`."
-                )
-            fills.gap[name] = float((np.nanmean if how == "mean" else np.nanmedian)(self.values))
-        if len(self.gaps):
-            self.values = np.where(np.isnan(self.values), fills.gap[name], self.values)
-        self.gaps = self.gaps[:0]
+PIVOT_BLANKS = 0.2
 
 
 def settle(
-    features: list[Feature], spec: DataSpec, fills: Fills, place: Place, keep_gaps: bool
-) -> tuple[Array, list[str]]:
-    """Apply `below_limit` and `missing`. Returns the rows to drop, and notes."""
-    notes = []
-    if spec.below_limit == "half":
-        if count := sum(len(feature.low) for feature in features):
-            notes.append(f"Set {counted(count, 'cell')} under a limit to half of it.")
-        for feature in features:
-            feature.halve_limits(fills, place)
-    if spec.missing == "drop":
-        faults = [rows for feature in features for rows in (feature.gaps, feature.low)]
-        return np.concatenate([np.zeros(0, int), *faults]), notes
-    refuses_gaps = spec.missing == "error" and not keep_gaps
-    if any(len(feature.low) or (refuses_gaps and len(feature.gaps)) for feature in features):
-        raise _unsettled(features, place, with_gaps=refuses_gaps)
-    if spec.missing != "error":
-        if count := sum(len(feature.gaps) for feature in features):
-            notes.append(f"Filled {counted(count, 'gap')} with the column's {spec.missing}.")
-        for feature in features:
-            feature.fill_gaps(spec.missing, fills, place)
-    return np.zeros(0, int), notes
+    table: Table, spec: DataSpec, fills: dict[str, float], keep_gaps: bool = False
+) -> tuple[Any, Array, list[str]]:
+    """The features as a matrix, which rows it has, and notes.
+
+    `fills` has the values for gaps by column; those that it lacks are learnt and added to it.
+    """
+    names, how = table.features, "median" if spec.missing == "auto" else spec.missing
+    values = table.values(names) if table.matrix is None else table.matrix
+    kept, notes = np.ones(len(table), bool), []
+    is_complete = table.matrix is None and all(table.columns[n].codes is None for n in names)
+    if issparse(values) or (
+        (is_complete or not np.isnan(values.min())) and how in ("error", "drop")
+    ):
+        return values, kept, notes
+    is_gap = np.isnan(values)
+    if how == "drop":
+        kept = ~is_gap.any(axis=1)
+        return values[kept], kept, dropped_notes(table, kept)
+    if how != "zero" and not keep_gaps:
+        kept = ~(is_gap.all(axis=1) & _lacks_numbers(table, only_names=how == "error"))
+    if not kept.all():
+        values, is_gap = values[kept], is_gap[kept]
+        notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no number).")
+    refuses_gaps = how == "error" and not keep_gaps
+    if table.under_limit.keys() & set(names) or (refuses_gaps and is_gap.any()) or not kept.any():
+        raise gap_error(table, names, refuses_gaps or not kept.any(), kept if kept.any() else None)
+    if how == "error":
+        return values, kept, notes
+    values = np.array(values, float if is_gap.any() else None)
+    numeric = [at for at, name in enumerate(names) if table.kinds.get(name) != "category"]
+    for at in numeric:
+        if names[at] not in fills:
+            fills[names[at]] = _fill(values[~is_gap[:, at], at], how, table.place(0, names[at]))
+        values[is_gap[:, at], at] = fills[names[at]]
+    if count := int(is_gap[:, numeric].sum()):
+        with_what = "0" if how == "zero" else f"the column's {how}"
+        notes.append(f"Filled {counted(count, 'gap')} with {with_what}.")
+    return values, kept, notes
 
 
-def dropped_note(row_numbers: Array) -> str:
+def _fill(present: Array, how: str, where: str) -> float:
+    if how == "zero":
+        return 0.0
+    if not len(present):
+        raise InputError(f"{where}: the column is empty. Leave it out with `drop`.")
+    return float((np.mean if how == "mean" else np.median)(present.astype(float)))
+
+
+def _lacks_numbers(table: Table, only_names: bool) -> Array:
+    """The rows with no value in any numeric column, which filling would invent.
+
+    With `only_names`, just those that hold a single cell, as a heading in a sheet does.
+    """
+    numeric = [table.columns[name] for name, kind in table.kinds.items() if kind == "number"]
+    lacks = count_by_row(numeric if table.matrix is None else [], *VALUES) == 0
+    if not only_names:
+        return lacks
+    every = list(table.columns.values())
+    is_lone = count_by_row(every, BLANK) == len(every) - 1
+    is_blank = count_by_row(numeric, BLANK) == len(numeric)
+    return is_blank & is_lone & (table.source.is_laid_out and len(numeric) > 1)
+
+
+def may_be_zeros(table: Table, names: list[str]) -> bool:
+    """Whether the gaps are many, all blank, and stand where no 0 does, as in a pivot table."""
+    columns = [table.columns[name] for name in names if table.kinds.get(name) == "number"]
+    with_blanks = [column for column in columns if column.count(BLANK)]
+    blanks = sum(column.count(BLANK) for column in with_blanks)
     return (
-        f"Dropped {counted(len(row_numbers), 'row')} with a gap or a value under a limit: "
-        f"{rows_named(row_numbers.tolist())}."
+        2 * len(with_blanks) > len(columns) > 1
+        and blanks > PIVOT_BLANKS * len(table) * len(columns)
+        and all(c.count(BLANK, *VALUES) == len(c) and c.present.all() for c in with_blanks)
     )
 
 
-def _unsettled(features: list[Feature], place: Place, with_gaps: bool) -> InputError:
+def dropped_notes(table: Table, kept: Array) -> list[str]:
+    """Which rows `missing: drop` left out, and any class that went with them."""
+    if not kept.any():
+        raise InputError(
+            f"Every row of {table.file} has a gap, so `missing: drop` leaves none. Leave the "
+            "emptiest columns out with `drop`, or fill the gaps with `missing: "
+            f"{'zero' if may_be_zeros(table, table.features) else 'mean'}`."
+        )
+    numbers = table.row_numbers[~kept].tolist()
+    if not numbers:
+        return []
+    count = counted(len(numbers), "row")
+    notes = [f"Dropped {count} with a gap or a value under a limit: {rows_named(numbers)}."]
+    if table.y is not None:
+        lost = [str(name) for name in np.setdiff1d(table.y, table.y[kept]) if name != ""]
+        notes += [f"That removed every row of the class {quoted(lost)}."] * bool(lost)
+    return notes
+
+
+def gap_error(
+    table: Table, names: list[str], with_gaps: bool = True, among: Array | None = None
+) -> InputError:
     """The error that shows the first three such cells, and the keys that would deal with them."""
-    faults = [np.union1d(f.low, f.gaps) if with_gaps else f.low for f in features]
-    first = sorted((row, at) for at, rows in enumerate(faults) for row in rows[:3].tolist())[:3]
-    count = sum(map(len, faults))
+    values = table.values(names) if table.matrix is None else table.matrix
+    is_low = np.zeros(values.shape, bool)
+    for at, name in enumerate(names):
+        is_low[:, at] = table.under_limit.get(name, False)
+    is_gap = (
+        np.isnan(values) & ~is_low & (with_gaps if among is None else among[:, None] & with_gaps)
+    )
+    rows, places = np.nonzero(is_low | is_gap)
 
-    def found(row: int, at: int) -> str:
-        column = features[at].column
-        word = column.word_at(row)
-        return "an empty cell" if word == "" else repr(word or float(column.numbers[row]))
+    def found(at: int) -> str:
+        column = table.columns.get(names[places[at]])
+        text = "a gap" if column is None else column.text_at(rows[at])
+        return text if column is None else repr(text) if text else "an empty cell"
 
-    row, at = first[0]
-    message = f"{place(row, features[at].column.name)}: expected a number, found {found(row, at)}."
-    if count > 1:
+    message = f"{table.place(rows[0], names[places[0]])}: expected a number, found {found(0)}."
+    if (count := len(rows)) > 1:
         others = "; ".join(
-            f"{found(row, at)} in row {place.row_numbers[row]}, column {features[at].column.name!r}"
-            for row, at in first[1:]
+            f"{found(at)} in row {table.row_numbers[rows[at]]}, column {names[places[at]]!r}"
+            for at in range(1, min(count, 3))
         )
         message += f" There are {count:,} such cells (also {others}{'; ...' if count > 3 else ''})."
-    remedies = ["`missing: drop` leaves such rows out"]
-    if with_gaps and any(len(feature.gaps) for feature in features):
+    remedies = []
+    if is_gap.any() and may_be_zeros(table, names):
+        remedies.append("if blank cells mean 0, as in a pivot table, use `missing: zero`; if not")
+    if not np.isnan(values).any(axis=1).all():
+        remedies.append("`missing: drop` leaves such rows out")
+    if is_gap.any():
         remedies.append("`missing: mean` or `missing: median` fills gaps")
-    if any(len(feature.low) for feature in features):
+    if is_low.any():
         remedies.append("`below_limit: half` takes half the limit for a value under one")
-    return InputError(f"{message} {'; '.join(remedies)}.")
-
-
-def _odd_cell(column: Column, word: str, spec: DataSpec, decimal: str, place: Place) -> InputError:
-    where = place(int(column.holds([word]).argmax()), column.name)
-    if any(meaning_of(other, spec) == "value" for other in column.word_counts):
-        return InputError(f"{where}: {unknown('word', word, spec.words)} Or add it to `words`.")
-    if any_number(word.lstrip("<≤")) is not None:
-        return InputError(
-            f"{where}: {word!r} is no number where {decimal!r} is the decimal mark, as it is in "
-            "this file. Correct the cell, or set the mark with `decimal`."
-        )
-    return InputError(
-        f"{where}: expected a number, found {word!r:.80}. Correct the cell, give it a value with "
-        "`words`, count it as a gap with `gaps`, or leave the column out with `drop`."
-    )
-
-
-def _require_one_unit(column: Column, place: Place) -> None:
-    # An amount may go without its currency sign, but 0.5 beside 50% or 500 g could mean anything.
-    units = dict(column.units)
-    if units.keys() & set(CURRENCIES):
-        units.pop("", None)
-    if len(units) > 1:
-        first, second, *_ = units.values()
-        raise InputError(
-            f"{place.file}, column {column.name!r}: {first!r} and {second!r} are in different "
-            "units. Write all its cells in one way."
-        )
-
-
-def nominal_codes(texts: list[str], gaps: set[str]) -> tuple[Vector, list[str]]:
-    """Each text's place among the sorted levels, NaN for a gap; and those levels."""
-    levels = sorted(set(texts) - gaps)
-    if None not in (numbers := [any_number(level) for level in levels]):
-        levels = [level for _, level in sorted(zip(numbers, levels, strict=True))]
-    codes = {level: float(code) for code, level in enumerate(levels)}
-    return np.array([codes.get(text, np.nan) for text in texts]), levels
+    advice = "; ".join(remedies).replace("not; ", "not, ").replace("if b", "If b")
+    return InputError(f"{message} {advice}.")

@@ -1,27 +1,29 @@
 """From a data setting to a prepared data set."""
 
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.data.catalogue import CATALOGUE
+from kmx.data import account
 from kmx.data.dataset import Dataset
-from kmx.data.extract import Extract, extract, read_classes
+from kmx.data.features import odd_cell
+from kmx.data.gaps import dropped_notes, settle
 from kmx.data.preparation.scaling import prepare
-from kmx.data.readers import read_file
+from kmx.data.read import read_table
 from kmx.data.recipes import RECIPES
-from kmx.data.source import Source, download
+from kmx.data.sheets.words import look_alike_notes
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
+MOST_GUESSED_IDS = 100_000
 
-def load(
-    spec: DataSpec, *, nominal: bool = False, content: Table | Dataset | None = None
-) -> Dataset:
-    """Read the data, unless `content` already holds them, and prepare them.
+
+def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Dataset:
+    """Read the data, unless `source` already holds them, and prepare them.
 
     With `nominal`, text columns become codes and gaps stay NaN.
     """
@@ -29,7 +31,7 @@ def load(
         recipe = RECIPES[spec.recipe["name"]].parse(spec.recipe["params"])
         data = recipe.draw(None, np.random.default_rng(0))
     else:
-        data = take(content or read_content(spec), spec, nominal=nominal).data
+        data, _ = dataset_of(read_table(spec, source, nominal=nominal), spec, nominal=nominal)
     return replace(
         prepare(data, spec.scale, spec.file),
         name=spec.title,
@@ -40,62 +42,52 @@ def load(
     )
 
 
-def take(content: Table | Dataset, spec: DataSpec, **options: Any) -> Extract:
-    """The data in a file's content, with their classes but not yet scaled.
-
-    `options` go to `extract`.
-    """
-    if isinstance(content, Table):
-        found = extract(content, spec, **options)
-    else:
-        count = content.values.shape[0]
-        found = Extract(content, np.arange(count), np.ones(count, bool))
-    if spec.labels is not None:
-        found.data = replace(found.data, y=_labels(spec, len(found.rows))[found.kept])
-    if spec.name is not None:
-        entry, data = CATALOGUE[spec.name], found.data
-        divisor = entry.divisor
-        if data.values.dtype == np.float64 and divisor != 1:
-            data, divisor = replace(data, values=data.values / divisor), 1.0
-        found.data = replace(data, divisor=divisor, caveat=entry.caveat)
-    return found
-
-
-def read_content(spec: DataSpec) -> Table | Dataset:
-    """What the file holds: a table, or a graph's rows."""
-    if spec.name is not None:
-        return _bundled(spec.name, spec.label)
-    if spec.path is not None:
-        return read_file(Source(spec.path, spec.file), spec)
-    return read_file(download(spec.url or "", spec.sha256 or ""), spec)
-
-
-@cache
-def _bundled(name: str, label: str | None) -> Table | Dataset:
-    """Cached, since a sweep loads one set many times. Its layout is known, so none is guessed."""
-    path = CATALOGUE[name].path
-    spec = DataSpec(name=name, label=label, encoding="utf-8", sep=",", decimal=".", header=1)
-    content = read_file(Source(path, name), spec)
-    shared = content.matrix if isinstance(content, Table) else content.values
-    if shared is not None:
-        shared.flags.writeable = False
-    return replace(content, notes=[])
-
-
-def _labels(spec: DataSpec, count: int) -> np.ndarray:
-    """The classes of `count` rows, from the file that the key `labels` names."""
-    assert spec.labels is not None
-    source = Source(spec.labels, spec.labels.name)
-    table = read_file(source, DataSpec(path=spec.labels))
-    if not isinstance(table, Table):
-        raise InputError(f"{source.name} is a graph, not a list of labels.", ("labels",))
-    classes = read_classes(table)
-    if table.first_row == 2 and len(classes) == count - 1 and len(table.header) == 1:
-        classes = np.concatenate([table.header, classes])  # The first word was no header after all.
-    if len(classes) < count or (len(classes) > count and spec.rows is None):
-        raise InputError(
-            f"{source.name} has {len(classes):,} labels, but {spec.file} has {count:,} rows. "
-            "Give one label per row.",
-            ("labels",),
-        )
-    return classes[:count]
+def dataset_of(
+    table: Table,
+    spec: DataSpec,
+    *,
+    nominal: bool = False,
+    needs_labels: bool = True,
+    fills: dict[str, float] | None = None,
+) -> tuple[Dataset, Array]:
+    """The table's features in the user's units, and which of its rows they have."""
+    account.check(table, table.features)
+    categories = [name for name in table.features if table.kinds.get(name) == "category"]
+    if categories and not nominal:
+        raise odd_cell(table, categories[0], spec)
+    values, kept, notes = settle(table, spec, {} if fills is None else fills, keep_gaps=nominal)
+    y = table.y
+    if y is not None and needs_labels and y.dtype.kind == "U" and (lacks := kept & (y == "")).any():
+        if spec.missing != "drop":
+            raise InputError(
+                f"{table.place(lacks.argmax(), table.label or 'label')}: the label is missing "
+                f"({lacks.sum():,} in all). Fill it in, if only with 'unknown', or leave such rows "
+                "out with `missing: drop`."
+            )
+        values, kept = values[~lacks[kept]], kept & ~lacks
+        notes = dropped_notes(table, kept)
+    if y is not None and y.dtype.kind == "U" and "" in y and "" not in y[kept]:
+        with suppress(ValueError, OverflowError):  # Without its gaps, it may be whole numbers.
+            whole = np.where(kept, y, "0").astype(np.int64)
+            y = whole if (whole.astype(str) == y)[kept].all() else y
+    # Names take much memory, so a huge table gets them only if the user asks.
+    has_ids = spec.id is not None or table.is_graph or len(table) <= MOST_GUESSED_IDS
+    ids = table.ids if has_ids else None
+    divisor = table.divisor
+    if values.dtype == np.float64 and divisor != 1:
+        values, divisor = values / divisor, 1.0
+    is_numbered = table.source.lines is not None or table.source.matrix is None or not kept.all()
+    data = Dataset(
+        values,
+        table.features,
+        divisor=divisor,
+        y=None if y is None else y[kept],
+        ids=ids if ids is None or kept.all() else np.array(ids, object)[kept].tolist(),
+        row_numbers=table.row_numbers[kept] if is_numbered else None,
+        levels={name: table.categorical(name).categories.tolist() for name in categories},
+        image_shape=table.image_shape,
+        caveat=table.caveat,
+        notes=[*table.notes, *account.columns_note(table), *notes],
+    )
+    data.notes.extend(look_alike_notes(data.class_names.astype(str).tolist()))
+    return data, kept

@@ -1,4 +1,4 @@
-"""A file's bytes, whether plain, gzipped or downloaded."""
+"""A file's bytes, whether plain or gzipped."""
 
 import gzip
 import io
@@ -8,9 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
-from kmx.core.cache import cache_folder
-from kmx.core.errors import InputError
-from kmx.data.limits import COPIES, require_memory
+from kmx.core.memory import COPIES, require_memory
 
 
 @dataclass(frozen=True)
@@ -51,25 +49,12 @@ class Source:
         return io.BytesIO(self.content())
 
 
-def download(url: str, sha256: str) -> Source:
-    """The file at `url`, fetched unless the cache has it."""
-    import pooch
-
-    if not re.fullmatch("[0-9a-fA-F]{64}", sha256):
-        raise InputError(
-            f"`sha256` should be 64 hexadecimal digits, but is {sha256!r}.", ("sha256",)
-        )
-    if not url.startswith(("http://", "https://")):
-        raise InputError(f"`url` should start with https:// or http://, but is {url!r}.", ("url",))
-    pooch.get_logger().setLevel("WARNING")
-    try:
-        path = pooch.retrieve(url, sha256.lower(), sha256.lower(), cache_folder() / "downloads")
-    except OSError as error:
-        raise InputError(
-            f"Cannot download {url}: {error}. Check the address, or fetch the file yourself and "
-            "give its `path`.",
-            ("url",),
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{url} does not match `sha256`. {error}", ("sha256",)) from None
-    return Source(Path(path), Path(url.partition("?")[0]).name)
+def parquet_parts(folder: Path) -> list[Path]:
+    """A folder's Parquet files, and those in its partitions such as year=2024; 2 before 10."""
+    parts = []
+    for path in folder.iterdir():
+        if path.is_dir() and "=" in path.name:
+            parts += parquet_parts(path)
+        elif path.suffix.lower() in (".parquet", ".parq", ".pq") and path.name[0] not in "._":
+            parts.append(path)
+    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))

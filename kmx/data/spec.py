@@ -9,8 +9,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
+from kmx.core.urls import public
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.recipes import RECIPES
+from kmx.data.source import parquet_parts
 
 Scale = Literal["none", "zscore", "minmax", "log", "auto"]
 READING_KEYS = {"sheet", "encoding", "sep", "decimal", "header", "graph"}
@@ -90,8 +92,8 @@ class DataSpec(Params):
     @property
     def file(self) -> str:
         """What messages call the data."""
-        if source := self.path or self.url:
-            return Path(str(source).partition("?")[0] if self.url else source).name
+        if source := self.path or (self.url and public(self.url)):
+            return Path(source).name
         return self.name or (self.recipe or {})["name"]
 
     @property
@@ -129,6 +131,16 @@ def parse_spec(entry: dict[str, Any], folder: Path) -> DataSpec:
     return DataSpec.parse(keys)
 
 
+def spec_for(source: Any, keys: dict[str, Any]) -> DataSpec:
+    """The data setting for what a caller gave: a name, a path, a URL, or data held in memory."""
+    if isinstance(source, str | os.PathLike):
+        return parse_spec(source_key(source) | keys, Path())
+    name = type(source).__name__
+    if for_files := sorted(keys.keys() & {*READING_KEYS, "labels", "recipe"}):
+        raise InputError(f"`{for_files[0]}` does not apply to a {name}. Remove it.")
+    return DataSpec.parse(keys | {"path": Path(name)})
+
+
 def _existing_file(given: Any, folder: Path) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"Expected the path of a file, found {given!r}.")
@@ -139,8 +151,8 @@ def _existing_file(given: Any, folder: Path) -> Path:
             "one: use single quotes or forward slashes."
         )
     path = (folder / Path(text.replace("\\", "/")).expanduser()).resolve()
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file in it.")
+    if path.is_dir() and not parquet_parts(path):
+        raise InputError(f"{path} is a folder with no Parquet files. Name a file in it.")
     if not path.exists():
         raise InputError(
             f"There is no file {path}. Check the path, which starts from {folder.resolve()}."

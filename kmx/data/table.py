@@ -1,112 +1,161 @@
-"""A file's cells under their column names, before any is interpreted."""
+"""A file's rows of data, with each column's kind and role."""
 
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError, unknown
-from kmx.data.cells import Cell, text_of
+from kmx.data.cells import Cells, as_texts, encoded
+from kmx.data.reading import Kind, Reading
+from kmx.data.sheets.column import Column
+from kmx.data.sheets.identifiers import is_padded, is_whole
+from kmx.data.sheets.numbers import any_number
+from kmx.data.sheets.words import BLANK, BLANKS, GAP, LIMIT, NOT_AVAILABLE, NUMBER
 
-BLOCK_CELLS = 400_000
-
-Cells = Any
-"""A stretch of one column: a list or tuple of cells, a NumPy array or an Arrow array."""
-Block = Sequence[Cells]
-"""Some consecutive rows, column by column."""
+BLOCK_CELLS = 100_000
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
-    """What every reader returns.
+    """Every row of data. Each column is among the `features`, or `left_out` for a reason.
 
     Attributes:
-        file: Its name in messages.
-        header: The column names as typed; empty where there is none.
-        blocks: Starts a pass over the rows. A large file is read anew for each, to save memory.
-        first_row: The number that the user's editor shows for the first row of the first block.
-        lines: Each row's number, where they are not consecutive.
-        categories: The columns that the file declares nominal, with any names for their codes.
-        is_laid_out: People arrange this kind of file, so it may hold totals, notes and empty rows.
-        csv_encoding: The encoding in which a spreadsheet will show a CSV copy of it correctly.
-        matrix: For a file that holds a bare array, that array.
+        source: The cells of those rows, as the file has them.
+        columns, positions, kinds: Of each column that is not in the matrix.
+        features: The columns that `kmx.load` clusters.
+        matrix: The features, if they come as an array, as sparse rows or from a column of vectors.
+            The user sees its values divided by `divisor`.
+        label, id, weight, text: The names of the columns with these roles.
+        y: Each row's class; "" where it has none.
+        notes: What was read and guessed, and which rows were left out.
     """
 
-    file: str
-    header: list[str]
-    blocks: Callable[[], Iterator[Block]]
-    first_row: int = 1
-    lines: Array | None = None
-    decimal: str = "."
-    categories: dict[int, dict[str, str]] = field(default_factory=dict)
-    is_laid_out: bool = False
-    is_workbook: bool = False
-    csv_encoding: str = "utf-8-sig"
-    matrix: Array | None = None
+    source: Cells
+    reading: Reading
+    columns: dict[str, Column] = field(default_factory=dict)
+    positions: dict[str, int] = field(default_factory=dict)
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    matrix: Any = None
+    image_shape: list[int] | None = None
+    divisor: float = 1.0
+    caveat: str = ""
+    label: str | None = None
+    id: str | None = None
+    weight: str | None = None
+    text: str | None = None
+    y: Array | None = None
     notes: list[str] = field(default_factory=list)
 
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def file(self) -> str:
+        return self.source.file
+
+    @property
+    def row_numbers(self) -> Array:
+        return self.source.row_numbers
+
+    @property
+    def is_graph(self) -> bool:
+        return self.source.is_graph
+
+    @property
+    def separator(self) -> str:
+        return self.source.separator or ""
+
+    @property
+    def decimal(self) -> str:
+        return self.source.decimal or "."
+
+    def place(self, row: int, name: str) -> str:
+        """Where the user finds a cell."""
+        return f"{self.file}, row {self.row_numbers[row]}, column {name!r}"
+
     @cached_property
-    def names(self) -> list[str]:
-        """A distinct name for each column: x3 for a nameless third one, "a (2)" for a second a."""
-        names: dict[str, None] = {}
-        for position, typed in enumerate(self.header, 1):
-            name = stem = " ".join(text_of(typed).split()) or f"x{position}"
-            repeat = 1
-            while name in names:
-                repeat += 1
-                name = f"{stem} ({repeat})"
-            names[name] = None
-        return list(names)
+    def frame(self) -> pd.DataFrame:
+        """Numbers as floats, categories as categoricals, and all else as text. A gap is NaN."""
+        typed: dict[str, Any] = {}
+        for name, kind in self.kinds.items():
+            if kind in ("number", "empty"):
+                typed[name] = self.columns[name].numbers
+            elif kind == "category":
+                typed[name] = self.categorical(name)
+            elif kind != "vector":
+                texts = self.texts(name)
+                typed[name] = pd.array(pc.if_else(pc.equal(texts, ""), None, texts), "str")
+        return pd.DataFrame(typed, pd.RangeIndex(len(self)), copy=False)
 
-    def find(self, name: str) -> int | None:
-        """The position of the column with this name, else of the only one that differs in case."""
-        if name in self.names:
-            return self.names.index(name)
-        wanted = " ".join(name.split()).casefold()
-        alike = [at for at, own in enumerate(self.names) if own.casefold() == wanted]
-        return alike[0] if len(alike) == 1 else None
+    @cached_property
+    def under_limit(self) -> dict[str, Array]:
+        """For each numeric column that has any, its cells such as <0.01 that are still NaN."""
+        numeric = {name: c for name, c in self.columns.items() if self.kinds[name] == "number"}
+        low = {
+            n: c.means(LIMIT) & np.isnan(c.numbers) for n, c in numeric.items() if c.count(LIMIT)
+        }
+        return {name: rows for name, rows in low.items() if rows.any()}
 
-    def position(self, name: str, key: str) -> int:
-        """The position of the column that the data key `key` gives by name or by number."""
-        if (found := self.find(name)) is not None:
-            return found
-        if name.isdecimal() and 1 <= int(name) <= len(self.names):
-            return int(name) - 1
-        raise InputError(f"{self.file}: {unknown('column', name, self.names)}", (key,))
+    @cached_property
+    def ids(self) -> list[str] | None:
+        return None if self.id is None else self.texts(self.id).to_pylist()
 
-    def positions(self, names: list[str], key: str) -> list[int]:
-        """As `position`. "a,b" means two columns, unless one has that very name."""
-        parts = (
-            part
-            for name in names
-            for part in (name.split(",") if self.find(name) is None else [name])
-        )
-        return list(dict.fromkeys(self.position(part, key) for part in parts))
+    def texts(self, name: str) -> Any:
+        """A column's trimmed cells, with the names that the file gives to codes."""
+        texts = self.columns[name].texts
+        if not (names := self.source.categories.get(self.positions[name])):
+            return texts
+        coded = encoded(texts)
+        named = [names.get(code, code) for code in coded.dictionary.to_pylist()]
+        return as_texts(np.array(named, object)).take(coded.indices)
 
-    def is_nameless(self, position: int) -> bool:
-        """Whether the table has a header, but no name for this column."""
-        return any(self.header) and not text_of(self.header[position])
+    def categorical(self, name: str) -> pd.Categorical:
+        """With its levels sorted: by value if they are all numbers."""
+        coded = encoded(self.texts(name))
+        found = coded.dictionary.to_pylist()
+        gaps = {*NOT_AVAILABLE, *self.reading.meanings.get("gaps", [])}
+        levels = sorted(set(found) - gaps)
+        saved = self.reading.columns.get(name)
+        if "NA" in found and saved and saved.na_is_level:
+            levels = sorted([*levels, "NA"])
+        if None not in (numbers := [any_number(level) for level in levels]):
+            levels = [level for _, level in sorted(zip(numbers, levels, strict=True))]
+        places = pd.Index(levels, "str").get_indexer(pd.Index(found, "str"))
+        return pd.Categorical.from_codes(places[coded.indices.to_numpy()], pd.Index(levels, "str"))
 
-    def row_numbers(self, rows: Array) -> Array:
-        return rows + self.first_row if self.lines is None else self.lines[rows]
+    def classes(self, name: str) -> Array:
+        """Whole numbers as integers, and all other labels as the text that the file shows."""
+        column = self.columns[name]
+        # Among words NA may be a region; among numbers it is a gap.
+        is_numeric = column.count(NUMBER) and column.count(NUMBER, BLANK, GAP) == len(column)
+        is_coded = self.source.categories.get(self.positions[name]) or self.is_graph
+        is_plain = is_numeric and not is_coded and not is_padded(column)
+        if is_plain and is_whole(column.present) and np.abs(column.present).max() < 2**53:
+            whole = np.nan_to_num(column.numbers).astype(np.int64)
+            is_gap = np.isnan(column.numbers)
+            return np.where(is_gap, "", whole.astype(str)) if is_gap.any() else whole
+        coded = encoded(self.texts(name))
+        gaps = {*(NOT_AVAILABLE if is_numeric else BLANKS), *self.reading.meanings.get("gaps", [])}
+        names = ["" if word in gaps else word for word in coded.dictionary.to_pylist()]
+        return np.array(names)[coded.indices.to_numpy()]
 
-    def texts(self, position: int, rows: Array) -> list[str]:
-        """One column's cells in these rows, as text."""
-        cells = list(chain.from_iterable(as_cells(block[position]) for block in self.blocks()))
-        texts = [text_of(cells[row]) for row in rows.tolist()]
-        names = self.categories.get(position)
-        return [names.get(text, text) for text in texts] if names else texts
-
-
-def as_cells(cells: Cells) -> Sequence[Cell]:
-    if isinstance(cells, np.ndarray):
-        return cells.tolist()
-    return cells if isinstance(cells, list | tuple) else cells.to_pylist()
-
-
-def rows_per_block(width: int) -> int:
-    return max(BLOCK_CELLS // max(width, 1), 1)
+    def values(self, names: list[str]) -> Array:
+        """These columns side by side; a category as the places of its levels."""
+        columns = []
+        for name in names:
+            if self.kinds[name] == "category":
+                codes = self.categorical(name).codes
+                columns.append(np.where(codes < 0, np.nan, codes))
+            else:
+                columns.append(self.columns[name].numbers)
+        matrix = np.empty((len(self), len(names)))
+        step = max(BLOCK_CELLS // len(names), 256)  # So that the writes stay in the cache.
+        for start in range(0, len(self), step):
+            matrix[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+        return matrix

@@ -1,22 +1,23 @@
 """The user's own rows as they were typed, with columns added at the right."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.arrays import Array
 from kmx.core.files import as_spreadsheet_text
-from kmx.data.cells import Cell, any_number, as_typed
-from kmx.data.table import Block, as_cells
-from kmx.segmentation.sheet import Sheet
+from kmx.data.cells import Cell, Stored, as_list, as_stored, as_texts, as_typed, is_text
+from kmx.data.sheets.column import holds_sign
+from kmx.data.sheets.numbers import any_number
+from kmx.data.table import Table
 
+BLOCK_CELLS = 2_000_000
 MAY_BE_FORMULA = r"^[=+@\t\r]|^-($|\D|.*[^\d.,])"
 DATE_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -26,115 +27,85 @@ DATE_FORMATS = {
 }
 
 
-@dataclass
-class _Part:
-    """One block of the table.
+class Assignments:
+    """Every row of data. `added` has columns for the `kept` rows; in the others they are empty.
 
-    Attributes:
-        own: The user's columns, with all the block's rows.
-        rows: The positions of its rows of data.
-        added, kept: For each of these, the added values, and whether it has any.
+    A matrix is not copied: the number of the row stands for it.
     """
 
-    own: Block
-    rows: Array
-    added: list[Array]
-    kept: Array
-
-    def as_rows(self) -> Iterator[list[Cell]]:
-        own = list(zip(*map(as_cells, self.own), strict=True))
-        ends = zip(*(values.tolist() for values in self.added), strict=True)
-        for row, end, is_kept in zip(self.rows.tolist(), ends, self.kept.tolist(), strict=True):
-            yield [*own[row], *(end if is_kept else [None] * len(end))]
-
-
-class Assignments:
-    """A row that was dropped for a gap keeps its place, with the added cells empty."""
-
-    def __init__(self, sheet: Sheet, labels: Labels, distances: Vector, **more: Array) -> None:
-        self.table, self.found = sheet.table, sheet.found
-        self.added: dict[str, Array] = {"cluster": labels + 1, "distance": distances, **more}
-        self.own = [at for at in range(len(self.table.names)) if at not in self.found.unused]
-
-    @property
-    def header(self) -> list[str]:
-        typed = self.table.header if any(self.table.header) else self.table.names
-        names = [typed[at] for at in self.own]
-        for name in self.added:
-            while self.table.find(name) is not None:
+    def __init__(self, table: Table, kept: Array, added: dict[str, Array]) -> None:
+        cells = table.source
+        typed = cells.header if cells.header and cells.has_header else cells.names
+        vector = table.positions.get(table.reading.vector or "")
+        own = [
+            at
+            for at, column in cells.columns.items()
+            if at != vector and (typed[at] or pc.any(pc.not_equal(as_texts(column), "")).as_py())
+        ]
+        own = cells.index if cells.is_graph else own
+        self.header = [typed[at] for at in own]
+        self.columns = [cells.columns[at] for at in own]
+        if cells.matrix is not None and not cells.is_graph:
+            self.header.insert(0, "row")
+            self.columns.insert(0, pa.array(table.row_numbers))
+        places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
+        for name, values in added.items():
+            while cells.find(name) is not None:
                 name = f"kmx_{name}"
-            names.append(name)
-        return names
+            self.header.append(name)
+            self.columns.append(pa.array(values[places], mask=~kept))
 
-    def write_csv(self, stream: IO[bytes]) -> None:
-        write_rows(stream, [self.header])
-        for part in self._parts():
-            if isinstance(part.own[0], list | tuple):
-                write_rows(stream, part.as_rows())
-            else:
-                _write_arrays(stream, part, [at in self.found.plain for at in self.own])
+    def write_csv(self, stream: IO[bytes], sep: str = ",", decimal: str = ".") -> None:
+        """`decimal` is the mark for numbers that were not typed as text."""
+        write_rows(stream, [self.header], sep)
+        step = max(BLOCK_CELLS // len(self.columns), 1000)
+        for start in range(0, len(self.columns[0]), step):
+            _write(stream, [cells[start : start + step] for cells in self.columns], sep, decimal)
 
     def write_workbook(self, path: Path, centers: list[list[Any]]) -> None:
         from xlsxwriter import Workbook
 
-        rows = chain([self.header], *(part.as_rows() for part in self._parts()))
+        rows = chain([self.header], zip(*map(as_list, self.columns), strict=True))
         with path.open("wb") as stream, Workbook(stream, {"constant_memory": True}) as book:
             _add_sheet(book, "assignments", rows)
             _add_sheet(book, "centers", iter(centers))
 
-    def _parts(self) -> Iterator[_Part]:
-        rows, kept = self.found.rows, self.found.kept
-        places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
-        start = 0
-        for block in self.table.blocks():
-            part = slice(*rows.searchsorted([start, start + len(block[0])]))
-            added = [values[places[part]] for values in self.added.values()]
-            yield _Part([block[at] for at in self.own], rows[part] - start, added, kept[part])
-            start += len(block[0])
-            if start > rows[-1]:
-                break
+
+def write_rows(
+    stream: IO[bytes], rows: Iterable[Sequence[Cell]], sep: str = ",", decimal: str = "."
+) -> None:
+    for row in rows:
+        fields = _fields(np.fromiter(row, object), sep, decimal)
+        stream.write(f"{sep.join(fields.to_pylist())}\n".encode())
 
 
-def _write_arrays(stream: IO[bytes], part: _Part, are_numbers: list[bool]) -> None:
-    """Cells that Arrow or NumPy holds are written from there, with no Python object for each."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    from pyarrow import csv as arrow_csv
-
-    from kmx.data.arrow import as_arrow, holds_any
-
-    columns = []
-    for cells, is_numbers in zip(part.own, are_numbers, strict=True):
-        if isinstance(cells, np.ndarray):
-            cells = as_arrow(cells)
-        if cells.type == "string":
-            is_ready = is_numbers or not pc.match_substring_regex(cells, MAY_BE_FORMULA).true_count
-        else:
-            is_ready = is_numbers and pa.types.is_primitive(cells.type)
-        if not is_ready:
-            cells = pa.array(map(_csv_text, cells.to_pylist()), pa.string())
-        columns.append(cells.take(as_arrow(part.rows)) if len(part.rows) < len(cells) else cells)
-    # Arrow puts quotation marks around all text or around none.
-    needs_quotes = any(cells.type == "string" and holds_any(cells, b'",\r\n') for cells in columns)
-    columns += [as_arrow(values, part.kept) for values in part.added]
-    arrow_csv.write_csv(
-        pa.record_batch(columns, names=[""] * len(columns)),
-        stream,
-        arrow_csv.WriteOptions(
-            include_header=False, quoting_style="needed" if needs_quotes else "none"
-        ),
-    )
+def _write(stream: IO[bytes], columns: list[Stored], sep: str, decimal: str) -> None:
+    """Arrow joins the lines, many times faster than pandas writes a million rows."""
+    fields = [_fields(cells, sep, decimal).cast(pa.string()) for cells in columns]
+    lines = pc.binary_join_element_wise(*fields, sep)
+    stream.write("\n".join([*lines.to_pylist(), ""]).encode())
 
 
-def write_rows(stream: IO[bytes], rows: Iterable[Sequence[Cell]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_csv_text, row) for row in rows)
-    stream.write(text.getvalue().encode(errors="replace"))
+def _fields(cells: Stored, sep: str, decimal: str) -> Any:
+    """The cells as typed, guarded if they could be formulas, and quoted where they must be."""
+    if isinstance(cells, np.ndarray):
+        cells = as_stored(
+            [as_typed(c).replace(".", decimal) if type(c) is float else as_typed(c) for c in cells]
+        )
+    texts = as_texts(cells).cast(pa.string())
+    if pa.types.is_floating(cells.type) and decimal != ".":
+        texts = pc.replace_substring(texts, ".", decimal)
+    if is_text(cells) and pc.any(pc.match_substring_regex(texts, MAY_BE_FORMULA)).as_py():
+        texts = pa.array(map(_guarded, texts.to_pylist()), pa.string())
+    if signs := [sign for sign in f'"\r\n{sep}' if holds_sign(texts, sign)]:
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+        pattern = "|".join(f"\\x{ord(sign):02x}" for sign in signs)
+        texts = pc.if_else(pc.match_substring_regex(texts, pattern), quoted, texts)
+    return texts
 
 
-def _csv_text(cell: Cell) -> str:
-    """The cell as typed, guarded if it could be a formula. -$5 and -3 % are numbers, and stay."""
-    text = as_typed(cell)
+def _guarded(text: str) -> str:
+    """-$5 and -3 % are numbers, and stay."""
     guarded = as_spreadsheet_text(text)
     return text if guarded is text or any_number(text) is not None else guarded
 

@@ -11,7 +11,7 @@ from kmx.analysis.views import as_rows
 from kmx.analysis.views.crosstab import Crosstab
 from kmx.core.arrays import Array
 from kmx.core.wording import counted
-from kmx.data.words import BLANKS
+from kmx.data.sheets.words import BLANKS
 from kmx.metrics.external import accuracy, ari, baseline_accuracy
 from kmx.metrics.partition import Partition
 from kmx.report import style

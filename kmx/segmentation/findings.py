@@ -15,7 +15,7 @@ from kmx.analysis.views.sizes import Sizes
 from kmx.core.arrays import Array
 from kmx.core.errors import unknown
 from kmx.core.wording import counted
-from kmx.data.words import BLANKS
+from kmx.data.sheets.words import BLANKS
 from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import EXACT_ROWS
 from kmx.rows.dense import DenseRows

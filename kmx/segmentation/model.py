@@ -11,6 +11,7 @@ from kmx.core.errors import InputError
 from kmx.core.json_text import plain
 from kmx.core.params import Params
 from kmx.data.preparation.scaling import Scaling
+from kmx.data.reading import ColumnReading, Reading
 from kmx.data.spec import READING_KEYS
 from kmx.segmentation.sheet import Sheet
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from kmx.segmentation.fit import Fit
 
 FORMAT = "kmx cluster model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MOST_BYTES = 2**28
 REACH = 1.5
 
@@ -31,6 +32,7 @@ class Model(Params):
     Attributes:
         file, reading: The clustered file's name, and the keys that were given to read it.
         preparing: The keys that say what its cells mean. They hold for any file.
+        table: How its columns were read. Versions 1 and 2 have `units` and `undetected_fills`.
         units: By column, the unit in its cells; "" for bare numbers. Version 1 recorded none.
         gap_fills, undetected_fills: By column, what was put for a gap and for `ND`.
         offset, spread: A prepared value is (value - offset) / spread; empty unless so scaled.
@@ -46,9 +48,10 @@ class Model(Params):
     reading: dict[str, Any]
     preparing: dict[str, Any]
     columns: list[str] = Field(min_length=1)
+    table: Reading | None = None
     units: dict[str, str] = {}
     gap_fills: dict[str, float]
-    undetected_fills: dict[str, float]
+    undetected_fills: dict[str, float] = {}
     scale: Literal["none", "zscore", "minmax", "log"]
     offset: list[float]
     spread: list[float]
@@ -69,9 +72,21 @@ class Model(Params):
     def scaling(self) -> Scaling:
         return {"method": self.scale, "offset": self.offset, "spread": self.spread}
 
+    @property
+    def replayed(self) -> Reading:
+        if self.table is not None:
+            return self.table
+        columns = {
+            name: ColumnReading(
+                unit=self.units.get(name), undetected=self.undetected_fills.get(name)
+            )
+            for name in self.columns
+        }
+        return Reading(file=self.file, layout=self.reading, columns=columns)
+
     @classmethod
     def of(cls, sheet: Sheet, fit: "Fit") -> "Model":
-        scaling, fills, grouping = sheet.data.scaling, sheet.found.fills, fit.grouping
+        scaling, grouping = sheet.data.scaling, fit.grouping
         # A cluster of one row has no spread, so no reach is based on less than the usual distance.
         usual = np.sqrt(np.mean(fit.distances**2))
         by_cluster = np.split(
@@ -83,9 +98,8 @@ class Model(Params):
             reading=sheet.spec.model_dump(include=READING_KEYS, exclude_none=True),
             preparing=sheet.spec.model_dump(include=PREPARING_KEYS),
             columns=sheet.data.columns,
-            units=sheet.found.units,
-            gap_fills=fills.gap,
-            undetected_fills=fills.undetected,
+            table=sheet.table.reading.only(sheet.data.columns),
+            gap_fills=sheet.fills,
             scale=scaling["method"],
             offset=plain(scaling.get("offset", [])),
             spread=plain(scaling.get("spread", [])),

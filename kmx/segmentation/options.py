@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from kmx.core.errors import InputError
-from kmx.data.cells import any_number
+from kmx.data.sheets.numbers import any_number
 from kmx.data.spec import DataSpec
 
 _KEY = re.compile(rf"`({'|'.join(DataSpec.names())})(?:: ([^`]+))?`")

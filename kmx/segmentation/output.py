@@ -21,13 +21,15 @@ def writers(findings: Findings) -> dict[str, Writer]:
     """By file name, a function that writes that file."""
     write_report = start_report(findings)
     sheet, fit, grouping = findings.sheet, findings.fit, findings.grouping
-    assignments = Assignments(sheet, grouping.labels, fit.distances)
+    assignments = Assignments(
+        sheet.table, sheet.kept, {"cluster": grouping.labels + 1, "distance": fit.distances}
+    )
     user_centers = sheet.data.in_user_units(grouping.centers).tolist()
     centers: list[list[Any]] = [
         [assignments.header[-2], *sheet.data.columns],
         *([number, *center] for number, center in enumerate(user_centers, 1)),
     ]
-    encoding = sheet.table.csv_encoding
+    encoding = sheet.table.source.csv_encoding
     files = {
         "assignments.csv": _csv(assignments.write_csv, encoding),
         "assignments.xlsx": lambda path: assignments.write_workbook(path, centers),
@@ -36,7 +38,7 @@ def writers(findings: Findings) -> dict[str, Writer]:
         "summary.json": _json(_summary(findings)),
         "report.html": write_report,
     }
-    if not sheet.table.is_workbook:
+    if not sheet.table.source.is_workbook:
         del files["assignments.xlsx"]
     return files
 
@@ -49,7 +51,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "algorithm": fit.algorithm,
         "k": fit.grouping.k,
         "rows": len(fit.distances),
-        "dropped_rows": len(sheet.found.rows) - len(fit.distances),
+        "dropped_rows": len(sheet.table) - len(fit.distances),
         "columns": sheet.data.columns,
         "scale": sheet.data.scaling["method"],
         "sizes": fit.grouping.sizes,

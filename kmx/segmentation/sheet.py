@@ -1,37 +1,36 @@
 """A user's file, read once and kept at hand so that its own cells can be written out again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from kmx.core.arrays import Array
 from kmx.core.wording import counted, quoted
 from kmx.data.dataset import Dataset
-from kmx.data.extract import Extract
-from kmx.data.load import read_content, take
+from kmx.data.load import dataset_of
 from kmx.data.preparation.scaling import column_ranges, prepare
+from kmx.data.read import read_table
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`table` has the cells as typed, and `found` the prepared data and their rows in it.
-
-    For a graph, the table is one column with the names of the vertices.
-    """
+    """`data` has the prepared rows, which are those that are `kept` of the `table`."""
 
     spec: DataSpec
     table: Table
-    found: Extract
-    is_graph: bool = False
+    data: Dataset
+    kept: Array
+    fills: dict[str, float] = field(default_factory=dict)
 
     @property
-    def data(self) -> Dataset:
-        return self.found.data
+    def is_graph(self) -> bool:
+        return self.table.is_graph
 
     @property
     def row_numbers(self) -> np.ndarray:
-        return self.table.row_numbers(self.found.rows[self.found.kept])
+        return self.table.row_numbers[self.kept]
 
     @property
     def notes(self) -> list[str]:
@@ -42,20 +41,11 @@ class Sheet:
 
 
 def read_sheet(spec: DataSpec) -> Sheet:
-    content = read_content(spec)
-    found = take(content, spec, needs_labels=False)
-    if isinstance(content, Table) and content.matrix is None:
-        found.data = _without_constants(found.data)
-    is_graph = isinstance(content, Dataset)
-    scale = "none" if is_graph and spec.scale == "auto" else spec.scale
-    found.data = replace(prepare(found.data, scale, spec.file), name=spec.title)
-    return Sheet(spec, as_table(content, spec), found, is_graph)
-
-
-def as_table(content: Table | Dataset, spec: DataSpec) -> Table:
-    if isinstance(content, Table):
-        return content
-    return Table(spec.file, ["vertex"], [[content.columns]].__iter__)
+    table, fills = read_table(spec), dict[str, float]()
+    data, kept = dataset_of(table, spec, needs_labels=False, fills=fills)
+    data = _without_constants(data) if table.matrix is None else data
+    data = replace(prepare(data, spec.scale, spec.file), name=spec.title)
+    return Sheet(spec, table, data, kept, fills)
 
 
 def _without_constants(data: Dataset) -> Dataset:

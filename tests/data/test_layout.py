@@ -158,7 +158,7 @@ def test_rows_are_numbered_as_in_the_file_and_what_is_left_out_is_named(cases):
         ("weight\n13,83\n2,75\n2,17\n4,5\n\nSource: ours\n", "`sep: none`"),
         ("13,83\n2,05\n2,17\n", "`sep: none`"),
         ('a,b,c\n1.5,2,x\n2.5,3,"y\n3.5,4,z\n4.5,1,w\n', "row 3: a quotation mark"),
-        ("name,a,b\n" + NAMED + "Jo Li,,\n", "row 7, column 'a'"),
+        ("name,a,b\n" + NAMED + "Jo Li,,3\n", "row 7, column 'a'"),
         ("name,a,b\nA,NA,NA\n" + NAMED, "row 2, column 'a'"),
         ("name,a,b\nA,ND,ND\n" + NAMED, "row 2, column 'a'"),
         ("a\nabout 3.5\n1.5\n2.5\n4.5\n", "row 2, column 'a'"),

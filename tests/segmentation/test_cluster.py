@@ -114,7 +114,6 @@ def test_arrow_writes_large_tables_as_csv_writes_small_ones(cluster, tmp_path, m
     small = cluster(tmp_path / "small.csv", "-k", 3, "--missing", "drop").rows()
     options = {"float_format": "%g"} if suffix == "csv" else {}
     getattr(frame, f"to_{suffix}")(path := tmp_path / f"in.{suffix}", index=False, **options)
-    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_LENGTH", 0)
     assert cluster(path, "-k", 3, "--missing", "drop").rows() == small
 
 

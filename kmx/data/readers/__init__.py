@@ -1,20 +1,22 @@
 """One reader per file format. A file's content decides which, since extensions often mislead."""
 
+import errno
 import re
 import zipfile
 from pkgutil import resolve_name
 
 from kmx.core.errors import InputError
-from kmx.data.dataset import Dataset
-from kmx.data.limits import require_memory
+from kmx.core.memory import require_memory
+from kmx.data.cells import Cells
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
-from kmx.data.table import Table
 
 FORMATS = {
     "a workbook": (rb"\xd0\xcf\x11\xe0", "workbook:read_workbook"),
-    "SPSS": (rb"\$FL[23]", "spss:read_spss"),
-    "Parquet": (rb"PAR1[\x00-\x08\x15]", "parquet:read_parquet"),
+    "SPSS": (rb"\$FL[23]", "labelled:read_spss"),
+    "Stata": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "labelled:read_stata"),
+    "Parquet": (rb"PAR1[\x00-\x08\x15]", "frames:read_parquet"),
+    "Feather": (rb"ARROW1\x00|FEA1\x00", "frames:read_feather"),
     "NPY": (rb"\x93NUMPY", "arrays:read_npy"),
     "NPZ": (rb"PK\x03\x04", "arrays:read_npz"),
     "MAT": (rb"MATLAB \d\.\d MAT", "arrays:read_mat"),
@@ -24,19 +26,20 @@ FORMATS = {
 """For each format, the bytes that its files start with, and its reader. The first match wins."""
 
 
-def read_file(source: Source, spec: DataSpec) -> Table | Dataset:
-    """A file's table or, for a graph, its finished rows."""
+def read_file(source: Source, spec: DataSpec) -> Cells:
     kind = "data"
     try:
-        kind = _format_of(source)
+        kind = "Parquet" if source.path.is_dir() else _format_of(source)
         if spec.sheet is not None and kind not in ("a workbook", "NPZ", "MAT"):
             raise InputError(f"{source.name} has no sheets. Remove `sheet`.", ("sheet",))
         return resolve_name(f"{__name__}.{FORMATS[kind][1]}")(source, spec)
-    except (InputError, ImportError):
+    except (InputError, ImportError, MemoryError):
         raise
     except PermissionError as error:
         raise InputError(f"Cannot open {source.name}: {error.strerror}.") from None
     except Exception as error:  # Each library has its own errors for a damaged file.
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise MemoryError from error
         raise InputError(
             f"Cannot read {source.name} as {kind}: {str(error).rstrip('.') or 'it ends too soon'}. "
             "It may be damaged, cut short or protected by a password: save it again."

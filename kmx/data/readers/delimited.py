@@ -1,115 +1,157 @@
-"""CSV, TSV and columns set apart by blanks."""
+"""CSV, TSV and columns set apart by blanks. Arrow cuts them all into cells of text."""
 
 import re
-from functools import partial
-from itertools import islice, takewhile
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from statistics import mode
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.data.cells import any_number
-from kmx.data.decimal_mark import find_decimal
-from kmx.data.layout import HEAD_ROWS, find_layout
-from kmx.data.limits import require_narrow, require_room
-from kmx.data.readers.records import Record, Records, TextFile, extent, is_mostly_text
-from kmx.data.readers.separator import SEPARATORS, find_separator
-from kmx.data.spec import DataSpec
-from kmx.data.table import Table
+from kmx.data.cells import Cells, require_room
+from kmx.data.sheets.column import holds_sign
+from kmx.data.sheets.numbers import any_number
+from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, SEPARATORS, find_separator, split
 
-LARGE_LENGTH = 2**20
-"""Above so many characters, Arrow repays its import, and the cells are not kept in memory."""
-
-
-def read_delimited(file: TextFile, spec: DataSpec) -> Table:
-    records = Records(file, find_separator(file, spec.sep))
-    head = _head(records)
-    layout = find_layout(head, spec, file.name)
-    above = head[: layout.start]
-    body = [record for record in head[layout.start :] if extent(record)]
-    if not body:
-        raise InputError(f"{file.name} has a header but no rows of data.")
-    if layout.header is None and spec.header is None and records.separator == ",":
-        _refuse_split_decimals(file.name, above, body)
-    header = _header(layout.header, body)
-    decimal, decimal_notes = find_decimal(body, spec, records.separator)
-    head_length = sum(len(" ".join(record)) + 1 for record in head)
-    require_room(file.name, len(head) * file.length // head_length, len(header))
-
-    blocks = partial(records.blocks, len(above), len(header))
-    if file.length <= LARGE_LENGTH:
-        blocks = partial(iter, list(blocks()))
-    elif _suits_arrow(records):
-        from kmx.data.readers.large_text import arrow_blocks
-
-        blocks = partial(arrow_blocks, records, above, mode(map(len, body)), len(header))
-    names = {sign: name for name, sign in SEPARATORS.items()}
-    separator = names.get(records.separator, records.separator)
-    form = f"Encoding {file.encoding}, separator {separator} (`encoding` and `sep` override)."
-    return Table(
-        file.name,
-        header,
-        blocks,
-        first_row=layout.start + 1,
-        decimal=decimal,
-        is_laid_out=True,
-        notes=[form, *decimal_notes, *layout.notes],
-    )
+MOST_COLUMNS = 100_000
+"""Each column is judged by itself, which takes time and memory."""
+_FIRST_LINES = re.compile(r"\s*(?:[^\r\n]+[\r\n]*){0,100}")
+_BRACKETED = re.compile(r"[\[({][-+\d\s.,;eEnaN\[\]]*[\])}],?")
+_OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
 
 
-def _suits_arrow(records: Records) -> bool:
-    """Arrow cannot cut at runs of blanks, or see a quotation mark that follows a blank."""
-    with records.file.open() as stream:
-        start = stream.read(2**16)
-    if records.separator == " ":
-        return not re.search(r"\t|  |^ | \r?$", start, re.MULTILINE)
-    return records.separator != "" and f'{records.separator} "' not in start
+def read_delimited(text: str, file: str, sep: str | None) -> Cells:
+    """Rows count from 1, and one with a line break in a cell counts once, as in a spreadsheet."""
+    if not (lines := _first_lines(text)):
+        raise InputError(f"{file} is empty.")
+    if sum(bool(_BRACKETED.fullmatch(line)) for line in lines) > 0.7 * len(lines):
+        lines = _first_lines(text := _OUTER_BRACKETS.sub("", text))  # As Python prints rows.
+    sign = find_separator(lines, sep)
+    if declared := DECLARATION.match(text):
+        text = text[declared.end() :]
+    width = mode(len(split(line, sign)) for line in reversed(lines or [""]))
+    if sign == " ":
+        text = _with_single_blanks(text, width)
+    elif (
+        sign and '"' in text and f'{sign} "' in text
+    ):  # Arrow sees no quotation mark after a blank.
+        text = re.sub(f'(?<={re.escape(sign)}) +(?="[^"])', "", text)
+    columns, lengths = _parse(text.encode(), sign, width, file)
+    if sign == "\t" and _has_doubled_tabs(columns, lengths):
+        return read_delimited(re.sub(r"(?<![^\r\n\t])\t", "", text), file, "tab")
+    if '"' in text:
+        _refuse_open_quotes(columns, lengths, sign, file)
+    name = next((name for name in SEPARATORS if SEPARATORS[name] == sign), sign)
+    cells = Cells(file, dict(enumerate(columns)), lengths=lengths, separator=sign, is_laid_out=True)
+    cells.notes.append(f"separator {name}")
+    return cells
 
 
-def _head(records: Records) -> list[Record]:
-    """The first rows, with titles and comments in one cell each."""
-    head = list(islice(records, HEAD_ROWS))
-    require_narrow(records.file.name, max(map(len, head), default=0))
-    if head and head[0] and head[0][0].lower().startswith("sep="):
-        head[0] = []
-    if records.separator == " " and any(head):
-        width = mode(len(record) for record in reversed(head) if record)
-        for at, record in enumerate(head):
-            if len(record) > width and is_mostly_text(record):
-                head[at] = [" ".join(record)]
-        # NumPy and gnuplot write the header as the last comment before the rows.
-        comments = len(list(takewhile(lambda record: record and record[0][:2] == "# ", head)))
-        if comments and len(names := head[comments - 1][0].split()[1:]) == width:
-            head[comments - 1] = names
-    return head
+def _first_lines(text: str) -> list[str]:
+    """With 0 for each quoted cell, which may hold any sign."""
+    start = _FIRST_LINES.match(text, endpos=2**22)
+    lines = re.split("[\r\n]+", QUOTED_CELL.sub("0", start[0] if start else ""))
+    return [line.strip(" ") for line in lines if line.strip()]
 
 
-def _header(typed: list[str] | None, body: list[Record]) -> list[str]:
-    """A name for each value that a row may have."""
-    extents = [extent(record) for record in body]
-    usual = mode(extents)
-    if typed is None:
-        # A final column counts if the rows have a place for it, and a tenth of them fill it.
-        widest_tenth = sorted(extents)[-1 - len(body) // 10]
-        return [""] * max(usual, min(mode(map(len, body)), widest_tenth))
-    if usual == len(typed) + 1 and _are_row_names([record[0] for record in body]):
-        return ["", *typed]  # R writes no name above its row names.
-    return typed[: max(extent(typed), usual)]
+def _with_single_blanks(text: str, width: int) -> str:
+    """One blank between cells. A comment or a sentence becomes one cell."""
+    lines = [b" ".join(line.split()) for line in text.encode().splitlines()]
+    # NumPy and gnuplot write the header as the last comment before the rows.
+    last = next((at for at, line in enumerate(lines) if not line.startswith(b"#")), 0) - 1
+    if last >= 0 and len(names := lines[last].lstrip(b"#").split()) == width > 1:
+        lines[last] = b" ".join(names)
+    for at, line in enumerate(lines):
+        if line.startswith(b"# ") or line.count(b" ") >= width:
+            words = QUOTED_CELL.sub("0", line.decode()).split()
+            if words[0] == "#" or (len(words) > width and _is_mostly_text(words)):
+                lines[at] = b'"' + line.replace(b'"', b'""') + b'"'
+    return b"\n".join(lines).decode()
 
 
-def _are_row_names(cells: list[str]) -> bool:
-    are_words = all(any_number(cell) is None for cell in cells)
-    count_the_rows = cells[0] in ("0", "1") and all(map(str.isdecimal, cells))
-    return len(set(cells)) == len(cells) and (are_words or count_the_rows)
+def _parse(content: bytes, sign: str, width: int, file: str) -> tuple[list[Any], Array]:
+    """The columns, and each row's number of cells.
 
+    Arrow wants rows of one length. So those of each other length are parsed by themselves, and
+    put back in their places.
+    """
+    others: dict[int, list[Any]] = defaultdict(list)
 
-def _refuse_split_decimals(file: str, above: list[Record], body: list[Record]) -> None:
-    """Rows such as 13,83 may be one column or two. A single name, or a 13,05, speaks for one."""
-    has_one_name = bool(above) and len(above[-1]) == 1
-    if not has_one_name and not any(re.match(r"0\d", record[-1]) for record in body):
-        return
-    lines = [",".join(record) for record in body if not is_mostly_text(record)]
-    if lines and all(any_number(line) is not None for line in lines):
-        name = f"one name, {above[-1][0].strip()!r}, over" if has_one_name else "no header, and"
-        raise InputError(
-            f"{file} has {name} rows such as {lines[0].strip()!r}. If these are decimal commas, "
-            "use `sep: none`; if they are two columns, `header: 0`."
+    def set_aside(row: Any) -> str:
+        others[row.actual_columns].append(row)
+        return "skip"
+
+    def parse(part: bytes, count: int, handler: Callable[[Any], str] | None = None) -> Any:
+        if count > MOST_COLUMNS:
+            raise InputError(
+                f"{file} has a row of {count:,} values, and the limit is {MOST_COLUMNS:,}. Give "
+                "each sample a line of its own, or save so wide a table as NPY."
+            )
+        names = list(map(str, range(count)))
+        # Only on one thread does Arrow number the rows that it sets aside.
+        size = min(len(part) + 1 if handler else max(len(part) // 16, 2**20), 2**30)
+        return csv.read_csv(
+            pa.BufferReader(part),
+            csv.ReadOptions(column_names=names, use_threads=not handler, block_size=size),
+            csv.ParseOptions(
+                delimiter=sign or "\x01",
+                newlines_in_values=b'"' in part,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
         )
+
+    start = content[: 2**20]
+    require_room(file, start.count(b"\n") * len(content) // max(len(start), 1), width)
+    with suppress(pa.ArrowInvalid):
+        table = parse(content, width)
+        return table.columns, np.full(len(table), width, np.int32)
+    parts = [parse(content, width, set_aside)]
+    lengths = np.full(len(parts[0]) + sum(map(len, others.values())), width, np.int32)
+    require_room(file, len(lengths), max([width, *others]))
+    places = [np.array([row.number - 1 for row in rows]) for rows in others.values()]
+    for (count, rows), own in zip(others.items(), places, strict=True):
+        parts.append(parse("\n".join(row.text for row in rows).encode(), count, set_aside))
+        lengths[own] = count
+    order = np.concatenate([np.flatnonzero(lengths == width), *places]).argsort(kind="stable")
+    return pa.concat_tables(parts, promote_options="default").take(order).columns, lengths
+
+
+def _has_doubled_tabs(columns: list[Any], lengths: Array) -> bool:
+    """Whether rows differ in their tabs, but not in their number of filled cells."""
+    if lengths.min() == lengths.max():
+        return False
+    is_filled = np.array([np.asarray(cells.is_valid()) for cells in columns])
+    counts = is_filled.sum(axis=0)
+    is_row = counts > 1
+    has_holes = (~is_filled[:-1] & is_filled[1:])[:, is_row].any()
+    return has_holes and np.ptp(counts[is_row]) == 0 and np.ptp(lengths[is_row]) > 0
+
+
+def _refuse_open_quotes(columns: list[Any], lengths: Array, sign: str, file: str) -> None:
+    """Refuse a cell whose further lines look like rows of data."""
+    for cells in (cells for cells in columns if holds_sign(cells, "\n") or holds_sign(cells, "\r")):
+        rows = pc.indices_nonzero(pc.match_substring_regex(cells, r"^[^\[].*[\r\n]|^.?[\r\n]"))
+        for row, cell in zip(rows.to_pylist(), cells.take(rows).to_pylist(), strict=True):
+            further = (split(line, sign) for line in cell.splitlines()[1:])
+            if any(len(line) >= lengths[row] and not _is_mostly_text(line) for line in further):
+                raise InputError(
+                    f"{file}, row {row + 1}: a quotation mark opens a cell and is not closed. "
+                    "Correct it."
+                )
+
+
+def _is_mostly_text(cells: list[str]) -> bool:
+    return 2 * sum(any_number(cell) is not None for cell in cells) < len(cells)

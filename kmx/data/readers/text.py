@@ -1,44 +1,81 @@
-"""Text files. ARFF and graphs are recognised here, once the bytes are decoded."""
+"""Text files. Their formats are told apart here, once the bytes are decoded."""
 
+import io
+import json
 import re
 from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.io import mmread
 
 from kmx.core.errors import InputError
 from kmx.core.files import spreadsheet_encoding
 from kmx.core.text import decode
-from kmx.data.dataset import Dataset
+from kmx.data.cells import Cells
+from kmx.data.readers.arff import read_arff
+from kmx.data.readers.arrays import matrix_cells
 from kmx.data.readers.delimited import read_delimited
-from kmx.data.readers.graph import is_gml, read_graph
-from kmx.data.readers.records import TextFile
+from kmx.data.readers.frames import frame_cells
+from kmx.data.readers.graph import GML_OPENING, read_graph
+from kmx.data.readers.libsvm import is_libsvm, read_libsvm
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
-from kmx.data.table import Table
 
 GRAPH_SUFFIXES = (".gml", ".edges", ".edgelist")
-_MARKUP = re.compile(r'(?i)\s*(<(!doctype|html|table|\?xml)|\{\s*"|\[\s*[\[{]|\{\\rtf)')
+_MARKUP = re.compile(r"(?i)\s*(<(!doctype|html|table|\?xml)|\{\\rtf)")
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[[^\]]*\]\s*,')
 _ARFF_RELATION = re.compile(r"(?im)^[ \t]*@relation\s")
 
 
-def read_text(source: Source, spec: DataSpec) -> Table | Dataset:
-    text, encoding = decode(source.content(), source.name, spec.encoding)
+def read_text(source: Source, spec: DataSpec) -> Cells:
+    name = source.name
+    text, encoding = decode(source.content(), name, spec.encoding)
     start = text[: 2**16].replace("\r", "\n")
     if "\0" in start:
         raise InputError(
-            f"{source.name} holds NUL characters, so it is not text in {encoding}. Name its "
-            "encoding with `encoding`, or save the table again as CSV or xlsx."
+            f"{name} holds NUL characters, so it is not text in {encoding}. Name its encoding with "
+            "`encoding`, or save the table again as CSV or xlsx."
         )
     if _MARKUP.match(start):
         raise InputError(
-            f"{source.name} is a web page, XML, JSON or rich text, which kmx cannot read. Save the "
-            "table as CSV or xlsx."
+            f"{name} is a web page, XML or rich text, which kmx cannot read. Save the table as CSV "
+            "or xlsx."
         )
-    is_named_graph = source.name.lower().removesuffix(".gz").endswith(GRAPH_SUFFIXES)
+    is_named_graph = name.lower().removesuffix(".gz").endswith(GRAPH_SUFFIXES)
     if "@" in start and _ARFF_RELATION.search(start):
-        from kmx.data.readers.arff import read_arff
-
-        table = read_arff(text, source.name)
-    elif spec.graph or is_named_graph or is_gml(start):
-        return read_graph(text, source.name, spec)
+        cells = read_arff(text, name)
+    elif spec.graph or is_named_graph or ("graph" in start and GML_OPENING.search(start)):
+        cells = read_graph(text, name, spec)
+    elif start.startswith("%%MatrixMarket"):
+        cells = matrix_cells(mmread(io.StringIO(text), spmatrix=False), name)
+    elif _JSON.match(start):
+        cells = _read_json(text, name)
+    elif spec.sep is None and is_libsvm(start):
+        cells = read_libsvm(text, name)
     else:
-        table = read_delimited(TextFile(source.name, source.open, encoding, len(text)), spec)
-    return replace(table, csv_encoding=spreadsheet_encoding(text))
+        cells = read_delimited(text, name, spec.sep)
+        cells.notes[0] = f"Encoding {encoding}, {cells.notes[0]} (`encoding` and `sep` override)."
+    return replace(cells, csv_encoding=spreadsheet_encoding(text))
+
+
+def _read_json(text: str, file: str) -> Cells:
+    """JSON Lines, or one array of records or of rows."""
+    is_array = text.lstrip().startswith("[")
+    records, lines = [], []
+    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+        try:
+            if line.strip():
+                records.append(json.loads(line))
+                lines.append(number)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{file}, line {number + error.lineno - 1}: {error.msg}. JSON must have one record "
+                "on each line, or be one array of records."
+            ) from None
+    if not is_array:
+        return replace(frame_cells(pd.json_normalize(records), file), lines=np.array(lines))
+    if isinstance(records[0][0], dict):
+        return frame_cells(pd.json_normalize(records[0]), file)
+    cells = frame_cells(pd.DataFrame(records[0]), file)
+    return replace(cells, header=None, is_laid_out=True)

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
+from kmx.core.memory import require_memory
 from kmx.data.dataset import Dataset
-from kmx.data.readers.graph import adjacency_rows, check_vertex_count
+from kmx.data.readers.graph import adjacency_rows
 from kmx.data.recipes import Recipe
 
 
@@ -23,7 +24,8 @@ class PlantedGraph(Recipe):
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
-        check_vertex_count(self.vertices, "The planted graph")
+        edges = self.vertices * (self.edges_in + self.edges_out)
+        require_memory(64 * (edges + self.vertices), f"A planted graph of {edges:,} edges")
         size, spare = divmod(self.vertices, self.communities)
         if spare:
             raise InputError(
@@ -51,18 +53,17 @@ class PlantedGraph(Recipe):
             [first + inside + (inside >= place), outside + size * (outside >= first)]
         )
         names = [str(vertex + 1) for vertex in range(n)]
-        values = adjacency_rows(n, np.arange(n)[:, None], targets)
+        values = adjacency_rows(n, np.arange(n).repeat(targets.shape[1]), targets.ravel())
         return Dataset(values, names, y=community[:, 0] + 1, ids=names, caveat="simulated")
 
 
 def _distinct_draws(rng: Generator, rows: int, among: int, count: int) -> Array:
     """`count` distinct numbers below `among` for each row, by Floyd's sampling on all at once."""
-    taken, every = np.zeros((rows, among), bool), np.arange(rows)
     draws = np.empty((rows, count), np.int64)
     for column, last in enumerate(range(among - count, among)):
         drawn = rng.integers(last + 1, size=rows)
-        drawn[taken[every, drawn]] = last
-        taken[every, drawn], draws[:, column] = True, drawn
+        drawn[(draws[:, :column] == drawn[:, None]).any(axis=1)] = last
+        draws[:, column] = drawn
     return draws
 
 

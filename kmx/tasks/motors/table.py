@@ -7,10 +7,11 @@ import numpy as np
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
+from kmx.data.cells import Cells
 from kmx.data.dataset import Dataset
-from kmx.data.load import load, read_content
+from kmx.data.load import load
+from kmx.data.read import read_cells
 from kmx.data.spec import DataSpec
-from kmx.data.table import Table
 from kmx.tasks.motors.motors import PARAMETERS, Motors, steady_slip
 from kmx.tasks.motors.network import motor_voltage
 
@@ -25,8 +26,8 @@ def load_motor_table(spec: DataSpec) -> Dataset:
 
     A trial's outputs hold the ids and names. As nominal columns, they are part of its key.
     """
-    table = read_content(spec)
-    if spec.scale != "none" or spec.recipe or spec.columns or not isinstance(table, Table):
+    table = read_cells(spec)
+    if spec.scale != "none" or spec.recipe or spec.columns or table.is_graph:
         raise InputError(
             "A motor table is simulated as it stands, so its data entry takes no `scale`, "
             "`columns`, `recipe` or `graph`. To scale for the grouping, give a model `scale`."
@@ -35,7 +36,7 @@ def load_motor_table(spec: DataSpec) -> Dataset:
     naming = [name for name in ("id", "name") if table.find(name) is not None]
 
     def loaded(id: str | None) -> Dataset:
-        return load(spec.model_copy(update={"columns": wanted, "id": id}), content=table)
+        return load(spec.model_copy(update={"columns": wanted, "id": id}), source=table)
 
     data = loaded(spec.id or (naming[0] if naming else None))
     rows = np.arange(len(data.values))
@@ -60,7 +61,7 @@ def load_motor_table(spec: DataSpec) -> Dataset:
     )
 
 
-def _numeric_columns(table: Table, spec: DataSpec) -> list[str]:
+def _numeric_columns(table: Cells, spec: DataSpec) -> list[str]:
     found = [name for name in (*REQUIRED, "reference") if table.find(name) is not None]
     wanted = [name for name in found if name not in spec.drop]
     if missing := [name for name in REQUIRED if name not in wanted]:
@@ -71,7 +72,7 @@ def _numeric_columns(table: Table, spec: DataSpec) -> list[str]:
     return wanted
 
 
-def _notes(data: Dataset, table: Table, used: list[str]) -> list[str]:
+def _notes(data: Dataset, table: Cells, used: list[str]) -> list[str]:
     """The reader's, but for the one which says that the user chose the columns."""
     notes = [note for note in data.notes if not note.startswith("Columns left out")]
     positions = {table.find(name) for name in used}

@@ -1,7 +1,6 @@
 """Each format, written by another library, gives back the same table."""
 
 import gzip
-import sys
 from datetime import date
 
 import numpy as np
@@ -61,7 +60,7 @@ def test_a_file_cut_short_is_bad_input(tmp_path, suffix):
     [
         (b"%PDF-1.4", "application/pdf"),
         (b"<html><table>", "a web page"),
-        (b"[[1, 2],\n[3, 4]]", "JSON"),
+        (b'{\n "a": [1, 2]\n}', "JSON must have"),
         (b"MATLAB 7.3 MAT-file", "save with -v7"),
         (bytes(range(256)), "`encoding`"),
     ],
@@ -126,7 +125,7 @@ def test_a_workbook_is_read_past_its_cover_and_merged_labels_hold_for_each_row(t
         kmx.load(path)
 
 
-def test_spss_categories_and_missing_codes(tmp_path, monkeypatch):
+def test_spss_categories_and_missing_codes(tmp_path):
     frame = pd.DataFrame({"sex": [1, 2, 2, 1], "liking": [1, 5, 3, 5], "age": [30, 99, 40, 50]})
     pyreadstat.write_sav(
         frame,
@@ -137,9 +136,6 @@ def test_spss_categories_and_missing_codes(tmp_path, monkeypatch):
     data = kmx.load(path, missing="mean")
     assert data.X.tolist() == [[1, 30], [5, 40], [3, 40], [5, 50]]
     assert kmx.load(path, missing="mean", label="sex").y.tolist() == ["f", "m", "m", "f"]
-    monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(kmx.InputError, match="pip install pyreadstat"):
-        kmx.load(path)
 
 
 ARFF = """@relation r

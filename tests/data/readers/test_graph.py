@@ -1,5 +1,3 @@
-import tracemalloc
-
 import networkx
 import numpy as np
 import pytest
@@ -104,13 +102,7 @@ def test_faults_are_named(read, text, keys, message):
         read(text, **keys)
 
 
-@pytest.mark.parametrize("line", ["{0} {1}\n", "graph [ node [ id {0} ] node [ id {1} ]\n"])
-def test_too_many_vertices_are_refused_before_any_square_array(read, line):
-    read("1 2\n")
-    text = "".join(line.format(i, i + 1) for i in range(0, 12_000, 2))
-    tracemalloc.start()
-    with pytest.raises(InputError, match=r"more than 10,000 vertices.*louvain"):
-        read(text)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 12_000**2 / 4
+def test_a_large_graph_stays_sparse(read):
+    data = read("".join(f"{at} {at + 1}\n" for at in range(50_000)), sparse=True)
+    assert (data.X.shape, data.X.nnz) == ((50_001, 50_001), 100_000)
+    assert data.X[[7]].indices.tolist() == [6, 8]

@@ -1,4 +1,4 @@
-"""Arrow, which reads large files, must agree with `csv`, which reads small ones."""
+"""A file of several blocks, with its irregular rows late."""
 
 import numpy as np
 import pytest
@@ -7,11 +7,6 @@ import kmx
 
 X = np.random.default_rng(0).normal(size=(3000, 2)).round(5)
 ROWS = [f"{'a long name ' * 40}{at},{a},{b}" for at, (a, b) in enumerate(X)]
-
-
-@pytest.fixture(autouse=True)
-def every_file_is_large(monkeypatch):
-    monkeypatch.setattr("kmx.data.readers.delimited.LARGE_LENGTH", 0)
 
 
 def text_with(late=(), above="name,a,b\n"):
@@ -52,9 +47,8 @@ def test_the_numbers_are_the_same(load_text, text):
     assert np.array_equal(load_text(text).X, X)
 
 
-def test_a_long_column_of_names_is_still_read_whole_where_it_is_needed(load_text, monkeypatch):
-    monkeypatch.setattr("kmx.data.column.MOST_WORDS", 100)
-    data = load_text(text_with() + "Total,1,2\n", label="name")
+def test_a_long_column_of_names_is_still_read_whole_where_it_is_needed(load_text):
+    data = load_text(text_with() + "Total,{:.5f},{:.5f}\n".format(*X.sum(axis=0)), label="name")
     assert np.array_equal(data.X, X)
     assert data.y.tolist() == [row.partition(",")[0] for row in ROWS]
 

@@ -36,7 +36,6 @@ def test_targets_are_uniform_and_depend_on_the_seed_alone():
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"vertices": 100_000}, "more than 10,000 vertices.*louvain"),
         ({"vertices": 101}, "multiple of 4"),
         ({"edges_in": 25}, "'edges_in' is 25.*at most 24"),
         ({"communities": 1}, "'edges_out' is 3.*at most 0"),

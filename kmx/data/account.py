@@ -1,0 +1,85 @@
+"""The account: why each row and column was left out, and whether what is used is the data."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow.compute as pc
+
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.core.wording import quoted, rows_named
+from kmx.data.cells import as_list
+from kmx.data.sheets.column import SAMPLE_CELLS, is_vectors
+from kmx.data.sheets.identifiers import has_id_name
+from kmx.data.sheets.words import NUMBER, matches
+from kmx.data.table import Table
+
+ASKED, NOT_CHOSEN = "as asked", "not chosen"
+LABEL, WEIGHT, DOCUMENTS = "the label", "the weights", "the documents"
+IDENTIFIER, CATEGORIES, TEXT, DATES = "an identifier", "categories", "text", "dates"
+EMPTY, VECTORS, BESIDE = "empty", "lists of numbers", "remarks beside the table"
+BESIDE_VECTORS, UNDER_LIMIT = "beside the vectors", "always under the limit"
+
+FEW_LEVELS = 20
+"""A column with so few different cells, such as age bands, holds categories whatever they are."""
+_MOSTLY_NUMBERS = r"(?s:[\[({].*\d.*|[^a-zA-Z]*\d[^a-zA-Z]*([eE][-+]\d[^a-zA-Z]*)*( ?[^\s\d]+\d?)?)"
+_NUMBER = r"\d[\d.:/eE+-]*"
+
+
+def rows_notes(row_numbers: Array, left_out: dict[str, Array]) -> list[str]:
+    named = {reason: row_numbers[rows].tolist() for reason, rows in left_out.items() if len(rows)}
+    return [f"Left out {rows_named(numbers)} ({reason})." for reason, numbers in named.items()]
+
+
+def columns_note(table: Table, used: Collection[str] = ()) -> list[str]:
+    """The line on the columns that are left out, but for those that were `used` after all."""
+    by_reason, kept = defaultdict(list), set(used)
+    for name, reason in table.left_out.items():
+        is_margin = reason == EMPTY and not table.source.typed_names[table.positions[name]]
+        if name not in kept and not is_margin:
+            by_reason[reason].append(name)
+    parts = [f"{quoted(names, 20)} ({reason})" for reason, names in by_reason.items()]
+    return [f"Columns left out: {'; '.join(parts)}."] if parts and not table.is_graph else []
+
+
+def check(table: Table, used: Collection[str]) -> None:
+    """Stop if the columns that a guess left out hold more numbers than those that are `used`."""
+    kept = set(used)
+    held = {name: _numbers_in_a_row(table, name) for name in table.left_out if name not in kept}
+    numbering = [name for name in held if held[name] and table.left_out[name] == IDENTIFIER]
+    held |= dict.fromkeys(numbering[:1], 0)  # Many tables have one numbering.
+    if (total := round(sum(held.values()))) > len(kept) and table.text is None:
+        names = sorted((name for name in held if held[name]), key=lambda name: -held[name])
+        raise InputError(
+            f"{table.file}: {quoted(names)} would be left out ({table.left_out[names[0]]}, such as "
+            f"{''.join(table.columns[names[0]].sample[:1])!r:.60}), with about {total:,} numbers "
+            f"in each row where {len(kept):,} would be used. If these are the data, give each "
+            "number a plain cell of its own, check `sep`, or name the columns with `columns`. If "
+            "not, leave them out with `drop`."
+        )
+    if not kept:
+        raise InputError(
+            f"{table.file} has no numeric column to cluster. {''.join(columns_note(table))} Check "
+            "`sep`, `header` and `sheet`, name the columns with `columns`, or give words their "
+            "numbers with `words`."
+        )
+
+
+def _numbers_in_a_row(table: Table, name: str) -> float:
+    """On average, in a column that was left out by a guess."""
+    reason = table.left_out[name]
+    if reason not in (TEXT, CATEGORIES, VECTORS, IDENTIFIER) or has_id_name(name):
+        return 0
+    column, at = table.columns[name], table.positions[name]
+    if at in table.source.categories or at in table.source.index:
+        return 0
+    if reason == IDENTIFIER:
+        return column.count(NUMBER) / len(column)
+    if is_vectors(column.cells):
+        return float(np.mean([len(cell or []) for cell in as_list(column.cells[:SAMPLE_CELLS])]))
+    is_few = len(column.words) <= min(FEW_LEVELS, len(column) / 2)
+    texts = column.texts[:: max(len(column) // SAMPLE_CELLS, 1)]
+    full = texts.filter(matches(texts, _MOSTLY_NUMBERS))
+    count = pc.sum(pc.count_substring_regex(full, _NUMBER)).as_py() or 0
+    return count / len(texts) if 2 * len(full) > len(texts) and not is_few else 0

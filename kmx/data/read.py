@@ -1,0 +1,188 @@
+"""The three steps in order: a file's cells, the table in them, and the account of it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.core.memory import dense
+from kmx.core.wording import counted, quoted
+from kmx.data import account, roles
+from kmx.data.catalogue import CATALOGUE
+from kmx.data.cells import Cells
+from kmx.data.download import download
+from kmx.data.features import finish_features
+from kmx.data.readers import read_file
+from kmx.data.readers.frames import memory_cells
+from kmx.data.reading import Reading
+from kmx.data.replay import with_saved_columns
+from kmx.data.sheets import width
+from kmx.data.sheets.column import Column, read_column
+from kmx.data.sheets.decimal_mark import decimal_notes, find_decimal
+from kmx.data.sheets.header import cut_at_header
+from kmx.data.sheets.rows import data_rows
+from kmx.data.source import Source
+from kmx.data.spec import READING_KEYS, DataSpec
+from kmx.data.table import Table
+
+MEANING_KEYS = {"words", "gaps", "below_limit"}
+
+
+def read_table(
+    spec: DataSpec, source: Any = None, reading: Reading | None = None, *, nominal: bool = False
+) -> Table:
+    """The table in the file of `spec`, or in `source`: a DataFrame, a matrix, or cells.
+
+    With a model's `reading`, just its columns are read, as they were before. With `nominal`,
+    categories are features too.
+    """
+    spec = reading.applied_to(spec) if reading else spec
+    try:
+        cells = source if isinstance(source, Cells) else read_cells(spec, source, reading)
+        return _table_in(cells, spec, reading, nominal)
+    except MemoryError:
+        raise InputError(
+            f"There is not enough free memory to read {spec.file}. Close other programs, save "
+            "fewer rows or columns, or use a larger machine."
+        ) from None
+
+
+def read_cells(spec: DataSpec, source: Any = None, saved: Reading | None = None) -> Cells:
+    """The cells from the first row under the header on, with the names of their columns."""
+    if spec.name is not None:
+        return _bundled(spec.name, spec.label)
+    if source is not None:
+        cells = memory_cells(source, spec.file)
+    elif spec.path is not None:
+        cells = read_file(Source(spec.path, spec.file), spec)
+    else:
+        cells = read_file(download(spec.url or "", spec.sha256 or ""), spec)
+    if cells.header is not None:
+        return cells
+    known = [*saved.columns, *([saved.vector] if saved.vector else saved.matrix)] if saved else []
+    cut = cut_at_header(cells, spec, known)
+    if cells.separator == "," and spec.header is None and not cut.has_header:
+        width.refuse_split_decimals(cells, cut)
+    return cut
+
+
+@cache
+def _bundled(name: str, label: str | None) -> Cells:
+    """Cached, since a sweep loads one set many times. Its layout is known, so none is guessed."""
+    spec = DataSpec(name=name, label=label, encoding="utf-8", sep=",", header=1)
+    cells = read_file(Source(CATALOGUE[name].path, name), spec)
+    if isinstance(cells.matrix, np.ndarray):
+        cells.matrix.flags.writeable = False
+    cells = cut_at_header(cells, spec) if cells.header is None else cells
+    return replace(cells, decimal=".", is_laid_out=False, notes=[])
+
+
+def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool) -> Table:
+    if not len(cells):
+        raise InputError(f"{cells.file} has a header but no rows of data.")
+    cells = with_saved_columns(cells, saved) if saved else cells
+    cells = roles.out_of_matrix(cells, spec, saved)
+    decimal, unclear = spec.decimal or cells.decimal, None
+    if is_guessed := decimal is None:
+        decimal, unclear = find_decimal(cells, saved.decimal if saved else None)
+    cells = replace(cells, decimal=decimal, notes=list(cells.notes))
+    columns = _read_columns(cells, spec)
+    beside: set[int] = set()
+    if cells.lengths is not None:
+        cells = width.with_row_names(cells, columns)
+    if cells.is_laid_out:
+        beside = width.beside_the_table(cells, columns)
+    cells, columns = _rows_of_data(cells, columns, beside, spec)
+    if cells.lengths is not None:
+        width.require_even_rows(cells, columns, beside)
+    reading = Reading.model_construct(
+        file=spec.file,
+        layout=spec.model_dump(include=READING_KEYS, exclude_none=True),
+        meanings=spec.model_dump(include=MEANING_KEYS),
+        separator=cells.separator,
+        decimal=decimal,
+    )
+    table = Table(cells, reading, notes=cells.notes)
+    if saved:
+        roles.replay_roles(table, columns, spec, saved)
+    else:
+        roles.assign_roles(table, columns, beside, spec, nominal)
+    if is_guessed:
+        numeric = (table.columns[name] for name in table.kinds if table.kinds[name] == "number")
+        table.notes += decimal_notes(decimal or ".", unclear, numeric)
+    finish_features(table, spec, saved)
+    if renamed := [
+        n for typed, n in zip(cells.typed_names, cells.names, strict=True) if typed and typed != n
+    ]:
+        table.notes.append(f"Repeated column names became {quoted(renamed)}.")
+    if spec.labels is not None or table.label is not None:
+        table.y = _labels(spec, len(table)) if spec.labels else table.classes(table.label or "")
+    if spec.name is not None:
+        table.divisor, table.caveat = CATALOGUE[spec.name].divisor, CATALOGUE[spec.name].caveat
+    return table
+
+
+def _read_columns(cells: Cells, spec: DataSpec) -> dict[int, Column]:
+    def read(at: int) -> Column:
+        return read_column(cells.columns[at], cells.decimal or ".", spec)
+
+    # Arrow lets threads run side by side, but on short columns they only wait for each other.
+    with ThreadPoolExecutor(pa.cpu_count() if len(cells) > 10_000 else 1) as pool:
+        return dict(zip(cells.columns, pool.map(read, cells.columns), strict=True))
+
+
+def _rows_of_data(
+    cells: Cells, columns: dict[int, Column], beside: set[int], spec: DataSpec
+) -> tuple[Cells, dict[int, Column]]:
+    rows = np.arange(len(cells))
+    if cells.is_laid_out:
+        inner = {at: column for at, column in columns.items() if at not in beside}
+        asked = roles.asked_roles(cells, spec)
+        rows, left_out = data_rows(cells, inner, spec, asked.get("label"), asked.get("text"))
+        cells.notes += account.rows_notes(cells.row_numbers, left_out)
+    if not len(rows):
+        raise InputError(f"{cells.file} has a header but no rows of data.")
+    if len(rows) < (spec.rows or 0):
+        raise InputError(
+            f"`rows: {spec.rows}` is more than the {counted(len(rows), 'row')} of {cells.file}.",
+            ("rows",),
+        )
+    rows = rows[: spec.rows]
+    if len(rows) == len(cells):
+        return cells, columns
+    kept = slice(len(rows)) if rows[-1] == len(rows) - 1 else rows  # A slice copies nothing.
+    columns = {at: column.take(kept) for at, column in columns.items()}
+    cells = replace(cells, columns={}, lines=cells.row_numbers).take(kept)
+    return replace(cells, columns={at: column.cells for at, column in columns.items()}), columns
+
+
+def _labels(spec: DataSpec, count: int) -> Array:
+    """The classes of `count` rows, from the file that the key `labels` names."""
+    own = DataSpec(path=spec.labels)
+    cells = read_cells(own)
+    if cells.matrix is not None and min(cells.matrix.shape) == 1 and not cells.is_graph:
+        classes = np.ravel(dense(cells.matrix, own.file, ""))
+        classes = classes if (classes % 1).any() else classes.astype(np.int64)
+    elif len(cells.names) == 1 or cells.find("label") is not None:
+        label = "1" if len(cells.names) == 1 else "label"
+        classes = np.asarray(read_table(own.model_copy(update={"label": label}), cells).y)
+    else:
+        raise InputError(
+            f"{own.file} has {len(cells.names)} columns. A file of labels has one, or one called "
+            "'label'.",
+            ("labels",),
+        )
+    if cells.row_numbers[0] == 2 and len(classes) == count - 1 and len(cells.names) == 1:
+        classes = np.concatenate([cells.names, classes])  # The first word was no header after all.
+    if len(classes) < count or (len(classes) > count and spec.rows is None):
+        raise InputError(
+            f"{own.file} has {len(classes):,} labels, but {spec.file} has {count:,} rows. "
+            "Give one label per row.",
+            ("labels",),
+        )
+    return classes[:count]

@@ -1,0 +1,105 @@
+"""Tables whose columns have types: Parquet, Feather, and what Python already holds."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import feather, parquet
+from scipy.sparse import issparse
+
+from kmx.core.errors import InputError
+from kmx.data.cells import Cells, Stored, as_stored, require_room
+from kmx.data.readers.arrays import matrix_cells
+from kmx.data.source import Source, parquet_parts
+from kmx.data.spec import DataSpec
+
+
+def read_parquet(source: Source, spec: DataSpec) -> Cells:
+    if not source.path.is_dir():
+        file = parquet.ParquetFile(source.in_memory() if source.is_gzipped else source.path)
+        require_room(source.name, file.metadata.num_rows, file.metadata.num_columns)
+        return _arrow_cells(file.read(), source.name)
+    parts = parquet_parts(source.path)
+    files = [parquet.read_metadata(part) for part in parts]
+    require_room(source.name, sum(file.num_rows for file in files), files[0].num_columns)
+    tables = [parquet.ParquetFile(part).read() for part in parts]
+    for at, part in enumerate(parts):
+        for folder in part.relative_to(source.path).parts[:-1]:  # Such as year=2024.
+            name, _, value = folder.partition("=")
+            if name not in tables[at].column_names:
+                cells = pa.repeat(value, len(tables[at])).dictionary_encode()
+                tables[at] = tables[at].append_column(name, cells)
+        if differing := set(tables[at].column_names) ^ set(tables[0].column_names):
+            raise InputError(
+                f"{source.name}: only one of {parts[0].name} and {part.name} has the column "
+                f"{min(differing)!r}. A folder must hold the parts of one table."
+            )
+    return _arrow_cells(pa.concat_tables(tables, promote_options="permissive"), source.name)
+
+
+def read_feather(source: Source, spec: DataSpec) -> Cells:
+    return _arrow_cells(feather.read_table(source.in_memory()), source.name)
+
+
+def _arrow_cells(table: Any, file: str) -> Cells:
+    stored_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    names = table.column_names
+    return replace(
+        _typed_cells(table.columns, ["" if "__index_level_" in n else n for n in names], file),
+        index=[at for at, name in enumerate(names) if name in stored_index],
+    )
+
+
+def _typed_cells(columns: list[Stored], header: list[str], file: str) -> Cells:
+    cells = Cells(file, dict(enumerate(columns)), header)
+    for at, column in cells.columns.items():
+        if isinstance(column, np.ndarray):
+            continue
+        if pa.types.is_dictionary(column.type):
+            cells.categories[at] = {}
+            column = column.cast(column.type.value_type)
+        cells.columns[at] = (
+            column.cast(pa.large_string()) if column.type == "string_view" else column
+        )
+    return cells
+
+
+def memory_cells(source: Any, name: str) -> Cells:
+    """A DataFrame, a SciPy matrix, or anything that NumPy makes an array of."""
+    if isinstance(source, pd.DataFrame):
+        return frame_cells(source, name)
+    if issparse(source):
+        return matrix_cells(source.copy(), name)
+    if np.ma.is_masked(source) and source.dtype.kind in "biuf":
+        return matrix_cells(source.astype(np.result_type(source, "f4")).filled(np.nan), name)
+    try:
+        array = np.array(source)
+    except ValueError:
+        raise InputError(f"The rows of {name} differ in length. Make them equal.") from None
+    return matrix_cells(array, name)
+
+
+def frame_cells(frame: pd.DataFrame, name: str) -> Cells:
+    """An index that has a name or is not of integers comes last, so columns keep their numbers."""
+    if frame.empty:
+        raise InputError(f"{name} is empty.")
+    columns, header = [cells for _, cells in frame.items()], list(map(str, frame.columns))
+    if has_index := frame.index.name is not None or frame.index.dtype.kind not in "iu":
+        columns.append(frame.index.to_flat_index().to_series())
+        header.append(str(frame.index.name or "index"))
+    cells = _typed_cells(list(map(_stored, columns)), header, name)
+    return replace(cells, index=[len(header) - 1] * has_index)
+
+
+def _stored(column: pd.Series) -> Stored:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype):  # Its levels may be of any type.
+        return pa.array(column.astype("str"), from_pandas=True).dictionary_encode()
+    if column.dtype.kind in "biufmM" or isinstance(column.dtype, pd.StringDtype | pd.ArrowDtype):
+        return pa.array(column.astype(float) if column.dtype == "f2" else column, from_pandas=True)
+    return as_stored(column.astype(object).where(column.notna(), None).tolist())

@@ -1,0 +1,1 @@
+"""All guessing: where the block of data is, and what each column is."""

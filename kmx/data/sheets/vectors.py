@@ -1,0 +1,76 @@
+"""Columns with a list of numbers in each cell, such as embeddings."""
+
+import re
+from collections.abc import Callable
+from statistics import mode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.data.cells import as_list
+from kmx.data.sheets.column import Column, is_vectors
+
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_ITEM = rf"(?:{_NUMBER}|nan|\.\.\.)"
+_VECTOR = re.compile(rf"[\[({{]*\s*{_ITEM}(?:[\s,;]+{_ITEM})+[\s,]*[\])}}]*")
+SAMPLE_CELLS = 20
+SHORTEST = 4
+"""A shorter list is more often a place or a colour, and with no brackets a date or an answer."""
+
+
+def vector_length(column: Column) -> int:
+    """How many numbers each cell lists; 0 unless most have lists of one length."""
+    if is_vectors(column.cells):
+        lengths = [len(cell) for cell in as_list(column.cells[:SAMPLE_CELLS]) if cell]
+    else:
+        sample = column.sample[:SAMPLE_CELLS]
+        lengths = [len(_spaced(c, c).split()) if _VECTOR.fullmatch(c) else 0 for c in sample]
+    usual = mode(lengths or [0])
+    is_long = usual >= (2 if is_declared(column) else SHORTEST)
+    return usual if is_long and lengths.count(usual) > 0.7 * len(lengths) else 0
+
+
+def is_declared(column: Column) -> bool:
+    """Whether its type or its brackets say that the cells are lists."""
+    return is_vectors(column.cells) or "".join(column.sample[:1]).startswith(("[", "(", "{"))
+
+
+def _spaced(cell: str, example: str) -> str:
+    return cell.strip("[](){}").replace(",", _comma_in(example)).replace(";", " ")
+
+
+def _comma_in(example: str) -> str:
+    """What a comma stands for: a decimal point if another sign parts the numbers, else a blank."""
+    return "." if re.search(r";|\d\s+[-\d]", example) else " "
+
+
+def read_vectors(column: Column, place: Callable[[int], str]) -> Array:
+    """The matrix with each cell's list as a row. An empty cell gives a row of gaps."""
+    lists = column.cells
+    if not is_vectors(lists):
+        texts = pc.replace_substring(column.texts, ",", _comma_in("".join(column.sample[:1])))
+        texts = pc.ascii_trim(pc.replace_substring(texts, ";", " "), "[](){} \n")
+        lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(texts, ""), None, texts))
+    lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
+    usual = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+    if (is_odd := (lengths > 0) & (lengths != usual)).any():
+        row = int(is_odd.argmax())
+        raise InputError(
+            f"{place(row)}: found {lengths[row]:,} values where the other cells list {usual:,}. "
+            "Correct the cell, or leave the column out with `drop`."
+        )
+    items = pc.list_flatten(lists)
+    try:
+        numbers = np.asarray(items if items.type == pa.float32() else items.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        first = pc.index(pc.match_substring_regex(items, f"^({_NUMBER}|nan)$"), False).as_py()
+        raise InputError(
+            f"{place(np.flatnonzero(lengths)[first // usual])}: expected a list of numbers, found "
+            f"{items[first].as_py()!r:.80} in it. If it was cut short, save the whole of it."
+        ) from None
+    matrix = np.full((len(lengths), usual), np.nan, numbers.dtype)
+    matrix[lengths > 0] = numbers.reshape(-1, max(usual, 1))
+    return matrix
