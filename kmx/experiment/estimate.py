@@ -10,7 +10,6 @@ from kmx.experiment.execution.execute import share_cores
 from kmx.experiment.execution.job import Work
 from kmx.experiment.execution.worker import release, run_batch
 from kmx.experiment.pending import Pending
-from kmx.experiment.user_code.code import OwnCode
 from kmx.store.codec import unpack_scores
 from kmx.store.database import Database
 from kmx.store.records import OK, PAST_TIMEOUT
@@ -28,7 +27,7 @@ def estimate_time(pending: Pending, database: Database | None, jobs: int | None)
     for method, cells in by_method.items():
         stored = {work.job.cell: _stored_seconds(work, database) for work in cells}
         known = [(work, seconds) for work in cells if (seconds := stored[work.job.cell])]
-        if not known and isinstance(cells[0].job.method, OwnCode):
+        if not known and cells[0].job.own_fit:
             unknown.append(method)  # A dry run fits none of the user's code.
             continue
         if not known:

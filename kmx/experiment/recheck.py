@@ -108,10 +108,10 @@ def _probes(plan: Plan, database: Database, cells: list[Cell]) -> list[tuple[Cel
     probes = []
     for cell in cells:
         job = plan.jobs[cell.key]
-        if not any(map(_is_rechecked, (job.method, *job.metrics.values()))):
+        if not any(map(_is_rechecked, (job.own_fit, *job.metrics.values()))):
             continue
         if row := database.first_fit(cell.key, job.timeout or math.inf):
-            is_fit = _is_rechecked(job.method)
+            is_fit = _is_rechecked(job.own_fit)
             if is_fit or _work(plan, cell, row).job.metrics:
                 probes.append((unpack_scores(row.scores).get("seconds", 0) * is_fit, cell, row))
     if sum(seconds for seconds, *_ in probes) > MOST_SECONDS:
@@ -126,7 +126,7 @@ def _work(plan: Plan, cell: Cell, row: TrialRow) -> Work:
     unscored = row._replace(scores=pack_scores({k: scores[k] for k in scores.keys() - metrics}))
     # A trial that only just met its timeout must not be taken for a changed one.
     job = replace(job, metrics=metrics, timeout=job.timeout and 2 * job.timeout)
-    item = row.seed if _is_rechecked(job.method) else unscored
+    item = row.seed if _is_rechecked(job.own_fit) else unscored
     return Work(job, plan.datasets[cell.data_key], [item])
 
 
@@ -134,5 +134,5 @@ def _compare(then: TrialRow, now: TrialRow, work: Work) -> dict[str, str]:
     return differences(then, now, {key: key for key in work.job.metrics})
 
 
-def _is_rechecked(code: str | OwnCode) -> bool:
+def _is_rechecked(code: str | OwnCode | None) -> bool:
     return isinstance(code, OwnCode) and code.recheck

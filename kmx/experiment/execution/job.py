@@ -40,8 +40,13 @@ class Job:
     is_suspect: bool = False
 
     @property
+    def own_fit(self) -> OwnCode | None:
+        """The user's code that its fit runs."""
+        return self.method if isinstance(self.method, OwnCode) else None
+
+    @property
     def has_own_code(self) -> bool:
-        return any(isinstance(each, OwnCode) for each in (self.method, *self.metrics.values()))
+        return any(isinstance(each, OwnCode) for each in (self.own_fit, *self.metrics.values()))
 
     @property
     def is_isolated(self) -> bool:
