@@ -1,5 +1,6 @@
 """Results go to standard output; progress and messages to standard error."""
 
+import errno
 import io
 import os
 import re
@@ -8,7 +9,7 @@ import threading
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TextIO, cast
+from typing import Any, TextIO
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -40,10 +41,6 @@ class _Console(Console):
             text.append_text(line).append("\n")
         self.print(text, end="", soft_wrap=True)
 
-    def on_broken_pipe(self) -> None:
-        """`| head` has seen enough, which changes neither the work nor the exit status."""
-        drop_output(cast(TextIO, self.file))
-
 
 out, err = _Console(), _Console(stderr=True)
 
@@ -69,6 +66,18 @@ class _TerminalFilter(io.RawIOBase):
         return self._terminal.fileno()
 
 
+class _Pipe(io.FileIO):
+    """`| head` has seen enough, which changes neither the work nor the exit status."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second.
+                raise
+            return len(content)
+
+
 def protect_terminal() -> None:
     """From now on no name or cell can steer a terminal. Files and pipes get them as they are."""
     for name, console in (("stdout", out), ("stderr", err)):
@@ -77,6 +86,9 @@ def protect_terminal() -> None:
             if stream.isatty():
                 console.file, raw = stream, _TerminalFilter(stream)
                 setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", "\n", True, True))
+            elif name == "stdout":
+                pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+                sys.stdout = io.TextIOWrapper(pipe, stream.encoding, "replace")
 
 
 def say(text: str) -> None:

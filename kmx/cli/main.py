@@ -26,9 +26,6 @@ def main() -> None:
             say(f"kmx: {error}")
         except MemoryError:
             say("kmx: Out of memory. Close other programs, or use fewer rows or --jobs.")
-        except BrokenPipeError:
-            drop_output(sys.stdout)
-            return
         except OSError as error:
             drop_output(sys.stdout)
             where = f"use {error.filename}" if error.filename else "write"

@@ -36,7 +36,7 @@ def differences(then: TrialRow, now: TrialRow, metrics: Mapping[str, str]) -> di
             found[key] = f"{key.partition(OWN_MARK)[0]} was {a}, and is now {b}"
     if not np.array_equal(unpack_labels(then.labels), unpack_labels(now.labels)):
         found = {LABELS: found.get("sse", "the labels differ")} | found
-    old_outputs, new_outputs = (unpack(row.outputs) if row.outputs else {} for row in (then, now))
+    old_outputs, new_outputs = (unpack(row.outputs or pack({})) for row in (then, now))
     for name in old_outputs.keys() & new_outputs.keys():  # Large ones may have been dropped.
         if not _is_same(old_outputs[name], new_outputs[name]):
             found[f"outputs {name}"] = f"the output {name!r} differs"

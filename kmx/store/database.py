@@ -254,8 +254,9 @@ class Database:
             self._connection.create_function(
                 "without_secrets", 1, lambda text: text and without_secrets(text)
             )
-            if self.path and self._version:
-                remove_secrets(self.path.parent)
+            if self.path and self._version in (1, 2):
+                for (study,) in self._query("SELECT json FROM study"):
+                    remove_secrets(self.path.parent, study)
             self._connection.executescript(
                 f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             )

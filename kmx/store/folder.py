@@ -1,5 +1,8 @@
 """A result folder: one run at a time."""
 
+import html
+import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +12,7 @@ from filelock import FileLock, Timeout
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
 from kmx.core.output_folder import OUTDATED
-from kmx.core.urls import without_secrets
+from kmx.core.urls import public
 
 FILE_NAME = "trials.sqlite"
 DERIVED = ("runs.csv", "summary.csv", "summary.json", "claims.json", "manifest.json", "report.html")
@@ -43,13 +46,15 @@ def claimed(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def remove_secrets(folder: Path) -> None:
-    """Before format 3, a run's files could hold the password or query of an address."""
-    for home in (folder, folder / OUTDATED):
-        for path in filter(
-            Path.is_file, [*map(home.joinpath, DERIVED), *home.glob("tables/*.csv")]
-        ):
-            text = path.read_bytes().decode("latin-1")  # Which gives any bytes back as they were.
-            if (cleaned := without_secrets(text)) != text:
-                with replacing(path) as draft:
-                    draft.write_bytes(cleaned.encode("latin-1"))
+def remove_secrets(folder: Path, study: str) -> None:
+    """Before format 3, a run's files could hold the password or query of a `url` in its `study`."""
+    urls = {json.loads(url) for url in re.findall(r'"url": ("[^"]+")', study)}
+    names = [*DERIVED, "tables/*.csv"] if urls else []
+    for path in [p for home in (folder, folder / OUTDATED) for n in names for p in home.glob(n)]:
+        content = before = path.read_bytes()
+        for url in sorted(urls, key=len, reverse=True):  # One may be the start of another.
+            for spelled in (url, html.escape(url, quote=False)):
+                content = content.replace(spelled.encode(), public(url).encode())
+        if content != before:
+            with replacing(path) as draft:
+                draft.write_bytes(content)

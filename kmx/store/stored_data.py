@@ -5,7 +5,7 @@ their file."""
 from contextlib import suppress
 from pathlib import Path
 
-from scipy.sparse import issparse
+from scipy.sparse import csr_array
 
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
@@ -20,7 +20,9 @@ MAX_COPIED_BYTES = 256 * 2**20
 def is_copied(study: Study, key: str, data: Dataset) -> bool:
     is_allowed = study.datasets[key].source is None or study.config.get("keep_data", False)
     values = data.values
-    arrays = [values.data, values.indices, values.indptr] if issparse(values) else [values]
+    arrays = (
+        [values.data, values.indices, values.indptr] if isinstance(values, csr_array) else [values]
+    )
     return is_allowed and sum(array.nbytes for array in arrays) <= MAX_COPIED_BYTES
 
 

@@ -159,3 +159,21 @@ def test_code_that_holds_the_interpreter_ends_with_a_killed_run(tmp_path):
             wait_until(lambda: is_gone(child), 20)
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("code", ["EPIPE", "EINVAL", "ENOSPC"])
+def test_a_closed_pipe_is_no_fault_on_any_system_but_a_full_disk_is(code):
+    script = f"""
+import errno, io, sys
+
+class Failing(io.FileIO):
+    def write(self, content):
+        raise OSError(errno.{code}, "It failed")
+
+io.FileIO = Failing
+import kmx.cli.app, kmx.cli.main
+kmx.cli.app.app = lambda **_: print("row", flush=True) or sys.exit(7)
+kmx.cli.main.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert b"Check the disk" in done.stderr if code == "ENOSPC" else done.returncode == 7

@@ -160,6 +160,7 @@ def test_a_run_takes_the_secrets_out_of_a_folder_of_format_2(download, tmp_path)
     out = shutil.copytree(Path(__file__).parents[1] / "fixtures/v2/results", tmp_path / "out")
     leak = '"datasets": [', f'"datasets": [{json.dumps(download)},'
     (out / "manifest.json").write_text((out / "manifest.json").read_text().replace(*leak))
+    (out / "runs.csv").write_text(f"p (url={download['url']}),kmeans,my remark")
     with closing(sqlite3.connect(out / "trials.sqlite")) as store, store:
         store.execute("PRAGMA secure_delete = ON")
         store.execute("UPDATE study SET json = replace(json, ?, ?)", leak)
@@ -168,3 +169,4 @@ def test_a_run_takes_the_secrets_out_of_a_folder_of_format_2(download, tmp_path)
     with pytest.warns(RuntimeWarning, match="manifest"):
         kmx.run({"dataset": download, "algorithm": "kmeans", "k": 2}, out)
     assert not holds_rows(out)
+    assert (out / "kept/runs.csv").read_text().endswith("patients.csv),kmeans,my remark")

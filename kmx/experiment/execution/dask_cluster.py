@@ -49,7 +49,7 @@ class DaskCluster(Executor):
         self.losses = (distributed.KilledWorker, CancelledError, OSError)
         self._sent: dict[Dataset, Any] = {}
 
-    def submit(self, data: Dataset, parts: Parts) -> "Future[list[Done]]":
+    def submit(self, data: Dataset, parts: Parts) -> Any:
         try:
             if data not in self._sent or self._sent[data].status != "finished":
                 # Dask may later drop a worker's copy, and fetch it again from another worker.
