@@ -25,7 +25,8 @@ def print_result(result: Result) -> None:
     room -= sum(len(wrap(text, out.width)) for text in [*notes, *sentences]) + 1
     for note in notes:
         say(note)
-    out.show(" ".join(sentences), "bold")
+    for sentence, style in zip(sentences, ("bold", None), strict=False):
+        out.show(sentence, style)
     out.line()
 
     found, table = describe(result), overview(result)

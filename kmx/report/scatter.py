@@ -16,7 +16,6 @@ from kmx.report import style
 
 GRID = 40  # Clusters touch if they have points in the same or neighbouring squares of this grid.
 GOLDEN_RATIO = 0.618034  # Steps of this share of the colour circle never return to a hue.
-NUMBER_INCHES = 0.17
 NEIGHBOURS = 8
 MOST_CLUSTERS = 2000
 CAPTION = "Each number stands on its cluster, unless other numbers leave it no room."
@@ -80,14 +79,15 @@ def number_clusters(axes: Axes, places: Matrix, labels: Labels, colors: Colors) 
     _, near = KDTree(inches).query(inches, [*range(1, min(NEIGHBOURS, len(labels)) + 1)])
     is_mixed = (labels[near] == labels[:, None]).mean(axis=1) <= 0.5
     size = 9 if style.panel_width(axes) > 4 and labels.max() < len(style.COLORS) else 7
+    width = size / 72 * (1.1 + 0.45 * len(str(labels.max() + 1)))  # Of its ring, in inches.
     room = np.full(len(labels), np.inf)  # From each point to the nearest number.
     members = {j: np.flatnonzero(labels == j) for j in np.unique(labels)}
     # The tightest clusters have the least choice, so they go first.
     for j, own in sorted(members.items(), key=lambda each: np.ptp(inches[each[1]], axis=0).sum()):
         off_center = np.hypot(*(inches[own] - np.median(inches[own], axis=0)).T)
-        overlap = (1 - room[own] / NUMBER_INCHES).clip(0)
+        overlap = (1 - room[own] / width).clip(0)
         best = own[np.lexsort((off_center, is_mixed[own], overlap))[0]]
-        if room[best] > 0.7 * NUMBER_INCHES:
+        if room[best] > 0.85 * width:
             room = np.minimum(room, np.hypot(*(inches - inches[best]).T))
             ring = {"boxstyle": "circle,pad=0.12", "fc": "#ffffffe6", "ec": colors[j]}
             x, y = places[best]

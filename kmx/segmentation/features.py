@@ -86,6 +86,7 @@ class Measurer:
     def __init__(self, result: Result) -> None:
         self.result, self.labels, self.k = result, result.grouping.labels, result.grouping.k
         self.weights = np.ones(len(self.labels)) if result.weights is None else result.weights
+        self.wild = set(result.wild["column"])
         self.totals = self._sums(self.labels, self.weights)
         self.members = np.split(self.labels.argsort(kind="stable"), result.grouping.sizes.cumsum())
         self.sampled, stands_for = sample_by_cluster(self.labels, RANKED_ROWS, RANKED_PER_CLUSTER)
@@ -101,8 +102,10 @@ class Measurer:
                 # Levels so many or so rare could be the names of people.
                 may_describe = len(column.cat.categories) <= min(MOST_LEVELS, len(column) / 3)
                 found = self._levels(name, column) if name in used or may_describe else []
-            elif pd.api.types.is_numeric_dtype(column) and column.min() < column.max():
-                found = [self._numbers(name, column.to_numpy(float))]
+            elif pd.api.types.is_numeric_dtype(column):
+                values = column.to_numpy(float)
+                varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+                found = [self._numbers(name, values)] if varies else []
             else:
                 continue
             for each in found:
@@ -167,8 +170,7 @@ class Measurer:
         spread = math.sqrt(mass @ gaps**2)
         # The medians of a few values, or of a column that is mostly one value, hide differences.
         is_varied = len(distinct) > FEW_VALUES and mass.max() < 0.5
-        has_tail = name in self.result.wild["column"].to_numpy()
-        if is_varied and (has_tail or abs(mass @ (gaps / spread) ** 3) > LONG_TAIL):
+        if is_varied and (name in self.wild or abs(mass @ (gaps / spread) ** 3) > LONG_TAIL):
             groups = [rows[is_known[rows]] for rows in self.members[: self.k]]
             figures = np.array([self._median(values, rows) for rows in (*groups, is_known)])
             decimals = _decimals(float(np.median(np.abs(sample - figures[-1]))) or spread, figures)
@@ -190,7 +192,7 @@ class Measurer:
 
     def _sums(self, labels: Labels, values: Vector) -> Vector:
         sums = np.bincount(labels, values, self.k)
-        return np.r_[sums, sums.sum()]
+        return np.append(sums, sums.sum())
 
     def _means(self, labels: Labels, values: Vector, weights: Vector) -> Vector:
         return _ratio(self._sums(labels, values * weights), self._sums(labels, weights))

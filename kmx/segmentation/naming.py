@@ -44,17 +44,19 @@ def by_columns(features: Sequence[Feature], k: int) -> Wording:
     own = [[trait for trait in each if trait.feature.took_part] for each in traits]
     held = [{trait: trait.strength for trait in each} for each in own]
     named = [_telling(own[j], held[:j] + held[j + 1 :]) for j in range(k)]
+    # Where words cannot tell clusters apart, as in slices of one column, figures do.
     uses = Counter(map(frozenset, named))
+    sliced = [{t.place for t in chosen} for chosen, count in uses.items() if count > 1]
     names, sentences = [], []
     for j, chosen in enumerate(named):
         told = [*dict.fromkeys(chosen + own[j])][: max(len(chosen), IN_SENTENCE)]
-        # Where words cannot tell clusters apart, as in slices of one column, figures do.
-        names.append(_name(chosen) if uses[frozenset(chosen)] == 1 else _name_by_figures(told))
+        is_slice = {trait.place for trait in chosen} in sliced
+        names.append(_name_by_figures(told) if is_slice else _name(chosen))
         sentences.append(_sentence(told) + _aside(traits[j]))
     return names, sentences
 
 
-def by_terms(terms: list[list[Feature]]) -> Wording:
+def by_terms(terms: list[list[Feature]], verb: str) -> Wording:
     names, sentences = [], []
     for j, own in enumerate(terms):
         names.append(", ".join(term.name for term in own[:3]) or "No distinctive terms")
@@ -63,7 +65,7 @@ def by_terms(terms: list[list[Feature]]) -> Wording:
             for t, suffix in zip(own, [" overall", "", ""], strict=False)
         ]
         more = f"; also {joined([f'“{term.name}”' for term in own[IN_SENTENCE:]])}"
-        text = f"Its documents use {joined(uses)}{more if own[IN_SENTENCE:] else ''}."
+        text = f"Its {verb} {joined(uses)}{more if own[IN_SENTENCE:] else ''}."
         sentences.append(text if own else "No term is more common in it than in the rest.")
     return names, sentences
 
@@ -86,11 +88,19 @@ def by_edges(result: Result) -> Wording:
 
 def by_rows(result: Result, typical: Sequence[int], features: Sequence[Feature]) -> Wording:
     """The columns of vectors mean nothing singly, so a cluster goes by its most typical row."""
-    grouping, sentences = result.grouping, []
+    grouping, y, sentences = result.grouping, result.grouping.data.y, []
     spreads = np.bincount(grouping.labels, result.distances) / grouping.sizes
+    overall = result.distances.mean()
     for j, spread in enumerate(spreads):
-        text = f"Its rows lie {spread:.3g} from its centre on average, against "
-        text += f"{result.distances.mean():.3g} overall."
+        text = (
+            f"Its rows lie {spread:.3g} from its centre on average, against {overall:.3g} overall."
+        )
+        if y is not None:
+            classes, counts = np.unique(y[grouping.labels == j], return_counts=True)
+            if usual := str(classes[counts.argmax()]):
+                text += (
+                    f" Its most common class is {usual} ({percent(counts.max() / counts.sum())})."
+                )
         sentences.append(text + _aside(_traits(features, j)))
     return [f"Like {row_name(result, row)}" for row in typical], sentences
 

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.sparse import issparse
+from scipy.spatial.distance import cdist
 
 from kmx.analysis.grouping import SAMPLE_ROWS
 from kmx.analysis.projection import principal_plane
@@ -22,11 +23,16 @@ from kmx.segmentation.result import Result
 WIDTH, HEIGHT = 5.6, 4.0  # Inches. Narrow, so that its type can be read on a phone.
 LEAST_PER_CLUSTER = 10
 FAR = 3
+MOST_AS_POINTS = 40
+CIRCLES_AREA = 12_000  # Square points, for all the clusters together.
 
 
 def cluster_plot(result: Result) -> Picture:
     """One or two numeric columns are drawn as they are, and more on their principal components."""
     labels, found = result.grouping.labels, describe(result)
+    data, k = result.grouping.data, result.grouping.k
+    if k > (2 if issparse(data.values) else MOST_AS_POINTS) and len(data.columns) > 2:
+        return _circles(result)
     rows, _ = sample_by_cluster(labels, SAMPLE_ROWS, LEAST_PER_CLUSTER)
     caption = [f"A sample of {len(rows):,} of the {len(labels):,} rows."] * (
         len(rows) < len(labels)
@@ -46,9 +52,39 @@ def cluster_plot(result: Result) -> Picture:
     shown = places.clip(low - reach, high + reach)
     if far := int((shown != places).any(axis=1).sum()):
         caption.append(f"Drawn at the edge, though farther out: {counted(far, 'row')}.")
-    names = [f"{j}  {name}" for j, name in enumerate(found.names, 1)]
-    draw = partial(_draw, shown, labels[rows], names if len(names) <= len(style.COLORS) else [])
+    draw = partial(_draw, shown, labels[rows], _legend(result))
     return Picture("Each point is a row", partial(_paint, draw, titles, are_log), " ".join(caption))
+
+
+def _legend(result: Result) -> list[str]:
+    names = [f"{j}. {name}" for j, name in enumerate(describe(result).names, 1)]
+    return names if len(names) <= len(style.COLORS) else []
+
+
+def _circles(result: Result) -> Picture:
+    """For sparse rows and for many clusters, of which a plane of points would show nothing."""
+    from sklearn.manifold import smacof  # Here, as it is slow to import and few reports need it.
+    from sklearn.metrics import pairwise_distances
+
+    means, labels = result.grouping.means, np.arange(result.grouping.k, dtype=np.int32)
+    apart = np.nan_to_num(pairwise_distances(means, metric=result.grouping.distance))
+    places, _ = smacof(apart, init=principal_plane(means).positions, n_init=1, max_iter=100)
+    widths = np.sqrt(CIRCLES_AREA * describe(result).shares)
+
+    def draw(axes: Axes) -> None:
+        points = places / (np.ptp(places, axis=0) + 1e-12) * 50 * HEIGHT
+        overlaps = np.argwhere(cdist(points, points) < np.add.outer(widths, widths) / 2)
+        colors = scatter.cluster_colors(labels, places, overlaps)
+        axes.scatter(*places.T, widths**2, [colors[j] for j in labels], alpha=0.7, lw=0)
+        for j, name in enumerate(_legend(result)):
+            axes.plot([], "o", color=colors[j], label=name)
+        scatter.number_clusters(axes, places, labels, colors)
+        axes.set(xticks=[], yticks=[], xmargin=widths.max() / 500, ymargin=widths.max() / 300)
+
+    caption = "Area shows share, and like clusters lie near each other (multidimensional scaling). "
+    return Picture(
+        "Each circle is a cluster", partial(_paint, draw, [], []), caption + scatter.CAPTION
+    )
 
 
 def _projected(result: Result, rows: Array) -> tuple[Matrix, list[str]]:

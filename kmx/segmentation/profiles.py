@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.groups import grouped
@@ -24,7 +25,7 @@ class Profiles:
         shares: Of the weights, if there are any.
         typical: The positions of the rows nearest to its centre, those without gaps first.
         features: From the column that sets the clusters apart most.
-        terms: For text, its own terms, the most distinctive first.
+        terms: For text, its own terms (for a sparse matrix, columns), the most distinctive first.
     """
 
     names: list[str]
@@ -93,9 +94,10 @@ def _describe(result: Result) -> Profiles:
     ]
     features = [each for levels in sorted(columns, key=strength, reverse=True) for each in levels]
     typical = [_typical(result, rows) for rows in measurer.members[:k]]
-    terms = measurer.terms() if result.kind == "text" else []
-    if result.kind == "text":
-        wording = naming.by_terms(terms)
+    has_terms = result.kind in ("text", "vectors") and issparse(result.grouping.data.values)
+    terms = measurer.terms() if has_terms else []
+    if terms:
+        wording = naming.by_terms(terms, "documents use" if result.text else "rows have")
         features = [*{term.name: term for own in terms for term in own[:3]}.values(), *features]
     elif result.kind == "graph":
         wording = naming.by_edges(result)
@@ -108,6 +110,9 @@ def _describe(result: Result) -> Profiles:
 
 def _typical(result: Result, rows: Array) -> Array:
     """A filled gap pulls a row towards the middle, so rows with gaps would seem too typical."""
+    if issparse(values := result.grouping.data.values):  # An empty document is typical of nothing.
+        is_filled = values.indptr[rows + 1] > values.indptr[rows]
+        rows = rows[is_filled] if is_filled.any() else rows
     count = min(len(rows), 100 * TYPICAL_ROWS)
     near = np.sort(rows[np.argpartition(result.distances[rows], count - 1)[:count]])
     gaps = result.table.iloc[near].isna().sum(axis=1) if result.kind == "table" else 0 * near

@@ -52,8 +52,9 @@ def write_report(result: Result, target: Path) -> None:
     chosen: list[Item] = []
     if choice:
         chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, len(grouping.labels))]
+    images = CenterImages().of([grouping]) if len(grouping.data.image_shape or ()) == 2 else ()
     sections = [
-        Section("The clusters", _clusters(result)),
+        Section("The clusters", [*map(draw, images), *_clusters(result)]),
         Section("Profiles", _profiles(result), open_rows=OPEN_ROWS),
         Section("Plot", _unless_refused(lambda: _pictures(result))),
         Section("Against the label", diagnostics.label_tables(result), open_rows=40),
@@ -112,7 +113,7 @@ def _typical_rows(result: Result, j: int) -> Table:
         headings = ["Most typical", result.text if data.ids else "has the terms"]
         return Table("", headings, as_rows(names, texts))
     # The columns that its sentence tells of, then those that set the clusters apart most.
-    used = {each.column: each.comma for each in found.features if each.took_part}
+    used = {f.column: f.comma for f in found.features if f.took_part and not found.terms}
     told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])
     cells: list[list[Value]] = [
         [name, *(_as_typed(cell, used[name]) for cell in result.table[name].iloc[rows])]
@@ -137,12 +138,14 @@ def _profiles(result: Result) -> list[Item]:
     found = describe(result)
     used = [each for each in found.features if each.took_part]
     others = [each for each in found.features if not each.took_part]
-    first = "Share of the documents with each term" if result.text else "Columns that took part"
+    held = "documents with each term" if result.text else "rows with a value in each column"
+    first = f"Share of the {held}" if found.terms else "Columns that took part"
     parts = [(first, used), ("Columns that took no part", others)]
     tables: list[Item] = [table for part in parts if part[1] for table in _profile(result, *part)]
     figures = "Figures are means, or medians where a column has a long tail; gaps are left out."
     weights = "" if result.weights is None else " Rows count by their weights."
-    return [f"{figures}{weights} {SHADES}", *tables] if tables else []
+    are_shares = all(each.statistic == "share" for each in found.features)
+    return [f"{'' if are_shares else figures}{weights} {SHADES}".strip(), *tables] if tables else []
 
 
 def _profile(result: Result, title: str, features: list[Feature]) -> Iterator[Table]:
@@ -166,8 +169,7 @@ def _pictures(result: Result) -> Iterable[Picture]:
     if result.kind == "graph" and len(grouping.labels) <= MOST_VERTICES:
         vertices = replace(grouping.data, ids=grouping.data.columns)
         return Graph().of([replace(grouping, data=vertices)])
-    are_images = len(grouping.data.image_shape or ()) == 2
-    return [*(CenterImages().of([grouping]) if are_images else ()), cluster_plot(result)]
+    return [cluster_plot(result)]
 
 
 def _fit(result: Result) -> list[Item]:
