@@ -12,9 +12,9 @@ from kmx.core.arrays import Array, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.core.params import Params
-from kmx.kernels.interruptible import interruptible
-from kmx.kernels.population.panel_lloyd import lloyd_steps
+from kmx.kernels.population.lloyd import lloyd_steps
 from kmx.kernels.stopwatch import STOPWATCH
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 _MOST_BY_DEFAULT = 500  # On wide data, 10 individuals per column would take hours.
@@ -121,7 +121,7 @@ class _Evolution:
         step = interruptible(lloyd_steps, self.search.pass_work)
         for part in self.search.batches(size):
             self.search.rows_measured += space.n * step(
-                space.X, space.panels, space.mass, self.population[part], self.is_moving[part]
+                space.X, space.blocks, space.mass, self.population[part], self.is_moving[part]
             )
         if len(moved := self.is_moving.nonzero()[0]):
             self.fitness[moved] = self.measure(self.population.take(moved, axis=0))

@@ -16,8 +16,8 @@ from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
-from kmx.kernels.interruptible import interruptible
 from kmx.kernels.population.harmonic import harmonic_step
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 _START_NOISE = 0.001  # In standard deviations. For p > 2, a row on a centre has no pull on it.
@@ -95,7 +95,7 @@ class HarmonicSearch(PositionSearch):
         position, moved, previous = start[None].copy(), start[None].copy(), math.nan
         step = interruptible(harmonic_step, self.pass_work)
         for updates_left in range(self.params.max_iter, -1, -1):
-            root = step(space.panels, space.mass, position, k, p, space.floor, self.epsilon, moved)
+            root = step(space.blocks, space.mass, position, k, p, space.floor, self.epsilon, moved)
             self.rows_measured += space.n
             self.record(self.iterations, root)
             has_settled = least_ratio * previous <= root <= most_ratio * previous

@@ -1,5 +1,7 @@
 """Pk-means: k-means on random parts of the rows, side by side, and then one merge."""
 
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field
@@ -14,7 +16,7 @@ from kmx.core.errors import Refused
 from kmx.core.metric import Metric
 from kmx.core.params import Params
 from kmx.kernels.stopwatch import STOPWATCH
-from kmx.kernels.threads import pool
+from kmx.kernels.threads import in_parallel
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 
@@ -77,10 +79,7 @@ def _fit_parts(
             done[part] = fit, STOPWATCH.now() - began
 
     began = STOPWATCH.now()
-    helpers = [pool().submit(fit_share, first) for first in range(1, threads)]
-    fit_share(0)
-    for helper in helpers:
-        helper.result()
+    in_parallel([partial(fit_share, first) for first in range(threads)])
     fits, seconds = zip(*(done[part] for part in range(len(parts))), strict=True)
     return list(fits), max(seconds), STOPWATCH.now() - began
 

@@ -11,11 +11,11 @@ from numpy.random import Generator
 from kmx.algorithms.init import Init, draw_start, is_fixed
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
-from kmx.kernels.interruptible import LONG_WORK, interruptible
-from kmx.kernels.panels import aligned_zeros, to_panels
+from kmx.kernels.blocks import aligned_zeros, to_blocks
 from kmx.kernels.population.fitness import fill_fitness
-from kmx.kernels.population.panel_lloyd import assign_rows
-from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.population.lloyd import assign_rows
+from kmx.kernels.simd import WIDTH
+from kmx.kernels.threads import LONG_WORK, interruptible
 from kmx.rows.dense import DenseRows
 
 MOST_COORDINATES = 50_000_000
@@ -25,14 +25,14 @@ class Space:
     """The rows as the kernels take them, and their extent. Get it from `rows.derived(Space)`.
 
     Attributes:
-        panels, mass: The rows and their weights, as `kernels/panels.py` lays them out.
+        blocks, mass: The rows and their weights, as `kernels/blocks.py` lays them out.
         floor: Squared distances count as at least this, which is lost in the data's rounding.
     """
 
     def __init__(self, rows: DenseRows) -> None:
         self.X, self.n = rows.X, rows.n
-        self.panels = to_panels(self.X)
-        self.mass = aligned_zeros(len(self.panels) * WIDTH)
+        self.blocks = to_blocks(self.X)
+        self.mass = aligned_zeros(len(self.blocks) * WIDTH)
         self.mass[: self.n] = rows.masses
         self.total_mass = float(self.mass.sum())
         self.low, self.high = self.X.min(axis=0), self.X.max(axis=0)
@@ -73,14 +73,14 @@ class PositionSearch:
             return np.concatenate([self.fitness(positions[part], limits[part]) for part in parts])
         found = np.empty(count)
         self.rows_measured += self._fill_fitness(
-            space.panels, space.mass, space.n, positions, self.k, self.p, space.floor, limits, found
+            space.blocks, space.mass, space.n, positions, self.k, self.p, space.floor, limits, found
         )
         return found
 
     def labels(self, position: Matrix) -> Labels:
         labels = np.empty(len(self.space.mass), np.int32)
         assign = interruptible(assign_rows, self.pass_work)
-        assign(self.space.panels, position[None], 0, self.k, labels)
+        assign(self.space.blocks, position[None], 0, self.k, labels)
         return labels[: self.space.n]
 
     def record(self, iteration: int, objective: float) -> None:

@@ -10,7 +10,7 @@ from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix, Vector, read_only
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
-from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.simd import WIDTH
 from kmx.kernels.spss import scan_rows
 from kmx.rows.dense import DenseRows
 

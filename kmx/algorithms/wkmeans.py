@@ -9,8 +9,8 @@ from kmx.algorithms.population import PositionSearch, weight_outputs
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
-from kmx.kernels.interruptible import interruptible
 from kmx.kernels.population.wkmeans import weighted_pass
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 
@@ -31,7 +31,7 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
     for iteration in range(1, params.max_iter + 2):
         is_past_limit = iteration > params.max_iter
         objective, has_changed = step(
-            space.X, space.panels, space.mass, position, beta, is_past_limit, labels, weights
+            space.X, space.blocks, space.mass, position, beta, is_past_limit, labels, weights
         )
         if is_past_limit:
             break

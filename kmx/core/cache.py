@@ -10,11 +10,16 @@ MARKER_VARIABLE = "KMX_COMPILING_MARKER"  # In the environment, so that workers 
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("KMX_CACHE_DIR") or platformdirs.user_cache_dir("kmx"))
+    if chosen := os.environ.get("KMX_CACHE_DIR"):
+        return Path(chosen)
+    try:
+        return Path(platformdirs.user_cache_dir("kmx")).expanduser()
+    except RuntimeError:  # The user has no home. Docker gives such a user the root folder.
+        return Path("/.cache/kmx")
 
 
 def mark_compiling() -> None:
-    """Leave word for the command, if any, that this process works for."""
+    """Tell the parent command, if any, that compiling has started."""
     if marker := os.environ.get(MARKER_VARIABLE):
         with suppress(OSError):
             Path(marker).touch()

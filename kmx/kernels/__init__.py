@@ -1,1 +1,1 @@
-"""Compiled loops over arrays. Their callers validate."""
+"""Compiled loops over arrays. Their callers validate. docs/kernels.md explains them."""

@@ -1,28 +1,18 @@
-"""The squared distances that decide, where narrow ones leave any doubt."""
+"""Exact squared distances, for the rows whose nearest centre quantised ones cannot tell."""
 
 from typing import Any
 
 import numpy as np
 
-from kmx.kernels.simd.helpers import helper, inline_helper
-from kmx.kernels.simd.lanes import lane, lane_sum, splat
-from kmx.kernels.simd.machine import (
-    OCTET,
-    dot_pairs,
-    load_byte_pairs,
-    load_octet,
-    octet_of,
-    scratch,
-    subtract_pairs,
-)
-from kmx.kernels.simd.structs import Bytes, Doubles
+from kmx.kernels import simd
+from kmx.kernels.simd import F64_WIDTH, F64Ptr, U8Ptr, helper, inline_helper
 from kmx.kernels.source import (
     UNIT_STEPS,
-    Source,
+    RowSource,
     divided,
-    for_each_form,
-    read_octet,
-    read_whole_octet,
+    for_each_dtype,
+    read_f64x8,
+    read_full_f64x8,
     source_row,
 )
 
@@ -42,30 +32,30 @@ def sphere_rounding(d: int) -> float:
     return 2 * np.sqrt(d) / UNIT_STEPS
 
 
-@for_each_form
-def _sum_octets(
-    form: int, row: Bytes, d: int, divisor: float, center: Doubles, first: int, end: int
+@for_each_dtype
+def _sum_squares(
+    dtype_code: int, row: U8Ptr, d: int, divisor: float, center: F64Ptr, first: int, end: int
 ) -> tuple[Any, Any]:
-    """Squared differences: those of whole octets summed by lane, and those left over."""
-    sums, squares, f = octet_of(0.0), octet_of(0.0), first
-    while f + OCTET <= end:
-        gaps = divided(read_whole_octet(row, form, f), divisor) - load_octet(center, f)
-        sums, f = sums + gaps * gaps, f + OCTET
+    """Squared differences: those of full vectors summed by lane, and those left over."""
+    sums, squares, f = simd.splat_f64x8(0.0), simd.splat_f64x8(0.0), first
+    while f + F64_WIDTH <= end:
+        gaps = divided(read_full_f64x8(row, dtype_code, f), divisor) - simd.load_f64x8(center, f)
+        sums, f = sums + gaps * gaps, f + F64_WIDTH
     if f < end:
-        gaps = divided(read_octet(row, form, f, d), divisor) - load_octet(center, f)
+        gaps = divided(read_f64x8(row, dtype_code, f, d), divisor) - simd.load_f64x8(center, f)
         squares = gaps * gaps
     return sums, squares
 
 
 @helper
-def exact_square(source: Source, i: int, center: Doubles) -> float:
-    """The squared distance that decides: to the bit, NumPy's `((X[i] - center) ** 2).sum()`.
+def exact_square(source: RowSource, i: int, center: F64Ptr) -> float:
+    """To the bit, NumPy's `((X[i] - center) ** 2).sum()`.
 
-    NumPy halves a long sum until each part is short, and sums a part in eight lanes. Left
-    halves wait in `waiting`; `rights` counts those that the present part completes.
+    NumPy's pairwise sum halves a range until each part is short, and sums a part in eight lanes.
+    The sums of left halves go on a stack; `rights` counts those that the present part completes.
     """
-    row, form, d, divisor = source_row(source, i), source.form, source.d, source.divisor
-    waiting, depth, first = scratch(np.float64), 0, 0
+    row, dtype_code, d, divisor = source_row(source, i), source.dtype_code, source.d, source.divisor
+    stack, depth, first = simd.small_array(np.float64), 0, 0
     while True:
         start, end, rights = 0, d, 0
         while end - start > _PAIRWISE_BLOCK:
@@ -74,40 +64,48 @@ def exact_square(source: Source, i: int, center: Doubles) -> float:
                 end, rights = middle, 0
             else:
                 start, rights = middle, rights + 1
-        sums, squares = _sum_octets(form, row, d, divisor, center, first, end)
-        total = (lane(sums, 0) + lane(sums, 1)) + (lane(sums, 2) + lane(sums, 3))
-        total += (lane(sums, 4) + lane(sums, 5)) + (lane(sums, 6) + lane(sums, 7))
-        if end % OCTET:
+        sums, squares = _sum_squares(dtype_code, row, d, divisor, center, first, end)
+        total = (simd.lane(sums, 0) + simd.lane(sums, 1)) + (
+            simd.lane(sums, 2) + simd.lane(sums, 3)
+        )
+        total += (simd.lane(sums, 4) + simd.lane(sums, 5)) + (
+            simd.lane(sums, 6) + simd.lane(sums, 7)
+        )
+        if end % F64_WIDTH:
             total = (
-                total + lane(squares, 0) + lane(squares, 1) + lane(squares, 2) + lane(squares, 3)
+                total
+                + simd.lane(squares, 0)
+                + simd.lane(squares, 1)
+                + simd.lane(squares, 2)
+                + simd.lane(squares, 3)
             )
-            total = total + lane(squares, 4) + lane(squares, 5) + lane(squares, 6)
+            total = total + simd.lane(squares, 4) + simd.lane(squares, 5) + simd.lane(squares, 6)
         while rights:
             depth, rights = depth - 1, rights - 1
-            total += waiting[depth]
+            total += stack[depth]
         if end == d:
             return total
-        waiting[depth] = total
+        stack[depth] = total
         depth, first = depth + 1, end
 
 
 @inline_helper
-def squared_length(center: Doubles, width: int) -> float:
-    """`center` is padded with zeros to whole octets."""
-    squares = octet_of(0.0)
-    for f in range(0, width, OCTET):
-        squares += load_octet(center, f) * load_octet(center, f)
-    return lane_sum(squares)
+def squared_length(center: F64Ptr, width: int) -> float:
+    """`center` is padded with zeros to a multiple of 8."""
+    squares = simd.splat_f64x8(0.0)
+    for f in range(0, width, F64_WIDTH):
+        squares += simd.load_f64x8(center, f) * simd.load_f64x8(center, f)
+    return simd.lane_sum(squares)
 
 
 @inline_helper
-def byte_square(a: Bytes, b: Bytes, d: int) -> int:
+def byte_square(a: U8Ptr, b: U8Ptr, d: int) -> int:
     """The squared distance between two rows of at most 2**15 bytes."""
-    sums, whole = splat(0), d & -32
+    sums, whole = simd.splat(0), d & -32
     for f in range(0, whole, 32):
-        gaps = subtract_pairs(load_byte_pairs(a, f), load_byte_pairs(b, f))
-        sums += dot_pairs(gaps, gaps)
-    total: Any = np.intp(lane_sum(sums))
+        gaps = simd.subtract_pairs(simd.load_byte_pairs(a, f), simd.load_byte_pairs(b, f))
+        sums += simd.dot_pairs(gaps, gaps)
+    total: Any = np.intp(simd.lane_sum(sums))
     for f in range(whole, d):
         total += (np.intp(a[f]) - np.intp(b[f])) ** 2
     return total

@@ -3,30 +3,29 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.simd.helpers import inline_helper
-from kmx.kernels.simd.lanes import WIDTH, load, splat, store
+from kmx.kernels import simd
+from kmx.kernels.simd import WIDTH, inline_helper, kernel
 
 
 @kernel
 def scan_rows(X: Matrix, offset: int, centers: Matrix, rows: Array) -> None:
     """Let each row of `X` replace a centre if that spreads them out. `X[0]` is row `offset`.
 
-    `centers` has a column per centre, padded to whole lanes, and `rows` the row that each came
+    `centers` has a column per centre, padded to whole vectors, and `rows` the row that each came
     from. All distances are squared. Tests are strict, and ties go to the lowest index.
     """
     k = len(rows)
-    to_row, gaps, neighbours = np.empty(centers.shape[1])[:k], np.empty(k), np.empty(k, np.int64)
-    between = np.empty((k, k))
+    padded, gaps, neighbours = np.empty(centers.shape[1]), np.empty(k), np.empty(k, np.int64)
+    to_row, between = padded[:k], np.empty((k, k))
     for j in range(k):
-        _measure(centers[:, j], centers, to_row)
+        _measure(centers[:, j], centers, padded)
         for other in range(k):
             between[j, other] = to_row[other]
         neighbours[j] = _least(between[j], j)
         gaps[j] = between[j, neighbours[j]]
     closest = _least(gaps, -1)
     for i in range(len(X)):
-        _measure(X[i], centers, to_row)
+        _measure(X[i], centers, padded)
         replaced = _least(to_row, -1)
         if to_row[replaced] > gaps[closest]:
             partner = neighbours[closest]
@@ -47,13 +46,13 @@ def scan_rows(X: Matrix, offset: int, centers: Matrix, rows: Array) -> None:
 
 @inline_helper
 def _measure(row: Vector, centers: Matrix, squares: Vector) -> None:
-    """`squares` needs room behind it for the padding."""
+    """Unlike `squares_to_point`, it adds in order and unfused: ties must not depend on the CPU."""
     for j in range(0, centers.shape[1], WIDTH):
-        total = splat(0.0)
+        total = simd.splat(0.0)
         for f in range(len(row)):
-            gap = load(centers, f * centers.shape[1] + j) - row[f]
+            gap = simd.load(centers, f * centers.shape[1] + j) - row[f]
             total += gap * gap
-        store(squares, j, total)
+        simd.store(squares, j, total)
 
 
 @inline_helper

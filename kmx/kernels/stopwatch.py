@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from numba.core import event
+from numba.core import event  # noqa: TID251 (numba documents its events as public.)
 
 
 class Stopwatch(event.Listener):

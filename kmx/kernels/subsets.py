@@ -1,4 +1,4 @@
-"""Ways through the rows: by label, and in chunks."""
+"""Orders in which to visit the rows: by label, and in chunks."""
 
 import numpy as np
 
@@ -6,16 +6,16 @@ from kmx.core.arrays import Array, Labels
 from kmx.kernels.source import padded
 
 _VALUES_PER_CHUNK = 1 << 15
-_ROW_STEP = 128  # A chunk holds whole panels, and enough rows for a matrix product.
+_ROW_STEP = 128  # A chunk holds whole blocks, and enough rows for a matrix product.
 
 
 def rows_in_order(labels: Labels) -> Array:
     """The rows by label, and then by number."""
-    narrow = labels.astype(np.min_scalar_type(labels.max()))  # NumPy sorts these in linear time.
-    return narrow.argsort(kind="stable")
+    small = labels.astype(np.min_scalar_type(labels.max()))  # NumPy sorts these in linear time.
+    return small.argsort(kind="stable")
 
 
 def chunks(n: int, d: int) -> list[slice]:
-    """Runs of n rows of d values, whose copies are small enough to stay in cache."""
+    """Slices of n rows of d values, whose copies are small enough to stay in cache."""
     step = padded(_VALUES_PER_CHUNK // d + 1, _ROW_STEP)
     return [slice(first, min(first + step, n)) for first in range(0, n, step)]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels
+from kmx.core.arrays import Array
 
 
-def cross_table(classes: Labels, labels: Labels) -> Array:
+def cross_table(classes: Array, labels: Array) -> Array:
     """How many rows of each class (down) are in each cluster (across)."""
     height, width = int(classes.max()) + 1, int(labels.max()) + 1
     cells = classes.astype(np.intp) * width + labels

@@ -6,9 +6,9 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Vector, read_only
 from kmx.core.errors import InputError
-from kmx.kernels.panels import empty_panels, fill_panels
+from kmx.kernels.blocks import empty_blocks, fill_blocks
 from kmx.kernels.silhouette import mean_distances
-from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.simd import WIDTH
 from kmx.kernels.source import UINT8
 from kmx.kernels.subsets import chunks, rows_in_order
 from kmx.metrics.partition import Partition
@@ -41,8 +41,8 @@ def row_silhouettes(
         own, nearest = _by_products(rows.subset(scored), bounds)
     else:
         # On the unit sphere, the squared distance is twice the cosine distance.
-        panels = _panels(cast(DenseRows, rows), scored)
-        own, nearest = mean_distances(panels, bounds, rows.on_sphere, rows.threads)
+        blocks = _blocks(cast(DenseRows, rows), scored)
+        own, nearest = mean_distances(blocks, bounds, rows.on_sphere, rows.threads)
     larger = np.maximum(own, nearest)
     # It is 0 for a row that is alone in its cluster (NaN), or whose distances are all 0.
     return scored, np.divide(nearest - own, larger, out=np.zeros(len(own)), where=larger > 0)
@@ -80,14 +80,14 @@ def _scored_rows(partition: Partition) -> Array:
     return np.concatenate([rows[first : first + quota] for first, quota in firsts])
 
 
-def _panels(rows: DenseRows, scored: Array) -> Array:
+def _blocks(rows: DenseRows, scored: Array) -> Array:
     """In any unit. Bytes become float32, in which their squared distances are exact too."""
-    dtype = np.float32 if rows.source.form == UINT8 else np.float64
-    panels = empty_panels(len(scored), rows.d, dtype)
+    dtype = np.float32 if rows.source.dtype_code == UINT8 else np.float64
+    blocks = empty_blocks(len(scored), rows.d, dtype)
     for chunk in chunks(len(scored), rows.d):
         values = rows.subset(scored[chunk]).values.astype(dtype, copy=False)
-        fill_panels(read_only(values), panels[chunk.start // WIDTH :])
-    return panels
+        fill_blocks(read_only(values), blocks[chunk.start // WIDTH :])
+    return blocks
 
 
 def _by_products(sample: Rows, bounds: Array) -> tuple[Vector, Vector]:

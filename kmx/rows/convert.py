@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import InputError
-from kmx.kernels.source import FORMS
+from kmx.kernels.source import DTYPE_CODES
 from kmx.kernels.threads import all_cores
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
@@ -28,7 +28,7 @@ def as_values(X: Any) -> Array:
     """Rows and columns of real numbers, in the narrowest of the kernels' types that holds them."""
     values = X if type(X) is np.ndarray else _as_array(X)
     _require_table(values)
-    if values.dtype in FORMS:
+    if values.dtype in DTYPE_CODES:
         return values
     kind, size = values.dtype.kind, values.itemsize
     if kind not in "biuf":

@@ -11,23 +11,30 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Matrix, Vector, read_only
 from kmx.core.errors import InputError
 from kmx.kernels import partition
-from kmx.kernels.dense.narrowing import make_sketch
-from kmx.kernels.dense.sketch import LONGEST, NARROWEST_WHOLE, SHORTEST, SINGLES, Sketch, best_kind
-from kmx.kernels.duplicates import FEW, find_distinct, starts_with_distinct
+from kmx.kernels.dense.quantized import (
+    AS_FLOAT32,
+    MAX_LENGTH,
+    MIN_INT16_COLUMNS,
+    MIN_LENGTH,
+    QuantizedRows,
+    best_kind,
+)
+from kmx.kernels.dense.quantizer import quantize
+from kmx.kernels.duplicates import MAX_QUICK_CHECK, find_distinct, starts_with_distinct
 from kmx.kernels.exact import sphere_rounding, tie_limit
-from kmx.kernels.simd.machine import OCTET
+from kmx.kernels.simd import F64_WIDTH
 from kmx.kernels.source import (
     CORRELATION,
     COSINE,
+    DTYPE_CODES,
     EUCLIDEAN,
     FLOAT64,
-    FORMS,
     LARGEST,
-    NO_LENS,
+    MAX_VIEW_COLUMNS,
+    NO_VIEW,
     SMALLEST,
-    WIDEST_LENS,
-    Lens,
-    Source,
+    RowSource,
+    RowView,
     copy_rows,
     padded,
 )
@@ -35,7 +42,7 @@ from kmx.kernels.threads import over_ranges
 from kmx.rows.base import Rows, unusable_value
 from kmx.rows.dense_steps import DenseSteps
 
-MEMORY_BYTES = 200 * 2**20  # What a fit may hold besides the sketch; or the input's size, if more.
+MEMORY_BYTES = 200 * 2**20  # What a fit may hold besides quantised rows; or the input's size.
 _ROW_BYTES = 24  # What each row needs of that, before any lower bound.
 _BLOCK_VALUES, _LEAST_BLOCK = 2**19, 1024
 
@@ -46,82 +53,84 @@ class DenseRows(Rows):
     """The rows `values / divisor`.
 
     Kernels read uint8, int64, float32 and float64 rows in C order. Rows in another order, a choice
-    of rows, and rows of length 1 are copied if memory allows, and otherwise read through a lens.
+    of rows, and rows of length 1 are copied if memory allows, and otherwise read through a view.
     """
 
     def __init__(
         self, values: Array, divisor: float = 1.0, weights: Vector | None = None, threads: int = 1
     ) -> None:
-        if values.dtype not in FORMS:
+        if values.dtype not in DTYPE_CODES:
             values = values.astype(np.float64, order="C")
         self.divisor, self.weights, self.threads = float(divisor), weights, threads
         self._allowance, self._copied_bytes = max(MEMORY_BYTES, values.nbytes), 0
-        self._hold(values, NO_LENS if values.flags.c_contiguous else _lens_on(values))
+        self._hold(values, NO_VIEW if values.flags.c_contiguous else _view_of(values))
 
-    def _hold(self, stored: Array, lens: Lens) -> None:
+    def _hold(self, stored: Array, view: RowView) -> None:
         """Begin to stand for these rows."""
         n, d = stored.shape
-        self.n = n = len(lens.picks) if lens.has_picks else n
+        self.n = n = len(view.indices) if view.has_indices else n
         self.d, self._stored, self._known_distinct = d, stored, 0
-        self._sketch: Sketch | None = None
+        self._quantized: QuantizedRows | None = None
         self._derived, self._is_finite = {}, False
-        self.source = _source(stored, lens, n, self.divisor, self.weights)
-        if lens.form:
-            size = n * d * (stored.itemsize if lens.distance == EUCLIDEAN else 8)
-            if d > WIDEST_LENS or self.spare_bytes(size) >= 4 * n:
+        self.source = _source(stored, view, n, self.divisor, self.weights)
+        if view.dtype_code:
+            size = n * d * (stored.itemsize if view.distance == EUCLIDEAN else 8)
+            if d > MAX_VIEW_COLUMNS or self.spare_bytes(size) >= 4 * n:
                 self._copied_bytes += size
-                self._hold(self._copy(slice(None)), NO_LENS)
+                self._hold(self._copy(slice(None)), NO_VIEW)
 
     def spare_bytes(self, further_copy: int = 0) -> int:
         """What is left for bounds. Copies count against it, less what int16 saves on float32."""
         copied = self._copied_bytes + further_copy
-        if copied and self.d >= NARROWEST_WHOLE:
+        if copied and self.d >= MIN_INT16_COLUMNS:
             copied = max(copied - 2 * self.n * self.d, 0)
         return self._allowance - copied - _ROW_BYTES * self.n
 
     def subset(self, which: Array, weights: Vector | None = None) -> "DenseRows":
-        lens, weights = self._lens(), self._weights_of(which, weights)
-        picks = lens.picks[which] if lens.has_picks else which.astype(np.int32)
-        rows = self._through(replace(lens, has_picks=True, picks=picks), self.divisor, weights)
+        view, weights = self._view(), self._weights_of(which, weights)
+        indices = view.indices[which] if view.has_indices else which.astype(np.int32)
+        rows = self._through(
+            replace(view, has_indices=True, indices=indices), self.divisor, weights
+        )
         rows.on_sphere = self.on_sphere
         return rows
 
     def directions(self, is_centered: bool) -> "DenseRows":
-        lens = replace(self._lens(), distance=CORRELATION if is_centered else COSINE)
-        rows = self._through(lens, 1.0, self.weights)
+        view = replace(self._view(), distance=CORRELATION if is_centered else COSINE)
+        rows = self._through(view, 1.0, self.weights)
         rows.on_sphere = True
         return rows
 
     def dense(self, remedy: str) -> "DenseRows":
         return self
 
-    def _lens(self) -> Lens:
-        return self.source.lens if self.source.lens.form else _lens_on(self._stored)
+    def _view(self) -> RowView:
+        return self.source.row_view if self.source.row_view.dtype_code else _view_of(self._stored)
 
-    def _through(self, lens: Lens, divisor: float, weights: Vector | None) -> "DenseRows":
+    def _through(self, view: RowView, divisor: float, weights: Vector | None) -> "DenseRows":
         rows = DenseRows(np.empty((0, 0)), divisor, weights, self.threads)
         rows._allowance, rows._copied_bytes = self._allowance, self._copied_bytes
-        rows._hold(self._stored, lens)
+        rows._hold(self._stored, view)
         return rows
 
     def _copy(self, which: Any) -> Array:
         """Some rows' values in C order."""
-        lens = self.source.lens
-        if lens.distance == EUCLIDEAN:
-            stored, which = self._stored, lens.picks[which] if lens.has_picks else which
-            if lens.has_picks and stored.flags.c_contiguous:
+        view = self.source.row_view
+        if view.distance == EUCLIDEAN:
+            stored, which = self._stored, view.indices[which] if view.has_indices else which
+            if view.has_indices and stored.flags.c_contiguous:
                 return stored.take(which, axis=0)  # Thrice as quick, but copies other layouts.
             return np.ascontiguousarray(stored[which])
-        picks = (lens.picks if lens.has_picks else np.arange(self.n, dtype=np.int32))[which]
-        rows = np.empty((len(picks), self.d))
-        lens = replace(lens, has_picks=True, picks=np.ascontiguousarray(picks))
-        source = _source(self._stored, lens, len(rows), 1.0, None)
+        indices = (view.indices if view.has_indices else np.arange(self.n, dtype=np.int32))[which]
+        rows = np.empty((len(indices), self.d))
+        view = replace(view, has_indices=True, indices=np.ascontiguousarray(indices))
+        source = _source(self._stored, view, len(rows), 1.0, None)
         over_ranges(copy_rows, len(rows), self.d, self.threads, source, rows)
         return rows
 
     @cached_property
     def values(self) -> Array:
-        """All rows in C order, read-only. Behind a lens, asking for them makes a copy."""
+        """All rows in C order, read-only. With a view, asking for them makes a copy."""
         return read_only(self._copy(slice(None)))
 
     @cached_property
@@ -129,34 +138,34 @@ class DenseRows(Rows):
         return read_only(self.take(slice(None)))
 
     def take(self, which: Any) -> Matrix:
-        chosen = self._copy(which) if self.source.lens.form else self._stored[which]
+        chosen = self._copy(which) if self.source.row_view.dtype_code else self._stored[which]
         chosen = chosen.astype(np.float64, copy=False)
         return chosen if self.divisor == 1 else chosen / self.divisor
 
     @property
-    def sketch(self) -> Sketch:
-        """The narrow copy. Making it finds any value that `require_finite` refuses."""
-        if self._sketch is None:
+    def quantized(self) -> QuantizedRows:
+        """The quantised copy. Making it finds any value that `require_finite` refuses."""
+        if self._quantized is None:
             kind = best_kind(self.source)
-            sketch, longest = make_sketch(self.source, kind, self.threads)
-            if not SHORTEST <= longest <= LONGEST and (extent := self._extent()) >= SMALLEST:
-                del sketch
+            quantized, longest = quantize(self.source, kind, self.threads)
+            if not MIN_LENGTH <= longest <= MAX_LENGTH and (extent := self._extent()) >= SMALLEST:
+                del quantized
                 scale = 2.0 ** -round(math.log2(extent))
-                sketch, _ = make_sketch(self.source, kind, self.threads, scale)
-            self._sketch = sketch
-        return self._sketch
+                quantized, _ = quantize(self.source, kind, self.threads, scale)
+            self._quantized = quantized
+        return self._quantized
 
-    def refine_sketch(self) -> Sketch:
-        """Change to float32 for good, where whole numbers leave too many near ties."""
-        if self.sketch.kind != SINGLES:
-            scale, self._sketch = self.sketch.scale, None  # Never two copies at once.
-            self._sketch, _ = make_sketch(self.source, SINGLES, self.threads, scale)
-        return self.sketch
+    def switch_to_float32(self) -> QuantizedRows:
+        """Change to float32 for good, where int16 leaves too many near ties."""
+        if self.quantized.kind != AS_FLOAT32:
+            scale, self._quantized = self.quantized.scale, None  # Never two copies at once.
+            self._quantized, _ = quantize(self.source, AS_FLOAT32, self.threads, scale)
+        return self.quantized
 
     def require_finite(self, for_lloyd: bool = False) -> None:
         stored = self._stored
         if for_lloyd:
-            _ = self.sketch  # It checks the values in a pass that Lloyd needs anyway.
+            _ = self.quantized  # It checks the values in a pass that Lloyd needs anyway.
         elif not self._is_finite and stored.dtype.kind == "f":
             if not max(float(stored.max()), -float(stored.min())) <= LARGEST:
                 self._extent()
@@ -183,7 +192,9 @@ class DenseRows(Rows):
         return firsts[: find_distinct(self.source, order.astype(np.int32), table, firsts)]
 
     def require_distinct(self, k: int) -> None:
-        if self._known_distinct < k <= FEW and starts_with_distinct(self.source, int(k)):
+        if self._known_distinct < k <= MAX_QUICK_CHECK and starts_with_distinct(
+            self.source, int(k)
+        ):
             self._known_distinct = k
         else:
             super().require_distinct(k)
@@ -243,14 +254,18 @@ class DenseRows(Rows):
         return DenseSteps(self, start)
 
 
-def _lens_on(stored: Array) -> Lens:
+def _view_of(stored: Array) -> RowView:
     """One that shows all the rows as they are."""
-    row_step, column_step = stored.strides
-    return Lens(FORMS[stored.dtype], row_step, column_step, False, stored, EUCLIDEAN)
+    row_stride, column_stride = stored.strides
+    return RowView(DTYPE_CODES[stored.dtype], row_stride, column_stride, False, stored, EUCLIDEAN)
 
 
-def _source(stored: Array, lens: Lens, n: int, divisor: float, weights: Vector | None) -> Source:
-    d, form = stored.shape[1], FLOAT64 if lens.form else FORMS[stored.dtype]
+def _source(
+    stored: Array, view: RowView, n: int, divisor: float, weights: Vector | None
+) -> RowSource:
+    d, dtype_code = stored.shape[1], FLOAT64 if view.dtype_code else DTYPE_CODES[stored.dtype]
     masses = stored if weights is None else np.ascontiguousarray(weights, np.float64)
-    is_weighted, width = weights is not None, padded(d, OCTET)
-    return Source(stored, form, d * abs(form), n, d, width, divisor, is_weighted, masses, lens)
+    is_weighted, width = weights is not None, padded(d, F64_WIDTH)
+    return RowSource(
+        stored, dtype_code, d * abs(dtype_code), n, d, width, divisor, is_weighted, masses, view
+    )

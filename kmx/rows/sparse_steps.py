@@ -7,8 +7,8 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.memory import require_memory
-from kmx.kernels.simd.lanes import WIDTH
-from kmx.kernels.simd.structs import new_room
+from kmx.kernels import simd
+from kmx.kernels.simd import WIDTH
 from kmx.kernels.source import NO_DIRECTION, padded
 from kmx.kernels.sparse.steps import (
     UNDECIDED,
@@ -48,15 +48,15 @@ class SparseSteps:
             width=width,
             nearest=np.empty(rows.n, np.int32),
             units=np.ones(self.k),
-            sums=new_room(8 * values)[: 8 * values].view(np.float64),
+            sums=simd.new_buffer(8 * values)[: 8 * values].view(np.float64),
             masses=np.ones(self.k),
             totals=np.zeros(self.k),
             lengths=lengths,
             bases=bases,
             factors=np.zeros(width),
-            narrow_sums=new_room(4 * values)[: 4 * values].view(np.float32),
-            narrow_bases=bases.astype(np.float32),
-            narrow_factors=np.zeros(width, np.float32),
+            sums32=simd.new_buffer(4 * values)[: 4 * values].view(np.float32),
+            bases32=bases.astype(np.float32),
+            factors32=np.zeros(width, np.float32),
             scale=_power_of_two(1 / (np.sqrt(max(rows.csr.squares.max(), 1e-280)))),
             longest=0.0,
             rounding=rows.rounding,
@@ -104,9 +104,9 @@ class SparseSteps:
         clusters.bases[:k] = 1.0 if rows.on_sphere else squares
         clusters.factors[:k] = -2 * self._stretches(squares) / clusters.masses
         with np.errstate(over="ignore"):  # A far-off start leaves every row to float64.
-            clusters.narrow_bases[:k] = clusters.bases[:k] * clusters.scale * clusters.scale
-            clusters.narrow_factors[:k] = clusters.factors[:k]
-        clusters.longest = float(np.sqrt(clusters.narrow_bases[:k].max(), dtype=np.float64))
+            clusters.bases32[:k] = clusters.bases[:k] * clusters.scale * clusters.scale
+            clusters.factors32[:k] = clusters.factors[:k]
+        clusters.longest = float(np.sqrt(clusters.bases32[:k].max(), dtype=np.float64))
         work = (rows.matrix.nnz // rows.n + 8) * clusters.width // 2
         if sum(over_ranges(self._assign_range, rows.n, work, rows.threads)):
             self._decide_directly(np.flatnonzero(clusters.nearest == UNDECIDED))
@@ -118,7 +118,9 @@ class SparseSteps:
             place_start(self.clusters, columns, first + part.start)
 
     def _assign_range(self, first: int, end: int) -> int:
-        buffer = new_room(8 * self.clusters.width)[: 8 * self.clusters.width].view(np.float64)
+        buffer = simd.new_buffer(8 * self.clusters.width)[: 8 * self.clusters.width].view(
+            np.float64
+        )
         return assign_rows(self.csr, self.clusters, buffer, first, end)
 
     def _decide_directly(self, which: Array) -> None:

@@ -4,7 +4,7 @@ import pytest
 import kmx
 from kmx.algorithms.operators import chaotic_candidates, crossed_mutants
 from kmx.algorithms.population import PositionSearch
-from kmx.kernels.population.panel_lloyd import lloyd_steps
+from kmx.kernels.population.lloyd import lloyd_steps
 from kmx.rows.dense import DenseRows
 from tests import population_reference as reference
 
@@ -20,7 +20,7 @@ def test_the_operators_give_the_known_figures_on_iris():
     chaotic = chaotic_candidates(population[:1], z, 0.3, 1, 0.1, space.low, space.high)
     found = search.fitness(np.array([population[0], trials[0], chaotic[0]]))
     assert found == pytest.approx([143.056517, 149.247874, 131.967350])
-    lloyd_steps(space.X, space.panels, space.mass, population, np.ones(4, bool))
+    lloyd_steps(space.X, space.blocks, space.mass, population, np.ones(4, bool))
     assert search.fitness(population)[0] == pytest.approx(98.174466)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from kmx.algorithms.lloyd import lloyd
-from kmx.kernels.dense.sketch import SINGLES
+from kmx.kernels.dense.quantized import AS_FLOAT32
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -176,9 +176,9 @@ def test_long_fits_keep_their_whole_history():
 def test_whole_numbers_give_way_to_float32_where_they_are_too_coarse():
     X = KINDS["tight groups"](np.random.default_rng(0), 2000, 40)
     points = DenseRows(X)
-    assert points.sketch.kind != SINGLES
+    assert points.quantized.kind != AS_FLOAT32
     lloyd(points, X[:12])
-    assert points.sketch.kind == SINGLES
+    assert points.quantized.kind == AS_FLOAT32
 
 
 @pytest.mark.parametrize("shape", [(300, 4, 5), (300, 50, 8), (2100, 40, 130)])

@@ -7,19 +7,19 @@ from numpy.random import Generator
 
 from kmx.algorithms.search.layout import lay_out, new_state
 from kmx.core.arrays import Array, Labels, Vector
-from kmx.kernels.interruptible import interruptible
-from kmx.kernels.panels import aligned_zeros
+from kmx.kernels.blocks import aligned_zeros
 from kmx.kernels.search.layout import (
     BLOCKS,
     MOVES,
     ROWS,
     SCANS,
     SWAPS,
-    Rows,
-    State,
+    SearchRows,
+    SearchState,
 )
-from kmx.kernels.search.swaps import DRAWS, Chain, run_stage
-from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.search.swaps import DRAWS, AnnealingState, run_stage
+from kmx.kernels.simd import WIDTH
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 _STAGES = 12
@@ -28,7 +28,7 @@ _MOST_SWAPS_PER_STAGE = 4096
 _MOST_FINALISTS = 6
 
 
-class Budget(NamedTuple):
+class SearchBudget(NamedTuple):
     """The search ends with whichever runs out first. A unit of work is roughly a CPU cycle."""
 
     swaps: float
@@ -48,47 +48,47 @@ class Annealed(NamedTuple):
 
 
 def anneal(
-    rows: DenseRows, order: Array, labels: Labels, k: int, rng: Generator, budget: Budget
+    rows: DenseRows, order: Array, labels: Labels, k: int, rng: Generator, budget: SearchBudget
 ) -> Annealed:
     """Improve a partition with no empty cluster. Rows near in `order` should be near in space."""
     laid_out, scale = lay_out(rows, order, labels, k)
     state, places = new_state(laid_out, labels[order], k), np.empty_like(order)
     places[order] = np.arange(rows.n)
-    chain = Chain(
+    annealing = AnnealingState(
         saved=aligned_zeros(state.size, np.int32),
         best=np.empty_like(state.labels),
         sse=np.full(2, np.inf),
-        shares=np.empty(len(state.reach)),
+        cumulative_gains=np.empty(len(state.max_insertion)),
         sums=np.empty(state.slots * laid_out.d),
-        prices=_prices(laid_out, state) / budget.work,
+        unit_costs=_unit_costs(laid_out, state) / budget.work,
         swaps=float(budget.swaps),
     )
-    counts, sse, until = state.counts, chain.sse, 0.0
+    counts, sse, until = state.counts, annealing.sse, 0.0
     step = min(1 / _STAGES, _MOST_WORK_PER_STAGE / budget.work)
     tries = int(min(budget.swaps / _STAGES, _MOST_SWAPS_PER_STAGE)) + 1
     stages: list[tuple[int, float]] = []
-    met: dict[float, Labels] = {}
+    found: dict[float, Labels] = {}
     # Settling the rows takes some tens of sweeps, and cannot be split into stages.
     stage = interruptible(run_stage, 50 * rows.n * k * rows.d)
     while True:
-        done = stage(laid_out, state, chain, rng.random((tries, DRAWS)), until)
+        done = stage(laid_out, state, annealing, rng.random((tries, DRAWS)), until)
         distances = int(WIDTH * (counts[SCANS] + counts[BLOCKS]) + (k + 1) * counts[ROWS])
         stages.append((distances, scale * sse[1]))
-        met |= {sse[0]: state.labels[: rows.n].copy(), sse[1]: chain.best[: rows.n].copy()}
-        met = _close_but_distinct(met, k)
+        found |= {sse[0]: state.labels[: rows.n].copy(), sse[1]: annealing.best[: rows.n].copy()}
+        found = _close_but_distinct(found, k)
         if done >= 1:
-            return Annealed([_without_gap(labels[places], k) for labels in met.values()], stages)
+            return Annealed([_without_gap(labels[places], k) for labels in found.values()], stages)
         until = min(done + step, 2 * done + 0.01, 1.0)  # The SSE falls fastest at first.
 
 
-def _close_but_distinct(met: dict[float, Labels], k: int) -> dict[float, Labels]:
+def _close_but_distinct(found: dict[float, Labels], k: int) -> dict[float, Labels]:
     """The best few partitions. Of two with nearly the same SSE, one is likely a mere variant."""
-    kept = [min(met)]
+    kept = [min(found)]
     per_cluster = kept[0] / k
-    for sse in sorted(met):
+    for sse in sorted(found):
         if kept[-1] + 0.002 * per_cluster < sse < kept[0] + 0.1 * per_cluster:
             kept.append(sse)
-    return {sse: met[sse] for sse in kept[:_MOST_FINALISTS]}
+    return {sse: found[sse] for sse in kept[:_MOST_FINALISTS]}
 
 
 def _without_gap(labels: Labels, k: int) -> Labels:
@@ -96,12 +96,12 @@ def _without_gap(labels: Labels, k: int) -> Labels:
     return labels - (labels > np.bincount(labels, minlength=k + 1).argmin())
 
 
-def _prices(rows: Rows, state: State) -> Vector:
+def _unit_costs(rows: SearchRows, state: SearchState) -> Vector:
     """The work that each of `state.counts` stands for."""
-    d, prices = rows.d, np.empty(len(state.counts))
-    prices[SCANS] = 12 + 0.8 * d
-    prices[BLOCKS] = 5 + 0.8 * d
-    prices[ROWS] = 90 + 0.7 * (d + 4) * state.slots / WIDTH
-    prices[MOVES] = 10 + 2 * d
-    prices[SWAPS] = 300 + state.size / 8
-    return prices
+    d, unit_costs = rows.d, np.empty(len(state.counts))
+    unit_costs[SCANS] = 12 + 0.8 * d
+    unit_costs[BLOCKS] = 5 + 0.8 * d
+    unit_costs[ROWS] = 90 + 0.7 * (d + 4) * state.slots / WIDTH
+    unit_costs[MOVES] = 10 + 2 * d
+    unit_costs[SWAPS] = 300 + state.size / 8
+    return unit_costs

@@ -3,50 +3,52 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix
-from kmx.kernels.panels import aligned_zeros, to_panels
-from kmx.kernels.search.layout import GROUP, SWAPS, Rows, State
-from kmx.kernels.simd.lanes import WIDTH
+from kmx.kernels.blocks import aligned_zeros, to_blocks
+from kmx.kernels.search.layout import SUPERBLOCK, SWAPS, SearchRows, SearchState
+from kmx.kernels.simd import WIDTH
 from kmx.kernels.source import padded
 from kmx.kernels.subsets import chunks
 from kmx.rows.dense import DenseRows
 
-_LIGHTEST = 1e-7  # Of the mean weight. A lighter row would be lost in the rounding of a sum.
+_MIN_WEIGHT = 1e-7  # Of the mean weight. A lighter row would be lost in the rounding of a sum.
 
 
-def lay_out(rows: DenseRows, order: Array, labels: Labels, k: int) -> tuple[Rows, float]:
+def lay_out(rows: DenseRows, order: Array, labels: Labels, k: int) -> tuple[SearchRows, float]:
     """The rows in `order`, and the factor that takes their SSE back to the data's units."""
-    n, d, length = rows.n, padded(rows.d, 2), padded(rows.n, GROUP)
+    n, d, length = rows.n, padded(rows.d, 2), padded(rows.n, SUPERBLOCK)
     means, mean_weight = rows.means(labels, k), rows.masses.mean()
-    weights = np.maximum(rows.masses / mean_weight, _LIGHTEST)
+    weights = np.maximum(rows.masses / mean_weight, _MIN_WEIGHT)
     mean_square = float((rows.own_squares(labels, means) * weights).mean())
     unit = np.sqrt(mean_square) or 1.0
     # No better partition has a cluster across a wider gap, even if it joins the lightest rows.
-    shifts = means - _drawn_together(means, widest=4 * unit * np.sqrt(n / weights.min()))
+    shifts = means - _close_gaps(means, widest=4 * unit * np.sqrt(n / weights.min()))
 
-    values, narrow_weights = np.zeros((length, d), np.float32), aligned_zeros(length, np.float32)
+    values, weights32 = np.zeros((length, d), np.float32), aligned_zeros(length, np.float32)
     for chunk in chunks(n, d):
         moved = rows.take(order[chunk])
         moved -= shifts.take(labels[order[chunk]], axis=0)
         np.divide(moved, unit, out=values[chunk, : rows.d], casting="same_kind")
-    values[n:], narrow_weights[:n] = values[n - 1], weights[order]
-    blocks = to_panels(values)
-    middles, radii = _enclosing_balls(blocks)
-    heaviest = narrow_weights.reshape(-1, WIDTH).max(axis=1)
-    balls = to_panels(middles)
-    laid_out = Rows(n, d, length // GROUP, values, narrow_weights, blocks, balls, radii, heaviest)
+    values[n:], weights32[:n] = values[n - 1], weights[order]
+    blocks = to_blocks(values)
+    means32, radii = _enclosing_balls(blocks)
+    max_weights = weights32.reshape(-1, WIDTH).max(axis=1)
+    block_means = to_blocks(means32)
+    laid_out = SearchRows(
+        n, d, length // SUPERBLOCK, values, weights32, blocks, block_means, radii, max_weights
+    )
     return laid_out, mean_square * mean_weight
 
 
 def _enclosing_balls(blocks: Array) -> tuple[Array, Array]:
     """Each block's middle, and the distance from there to its farthest row."""
-    middles, radii = np.einsum("bfr->bf", blocks) / WIDTH, np.empty(len(blocks), np.float32)
+    means32, radii = np.einsum("bfr->bf", blocks) / WIDTH, np.empty(len(blocks), np.float32)
     for chunk in chunks(len(blocks), blocks[0].size):
-        spokes = blocks[chunk] - middles[chunk, :, None]
+        spokes = blocks[chunk] - means32[chunk, :, None]
         radii[chunk] = np.sqrt(np.einsum("bfr,bfr->br", spokes, spokes).max(axis=1))
-    return middles, radii
+    return means32, radii
 
 
-def _drawn_together(means: Matrix, widest: float) -> Matrix:
+def _close_gaps(means: Matrix, widest: float) -> Matrix:
     """Centres near 0, with no gap in any column above `widest`.
 
     float32 could not tell apart the rows of a group that lies very far from the others.
@@ -59,27 +61,29 @@ def _drawn_together(means: Matrix, widest: float) -> Matrix:
     return drawn
 
 
-def new_state(rows: Rows, labels: Labels, k: int) -> State:
+def new_state(rows: SearchRows, labels: Labels, k: int) -> SearchState:
     """Only the labels are filled in. The rest follows from them."""
-    n, d, slots = rows.groups * GROUP, rows.d, padded(k + 1, WIDTH)
+    n, d, slots = rows.superblocks * SUPERBLOCK, rows.d, padded(k + 1, WIDTH)
     parts = np.dtype(
         [  # Those that are read as lanes come first, where they stay aligned.
             ("labels", np.int32, (n,)),
-            ("leave", np.float32, (n,)),
-            ("join", np.float32, (n,)),
-            ("reach", np.float32, (n // WIDTH,)),
-            ("panel", np.float32, (slots * d,)),
+            ("removal_gain", np.float32, (n,)),
+            ("insertion_cost", np.float32, (n,)),
+            ("max_insertion", np.float32, (n // WIDTH,)),
+            ("centers", np.float32, (slots * d,)),
             ("mass", np.float32, (slots,)),
             ("exact_mass", np.float64, (slots,)),
             ("sizes", np.int32, (slots,)),
-            ("holds", np.int32, (slots * rows.groups,)),
+            ("member_blocks", np.int32, (slots * rows.superblocks,)),
             ("moved", np.int32, (slots // WIDTH,)),
-            ("unsettled", np.int32, (rows.groups,)),
+            ("active_blocks", np.int32, (rows.superblocks,)),
         ]
     )
     memory = aligned_zeros(padded(parts.itemsize // 4, WIDTH), np.int32)
     record = np.ndarray((), parts, memory)
     views = {name: record[name] for name in parts.names or ()}
-    state = State(k, slots, len(memory), memory, counts=np.zeros(SWAPS + 1, np.int64), **views)
+    state = SearchState(
+        k, slots, len(memory), memory, counts=np.zeros(SWAPS + 1, np.int64), **views
+    )
     state.labels[: len(labels)], state.labels[len(labels) :] = labels, -1
     return state

@@ -10,7 +10,7 @@ from pydantic import Field
 from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.kmeans import KMeansParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import lloyd
-from kmx.algorithms.search.annealing import Budget, anneal
+from kmx.algorithms.search.annealing import SearchBudget, anneal
 from kmx.algorithms.search.summary import summarize
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Labels
@@ -71,12 +71,12 @@ def _is_worth_all_rows(rows: DenseRows, k: int) -> bool:
     return rows.n * rows.d <= _FEW_VALUES or rows.n <= _SMALL_CLUSTER * k
 
 
-def _budget(n: int, d: int, k: int, effort: float) -> Budget:
+def _budget(n: int, d: int, k: int, effort: float) -> SearchBudget:
     """Work in step with that of k-means itself, but no more swaps than k clusters can use."""
     per_row = 32 + min(d, 48 + d / 4)  # In k-means, long rows cost less per column.
     swaps = 200 + k * min(10 * k, 150)
     work = 1.5e6 + k * (1.5e5 + 6 * n * per_row)
-    return Budget(float(effort * swaps), effort * work)
+    return SearchBudget(float(effort * swaps), effort * work)
 
 
 class _Search:

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from kmx.core.arrays import Array, Labels
-from kmx.kernels.search.summary import Tree, descend, halve
+from kmx.kernels.search.tree import Tree, bisect, descend
 from kmx.kernels.subsets import chunks
 from kmx.kernels.threads import over_ranges
 from kmx.rows.dense import DenseRows
@@ -80,7 +80,7 @@ def _grow(sample: DenseRows, most_leaves: int) -> Tree:
     tree = Tree(width, order, begin, end, child, mean, normal, sse, np.empty(width))
     end[0], count, worst = sample.n, 1, np.zeros(1, np.intp)
     while len(worst):
-        count = halve(sample.source, tree, worst, count)
+        count = bisect(sample.source, tree, worst, count)
         worst = np.flatnonzero(sse > sse.sum() / most_leaves)
         if len(worst) > (room := most_leaves - (count + 1) // 2):
             worst = worst[np.argsort(-sse[worst], kind="stable")[:room]]

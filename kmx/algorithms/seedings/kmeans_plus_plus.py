@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from kmx.algorithms.seedings.base import seeding
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.seeding.rounds import spread_rows
+from kmx.kernels.seeding.kmeans_plus_plus import plus_plus_rows
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 
@@ -28,7 +28,7 @@ def chosen_rows(rows: Rows, uniforms: Matrix, power: float) -> Array:
     """The rows that it picks, given a uniform number per centre and candidate."""
     if isinstance(rows, DenseRows):
         spare = rows.spare_bytes()
-        return spread_rows(rows.source, rows.sketch, uniforms, power, spare, rows.threads)
+        return plus_plus_rows(rows.source, rows.quantized, uniforms, power, spare, rows.threads)
     weights, squares = rows.weights, np.full(rows.n, np.inf)
     chosen, shares = [], rows.masses
     for draws in [uniforms[0, :1], *uniforms[1:]]:

@@ -1,1 +1,1 @@
-"""The k-means engine: the narrow copy, bounds and passes."""
+"""Lloyd's algorithm on dense rows: quantised distances, bounds and passes."""

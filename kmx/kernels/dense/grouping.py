@@ -1,30 +1,22 @@
-"""An order of the centres in which each run of them lies close together, to share a bound."""
+"""An order of the centres in which consecutive ones lie close together, to share a bound."""
 
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.simd.helpers import entry
-from kmx.kernels.simd.lanes import (
-    WIDTH,
-    add_square,
-    broadcast,
-    lane_min,
-    lane_numbers,
-    load,
-    splat,
-    where,
-    zeros,
-)
+from kmx.kernels import simd
+from kmx.kernels.distances import squares_to_point
+from kmx.kernels.simd import WIDTH, entry
+from kmx.kernels.source import padded
 
-_MOST_CHAINED = 1024
-_MOST_COLUMNS_HALVED = 16  # In more, a cut across one direction parts many near neighbours.
+_MAX_CHAINED = 1024
+_MAX_COLUMNS_HALVED = 16  # In more, a cut across one direction separates many near neighbours.
 
 
 def order_in_groups(centers: Matrix, size: int) -> Array:
     """Halve many centres along their longest extent, and chain each part by nearest neighbours."""
     k, gaps = len(centers), centers - centers[0]
     gaps /= np.abs(gaps).max() or 1
-    if k > max(_MOST_CHAINED, size) or (k > size and centers.shape[1] <= _MOST_COLUMNS_HALVED):
+    if k > max(_MAX_CHAINED, size) or (k > size and centers.shape[1] <= _MAX_COLUMNS_HALVED):
         end = gaps[np.einsum("ij,ij->i", gaps, gaps).argmax()]
         gaps -= end
         order = np.einsum(
@@ -34,8 +26,8 @@ def order_in_groups(centers: Matrix, size: int) -> Array:
         return np.concatenate([half[order_in_groups(centers[half], size)] for half in halves])
     order = np.arange(k, dtype=np.int32)
     if k > size:
-        columns = np.zeros((centers.shape[1], k + WIDTH), np.float32)
-        columns[:, :k] = gaps.T
+        columns = np.zeros((padded(centers.shape[1], 2), k + WIDTH), np.float32)
+        columns[: centers.shape[1], :k] = gaps.T
         _chain(columns, order)
     return order
 
@@ -45,16 +37,14 @@ def _chain(columns: Array, order: Array) -> None:
     """Swap the centres, which are columns, until each is the nearest left to the one before."""
     d, stride = columns.shape
     for place in range(1, len(order)):
-        least, places = zeros() + np.inf, splat(place)
+        least, places = simd.zeros() + np.inf, simd.splat(place)
         for first in range(place, len(order), WIDTH):
-            even = odd = zeros()
-            for f in range(d):
-                last = broadcast(columns, f * stride + place - 1)
-                even, odd = odd, add_square(even, load(columns, f * stride + first), last)
-            numbers = lane_numbers() + first
-            is_nearer = (even + odd < least) & (numbers < len(order))
-            least, places = where(is_nearer, even + odd, least), where(is_nearer, numbers, places)
-        best = lane_min(where(least == lane_min(least), places, len(order)))
+            squares = squares_to_point(columns, first, stride, columns, place - 1, stride, d)
+            numbers = simd.lane_numbers() + first
+            is_nearer = (squares < least) & (numbers < len(order))
+            least = simd.where(is_nearer, squares, least)
+            places = simd.where(is_nearer, numbers, places)
+        best = simd.lane_min(simd.where(least == simd.lane_min(least), places, len(order)))
         order[place], order[best] = order[best], order[place]
         for f in range(d):
             columns[f, place], columns[f, best] = columns[f, best], columns[f, place]

@@ -6,147 +6,144 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmx.core.arrays import Array
-from kmx.kernels.dense.products import STEP
-from kmx.kernels.dense.sketch import SINGLES, SPARE_CENTERS, Panel, Sketch, plan_panel
-from kmx.kernels.dense.tiles import cycles
-from kmx.kernels.simd.lanes import WIDTH
-from kmx.kernels.simd.machine import OCTET
-from kmx.kernels.simd.structs import (
-    Bytes,
-    Doubles,
-    Floor,
-    Integers,
-    Longs,
-    Singles,
-    in_order,
-    struct,
+from kmx.kernels import simd
+from kmx.kernels.dense.quantized import (
+    AS_FLOAT32,
+    SPARE_CENTERS,
+    QuantizedCenters,
+    QuantizedRows,
+    plan_centers,
 )
-from kmx.kernels.source import Source, padded
-from kmx.kernels.threads import ROUNDS, TALLY
+from kmx.kernels.dense.tiles import cycles
+from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, U8Ptr, struct
+from kmx.kernels.source import RowSource, padded
+from kmx.kernels.task_queue import ACCUMULATOR, ROUNDS
 
 HISTORY_ROWS = 128
-_LEAST_THREAD_CYCLES, _MOST_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
+_MIN_THREAD_CYCLES, _MAX_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
 
-# On the board: passes begun, and the surcharge of all chunks in this one.
-PASSES, SURCHARGE = ROUNDS, TALLY
-# A cluster's ledger, since it was last summed afresh. Its SSE, SPREAD, is the sum of eight parts
-# each of what it has GAINED and LOST. WEAR is the size of other terms that were rounded on the way.
-SPREAD, WEAR, GAINED_MASS, LOST_MASS, ARRIVED_MASS, ARRIVED_SQUARES, IS_ANCHORED = range(7)
-GAINED, LOST, LEDGER = 8, 16, 24
-# What a cluster needs in the next update.
-NOTHING, MOVING, RECOUNTING = range(3)
+# In the task queue: passes begun, and the sum of all chunks' `int16_penalty` in this one.
+PASSES, INT16_PENALTY = ROUNDS, ACCUMULATOR
+# A cluster's statistics, since its sums were last recomputed. ADDED and REMOVED are vectors of the
+# squared distances of rows that joined and left, and SSE is the total of both. ROUNDING is the size
+# of other terms that were rounded on the way. INT_MASS and INT_SQUARES go with `int_sums`.
+SSE, ROUNDING, ADDED_MASS, REMOVED_MASS, INT_MASS, INT_SQUARES, IS_ANCHORED = range(7)
+ADDED, REMOVED, STATS = 8, 16, 24
+# How a cluster's sums are to be updated.
+UNCHANGED, INCREMENTAL, RECOMPUTE = range(3)
 
 
 @struct
-class Fit:
-    """Each run of `2**shift` centres is a group, with one lower bound per row.
+class LloydState:
+    """Each `2**group_bits` consecutive centres are a group, with one lower bound per row.
 
     Attributes:
-        table: The caller's k × d centres, in its order: the start, then the means at each pause.
-        sparse_limit: Above this many further groups per row, scanning all centres is quicker.
+        caller_centers: k × d, in the caller's order: the start, then the means at each pause.
+        caller_order: Each centre's index in that order, by which ties are broken.
         last_pass: Pause after this pass; if 0, as soon as rows are labelled.
-        upper: Per row, at least its distance to its own centre.
-        lower: Per row and group, at most its distance to any other centre there. The layout is
-            [block of 16 rows][group][row in block].
-        moved, moved_from, moved_to: The rows that changed cluster, each chunk's at its own place.
-        ranks: Each centre's place in the caller's order, by which ties are settled.
+        chunk, chunks: The rows in one task of the assignment step, and the number of tasks.
+        group_scan_limit: Above this many further groups per row, scanning all centres is quicker.
+        upper: Per row, an upper bound on its distance to its own centre.
+        lower: Per row and group, a lower bound on its distance to any other centre there. The
+            layout is [block of 16 rows][group][row in block].
+        moved, moved_from, moved_to: The rows that changed cluster. Each chunk has its own slice.
         centers: What rows are compared with, in the units of X.
-        lifts: Added to each squared distance to a centre. On the sphere it is 1 for a centre
-            with no direction, which is as far from every row as one at right angles.
-        anchors: Zero, but in a column where a cluster lies FAR_OUT: there, about its mean.
-        means, sums: Of the rows less their cluster's anchor, in the units of the values.
-        arrivals: For rows of bytes, what is yet to be added to `sums`.
-        counts_bytes: Rows of bytes are summed in whole numbers, by way of `arrivals`.
-        ledger, needs: Per cluster, as set out above.
-        drifts: How far each centre went in the last update; then the most in each group.
+        distance_offsets: Added to each squared distance to a centre. On the sphere it is 1 for a
+            centre with no direction, which is as far from every row as one at right angles.
+        anchors: Subtracted from rows before they are summed. Zero, but in a column where a cluster
+            lies ANCHOR_RATIO times its spread from 0: there, about its mean.
+        means, sums: Of the rows less their cluster's anchor, in the units of the stored values.
+        int_sums: If `uses_int_sums`, integer sums of uint8 rows, yet to be added to `sums`.
+        stats, updates: Per cluster, as set out above.
+        drifts: How far each centre moved in the last update; then the most in each group.
     """
 
-    room: Bytes
-    source: Source
-    sketch: Sketch
-    panel: Panel
-    board: Longs
-    table: Doubles
-    ranks: Integers
-    labels: Integers
+    buffer: U8Ptr
+    source: RowSource
+    qrows: QuantizedRows
+    qcenters: QuantizedCenters
+    queue: I64Ptr
+    caller_centers: F64Ptr
+    caller_order: I32Ptr
+    labels: I32Ptr
     is_spherical: bool
     last_pass: int
     k: int
-    shift: int
+    group_bits: int
     groups: int
     chunk: int
     chunks: int
     threads: int
-    sparse_limit: float
-    counts_bytes: bool
-    upper: Singles
-    lower: Singles
-    moved: Integers
-    moved_from: Integers
-    moved_to: Integers
-    move_counts: Integers
-    centers: Doubles
-    lifts: Doubles
-    anchors: Doubles
-    means: Doubles
-    sums: Doubles
-    arrivals: Integers
-    ledger: Doubles
-    sizes: Integers
-    needs: Integers
-    drifts: Singles
-    history: Doubles
+    group_scan_limit: float
+    uses_int_sums: bool
+    upper: F32Ptr
+    lower: F32Ptr
+    moved: I32Ptr
+    moved_from: I32Ptr
+    moved_to: I32Ptr
+    move_counts: I32Ptr
+    centers: F64Ptr
+    distance_offsets: F64Ptr
+    anchors: F64Ptr
+    means: F64Ptr
+    sums: F64Ptr
+    int_sums: I32Ptr
+    stats: F64Ptr
+    sizes: I32Ptr
+    updates: I32Ptr
+    drifts: F32Ptr
+    history: F64Ptr
 
 
 @struct
-class Desk:
-    """One thread's scratch room for a chunk.
+class LloydScratch:
+    """One thread's work arrays for a chunk.
 
     Attributes:
-        tile, squares: Sixteen rows transposed, and their narrow squares to each centre.
+        tile, squares: Sixteen rows transposed, and their quantised squared distances.
         active: The rows whose bounds overlap; in an update, those to be summed.
-        flags: Per group and block, the rows whose bound for that group overlaps.
+        flags: Per group and block, a bit for each row whose bound for that group overlaps.
         listed, blocks, ends: For a scan by groups: one group's rows, the blocks that have any,
             and where each group's rows end.
         nearest, least, second, rival: Per row, the nearest centre so far, and lower bounds for it,
             for the rest of its group, and for all other centres scanned.
-        found, found_rival: Per place in `active`, the nearest centre and a bound for all others.
-        pending: The places in `active` whose rows change cluster, or are still in doubt.
-        surcharge: The cycles that near ties have cost in this chunk, less those that float32
-            would have added to its scans.
+        found, found_rival: Per active row, the nearest centre and a lower bound for all others.
+        pending: Indices into `active` of the rows that change cluster, or need an exact check.
+        int16_penalty: Extra cycles spent rechecking near ties, less those that float32 would have
+            added to the scans. When it grows too large, the fit switches to float32.
     """
 
-    room: Bytes
-    tile: Singles
-    squares: Singles
-    active: Integers
-    flags: Integers
-    listed: Integers
-    blocks: Integers
-    ends: Integers
-    nearest: Integers
-    least: Singles
-    second: Singles
-    rival: Singles
-    found: Integers
-    found_rival: Singles
-    pending: Integers
+    buffer: U8Ptr
+    tile: F32Ptr
+    squares: F32Ptr
+    active: I32Ptr
+    flags: I32Ptr
+    listed: I32Ptr
+    blocks: I32Ptr
+    ends: I32Ptr
+    nearest: I32Ptr
+    least: F32Ptr
+    second: F32Ptr
+    rival: F32Ptr
+    found: I32Ptr
+    found_rival: F32Ptr
+    pending: I32Ptr
     pending_count: int
-    surcharge: int
+    int16_penalty: int
 
-    VARIABLES = ("pending_count", "surcharge")
+    VARIABLES = ("pending_count", "int16_penalty")
 
 
-class Plan(NamedTuple):
-    """The size of a fit's room, and the members that depend on the shape alone."""
+class LloydLayout(NamedTuple):
+    """The size of a fit's buffer, and the members that depend on the shape alone."""
 
     size: int
     fit: tuple[Any, ...]
-    panel: tuple[Any, ...]
-    desks: list[tuple[Any, ...]]
-    ranks: Array
+    qcenters: tuple[Any, ...]
+    scratches: list[tuple[Any, ...]]
+    caller_order: Array
     wants_grouping: bool
-    shift: int
+    group_bits: int
 
 
 @lru_cache(256)
@@ -156,60 +153,67 @@ def plan_fit(
     k: int,
     kind: int,
     words: int,
-    counts_bytes: bool,
+    uses_int_sums: bool,
     bounds_bytes: int,
     threads: int,
-) -> Plan:
-    shift = _group_shift(words, k)
-    while -(-k >> shift) * 4 * n > bounds_bytes and 1 << shift < k:
-        shift += 1
-    groups, size = -(-k >> shift), min(1 << shift, k)
+) -> LloydLayout:
+    group_bits = _group_bits(words, k)
+    while -(-k >> group_bits) * 4 * n > bounds_bytes and 1 << group_bits < k:
+        group_bits += 1
+    groups, size = -(-k >> group_bits), min(1 << group_bits, k)
     # Cycles to scan one row against one group, and against all centres.
-    per_group = min(cycles(words, WIDTH, size, kind == SINGLES)) / WIDTH + size / 8 + 12
-    per_row = min(cycles(words, WIDTH, k, kind == SINGLES)) / WIDTH + k / 8 + 1.5 * groups
+    per_group = min(cycles(words, WIDTH, size, kind == AS_FLOAT32)) / WIDTH + size / 8 + 12
+    per_row = min(cycles(words, WIDTH, k, kind == AS_FLOAT32)) / WIDTH + k / 8 + 1.5 * groups
     # Scanning all centres also renews every bound, which is worth as much again.
-    sparse_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
-    threads = max(min(threads, int(n * (per_row + 10)) // _LEAST_THREAD_CYCLES), 1)
-    chunk = _chunk_rows(n, groups if shift else 0, per_row, threads)
-    rows, chunks, values, floor = padded(n, WIDTH), -(-n // chunk), k * padded(d, OCTET), Floor()
-    fit = in_order(
-        Fit, k=k, shift=shift, groups=groups, chunk=chunk, chunks=chunks, threads=threads,
-        sparse_limit=float(sparse_limit), counts_bytes=counts_bytes,
-        **floor.take(
-            Fit, upper=rows, lower=rows * groups, moved=rows, moved_from=rows, moved_to=rows,
-            move_counts=chunks, centers=values, lifts=k, means=values, sums=values,
-            anchors=values * (not counts_bytes), arrivals=values * counts_bytes,
-            ledger=k * LEDGER, sizes=k, needs=k, drifts=k + groups + 32, history=HISTORY_ROWS,
-        ),
+    group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
+    threads = max(min(threads, int(n * (per_row + 10)) // _MIN_THREAD_CYCLES), 1)
+    chunk = _chunk_rows(n, groups if group_bits else 0, per_row, threads)
+    rows, chunks, values = padded(n, WIDTH), -(-n // chunk), k * padded(d, F64_WIDTH)
+    layout = simd.BufferLayout()
+    arrays = layout.reserve(
+        LloydState, upper=rows, lower=rows * groups, moved=rows, moved_from=rows, moved_to=rows,
+        move_counts=chunks, centers=values, distance_offsets=k, means=values, sums=values,
+        anchors=values * (not uses_int_sums), int_sums=values * uses_int_sums,
+        stats=k * STATS, sizes=k, updates=k, drifts=k + groups + 32, history=HISTORY_ROWS,
     )  # fmt: skip
-    listed, sparse = chunk + 2 * WIDTH, chunk + 2 * WIDTH + groups if sparse_limit else 0
-    desk = {
-        "tile": padded(d, STEP) * WIDTH,
-        "squares": (k + SPARE_CENTERS) * WIDTH,
-        "active": listed,
-        "found": listed,
-        "found_rival": listed,
-        "pending": listed,
-        "flags": groups * (listed // WIDTH + WIDTH),
-    } | dict.fromkeys(["listed", "blocks", "ends", "nearest", "least", "second", "rival"], sparse)
-    desks = [
-        in_order(Desk, **floor.take(Desk, **desk), pending_count=0, surcharge=0)
-        for _ in range(threads)
+    fit = simd.in_order(
+        LloydState, k=k, group_bits=group_bits, groups=groups, chunk=chunk, chunks=chunks,
+        threads=threads, group_scan_limit=float(group_scan_limit), uses_int_sums=uses_int_sums,
+        **arrays,
+    )  # fmt: skip
+    scratches = [
+        _plan_scratch(layout, d, k, chunk, groups, group_scan_limit > 0) for _ in range(threads)
     ]
-    panel = plan_panel(floor, d, k)
-    wants_grouping = shift > 0 and groups > 2 and n >= max(8 * k, 2048)
-    return Plan(floor.size, fit, panel, desks, np.arange(k, dtype=np.int32), wants_grouping, shift)
+    qcenters, order = plan_centers(layout, d, k), np.arange(k, dtype=np.int32)
+    wants_grouping = group_bits > 0 and groups > 2 and n >= max(8 * k, 2048)
+    return LloydLayout(layout.size, fit, qcenters, scratches, order, wants_grouping, group_bits)
+
+
+def _plan_scratch(
+    layout: simd.BufferLayout, d: int, k: int, chunk: int, groups: int, scans_groups: bool
+) -> tuple[Any, ...]:
+    listed = chunk + 2 * WIDTH
+    for_groups = ["listed", "blocks", "ends", "nearest", "least", "second", "rival"]
+    arrays = layout.reserve(
+        LloydScratch,
+        tile=padded(d, simd.TRANSPOSE_STEP) * WIDTH,
+        squares=(k + SPARE_CENTERS) * WIDTH,
+        **dict.fromkeys(["active", "found", "found_rival", "pending"], listed),
+        flags=groups * (listed // WIDTH + WIDTH),
+        **dict.fromkeys(for_groups, (listed + groups) * scans_groups),
+    )
+    return simd.in_order(LloydScratch, **arrays, pending_count=0, int16_penalty=0)
 
 
 def _chunk_rows(n: int, groups: int, cycles_per_row: float, threads: int) -> int:
-    """Enough to fill tiles for each group, and few enough for the cache, Ctrl-C and fair shares."""
-    rows = min(max(256 * groups, 2048), 16384, int(_MOST_CHUNK_CYCLES / cycles_per_row) + 1)
+    """Enough to fill tiles for each group; few enough for the cache, Ctrl-C and load balance."""
+    rows = min(max(256 * groups, 2048), 16384, int(_MAX_CHUNK_CYCLES / cycles_per_row) + 1)
     least_chunks = 6 * threads if threads > 1 else 1
     return padded(min(rows, -(-n // least_chunks)), WIDTH)
 
 
-def _group_shift(words: int, k: int) -> int:
-    """Bounds are finer where a distance costs more, from one per row to one per row and centre."""
+def _group_bits(words: int, k: int) -> int:
+    """The more a distance costs, the more bounds: from one per row to one per row and centre."""
     if words >= 96 and k <= 32:
         return 0
     if k * (words + 3) <= 2400:

@@ -1,1 +1,1 @@
-"""Steps of the evolutionary, swarm, harmonic and column-weighting methods."""
+"""Steps of the evolutionary, harmonic and column-weighting methods."""

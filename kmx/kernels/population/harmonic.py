@@ -1,7 +1,7 @@
 """The k-harmonic-means objective K = Σ_i k / Σ_j d_ij^-p, and the step that lowers it.
 
 Only ratios of at most 1 are raised to a power, so that nothing overflows at any p: a row's least
-distance over each of its others, and over the largest such distance, which is called the unit.
+distance over each of its others, and over the largest such distance, which serves as the unit.
 """
 
 from typing import Any
@@ -9,21 +9,10 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
+from kmx.kernels import simd
+from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
 from kmx.kernels.population.powers import raise_ratios
-from kmx.kernels.simd.helpers import inline_helper
-from kmx.kernels.simd.lanes import (
-    WIDTH,
-    add_product,
-    lane_min,
-    lane_sum,
-    load,
-    maximum,
-    minimum,
-    splat,
-    store,
-)
+from kmx.kernels.simd import WIDTH, inline_helper, kernel
 
 
 @kernel
@@ -35,41 +24,45 @@ def harmonic_terms(
     count: int,
     k: int,
     p: float,
-    floor: float,
-    wants_pulls: bool,
+    min_square: float,
+    wants_influences: bool,
 ) -> tuple[float, float]:
     """A chunk's squared unit, and its part of K / k in that unit.
 
-    With `wants_pulls`, the squares give way to each row's pull on each centre, in that unit.
+    With `wants_influences`, the squares are replaced by each row's influence on each centre.
     """
-    largest = splat(0.0)
+    largest = simd.splat(0.0)
     for b in range(count):
-        least = load(squares, slot(b, 0, k))
+        least = simd.load(squares, slot(b, 0, k))
         for j in range(1, k):
-            least = minimum(least, load(squares, slot(b, j, k)))
-        least = maximum(least, floor)
-        largest = maximum(largest, least)
+            least = simd.minimum(least, simd.load(squares, slot(b, j, k)))
+        least = simd.maximum(least, min_square)
+        largest = simd.maximum(largest, least)
         for j in range(k):
-            store(squares, slot(b, j, k), least / maximum(load(squares, slot(b, j, k)), floor))
-        store(squares, slot(b, k, k), least)
-    unit = -lane_min(0.0 - largest)
+            simd.store(
+                squares,
+                slot(b, j, k),
+                least / simd.maximum(simd.load(squares, slot(b, j, k)), min_square),
+            )
+        simd.store(squares, slot(b, k, k), least)
+    unit = -simd.lane_min(0.0 - largest)
     for b in range(count):
-        store(squares, slot(b, k, k), load(squares, slot(b, k, k)) * (1 / unit))
+        simd.store(squares, slot(b, k, k), simd.load(squares, slot(b, k, k)) * (1 / unit))
     raise_ratios(squares, slot(count, 0, k), p / 2, powers)
-    total = splat(0.0)
+    total = simd.splat(0.0)
     for b in range(count):
-        shares = load(powers, slot(b, 0, k))
+        power_sum = simd.load(powers, slot(b, 0, k))
         for j in range(1, k):
-            shares += load(powers, slot(b, j, k))
-        term = load(mass, (first + b) * WIDTH) * load(powers, slot(b, k, k)) / shares
+            power_sum += simd.load(powers, slot(b, j, k))
+        term = simd.load(mass, (first + b) * WIDTH) * simd.load(powers, slot(b, k, k)) / power_sum
         total += term
-        if wants_pulls:
-            pull = term / (shares * load(squares, slot(b, k, k)))
+        if wants_influences:
+            influence = term / (power_sum * simd.load(squares, slot(b, k, k)))
             for j in range(k):
                 at = slot(b, j, k)
-                store(squares, at, pull * load(powers, at) * load(squares, at))
-            store(squares, slot(b, k, k), splat(0.0))
-    return unit, lane_sum(total)
+                simd.store(squares, at, influence * simd.load(powers, at) * simd.load(squares, at))
+            simd.store(squares, slot(b, k, k), simd.splat(0.0))
+    return unit, simd.lane_sum(total)
 
 
 @inline_helper
@@ -87,26 +80,28 @@ def objective_root(unit: float, total: float, k: int, p: float) -> float:
 
 @kernel
 def harmonic_step(
-    panels: Array,
+    blocks: Array,
     mass: Vector,
     position: Array,
     k: int,
     p: float,
-    floor: float,
+    min_square: float,
     epsilon: float,
     moved: Array,
 ) -> float:
-    """Write the update of a 1 × lines × d `position` to `moved`; return K's root before it.
+    """Write the update of one `position` to `moved`; return K's root before it.
 
     `epsilon` is added to each column's spread. A column of weight 0 keeps that weight.
     """
-    d = panels.shape[1]
-    pulls, powers = square_room(k, d), square_room(k, 0)
+    d = blocks.shape[1]
+    influences, powers = distance_buffer(k, d), distance_buffer(k, np.intp(0))
     moves, totals, spreads = np.zeros((k + 1, d + 1)), np.zeros(k), np.zeros(d + 1)
     unit = total = 0.0
-    for first in range(0, len(panels), CHUNK):
-        count = fill_squares(panels, first, position, 0, k, pulls)
-        own_unit, part = harmonic_terms(pulls, powers, mass, first, count, k, p, floor, True)
+    for first in range(0, len(blocks), CHUNK):
+        count = fill_squares(blocks, first, position, np.intp(0), k, influences)
+        own_unit, part = harmonic_terms(
+            influences, powers, mass, first, count, k, p, min_square, np.bool_(True)
+        )
         common, old, new = in_common_unit(unit, own_unit, p - 2)
         total = total * old * (unit / common) + part * new * (own_unit / common)
         unit = common
@@ -117,7 +112,7 @@ def harmonic_step(
                     moves[j, q] *= old
             for q in range(d):
                 spreads[q] *= old
-        _add_pulls(panels, first, count, position, pulls, new, moves, totals, spreads)
+        _add_moments(blocks, first, count, position, influences, new, moves, totals, spreads)
     for j in range(k):
         for q in range(d):
             shift = moves[j, q] / totals[j] if totals[j] else 0.0
@@ -129,56 +124,59 @@ def harmonic_step(
 
 
 @kernel
-def _add_pulls(
-    panels: Array,
+def _add_moments(
+    blocks: Array,
     first: int,
     count: int,
     position: Array,
-    pulls: Vector,
+    influences: Vector,
     factor: float,
     moves: Matrix,
     totals: Vector,
     spreads: Vector,
 ) -> None:
-    """Add a chunk's Σ pull, Σ pull · (x − centre) and, if weighted, Σ pull · (x − centre)².
+    """Add a chunk's Σ w, Σ w (x − centre) and, if weighted, Σ w (x − centre)², for influences w.
 
-    Two centres and two columns go together; `moves` and `spreads` have room for an odd one out.
+    Two centres and two columns go together; `moves` and `spreads` are padded for an odd k or d.
     """
-    k, d = len(totals), panels.shape[1]
+    k, d = len(totals), blocks.shape[1]
     is_weighted = position.shape[1] > k
     for j in range(k):
-        total = splat(0.0)
+        total = simd.splat(0.0)
         for b in range(count):
-            total += load(pulls, slot(b, j, k))
-        totals[j] += factor * lane_sum(total)
+            total += simd.load(influences, slot(b, j, k))
+        totals[j] += factor * simd.lane_sum(total)
     for q in range(0, d, 2):
-        s0 = s1 = splat(0.0)
+        s0 = s1 = simd.splat(0.0)
         for j in range(0, k, 2):
             j1, q1 = min(j + 1, k - 1), min(q + 1, d - 1)
             c00, c01 = position[0, j, q], position[0, j, q1]
             c10, c11 = position[0, j1, q], position[0, j1, q1]
-            t00 = t01 = t10 = t11 = splat(0.0)
+            t00 = t01 = t10 = t11 = simd.splat(0.0)
             for b in range(count):
                 at = (first + b) * d
-                x0, x1 = load(panels, (at + q) * WIDTH), load(panels, (at + q1) * WIDTH)
-                pull0, pull1 = load(pulls, slot(b, j, k)), load(pulls, slot(b, j + 1, k))
-                t00, s0 = _add_pull(t00, s0, x0 - c00, pull0, is_weighted)
-                t01, s1 = _add_pull(t01, s1, x1 - c01, pull0, is_weighted)
-                t10, s0 = _add_pull(t10, s0, x0 - c10, pull1, is_weighted)
-                t11, s1 = _add_pull(t11, s1, x1 - c11, pull1, is_weighted)
-            moves[j, q] += factor * lane_sum(t00)
-            moves[j, q + 1] += factor * lane_sum(t01)
-            moves[j + 1, q] += factor * lane_sum(t10)
-            moves[j + 1, q + 1] += factor * lane_sum(t11)
-        spreads[q] += factor * lane_sum(s0)
-        spreads[q + 1] += factor * lane_sum(s1)
+                x0, x1 = simd.load(blocks, (at + q) * WIDTH), simd.load(blocks, (at + q1) * WIDTH)
+                w0 = simd.load(influences, slot(b, j, k))
+                w1 = simd.load(influences, slot(b, j + 1, k))
+                t00, s0 = _add_moment(t00, s0, x0 - c00, w0, is_weighted)
+                t01, s1 = _add_moment(t01, s1, x1 - c01, w0, is_weighted)
+                t10, s0 = _add_moment(t10, s0, x0 - c10, w1, is_weighted)
+                t11, s1 = _add_moment(t11, s1, x1 - c11, w1, is_weighted)
+            moves[j, q] += factor * simd.lane_sum(t00)
+            moves[j, q + 1] += factor * simd.lane_sum(t01)
+            moves[j + 1, q] += factor * simd.lane_sum(t10)
+            moves[j + 1, q + 1] += factor * simd.lane_sum(t11)
+        spreads[q] += factor * simd.lane_sum(s0)
+        spreads[q + 1] += factor * simd.lane_sum(s1)
 
 
 @inline_helper
-def _add_pull(move: Any, spread: Any, gap: Any, pull: Any, is_weighted: bool) -> tuple[Any, Any]:
+def _add_moment(
+    move: Any, spread: Any, gap: Any, influence: Any, is_weighted: bool
+) -> tuple[Any, Any]:
     if is_weighted:
-        return move + gap * pull, add_product(spread, gap * pull, gap)
-    return add_product(move, gap, pull), spread
+        return move + gap * influence, simd.add_product(spread, gap * influence, gap)
+    return simd.add_product(move, gap, influence), spread
 
 
 @kernel

@@ -8,22 +8,9 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from kmx.core.arrays import Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.simd.helpers import inline_helper
-from kmx.kernels.simd.lanes import (
-    DOUBLES,
-    WIDTH,
-    add_product,
-    call,
-    load,
-    maximum,
-    splat,
-    sqrt,
-    store,
-    to_doubles,
-    to_singles,
-    where,
-)
+from kmx.kernels import simd
+from kmx.kernels.simd import WIDTH, inline_helper, kernel
+from kmx.kernels.simd.codegen import call
 
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -38,35 +25,35 @@ def raise_ratios(ratios: Vector, size: int, exponent: float, powers: Vector) -> 
 
     Powers below 1e-37 may come out lower still.
     """
-    # Each stage has its own loop: the processor overlaps the turns of short ones better.
+    # Each stage has its own loop: the processor overlaps the iterations of short ones better.
     if exponent >= 4 or exponent % 0.25:
         for at in range(0, size, WIDTH):
-            store(powers, at, _log2(load(ratios, at)) * exponent)
+            simd.store(powers, at, _log2(simd.load(ratios, at)) * exponent)
         for at in range(0, size, WIDTH):
-            store(powers, at, _exp2(load(powers, at)))
+            simd.store(powers, at, _exp2(simd.load(powers, at)))
         return
     whole, quarters = divmod(int(4 * exponent), 4)
     if quarters:
         for at in range(0, size, WIDTH):
-            rough = to_singles(maximum(load(ratios, at), 1e-37))
-            store(powers, at, to_doubles(1.0 / sqrt(sqrt(rough))))
+            rough = simd.to_float32(simd.maximum(simd.load(ratios, at), 1e-37))
+            simd.store(powers, at, simd.to_float64(1.0 / simd.sqrt(simd.sqrt(rough))))
     for at in range(0, size, WIDTH):
-        power = ratio = load(ratios, at)
+        power = ratio = simd.load(ratios, at)
         if quarters:
-            inverse = _inverse_fourth_root(ratio, load(powers, at))
+            inverse = _inverse_fourth_root(ratio, simd.load(powers, at))
             root = ratio * inverse * inverse
             power *= root * inverse if quarters == 1 else root if quarters == 2 else ratio * inverse
         if whole > 1:
             power *= ratio if whole == 2 else ratio * ratio
-        store(powers, at, power)
+        simd.store(powers, at, power)
 
 
 @inline_helper
 def _inverse_fourth_root(value: Any, guess: Any) -> Any:
     """Two terms of the series make a float32 guess exact in float64."""
     square = guess * guess
-    error = add_product(1.0, value * square, 0.0 - square)
-    return add_product(guess, guess * error, add_product(1 / 4, error, 5 / 32))
+    error = simd.add_product(1.0, value * square, 0.0 - square)
+    return simd.add_product(guess, guess * error, simd.add_product(1 / 4, error, 5 / 32))
 
 
 @inline_helper
@@ -74,28 +61,28 @@ def _log2(value: Any) -> Any:
     exponent = _exponent(value)
     mantissa = value * _two_to(0.0 - exponent)
     z = (mantissa - 1.0) / (mantissa + 1.0)
-    return add_product(exponent, z, _polynomial(_LOG2_SERIES, z * z))
+    return simd.add_product(exponent, z, _polynomial(_LOG2_SERIES, z * z))
 
 
 @inline_helper
 def _exp2(value: Any) -> Any:
     whole = _rounded(value)
-    power = _polynomial(_EXP2_SERIES, value - whole) * _two_to(maximum(whole, -1000.0))
-    return where(value > -1000.0, power, 0.0)
+    power = _polynomial(_EXP2_SERIES, value - whole) * _two_to(simd.maximum(whole, -1000.0))
+    return simd.where(value > -1000.0, power, 0.0)
 
 
 @inline_helper
 def _polynomial(coefficients: tuple[float, ...], x: Any) -> Any:
-    total = splat(coefficients[0])
+    total = simd.splat(coefficients[0])
     for coefficient in coefficients[1:]:
-        total = add_product(coefficient, total, x)
+        total = simd.add_product(coefficient, total, x)
     return total
 
 
 @intrinsic
 def _rounded(_: Any, value: Any) -> Any:
-    return DOUBLES(DOUBLES), lambda _, builder, __, args: call(
-        builder, "llvm.rint", DOUBLES.vector, *args
+    return simd.F64X16(simd.F64X16), lambda _, builder, __, args: call(
+        builder, "llvm.rint", simd.F64X16.vector, *args
     )
 
 
@@ -105,9 +92,9 @@ def _exponent(_: Any, value: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.sub(builder.bitcast(args[0], _BITS), _BITS([_ROOT_HALF_BITS] * WIDTH))
-        return builder.sitofp(builder.ashr(bits, _BITS([52] * WIDTH)), DOUBLES.vector)
+        return builder.sitofp(builder.ashr(bits, _BITS([52] * WIDTH)), simd.F64X16.vector)
 
-    return DOUBLES(DOUBLES), lower
+    return simd.F64X16(simd.F64X16), lower
 
 
 @intrinsic
@@ -116,8 +103,8 @@ def _two_to(_: Any, whole: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # Adding 2**52 leaves the biased exponent in the lowest bits.
-        biased = builder.fadd(args[0], DOUBLES.vector([2.0**52 + 1023] * WIDTH))
+        biased = builder.fadd(args[0], simd.F64X16.vector([2.0**52 + 1023] * WIDTH))
         bits = builder.shl(builder.bitcast(biased, _BITS), _BITS([52] * WIDTH))
-        return builder.bitcast(bits, DOUBLES.vector)
+        return builder.bitcast(bits, simd.F64X16.vector)
 
-    return DOUBLES(DOUBLES), lower
+    return simd.F64X16(simd.F64X16), lower

@@ -3,14 +3,14 @@
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.population.panel_lloyd import move_to_means, partition_rows
+from kmx.kernels.population.lloyd import move_to_means, partition_rows
+from kmx.kernels.simd import kernel
 
 
 @kernel
 def weighted_pass(
     X: Matrix,
-    panels: Array,
+    blocks: Array,
     mass: Vector,
     position: Array,
     beta: float,
@@ -24,20 +24,20 @@ def weighted_pass(
     """
     (n, d), k = X.shape, position.shape[1] - 1
     previous, has_changed = labels.copy(), False
-    partition_rows(panels, n, position, 0, k, labels)
+    partition_rows(blocks, n, position, np.intp(0), k, labels)
     for i in range(n):
         has_changed |= labels[i] != previous[i]
     if has_changed and not is_last:
-        move_to_means(X, mass, position, 0, k, labels)
-    spreads, changes, latest = np.zeros(d), np.zeros(d), np.zeros(k, np.uint64)
+        move_to_means(X, mass, position, np.intp(0), k, labels)
+    spreads, changes, members = np.zeros(d), np.zeros(d), np.zeros(k, np.uint64)
     for i in range(n):
-        latest[np.uint32(labels[i])] = i
+        members[np.uint32(labels[i])] = i
     for i in range(n):
         j, weight = np.uint32(labels[i]), mass[i]
-        fellow = latest[j]
+        member = members[j]
         for q in range(d):
             spreads[q] += weight * (X[i, q] - position[0, j, q]) ** 2
-            changes[q] += abs(X[i, q] - X[fellow, q])
+            changes[q] += abs(X[i, q] - X[member, q])
     for q in range(d):
         if changes[q] == 0:  # The mean of equal values may differ from them by rounding.
             spreads[q] = 0.0

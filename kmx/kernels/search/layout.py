@@ -1,69 +1,68 @@
 """The structs of the search: its float32 copy of the rows, and the partition that it changes."""
 
-from kmx.kernels.simd.lanes import WIDTH
-from kmx.kernels.simd.structs import Doubles, Integers, Longs, Singles, struct
+from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, struct
 
-GROUP = WIDTH * WIDTH
-"""Sixteen consecutive rows are a block, and sixteen blocks a group."""
+SUPERBLOCK = WIDTH * WIDTH
+"""Sixteen consecutive rows are a block, and sixteen blocks a superblock."""
 
 SCANS, BLOCKS, ROWS, MOVES, SWAPS = range(5)
-"""The places in `State.counts`."""
+"""The fields of `SearchState.counts`."""
 
 
 @struct
-class Rows:
+class SearchRows:
     """Rows in units that make the start's mean squared distance 1. Nothing here changes.
 
     Attributes:
         values: One row each, with an even number of columns.
-        blocks: Block, column, row in the block. The last row fills the last group.
-        balls: Group, column, block in the group: the middle of each block.
-        radii: Per block, the distance from its middle to its farthest row.
-        heaviest: Per block, its largest weight.
+        blocks: As [block][column][row in block]. The last row fills the last superblock.
+        block_means: Each block's mean, as [superblock][column][block in superblock].
+        radii: Per block, the distance from its mean to its farthest row.
+        max_weights: Per block, its largest weight.
     """
 
     n: int
     d: int
-    groups: int
-    values: Singles
-    weights: Singles
-    blocks: Singles
-    balls: Singles
-    radii: Singles
-    heaviest: Singles
+    superblocks: int
+    values: F32Ptr
+    weights: F32Ptr
+    blocks: F32Ptr
+    block_means: F32Ptr
+    radii: F32Ptr
+    max_weights: F32Ptr
 
 
 @struct
-class State:
+class SearchState:
     """A partition with one empty cluster to spare. One copy of `memory` saves or restores it.
 
     Attributes:
-        slots: k + 1, rounded up to whole lanes.
-        size: The length of `memory`.
-        leave: Per row and unit of weight, what the SSE falls by if the row leaves its cluster.
-        join: Likewise, a lower bound on its rise if the row joins any other cluster.
-        reach: Per block, at least its largest `join`.
-        panel: The centres, as sixteen clusters by column by cluster among the sixteen.
+        slots: k + 1, rounded up to whole vectors.
+        size: The length of `memory`, in which all arrays but `counts` lie.
+        removal_gain: Per row and unit of weight, the fall in SSE if the row leaves its cluster.
+        insertion_cost: Likewise, a lower bound on the rise if the row joins any other cluster.
+        max_insertion: Per block, at least its largest `insertion_cost`.
+        centers: In blocks of sixteen, like the rows.
         mass: Each cluster's weight in float32; `exact_mass` has it in float64.
-        holds: Per cluster and group, a bit for each block that may hold one of its rows.
+        member_blocks: Per cluster and superblock, a bit for each block that may hold a row of it.
         moved: A bit per cluster that changed since it was last compared with the rows.
-        unsettled: Per group, a bit for each block with a row that may gain by a move.
-        counts: The work so far. It lies outside `memory`.
+        active_blocks: Per superblock, a bit for each block with a row that may gain by a move.
+        counts: The work so far.
     """
 
     k: int
     slots: int
     size: int
-    memory: Integers
-    labels: Integers
-    leave: Singles
-    join: Singles
-    reach: Singles
-    panel: Singles
-    mass: Singles
-    exact_mass: Doubles
-    sizes: Integers
-    holds: Integers
-    moved: Integers
-    unsettled: Integers
-    counts: Longs
+    memory: I32Ptr
+    labels: I32Ptr
+    removal_gain: F32Ptr
+    insertion_cost: F32Ptr
+    max_insertion: F32Ptr
+    centers: F32Ptr
+    mass: F32Ptr
+    exact_mass: F64Ptr
+    sizes: I32Ptr
+    member_blocks: I32Ptr
+    moved: I32Ptr
+    active_blocks: I32Ptr
+    counts: I64Ptr

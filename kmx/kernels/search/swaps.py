@@ -1,70 +1,65 @@
-"""Simulated annealing over swaps: begin one cluster, dissolve another, and let the rows settle."""
+"""Simulated annealing over swaps: add one cluster, remove another, then move single rows."""
 
 from typing import Any
 
 import numpy as np
 
 from kmx.core.arrays import Matrix, Vector
-from kmx.kernels.search.layout import (
-    SWAPS,
-    Rows,
-    State,
-)
+from kmx.kernels import simd
+from kmx.kernels.search.layout import SWAPS, SearchRows, SearchState
 from kmx.kernels.search.moves import (
-    begin_cluster,
+    add_cluster,
     center_start,
     cheapest_cluster,
-    dissolve,
     refresh,
+    remove_cluster,
     sweep,
 )
-from kmx.kernels.simd.helpers import entry, helper, inline_helper
-from kmx.kernels.simd.lanes import WIDTH, lane_sum, load, store
-from kmx.kernels.simd.structs import Doubles, Integers, struct
+from kmx.kernels.simd import WIDTH, F64Ptr, I32Ptr, entry, helper, inline_helper, struct
 
-_HEAT = 0.03
+_TEMPERATURE = 0.03
 """The rise in SSE that is accepted at first, on average, as a share of one cluster's SSE."""
 
-_HOPE = 8
+_LOOKAHEAD_SWEEPS = 8
 """A swap is given up unless this many more sweeps like its last would make it acceptable."""
 
 _SAME_CLUSTER, _NEXT_CLUSTER, _FEW_CLUSTERS = 0.15, 0.3, 0.9
-"""By a uniform draw, a swap dissolves the row's own cluster, its neighbour, or the cheapest to
+"""By a uniform draw, a swap removes the row's own cluster, its neighbour, or the cheapest to
 merge among three others. Above the last, it is the cheapest among a quarter of all."""
 
 _SWAPS_PER_REFRESH = 16
 DRAWS = 6  # Uniform numbers per swap: the rise allowed, the row, the kind and three clusters.
-_MOST_SWEEPS = 300
+_MAX_SWEEPS = 300
 
 
 @struct
-class Chain:
+class AnnealingState:
     """What the annealing keeps between swaps.
 
     Attributes:
-        saved: `State.memory` as the last accepted swap left it.
+        saved: `SearchState.memory` as the last accepted swap left it.
         best: The labels with the least SSE so far.
         sse: That of `saved`, then that of `best`.
-        shares: Running sums, by block, of what the rows save by leaving their clusters.
-        sums: Room for `refresh`.
-        prices: The share of the budget's work that each of `State.counts` stands for.
+        cumulative_gains: Running sums, by block, of what the rows save by leaving their clusters.
+        sums: Scratch for `refresh`.
+        unit_costs: The share of the budget's work that each of `SearchState.counts` stands for.
         swaps: The budget's swaps.
     """
 
-    saved: Integers
-    best: Integers
-    sse: Doubles
-    shares: Doubles
-    sums: Doubles
-    prices: Doubles
+    saved: I32Ptr
+    best: I32Ptr
+    sse: F64Ptr
+    cumulative_gains: F64Ptr
+    sums: F64Ptr
+    unit_costs: F64Ptr
     swaps: float
 
 
 @helper
-def _settle(rows: Rows, state: State, sums: Doubles) -> float:
+def _local_search(rows: SearchRows, state: SearchState, sums: F64Ptr) -> float:
     """Move rows until none gains. Return the SSE."""
     sse = refresh(rows, state, sums)
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(_MAX_SWEEPS):
         gain = sweep(rows, state)
         sse -= gain
         if gain == 0:
@@ -73,36 +68,39 @@ def _settle(rows: Rows, state: State, sums: Doubles) -> float:
 
 
 @inline_helper
-def _copy(source: Integers, target: Integers, count: int) -> None:
+def _copy(source: I32Ptr, target: I32Ptr, count: int) -> None:
     for i in range(0, count, WIDTH):
-        store(target, i, load(source, i))
+        simd.store(target, i, simd.load(source, i))
 
 
 @inline_helper
-def _add_up_shares(rows: Rows, state: State, shares: Doubles) -> None:
+def _accumulate_gains(rows: SearchRows, state: SearchState, cumulative_gains: F64Ptr) -> None:
     total = 0.0
-    for block in range(rows.groups * WIDTH):
-        total += lane_sum(load(state.leave, block * WIDTH) * load(rows.weights, block * WIDTH))
-        shares[block] = total
+    for block in range(rows.superblocks * WIDTH):
+        gains = simd.load(state.removal_gain, block * WIDTH)
+        total += simd.lane_sum(gains * simd.load(rows.weights, block * WIDTH))
+        cumulative_gains[block] = total
 
 
 @inline_helper
-def _draw_row(rows: Rows, state: State, shares: Doubles, uniform: float) -> int:
+def _draw_row(
+    rows: SearchRows, state: SearchState, cumulative_gains: F64Ptr, uniform: float
+) -> int:
     """A row, in proportion to what its leaving saves."""
     block, last = 0, (rows.n - 1) >> 4
-    target = uniform * shares[last]
+    target = uniform * cumulative_gains[last]
     while block < last:
         middle = (block + last) >> 1
-        block, last = (block, middle) if shares[middle] > target else (middle + 1, last)
-    rest, i = shares[block] - target, min((block + 1) * WIDTH, rows.n) - 1
-    while i > block * WIDTH and (rest := rest - state.leave[i] * rows.weights[i]) > 0:
+        block, last = (block, middle) if cumulative_gains[middle] > target else (middle + 1, last)
+    rest, i = cumulative_gains[block] - target, min((block + 1) * WIDTH, rows.n) - 1
+    while i > block * WIDTH and (rest := rest - state.removal_gain[i] * rows.weights[i]) > 0:
         i -= 1
     return i
 
 
 @inline_helper
-def _draw_cluster(rows: Rows, state: State, i: int, spare: int, draws: Vector) -> Any:
-    """The cluster to dissolve, when one is to begin at row i."""
+def _draw_cluster(rows: SearchRows, state: SearchState, i: int, spare: int, draws: Vector) -> Any:
+    """The cluster to remove, when one is to be added at row i."""
     d, k, chosen = rows.d, state.k, np.int64(state.labels[i])
     if draws[2] < _SAME_CLUSTER:
         return chosen
@@ -113,7 +111,7 @@ def _draw_cluster(rows: Rows, state: State, i: int, spare: int, draws: Vector) -
         j = int(draws[3 + step % 3] * k + step // 3) % k
         j += j >= spare
         center, mass = center_start(j, d), state.mass[j]
-        merging = mass * cheapest_cluster(state, state.panel, center, WIDTH, d, mass, j)[1]
+        merging = mass * cheapest_cluster(state, state.centers, center, WIDTH, d, mass, j)[1]
         if merging < least:
             least, chosen = merging, np.int64(j)
     return chosen
@@ -121,9 +119,9 @@ def _draw_cluster(rows: Rows, state: State, i: int, spare: int, draws: Vector) -
 
 @helper
 def _try_swap(
-    rows: Rows, state: State, i: int, draws: Vector, allowed: float, tiny: float
+    rows: SearchRows, state: SearchState, i: int, draws: Vector, allowed: float, tiny: float
 ) -> float:
-    """Begin a cluster at row i and dissolve another. Return the change in SSE.
+    """Add a cluster at row i and remove another. Return the change in SSE.
 
     It is infinite for a swap that is given up, as unlikely to end below `allowed`.
     """
@@ -133,53 +131,55 @@ def _try_swap(
     while state.sizes[spare]:
         spare += 1
     removed = _draw_cluster(rows, state, i, spare, draws)
-    change = -begin_cluster(rows, state, i, spare)
+    change = -add_cluster(rows, state, i, spare)
     change -= sweep(rows, state)
-    change += dissolve(rows, state, removed)
-    for sweeps in range(_MOST_SWEEPS):
+    change += remove_cluster(rows, state, removed)
+    for sweeps in range(_MAX_SWEEPS):
         gain = sweep(rows, state)
         change -= gain
         if gain <= tiny:
             return change
-        if change - (_HOPE + sweeps) * gain > allowed:
+        if change - (_LOOKAHEAD_SWEEPS + sweeps) * gain > allowed:
             break
     return np.inf
 
 
 @helper
-def _accept(rows: Rows, state: State, chain: Chain, sse: float) -> None:
-    _add_up_shares(rows, state, chain.shares)
-    _copy(state.memory, chain.saved, state.size)
-    chain.sse[0] = sse
-    if sse < chain.sse[1]:
-        chain.sse[1] = sse
-        _copy(state.labels, chain.best, rows.n)
+def _accept(rows: SearchRows, state: SearchState, annealing: AnnealingState, sse: float) -> None:
+    _accumulate_gains(rows, state, annealing.cumulative_gains)
+    _copy(state.memory, annealing.saved, state.size)
+    annealing.sse[0] = sse
+    if sse < annealing.sse[1]:
+        annealing.sse[1] = sse
+        _copy(state.labels, annealing.best, rows.n)
 
 
 @entry
-def run_stage(rows: Rows, state: State, chain: Chain, draws: Matrix, until: float) -> float:
+def run_stage(
+    rows: SearchRows, state: SearchState, annealing: AnnealingState, draws: Matrix, until: float
+) -> float:
     """Try a swap per row of `draws`, until a share of the budget is spent. Return that share."""
     if until == 0:
-        _accept(rows, state, chain, _settle(rows, state, chain.sums))
+        _accept(rows, state, annealing, _local_search(rows, state, annealing.sums))
     done, accepted = 0.0, 0
     for step in range(len(draws)):
         spent = 0.0
         for kind in range(SWAPS + 1):
-            spent += chain.prices[kind] * state.counts[kind]
-        done = max(spent, state.counts[SWAPS] / chain.swaps)
+            spent += annealing.unit_costs[kind] * state.counts[kind]
+        done = max(spent, state.counts[SWAPS] / annealing.swaps)
         if done >= until:
             break
         state.counts[SWAPS] += 1
-        per_cluster = chain.sse[0] / state.k
-        allowed = -np.log1p(-draws[step, 0]) * _HEAT * (1 - done) * per_cluster
-        i = _draw_row(rows, state, chain.shares, draws[step, 1])
+        per_cluster = annealing.sse[0] / state.k
+        allowed = -np.log1p(-draws[step, 0]) * _TEMPERATURE * (1 - done) * per_cluster
+        i = _draw_row(rows, state, annealing.cumulative_gains, draws[step, 1])
         change = _try_swap(rows, state, i, draws[step], allowed, 1e-7 * per_cluster)
-        is_new = abs(change) > 1e-5 * per_cluster  # Many swaps settle back to where they began.
+        is_new = abs(change) > 1e-5 * per_cluster  # Many swaps lead back to where they began.
         if not (is_new and change < allowed):
-            _copy(chain.saved, state.memory, state.size)
+            _copy(annealing.saved, state.memory, state.size)
             continue
-        accepted, sse = accepted + 1, chain.sse[0] + change
+        accepted, sse = accepted + 1, annealing.sse[0] + change
         if accepted % _SWAPS_PER_REFRESH == 0 or sse < -change:
-            sse = _settle(rows, state, chain.sums)
-        _accept(rows, state, chain, sse)
+            sse = _local_search(rows, state, annealing.sums)
+        _accept(rows, state, annealing, sse)
     return done

@@ -1,1 +1,1 @@
-"""k-means++ seeding, on the narrow copy that Lloyd uses."""
+"""k-means++ seeding, on the quantised rows that Lloyd uses."""

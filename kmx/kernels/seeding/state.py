@@ -3,98 +3,89 @@
 from functools import lru_cache
 from typing import Any
 
-from kmx.kernels.dense.products import STEP
-from kmx.kernels.dense.sketch import SPARE_CENTERS, Panel, Sketch, plan_panel
-from kmx.kernels.simd.lanes import WIDTH
-from kmx.kernels.simd.machine import OCTET
-from kmx.kernels.simd.structs import (
-    Bytes,
-    Doubles,
-    Floor,
-    Integers,
-    Longs,
-    Singles,
-    in_order,
-    struct,
-)
-from kmx.kernels.source import Source, padded
+from kmx.kernels import simd
+from kmx.kernels.dense.quantized import SPARE_CENTERS, QuantizedCenters, QuantizedRows, plan_centers
+from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, U8Ptr, struct
+from kmx.kernels.source import RowSource, padded
 
-RUN = 128  # Rows whose shares are totalled together.
-BATCH = 32 * RUN  # Rows that are compared before any of them is measured in full.
+SEGMENT = 128  # Rows whose chances are totalled together.
+BATCH = 32 * SEGMENT  # Rows that are compared before any of them is measured exactly.
 
 
 @struct
-class Seeding:
-    """Attributes:
-    drawn, centers: The present candidates' rows, and their values in the units of X.
-    squares, reach: Per row, the squared distance to its nearest centre, and the root of that
-        in the sketch's units.
-    shares, totals: Each row's chance of being drawn, and the sum for each run of rows.
-    tiles: If `keeps_tiles`, all rows transposed, which for short ones outweighs a comparison.
-    nearer: Per block of 16 rows and candidate, a bit for each row that may be nearer to it.
-    gains: Per task and candidate, 16 parts each of the least and the most that SSE falls by.
+class SeedingState:
+    """Each round draws candidate rows, and makes the best of them a centre.
+
+    Attributes:
+        drawn, centers: The present candidates' rows, and their values in the units of X.
+        squares: Per row, the squared distance to its nearest centre.
+        distances: Their roots, scaled like the quantised rows.
+        chances, totals: Each row's unnormalised chance of being drawn, and the sum per segment.
+        tiles: If `caches_tiles`, all rows transposed. Words are read in twos, hence a spare one.
+        nearer: Per block of 16 rows and candidate, a bit for each row that may be nearer to it.
+        gains: Per task and candidate, vectors that total a lower and an upper bound on its gain.
     """
 
-    room: Bytes
-    source: Source
-    sketch: Sketch
-    panel: Panel
-    board: Longs
-    uniforms: Doubles
-    chosen: Integers
+    buffer: U8Ptr
+    source: RowSource
+    qrows: QuantizedRows
+    qcenters: QuantizedCenters
+    queue: I64Ptr
+    uniforms: F64Ptr
+    chosen: I32Ptr
     power: float
     k: int
     candidates: int
-    runs: int
+    segments: int
     tasks: int
-    keeps_tiles: bool
-    tiles: Singles
-    drawn: Integers
-    centers: Doubles
-    squares: Doubles
-    reach: Singles
-    shares: Doubles
-    totals: Doubles
-    nearer: Integers
-    gains: Doubles
+    caches_tiles: bool
+    tiles: F32Ptr
+    drawn: I32Ptr
+    centers: F64Ptr
+    squares: F64Ptr
+    distances: F32Ptr
+    chances: F64Ptr
+    totals: F64Ptr
+    nearer: I32Ptr
+    gains: F64Ptr
 
 
 @struct
-class Desk:
-    room: Bytes
-    rows: Integers
-    blocks: Integers
-    tile: Singles
-    squares: Singles
+class SeedingScratch:
+    buffer: U8Ptr
+    rows: I32Ptr
+    blocks: I32Ptr
+    tile: F32Ptr
+    squares: F32Ptr
 
 
 @lru_cache(256)
 def plan_seeding(
-    n: int, d: int, words: int, k: int, candidates: int, keeps_tiles: bool, threads: int
+    n: int, d: int, words: int, k: int, candidates: int, caches_tiles: bool, threads: int
 ) -> tuple[Any, ...]:
-    """The size of the room, and the members of the seeding, its panel and its desks."""
-    rows, floor = padded(n, RUN), Floor()
-    runs, effort = rows // RUN, rows * (words + 16)
-    threads = max(min(threads, effort >> 17, effort * k >> 23), 1)
-    tasks = min(max(effort * candidates >> 28, 4 * threads if threads > 1 else 1), runs)
-    members = in_order(
-        Seeding, k=k, candidates=candidates, runs=runs, tasks=tasks, keeps_tiles=keeps_tiles,
-        **floor.take(
-            Seeding, drawn=candidates, centers=candidates * padded(d, OCTET), squares=rows,
-            reach=rows, shares=rows, totals=runs, nearer=rows // WIDTH * candidates,
-            gains=tasks * candidates * 2 * WIDTH, tiles=rows * words * keeps_tiles,
-        ),
+    """The size of the buffer, and the members of the state, its centres and its scratches."""
+    rows, layout = padded(n, SEGMENT), simd.BufferLayout()
+    segments, work = rows // SEGMENT, rows * (words + 16)
+    threads = max(min(threads, work >> 17, work * k >> 23), 1)
+    tasks = min(max(work * candidates >> 28, 4 * threads if threads > 1 else 1), segments)
+    arrays = layout.reserve(
+        SeedingState, drawn=candidates, centers=candidates * padded(d, F64_WIDTH), squares=rows,
+        distances=rows, chances=rows, totals=segments, nearer=rows // WIDTH * candidates,
+        gains=tasks * candidates * 2 * WIDTH, tiles=(rows * words + WIDTH) * caches_tiles,
     )  # fmt: skip
-    tile, squares = padded(d, STEP) * WIDTH, (candidates + SPARE_CENTERS) * WIDTH
-    desks = [
-        floor.take(
-            Desk,
-            rows=min(rows, BATCH) + 2 * WIDTH,
-            blocks=BATCH // WIDTH,
-            tile=tile,
-            squares=squares,
-        )
+    members = simd.in_order(
+        SeedingState, k=k, candidates=candidates, segments=segments, tasks=tasks,
+        caches_tiles=caches_tiles, **arrays,
+    )  # fmt: skip
+    counts = {
+        "rows": min(rows, BATCH) + 2 * WIDTH,
+        "blocks": BATCH // WIDTH,
+        "tile": padded(d, simd.TRANSPOSE_STEP) * WIDTH,
+        "squares": (candidates + SPARE_CENTERS) * WIDTH,
+    }
+    scratches = [
+        simd.in_order(SeedingScratch, **layout.reserve(SeedingScratch, **counts))
         for _ in range(threads)
     ]
-    panel = plan_panel(floor, d, candidates)
-    return floor.size, members, panel, [in_order(Desk, **desk) for desk in desks]
+    qcenters = plan_centers(layout, d, candidates)
+    return layout.size, members, qcenters, scratches

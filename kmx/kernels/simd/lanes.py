@@ -1,8 +1,8 @@
-"""Sixteen numbers as one numba value. LLVM maps them to AVX-512, AVX2, SSE or NEON.
+"""SIMD vectors as numba values. LLVM maps them to AVX-512, AVX2, SSE or NEON.
 
-Lanes hold float32, float64, int32 or, from a comparison, booleans. They take + - * /, the
-comparisons and & | ^ << >>, with lanes of their own kind or with a number on either side.
-Offsets count elements from the start of a C-ordered array or from a pointer, unchecked.
+A vector has sixteen lanes of float32, float64, int32 or, from a comparison, booleans; or eight of
+float64 (f64x8). Vectors take + - * /, the comparisons and & | ^ << >>, with a vector of their own
+type or with a number on either side.
 """
 
 import operator
@@ -14,8 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from kmx.kernels.simd.codegen import I32, call, repeated, shuffled
+
 WIDTH = 16
-I32 = ir.IntType(32)
+F64_WIDTH = 8
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.float64: ir.DoubleType(),
@@ -38,38 +40,8 @@ class LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, kind.vector)
 
 
-SINGLES, DOUBLES, INTEGERS, MASK = (Lanes(dtype) for dtype in _ELEMENTS)
-
-
-def call(builder: Any, name: str, result: Any, *args: Any) -> Any:
-    """Emit a call of an LLVM intrinsic. LLVM adds the suffixes for the types."""
-    signature = ir.FunctionType(result, [arg.type for arg in args])
-    suffix = "".join(filter(str.isalnum, str(signature)))
-    name = name if name.startswith("llvm.x86") else f"{name}.{suffix}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
-
-
-def load_vector(builder: Any, pointer: Any, vector: Any) -> Any:
-    return builder.load(builder.bitcast(pointer, vector.as_pointer()), align=1)
-
-
-def store_vector(builder: Any, pointer: Any, value: Any) -> None:
-    builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
-
-
-def shuffled(builder: Any, a: Any, b: Any, places: Any) -> Any:
-    return builder.shuffle_vector(a, b, ir.VectorType(I32, len(places))(list(places)))
-
-
-def repeated(builder: Any, value: Any, count: int = WIDTH) -> Any:
-    one = builder.insert_element(ir.VectorType(value.type, count)(None), value, I32(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(I32, count)(None))
-
-
-def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    is_pointer = isinstance(kind, types.CPointer)
-    start = array if is_pointer else context.make_array(kind)(context, builder, array).data
-    return builder.gep(start, [offset])
+F32X16, F64X16, I32X16, MASK = (Lanes(dtype) for dtype in _ELEMENTS)
+F64X8 = Lanes(types.float64, F64_WIDTH)
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Lanes) -> Any:
@@ -84,7 +56,7 @@ def _common(*kinds: Any) -> Lanes | None:
 
 
 def _elementwise(kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
-    """The signature and code of `emit(builder, kind, *lanes)`, with numbers made into lanes."""
+    """The signature and code of `emit(builder, kind, *vectors)`, with numbers broadcast."""
     kind: Any = _common(*kinds)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -95,7 +67,7 @@ def _elementwise(kinds: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
 
 
 def _define(function: Any, real: str, whole: str, sign: str = "") -> None:
-    """Give lanes an operator, from the names of the LLVM instructions that it stands for."""
+    """Give vectors an operator, from the names of the LLVM instructions that it stands for."""
 
     def emit(builder: Any, kind: Lanes, *args: Any) -> Any:
         return getattr(builder, real if kind.is_real else whole)(*filter(None, [sign]), *args)
@@ -130,7 +102,7 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "
 
 
 def converted(builder: Any, value: Any, wanted: Lanes) -> Any:
-    """Any vector as real lanes. Bytes have no sign, and other whole numbers have."""
+    """Convert a vector to floats. Bytes are unsigned, and other integers signed."""
     if isinstance(element := value.type.element, ir.IntType):
         return (builder.uitofp if element.width == 8 else builder.sitofp)(value, wanted.vector)
     return (builder.fptrunc if wanted.dtype == types.float32 else builder.fpext)(
@@ -141,13 +113,13 @@ def converted(builder: Any, value: Any, wanted: Lanes) -> Any:
 @intrinsic
 def zeros(_: Any) -> Any:
     """Float32 zeros."""
-    return SINGLES(), lambda *_: SINGLES.vector(None)
+    return F32X16(), lambda *_: F32X16.vector(None)
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    """One float32, float64 or whole number in every lane."""
-    kind = Lanes(value) if isinstance(value, types.Float) else INTEGERS
+    """One float32, float64 or integer in every lane."""
+    kind = Lanes(value) if isinstance(value, types.Float) else I32X16
     return kind(value), lambda context, builder, _, args: _as_lanes(
         context, builder, args[0], value, kind
     )
@@ -156,38 +128,37 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def lane_numbers(_: Any) -> Any:
     """0 to 15."""
-    return INTEGERS(), lambda *_: INTEGERS.vector(list(range(WIDTH)))
+    return I32X16(), lambda *_: I32X16.vector(list(range(WIDTH)))
 
 
 @intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """Sixteen values. Bytes become float32."""
-    is_bytes = array.dtype == types.uint8
+def first_lanes(_: Any, count: Any) -> Any:
+    """A mask of the first `count` lanes."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
-        values = load_vector(builder, address(context, builder, array, *args), vector)
-        return converted(builder, values, SINGLES) if is_bytes else values
+        numbers = I32X16.vector(list(range(WIDTH)))
+        return builder.icmp_signed("<", numbers, repeated(builder, args[0], WIDTH))
 
-    return (SINGLES if is_bytes else Lanes(array.dtype))(array, types.intp), lower
+    return MASK(types.int32), lower
 
 
 @intrinsic
-def broadcast(_: Any, array: Any, offset: Any) -> Any:
-    """One element in every lane."""
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return repeated(builder, builder.load(address(context, builder, array, *args)))
-
-    return Lanes(array.dtype)(array, types.intp), lower
+def splat_f64x8(_: Any, value: Any) -> Any:
+    return F64X8(types.float64), lambda _, builder, __, args: repeated(builder, args[0], F64_WIDTH)
 
 
 @intrinsic
-def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        store_vector(builder, address(context, builder, array, *args[:2]), args[2])
+def f64x8_numbers(_: Any) -> Any:
+    """0 to 7."""
+    return F64X8(), lambda *_: F64X8.vector(list(map(float, range(F64_WIDTH))))
 
-    return types.none(array, types.intp, Lanes(array.dtype)), lower
+
+@intrinsic
+def join_f64x8(_: Any, low: Any, high: Any) -> Any:
+    """Two f64x8, rounded to sixteen float32 values."""
+    return F32X16(F64X8, F64X8), lambda _, builder, __, args: converted(
+        builder, shuffled(builder, args[0], args[1], range(WIDTH)), F32X16
+    )
 
 
 def _conversion(kind: Lanes) -> Any:
@@ -197,18 +168,18 @@ def _conversion(kind: Lanes) -> Any:
     return intrinsic(convert)
 
 
-to_singles, to_doubles = map(_conversion, (SINGLES, DOUBLES))
+to_float32, to_float64 = map(_conversion, (F32X16, F64X16))
 
 
 @intrinsic
 def as_bits(_: Any, value: Any) -> Any:
-    """The bits of float32 lanes, as int32. Values from 0 up keep their order."""
-    return INTEGERS(SINGLES), lambda _, builder, __, args: builder.bitcast(*args, INTEGERS.vector)
+    """The bits of a vector, as sixteen int32. Float32 values from 0 up keep their order."""
+    return I32X16(value), lambda _, builder, __, args: builder.bitcast(*args, I32X16.vector)
 
 
 @intrinsic
 def from_bits(_: Any, value: Any) -> Any:
-    return SINGLES(INTEGERS), lambda _, builder, __, args: builder.bitcast(*args, SINGLES.vector)
+    return F32X16(I32X16), lambda _, builder, __, args: builder.bitcast(*args, F32X16.vector)
 
 
 def _multiply_add(builder: Any, kind: Lanes, a: Any, b: Any, total: Any) -> Any:
@@ -266,12 +237,20 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def mask_bits(_: Any, mask: Any) -> Any:
-    """A whole number whose bit i is lane i of the mask."""
+    """An integer whose bit i is lane i of the mask."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.zext(builder.bitcast(args[0], ir.IntType(mask.vector.count)), ir.IntType(64))
 
     return types.int64(mask), lower
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The number of the lowest bit that is set."""
+    return types.intp(types.intp), lambda _, builder, __, args: builder.cttz(
+        *args, cgutils.true_bit
+    )
 
 
 @intrinsic
@@ -286,7 +265,7 @@ def lane_sum(_: Any, value: Any) -> Any:
     """The sum of the lanes, added in the same order on every CPU."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _folded(builder, args[0], builder.fadd if value.is_real else builder.add)
+        return _reduced(builder, args[0], builder.fadd if value.is_real else builder.add)
 
     return value.dtype(value), lower
 
@@ -295,12 +274,12 @@ def lane_sum(_: Any, value: Any) -> Any:
 def lane_min(_: Any, value: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         compare = builder.fcmp_ordered if value.is_real else builder.icmp_signed
-        return _folded(builder, args[0], lambda a, b: builder.select(compare("<", a, b), a, b))
+        return _reduced(builder, args[0], lambda a, b: builder.select(compare("<", a, b), a, b))
 
     return value.dtype(value), lower
 
 
-def _folded(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
+def _reduced(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := value.type.count // 2) > 0:
         value = combine(
             *(shuffled(builder, value, value, range(at, at + half)) for at in (0, half))
@@ -312,16 +291,16 @@ def _folded(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any
 def two_least(_: Any, value: Any) -> Any:
     """The least of float32 values from 0 up, its lane, and the next least.
 
-    The lane rides in the four lowest bits, so the values are right to 2**-19 of their size.
+    The lane number takes the four lowest bits, so the values are right to 2**-19 of their size.
     """
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        integers = INTEGERS.vector
+        integers = I32X16.vector
         bits = builder.and_(builder.bitcast(args[0], integers), integers([-WIDTH] * WIDTH))
         keys = builder.or_(bits, integers(list(range(WIDTH))))
         least = call(builder, "llvm.vector.reduce.umin", I32, keys)
         above = builder.add(least, I32(1))
-        rest = builder.sub(keys, repeated(builder, above))  # The least wraps round to the top.
+        rest = builder.sub(keys, repeated(builder, above, WIDTH))  # The least wraps to the top.
         second = builder.add(call(builder, "llvm.vector.reduce.umin", I32, rest), above)
         parts = [
             builder.bitcast(least, ir.FloatType()),
@@ -330,4 +309,4 @@ def two_least(_: Any, value: Any) -> Any:
         ]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.Tuple((types.float32, types.int32, types.float32))(SINGLES), lower
+    return types.Tuple((types.float32, types.int32, types.float32))(F32X16), lower

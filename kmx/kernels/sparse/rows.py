@@ -3,10 +3,8 @@
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix, Vector
-from kmx.kernels.simd.helpers import entry, helper, inline_helper
-from kmx.kernels.simd.lanes import WIDTH, load, store
-from kmx.kernels.simd.machine import pointer_to
-from kmx.kernels.simd.structs import Doubles, Integers, Longs, struct
+from kmx.kernels import simd
+from kmx.kernels.simd import WIDTH, F64Ptr, I32Ptr, I64Ptr, entry, helper, inline_helper, struct
 
 LEAST_SHARE = 1 / 16
 """|x|² − 2 x·c + |c|² keeps its digits if it is at least this share of |x|² + |c|²."""
@@ -20,20 +18,20 @@ class Csr:
 
     n: int
     d: int
-    starts: Longs
-    columns: Integers
-    values: Doubles
-    squares: Doubles
-    weights: Doubles
+    starts: I64Ptr
+    columns: I32Ptr
+    values: F64Ptr
+    squares: F64Ptr
+    weights: F64Ptr
 
 
 @struct
 class Postings:
     """The same values by column: column f has `values[starts[f]:starts[f + 1]]` in those `rows`."""
 
-    starts: Longs
-    rows: Integers
-    values: Doubles
+    starts: I64Ptr
+    rows: I32Ptr
+    values: F64Ptr
 
 
 @entry
@@ -61,13 +59,13 @@ def fill_means(
     """Those of clusters `first` to `end`. `means` is zeros."""
     for i in range(rows.n):
         if first <= labels[i] < end:
-            mean = pointer_to(means) + labels[i] * rows.d
+            mean = simd.pointer_to(means) + labels[i] * rows.d
             for place in range(rows.starts[i], rows.starts[i + 1]):
                 mean[rows.columns[place]] += rows.weights[i] * rows.values[place]
     for j in range(first, end):
-        mean, mass = pointer_to(means) + j * rows.d, masses[j] or 1.0
+        mean, mass = simd.pointer_to(means) + j * rows.d, masses[j] or 1.0
         for f in range(0, rows.d & -WIDTH, WIDTH):
-            store(mean, f, load(mean, f) / mass)
+            simd.store(mean, f, simd.load(mean, f) / mass)
         for f in range(rows.d & -WIDTH, rows.d):
             mean[f] /= mass
 
@@ -95,7 +93,7 @@ def fill_own_squares(
 ) -> None:
     for i in range(first, end):
         j = labels[i]
-        center = pointer_to(centers) + j * rows.d
+        center = simd.pointer_to(centers) + j * rows.d
         squares[i] = _direct_square(rows, i, center, lengths[j, 0], lengths[j, 1])
 
 
@@ -116,14 +114,14 @@ def fill_nearer_squares(
             squares[np.uint32(postings.rows[other])] -= 2 * value * postings.values[other]
     for i in range(rows.n):
         size = rows.squares[i] + total
-        square = size + pointer_to(squares)[i]
+        square = size + simd.pointer_to(squares)[i]
         if square < LEAST_SHARE * size:
-            square = _direct_square(rows, i, pointer_to(point), total, lost)
-        pointer_to(squares)[i] = min(square, pointer_to(before)[i])
+            square = _direct_square(rows, i, simd.pointer_to(point), total, lost)
+        simd.pointer_to(squares)[i] = min(square, simd.pointer_to(before)[i])
 
 
 @helper
-def _direct_square(rows: Csr, i: int, center: Doubles, total: float, lost: float) -> float:
+def _direct_square(rows: Csr, i: int, center: F64Ptr, total: float, lost: float) -> float:
     """Differences in the row's own columns, plus what is left of the centre's squared length.
 
     That remainder is taken in double-double arithmetic, since it may be far less than the length.

@@ -9,25 +9,9 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix
+from kmx.kernels import simd
 from kmx.kernels.exact import tie_limit
-from kmx.kernels.simd.helpers import entry, helper, inline_helper
-from kmx.kernels.simd.lanes import (
-    WIDTH,
-    add_product,
-    lane,
-    lane_min,
-    lane_numbers,
-    load,
-    mask_bits,
-    maximum,
-    minimum,
-    splat,
-    store,
-    where,
-    zeros,
-)
-from kmx.kernels.simd.machine import lowest_bit, pointer_to, prefetch, reinterpret
-from kmx.kernels.simd.structs import Doubles, Integers, Singles, struct
+from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, I32Ptr, entry, helper, inline_helper, struct
 from kmx.kernels.sparse.rows import LEAST_SHARE, Csr
 
 UNDECIDED = -1
@@ -46,24 +30,24 @@ class Clusters:
         units: Per cluster, a power of two on its rows' weights that keeps its mass near 1.
         sums: Of the weighted rows, by column and then by cluster.
         masses, totals, lengths: Per cluster, the sums of weights and of |x|², and |sums|².
-        narrow_sums, narrow_bases, narrow_factors: In float32, for rows times `scale`.
+        sums32, bases32, factors32: In float32, for rows times `scale`.
         longest: The length of the longest centre, times `scale`.
         rounding: Of the rows themselves. Distances within it tie.
     """
 
     k: int
     width: int
-    nearest: Integers
-    units: Doubles
-    sums: Doubles
-    masses: Doubles
-    totals: Doubles
-    lengths: Doubles
-    bases: Doubles
-    factors: Doubles
-    narrow_sums: Singles
-    narrow_bases: Singles
-    narrow_factors: Singles
+    nearest: I32Ptr
+    units: F64Ptr
+    sums: F64Ptr
+    masses: F64Ptr
+    totals: F64Ptr
+    lengths: F64Ptr
+    bases: F64Ptr
+    factors: F64Ptr
+    sums32: F32Ptr
+    bases32: F32Ptr
+    factors32: F32Ptr
     scale: float
     longest: float
     rounding: float
@@ -72,26 +56,29 @@ class Clusters:
 @entry
 def assign_rows(rows: Csr, clusters: Clusters, buffer: Matrix, first: int, end: int) -> int:
     """Fill `nearest`, in float32 where its error cannot matter. Returns how many are UNDECIDED."""
-    products, undecided = pointer_to(buffer), 0
-    narrow = reinterpret(products, np.float32)
+    products, undecided = simd.pointer_to(buffer), 0
+    narrow = simd.reinterpret(products, np.float32)
     for i in range(first, end):
         start, stop = rows.starts[i], rows.starts[i + 1]
         _multiply(
-            rows, start, stop, clusters.scale, clusters.narrow_sums, clusters.width, narrow, zeros()
+            rows, start, stop, clusters.scale, clusters.sums32, clusters.width, narrow, simd.zeros()
         )
-        best = second = splat(np.float32(np.inf))
-        nearest = splat(0)
+        best = second = simd.splat(np.float32(np.inf))
+        nearest = simd.splat(0)
         for j in range(0, clusters.width, WIDTH):
-            bases, factors = load(clusters.narrow_bases, j), load(clusters.narrow_factors, j)
-            scores = add_product(bases, factors, load(narrow, j))
-            nearest = where(scores < best, lane_numbers() + j, nearest)
-            best, second = minimum(best, scores), minimum(second, maximum(best, scores))
+            bases, factors = simd.load(clusters.bases32, j), simd.load(clusters.factors32, j)
+            scores = simd.add_product(bases, factors, simd.load(narrow, j))
+            nearest = simd.where(scores < best, simd.lane_numbers() + j, nearest)
+            best, second = (
+                simd.minimum(best, scores),
+                simd.minimum(second, simd.maximum(best, scores)),
+            )
         length, longest = np.sqrt(rows.squares[i]) * clusters.scale, clusters.longest
         error = (stop - start + 8) * _FLOAT32_STEP * longest * (2 * length + longest) + _UNDERFLOW
-        limit = lane_min(best) + np.float32(error + _SUMS_ERROR * length * length)
-        rivals = mask_bits(best <= limit)
-        if rivals and rivals & (rivals - 1) == 0 and mask_bits(second <= limit) == 0:
-            clusters.nearest[i] = lane(nearest, lowest_bit(rivals))
+        limit = simd.lane_min(best) + np.float32(error + _SUMS_ERROR * length * length)
+        rivals = simd.mask_bits(best <= limit)
+        if rivals and rivals & (rivals - 1) == 0 and simd.mask_bits(second <= limit) == 0:
+            clusters.nearest[i] = simd.lane(nearest, simd.lowest_bit(rivals))
         else:
             clusters.nearest[i] = _nearest_in_float64(rows, clusters, i, products)
             undecided += clusters.nearest[i] == UNDECIDED
@@ -104,15 +91,17 @@ def _multiply(
 ) -> None:
     """A row's products with all the sums, four non-zeros at a time."""
     for j in range(0, width, WIDTH):
-        store(products, j, zero)
+        simd.store(products, j, zero)
     for place in range(start, stop, 4):
         a, x = _term(rows, place, stop, scale, sums, width)
         b, y = _term(rows, place + 1, stop, scale, sums, width)
         c, z = _term(rows, place + 2, stop, scale, sums, width)
         d, w = _term(rows, place + 3, stop, scale, sums, width)
         for j in range(0, width, WIDTH):
-            one = add_product(add_product(load(products, j), load(a, j), x), load(b, j), y)
-            store(products, j, one + add_product(load(c, j) * z, load(d, j), w))
+            one = simd.add_product(
+                simd.add_product(simd.load(products, j), simd.load(a, j), x), simd.load(b, j), y
+            )
+            simd.store(products, j, one + simd.add_product(simd.load(c, j) * z, simd.load(d, j), w))
 
 
 @inline_helper
@@ -120,13 +109,13 @@ def _term(rows: Csr, place: int, stop: int, scale: float, sums: Any, width: int)
     """A non-zero's column of sums, and its value. Past the row's end, the value is 0."""
     at = min(place, stop - 1)
     later = sums + rows.columns[min(at + _AHEAD, rows.starts[rows.n] - 1)] * width
-    prefetch(later)
-    prefetch(later + WIDTH)
+    simd.prefetch(later)
+    simd.prefetch(later + WIDTH)
     return sums + rows.columns[at] * width, rows.values[at] * (scale * (place < stop))
 
 
 @helper
-def _nearest_in_float64(rows: Csr, clusters: Clusters, i: int, squares: Doubles) -> int:
+def _nearest_in_float64(rows: Csr, clusters: Clusters, i: int, squares: F64Ptr) -> int:
     """The lowest of the nearest centres; UNDECIDED if cancellation hides which those are."""
     _multiply(
         rows,
@@ -136,14 +125,16 @@ def _nearest_in_float64(rows: Csr, clusters: Clusters, i: int, squares: Doubles)
         clusters.sums,
         clusters.width,
         squares,
-        splat(0.0),
+        simd.splat(0.0),
     )
-    best = splat(np.inf)
+    best = simd.splat(np.inf)
     for j in range(0, clusters.width, WIDTH):
-        scores = add_product(load(clusters.bases, j), load(clusters.factors, j), load(squares, j))
-        store(squares, j, scores + rows.squares[i])
-        best = minimum(best, load(squares, j))
-    least = lane_min(best)
+        scores = simd.add_product(
+            simd.load(clusters.bases, j), simd.load(clusters.factors, j), simd.load(squares, j)
+        )
+        simd.store(squares, j, scores + rows.squares[i])
+        best = simd.minimum(best, simd.load(squares, j))
+    least = simd.lane_min(best)
     # Any centre about as near is no longer than the row and this distance together.
     size = 3 * rows.squares[i] + 2 * abs(least)
     is_sound = least >= LEAST_SHARE * rows.squares[i]
@@ -167,7 +158,7 @@ def place_start(clusters: Clusters, start: Matrix, first: int) -> None:
             value = start[j, f]
             if value:
                 at = (first + f) * clusters.width + j
-                clusters.sums[at], clusters.narrow_sums[at] = value, value * clusters.scale
+                clusters.sums[at], clusters.sums32[at] = value, value * clusters.scale
 
 
 @entry
@@ -175,7 +166,7 @@ def clear_clusters(clusters: Clusters, which: Labels, first: int, end: int) -> N
     """Zero their sums in columns `first` to `end`."""
     for f in range(first, end):
         for j in which:
-            clusters.sums[f * clusters.width + j] = clusters.narrow_sums[f * clusters.width + j] = 0
+            clusters.sums[f * clusters.width + j] = clusters.sums32[f * clusters.width + j] = 0
 
 
 @entry
@@ -185,8 +176,8 @@ def add_rows(rows: Csr, clusters: Clusters, which: Labels, labels: Labels, sign:
     for turn in range(len(which)):
         later = which[min(turn + 2, len(which) - 1)]
         for place in range(rows.starts[later], rows.starts[later + 1]):
-            prefetch(sums + (rows.columns[place] * width + labels[later]))
-            prefetch(clusters.narrow_sums + (rows.columns[place] * width + labels[later]))
+            simd.prefetch(sums + (rows.columns[place] * width + labels[later]))
+            simd.prefetch(clusters.sums32 + (rows.columns[place] * width + labels[later]))
         i = which[turn]
         j, growth = labels[i], 0.0
         weight = sign * rows.weights[i] * clusters.units[j]
@@ -194,7 +185,7 @@ def add_rows(rows: Csr, clusters: Clusters, which: Labels, labels: Labels, sign:
             at = rows.columns[place] * width + j
             old = sums[at]
             sums[at] = new = old + weight * rows.values[place]
-            clusters.narrow_sums[at] = new * clusters.scale
+            clusters.sums32[at] = new * clusters.scale
             growth += (new - old) * (new + old)
         clusters.masses[j] += weight
         clusters.totals[j] += weight * rows.squares[i]

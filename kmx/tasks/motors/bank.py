@@ -6,7 +6,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
-from kmx.kernels.jit import summing
+from kmx.kernels.simd import summing
 from kmx.tasks.motors.motors import OMEGA, Motors, SteadyState
 
 SAMPLE_SECONDS = 1e-3

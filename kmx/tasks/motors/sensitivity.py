@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
-from kmx.kernels.jit import summing
-from kmx.kernels.simd.helpers import inline_helper
+from kmx.kernels.simd import inline_helper, summing
 from kmx.tasks.motors.bank import (
     LANES,
     LAST_STAGE,

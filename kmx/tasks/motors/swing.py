@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.jit import kernel
+from kmx.kernels.simd import kernel
 from kmx.tasks.motors.bank import (
     LAST_STAGE,
     SAMPLE_SECONDS,

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kmx.algorithms.search.annealing import Budget, anneal
+from kmx.algorithms.search.annealing import SearchBudget, anneal
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -16,7 +16,7 @@ def test_the_sse_kept_move_by_move_is_that_of_the_labels(seed, k, d, spread):
     order = X[:, 0].argsort()
     start = (order.argsort() * k // n).astype(np.int32)
     finalists, stages = anneal(
-        DenseRows(X, weights=weights), order, start, k, rng, Budget(300.0, 1e9)
+        DenseRows(X, weights=weights), order, start, k, rng, SearchBudget(300.0, 1e9)
     )
     assert all(set(labels) == set(range(k)) for labels in finalists)
     found = [reference.sse(X, labels, weights) for labels in finalists]
@@ -29,6 +29,10 @@ def test_either_limit_of_the_budget_ends_the_search():
     points, start = DenseRows(rng.normal(size=(300, 2))), np.arange(300, dtype=np.int32) % 10
     distances = [
         anneal(points, np.arange(300), start, 10, rng, budget).stages[-1][0]
-        for budget in (Budget(100.0, 1e18), Budget(1e18, 1e6), Budget(2000.0, 1e18))
+        for budget in (
+            SearchBudget(100.0, 1e18),
+            SearchBudget(1e18, 1e6),
+            SearchBudget(2000.0, 1e18),
+        )
     ]
     assert 5 * max(distances[:2]) < distances[2]

@@ -7,7 +7,7 @@ from kmx.rows.dense import DenseRows
 from tests import reference
 
 
-def plain_spread_rows(X, uniforms, power, weights):
+def plain_plus_plus_rows(X, uniforms, power, weights):
     rows, squares, shares = [], np.inf, weights
     for draws in uniforms:
         running = shares.cumsum()
@@ -40,7 +40,7 @@ def test_the_rows_are_those_of_the_plain_method(d, power, candidates):
     for values in (X, far, X * 1e-30, rng.integers(256, size=X.shape, dtype=np.uint8)):
         for weights in (None, rng.random(700)):
             masses = np.ones(700) if weights is None else weights
-            expected = plain_spread_rows(values.astype(float), uniforms, power, masses)
+            expected = plain_plus_plus_rows(values.astype(float), uniforms, power, masses)
             assert chosen_rows(DenseRows(values, 1, weights), uniforms, power).tolist() == expected
 
 

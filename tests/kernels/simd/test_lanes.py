@@ -1,16 +1,21 @@
 import numba
 import numpy as np
 
-from kmx.kernels.simd import lanes as L
+from kmx.kernels import simd
 
 
 @numba.njit
 def mixed(a, b, out):
-    x, y = L.load(a, 0), L.load(b, 0)
-    total = L.add_square(L.zeros(), x, y)
-    total += L.sqrt(L.maximum(x, 0.5)) * 2 - L.where(x < y, x, 1) / L.broadcast(a, 3)
-    L.store(out, 0, L.to_doubles(total) + L.to_doubles((L.lane_numbers() << 1) | 1))
-    return L.lane_sum(x), L.lane_min(y), L.mask_bits((x < y) & (x > 0.2)), L.two_least(x)
+    x, y = simd.load(a, 0), simd.load(b, 0)
+    total = simd.add_square(simd.zeros(), x, y)
+    total += simd.sqrt(simd.maximum(x, 0.5)) * 2 - simd.where(x < y, x, 1) / simd.broadcast(a, 3)
+    simd.store(out, 0, simd.to_float64(total) + simd.to_float64((simd.lane_numbers() << 1) | 1))
+    return (
+        simd.lane_sum(x),
+        simd.lane_min(y),
+        simd.mask_bits((x < y) & (x > 0.2)),
+        simd.two_least(x),
+    )
 
 
 def test_lanes_compute_what_numpy_does():

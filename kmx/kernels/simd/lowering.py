@@ -1,12 +1,10 @@
-"""How the k-means kernels are compiled: as written, with no loop unrolled and no call inlined.
+"""A numba pipeline that compiles code as written, with no loop unrolled and no call inlined.
 
-Their loops are vectorised by hand and often short. Left to itself LLVM makes them five times
+The k-means loops are vectorised by hand and often short. Left to itself LLVM makes them five times
 larger, which costs compile time and gains nothing. A helper is only ever linked into an entry, so
 it is neither optimised nor made machine code on its own, which saves a third of the time.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from numba import _dynfunc
@@ -15,9 +13,6 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
-from numba.extending import register_jitable
-
-from kmx.kernels.jit import kernel
 
 
 class _CompactLower(Lower):
@@ -58,7 +53,7 @@ class _CompactLowering(NativeLowering):
         return True
 
 
-class _CompactCompiler(CompilerBase):
+class CompactCompiler(CompilerBase):
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [
@@ -67,16 +62,3 @@ class _CompactCompiler(CompilerBase):
         ]
         pipeline.finalize()
         return [pipeline]
-
-
-# Without numba's runtime no references are counted, and nothing can be allocated.
-_OPTIONS: dict[str, Any] = {"pipeline_class": _CompactCompiler, "_nrt": False}
-
-entry: Callable[[Callable[..., Any]], Any] = partial(kernel, **_OPTIONS)
-"""A kernel that Python calls."""
-
-helper = register_jitable(error_model="numpy", forceinline=False, **_OPTIONS)
-"""A function that only kernels call."""
-
-inline_helper = register_jitable(error_model="numpy", forceinline=True, **_OPTIONS)
-"""A small helper that is compiled into each kernel that calls it."""

@@ -1,37 +1,37 @@
-"""The halves of a Lloyd step, for methods that change the centres or weights between steps.
+"""Lloyd's two steps on small data, for methods that change the centres or weights between steps.
 
-`labels` has a place for each lane, and `positions[which]` is the position concerned.
+`labels` is padded to whole blocks, and `positions[which]` is the position concerned.
 """
 
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.kernels.jit import kernel
-from kmx.kernels.panels import CHUNK, fill_squares, slot, square_room
-from kmx.kernels.simd.lanes import WIDTH, load, minimum, splat, store, where
+from kmx.kernels import simd
+from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
+from kmx.kernels.simd import WIDTH, kernel
 
 
 @kernel
-def assign_rows(panels: Array, positions: Array, which: int, k: int, labels: Labels) -> Vector:
-    """Write each lane's nearest centre, the lowest on a tie; return the squared distances."""
-    squares, nearest = square_room(k, panels.shape[1]), np.empty(len(labels))
-    for first in range(0, len(panels), CHUNK):
-        for b in range(fill_squares(panels, first, positions, which, k, squares)):
-            least, label = load(squares, slot(b, 0, k)), splat(0)
+def assign_rows(blocks: Array, positions: Array, which: int, k: int, labels: Labels) -> Vector:
+    """Write each row's nearest centre, the lowest on a tie; return the squared distances."""
+    squares, nearest = distance_buffer(k, blocks.shape[1]), np.empty(len(labels))
+    for first in range(0, len(blocks), CHUNK):
+        for b in range(fill_squares(blocks, first, positions, which, k, squares)):
+            least, label = simd.load(squares, slot(b, 0, k)), simd.splat(0)
             for j in range(1, k):
-                square = load(squares, slot(b, j, k))
-                least, label = minimum(square, least), where(square < least, j, label)
-            store(labels, (first + b) * WIDTH, label)
-            store(nearest, (first + b) * WIDTH, least)
+                square = simd.load(squares, slot(b, j, k))
+                least, label = simd.minimum(square, least), simd.where(square < least, j, label)
+            simd.store(labels, (first + b) * WIDTH, label)
+            simd.store(nearest, (first + b) * WIDTH, least)
     return nearest
 
 
 @kernel
 def partition_rows(
-    panels: Array, n: int, positions: Array, which: int, k: int, labels: Labels
+    blocks: Array, n: int, positions: Array, which: int, k: int, labels: Labels
 ) -> None:
     """Assign the rows; then each empty cluster takes the farthest row that is not alone."""
-    nearest, sizes = assign_rows(panels, positions, which, k, labels), np.zeros(k, np.int64)
+    nearest, sizes = assign_rows(blocks, positions, which, k, labels), np.zeros(k, np.int64)
     for i in range(n):
         sizes[labels[i]] += 1
     for j in range(k):
@@ -66,12 +66,12 @@ def move_to_means(
 
 
 @kernel
-def lloyd_steps(X: Matrix, panels: Array, mass: Vector, population: Array, is_moving: Array) -> int:
-    """One Lloyd step for each individual that is not known to be at rest. Returns their number."""
+def lloyd_steps(X: Matrix, blocks: Array, mass: Vector, population: Array, is_moving: Array) -> int:
+    """One Lloyd step for each individual that has not converged. Returns their number."""
     labels, k, steps = np.empty(len(mass), np.int32), population.shape[1], 0
     for i in range(len(population)):
         if is_moving[i]:
-            partition_rows(panels, len(X), population, i, k, labels)
+            partition_rows(blocks, len(X), population, i, k, labels)
             is_moving[i] = move_to_means(X, mass, population, i, k, labels)
             steps += 1
     return steps

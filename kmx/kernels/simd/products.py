@@ -1,0 +1,224 @@
+"""Micro-kernels for quantised distances, written in LLVM so that their sums stay in registers.
+
+A word is 32 bits: one float32, or two int16. kernels/dense/tiles.py chooses among them.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from kmx.kernels.simd.codegen import I8, I32, I64, call, has_feature, repeated, shuffled
+from kmx.kernels.simd.integers import byte_pairs, pair_products
+from kmx.kernels.simd.lanes import F32X16, I32X16, WIDTH, Lanes
+from kmx.kernels.simd.memory import emit_prefetch
+from kmx.kernels.simd.pointers import advanced, read, write
+
+TRANSPOSE_STEP = _STEP = 8  # Words transposed at a time.
+
+
+def _intrinsic(emit: Callable[..., None]) -> Any:
+    """Kernels call the result with one tuple, whose items become arguments of `emit`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit(context, builder, *cgutils.unpack_tuple(builder, args[0]))
+
+    return intrinsic(lambda _, items: (types.none(items), lower))
+
+
+def _at(builder: Any, pointer: Any, count: Any, size: Any) -> Any:
+    count, size = (I64(value) if isinstance(value, int) else value for value in (count, size))
+    return advanced(builder, pointer, builder.mul(count, size))
+
+
+def _each_way(builder: Any, condition: Any) -> Any:
+    """Emit a loop's body twice: for where the condition holds, and for where it does not."""
+    with builder.if_else(condition) as branches:
+        for branch, holds in zip(branches, (True, False), strict=True):
+            with branch:
+                yield holds
+
+
+def _interleaved(builder: Any, a: Any, b: Any, size: int) -> list[Any]:
+    """Stretches of `size` lanes from a and b in turn: x86's unpack low and unpack high."""
+    return [
+        shuffled(builder, a, b, [
+            start + half + step + side + at
+            for start in range(0, WIDTH, 4) for step in range(0, 2, size)
+            for side in (0, WIDTH) for at in range(size)
+        ])
+        for half in (0, 2)
+    ]  # fmt: skip
+
+
+def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Vector r has 8 words each of rows r and r + 8. Vector w of the result has each row's w."""
+    fours = []
+    for a, b, c, d in (vectors[:4], vectors[4:]):
+        twos = zip(_interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1), strict=True)
+        fours.append([values for u, v in twos for values in _interleaved(builder, u, v, 2)])
+    places = [start + at for start in (0, WIDTH, 8, WIDTH + 8) for at in range(4)]
+    return [
+        shuffled(builder, u, v, [place + half for place in places])
+        for half in (0, 4)
+        for u, v in zip(*fours, strict=True)
+    ]
+
+
+@_intrinsic
+def transpose(
+    context: Any, builder: Any, data: Any, stride: Any, rows: Any, words: Any, tile: Any
+) -> None:
+    """Copy sixteen rows into `tile[16 * word + lane]`."""
+    numbers = [read(builder, advanced(builder, rows, lane)) for lane in range(WIDTH)]
+    starts = [_at(builder, data, builder.sext(i, I64), stride) for i in numbers]
+    with cgutils.for_range_slice(builder, I64(0), words, I64(_STEP)) as (word, _):
+        piece = ir.VectorType(I32, _STEP)
+        pieces = [read(builder, _at(builder, start, word, 4), piece) for start in starts]
+        vectors = [
+            shuffled(builder, pieces[r], pieces[r + _STEP], range(WIDTH)) for r in range(_STEP)
+        ]
+        for r, values in enumerate(_transposed(builder, vectors)):
+            write(builder, _at(builder, _at(builder, tile, word, WIDTH), r, WIDTH), values)
+
+
+@_intrinsic
+def transpose_bytes(context: Any, builder: Any, starts: Any, words: Any, tile: Any) -> None:
+    """Likewise for the rows of bytes at sixteen addresses."""
+    starts = [read(builder, advanced(builder, starts, lane)) for lane in range(WIDTH)]
+    with cgutils.for_range_slice(builder, I64(0), words, I64(_STEP)) as (word, _):
+        piece = ir.VectorType(I8, 2 * _STEP)
+        pieces = [read(builder, _at(builder, start, word, 2), piece) for start in starts]
+        vectors = [shuffled(builder, pieces[r], pieces[r + _STEP], range(32)) for r in range(_STEP)]
+        for r, values in enumerate(_transposed(builder, [byte_pairs(builder, v) for v in vectors])):
+            write(builder, _at(builder, _at(builder, tile, word, WIDTH), r, WIDTH), values)
+
+
+def _batches(context: Any, count: int) -> list[range]:
+    """With registers narrower than AVX-512's, the sums for a whole block do not fit in them."""
+    step = count if count <= 4 or has_feature(context, "avx512f") else count // 2
+    return [range(first, first + step) for first in range(0, count, step)]
+
+
+def _by_rows(count: int) -> Any:
+    """Squared distances from a transposed tile to `count` centres, into `out[16 * c + lane]`."""
+
+    @_intrinsic
+    def emit(
+        context: Any, builder: Any, is_float32: Any, tile: Any, words: Any, qcenters: Any,
+        stride: Any, bases: Any, units: Any, own: Any, factors: Any, out: Any,
+    ) -> None:  # fmt: skip
+        def of_center(table: Any, c: int) -> Any:
+            return repeated(builder, read(builder, advanced(builder, table, c)), WIDTH)
+
+        for in_float32 in _each_way(builder, is_float32):
+            vector = (F32X16 if in_float32 else I32X16).vector
+            for centers in _batches(context, count):
+                first = {c: of_center(bases, c) if in_float32 else vector(None) for c in centers}
+                totals = {c: cgutils.alloca_once_value(builder, first[c]) for c in centers}
+                with cgutils.for_range(builder, words) as loop:
+                    values = read(builder, _at(builder, tile, loop.index, WIDTH), vector)
+                    for c in centers:
+                        place = _at(builder, _at(builder, qcenters, c, stride), loop.index, 4)
+                        word = repeated(builder, read(builder, place, vector.element), WIDTH)
+                        total = builder.load(totals[c])
+                        if in_float32:
+                            gap = builder.fsub(values, word)
+                            total = call(builder, "llvm.fmuladd", vector, gap, gap, total)
+                        else:
+                            total = builder.add(
+                                total, pair_products(context, builder, values, word)
+                            )
+                        builder.store(total, totals[c])
+                for c in centers:
+                    square = builder.load(totals[c])
+                    if not in_float32:
+                        dot = builder.fmul(builder.sitofp(square, own.type), of_center(units, c))
+                        squares = builder.fadd(own, of_center(bases, c))
+                        square = call(builder, "llvm.fmuladd", own.type, dot, factors, squares)
+                    write(builder, _at(builder, out, c, WIDTH), square)
+
+    return emit
+
+
+def _reduce_vectors(builder: Any, vectors: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
+    """All the lanes of vector c combined, in lane c."""
+    for bit in (1, 2, 4, 8):
+        vectors = [*vectors, vectors[-1]] if len(vectors) % 2 else vectors
+        own = [at | WIDTH if at & bit else at for at in range(WIDTH)]
+        other = [place ^ bit for place in own]
+        vectors = [
+            combine(shuffled(builder, a, b, own), shuffled(builder, a, b, other))
+            for a, b in zip(vectors[::2], vectors[1::2], strict=True)
+        ]
+    return vectors[0]
+
+
+def _reducing(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    """An intrinsic that reduces sixteen vectors in memory, six times as fast as one by one."""
+
+    def reduce(_: Any, table: Any) -> Any:
+        kind = Lanes(table.dtype)
+
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            starts = [_at(builder, args[0], r, WIDTH) for r in range(WIDTH)]
+            vectors = [read(builder, start, kind.vector) for start in starts]
+            return _reduce_vectors(builder, vectors, partial(combine, builder))
+
+        return kind(table), lower
+
+    return intrinsic(reduce)
+
+
+vector_sums = _reducing(lambda builder, a, b: builder.fadd(a, b))
+int_vector_sums = _reducing(lambda builder, a, b: builder.add(a, b))
+vector_maxima = _reducing(
+    lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b)
+)
+
+
+def _by_columns(count: int) -> Any:
+    """Dot products of one integer row with `count` centres, into `out[16 * c]`.
+
+    It also prefetches the row at `ahead`.
+    """
+
+    @_intrinsic
+    def emit(
+        context: Any, builder: Any, is_bytes: Any, row: Any, ahead: Any, words: Any, qcenters: Any,
+        stride: Any, out: Any,
+    ) -> None:  # fmt: skip
+        vector = I32X16.vector
+        for of_bytes in _each_way(builder, is_bytes):
+            size, kind = (2, ir.VectorType(I8, 2 * WIDTH)) if of_bytes else (4, vector)
+            for centers in _batches(context, count):
+                totals = {c: cgutils.alloca_once_value(builder, vector(None)) for c in centers}
+                with cgutils.for_range_slice(builder, I64(0), words, I64(WIDTH)) as (word, _):
+                    emit_prefetch(builder, _at(builder, ahead, word, size))
+                    values = read(builder, _at(builder, row, word, size), kind)
+                    values = byte_pairs(builder, values) if of_bytes else values
+                    for c in centers:
+                        place = _at(builder, _at(builder, qcenters, c, stride), word, 4)
+                        products = pair_products(
+                            context, builder, values, read(builder, place, vector)
+                        )
+                        builder.store(builder.add(builder.load(totals[c]), products), totals[c])
+                sums = _reduce_vectors(
+                    builder, list(map(builder.load, totals.values())), builder.add
+                )
+                for lane, c in enumerate(centers):
+                    write(
+                        builder,
+                        _at(builder, out, c, WIDTH),
+                        builder.extract_element(sums, I32(lane)),
+                    )
+
+    return emit
+
+
+by_rows_4, by_rows_8, by_rows_10 = map(_by_rows, (4, 8, 10))
+by_columns_4, by_columns_8, by_columns_10 = map(_by_columns, (4, 8, 10))
