@@ -75,6 +75,8 @@ def test_an_edit_changes_the_keys_of_what_runs_it(module, changed):
     assert changed_by({module: sources()[module] + "edited = 1\n"}) == changed
 
 
-@pytest.mark.parametrize("module", ["kmx.algorithms.seedings.kmeans_plus_plus", "kmx.kernels.jit"])
+@pytest.mark.parametrize(
+    "module", ["kmx.algorithms.seedings.kmeans_plus_plus", "kmx.kernels.simd.jit"]
+)
 def test_a_default_seeding_and_a_deep_import_count(module):
     assert "kmeans++" in changed_by({module: sources()[module] + "edited = 1\n"})
