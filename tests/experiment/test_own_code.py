@@ -347,3 +347,12 @@ def test_a_few_trials_of_own_code_run_side_by_side_from_the_start(tmp_path):
     write(tmp_path, MEETING, "lab.py")
     config = write(tmp_path, "dataset: iris\nalgorithm: lab.py:meet\nrepeats: 2\ntimeout: 60")
     assert [row["status"] for row in run(config, jobs=2).rows] == ["ok", "ok"]
+
+
+def test_a_package_that_is_slow_to_import_does_not_count_against_the_timeout(tmp_path, monkeypatch):
+    (packages := tmp_path / "packages").mkdir()
+    monkeypatch.syspath_prepend(packages)
+    write(packages, "import time; time.sleep(1.5)", "heavy.py")
+    write(tmp_path, "def f(X, k, rng):\n    import heavy\n    return X[:, 0] > 5", "lab.py")
+    done = run(write(tmp_path, "dataset: iris\nalgorithm: lab.py:f\nrepeats: 1\ntimeout: 0.3"))
+    assert done.rows[0]["status"] == "ok"

@@ -129,6 +129,8 @@ class WorkerProcess:
 
 _idle: list[WorkerProcess] = []
 _lock = threading.Lock()
+if sys.platform != "win32":  # A forked copy of this process cannot use its workers.
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 @contextmanager
