@@ -12,7 +12,8 @@ USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
     """The text of the file `name`, and its encoding, which chardet finds unless it is given."""
     if encoding is None:
-        found = chardet.detect(content, include_encodings=USUAL_ENCODINGS, max_bytes=len(content))
+        telling = 2**16 if content.isascii() else len(content)  # One accent may come last.
+        found = chardet.detect(content, include_encodings=USUAL_ENCODINGS, max_bytes=telling)
         encoding = found["encoding"]
         if encoding is None:
             raise _not_text(name, f"a usual encoding (its type is {found['mime_type']})")
