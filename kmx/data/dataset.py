@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.memory import dense
-from kmx.data.recipes import RECIPES
+from kmx.data.recipe import RECIPES
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.sparse import SparseRows

@@ -14,7 +14,7 @@ from kmx.data.features import odd_cell
 from kmx.data.gaps import dropped_notes, settle
 from kmx.data.preparation.scaling import prepare
 from kmx.data.read import read_table
-from kmx.data.recipes import RECIPES
+from kmx.data.recipe import RECIPES
 from kmx.data.sheets.words import look_alike_notes
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table

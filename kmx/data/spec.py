@@ -11,7 +11,7 @@ from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
 from kmx.core.urls import public
 from kmx.data.catalogue import CATALOGUE
-from kmx.data.recipes import RECIPES
+from kmx.data.recipe import RECIPES
 from kmx.data.source import parquet_parts
 
 Scale = Literal["none", "zscore", "minmax", "log", "auto"]

@@ -15,7 +15,7 @@ from kmx.core.errors import BadRow, InputError, Place, Refused
 from kmx.core.params import Params
 from kmx.core.urls import public_values
 from kmx.data.dataset import Dataset
-from kmx.data.recipes import RECIPES
+from kmx.data.recipe import RECIPES
 from kmx.experiment.config.datasets import is_private, load_datasets
 from kmx.experiment.config.entries import Named, count_cells, expand, named, resolve_each
 from kmx.experiment.config.inspection import start_worker_for

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.data.dataset import Dataset
-from kmx.data.recipes import Recipe, required
+from kmx.data.recipe import Recipe, required
 
 
 class Bootstrap(Recipe):

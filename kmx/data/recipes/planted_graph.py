@@ -11,7 +11,7 @@ from kmx.core.errors import InputError
 from kmx.core.memory import require_memory
 from kmx.data.dataset import Dataset
 from kmx.data.readers.graph import adjacency_rows
-from kmx.data.recipes import Recipe
+from kmx.data.recipe import Recipe
 
 
 class PlantedGraph(Recipe):

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from kmx.core.arrays import Matrix
 from kmx.core.memory import dense
 from kmx.data.dataset import Dataset
-from kmx.data.recipes import Recipe, required
+from kmx.data.recipe import Recipe, required
 
 
 class Uniform(Recipe):
