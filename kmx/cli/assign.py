@@ -18,6 +18,7 @@ def command(
     mark_far: Annotated[
         bool, typer.Option("--mark-far", help="Add the column far: 1 if far from every cluster.")
     ] = False,
+    out_sep: data.OutSep = None,
     missing: data.Missing = None,
     below_limit: data.BelowLimit = None,
     rows: data.Rows = None,
@@ -28,15 +29,16 @@ def command(
     decimal: data.Decimal = None,
 ) -> None:
     """Put new rows into saved clusters, and print them as CSV."""
-    from kmx.segmentation.assign import assign
-    from kmx.segmentation.assignments import Assignments
-    from kmx.segmentation.model import Model
+    from kmx.segmentation.assignments import Assignments, marks, separator
+    from kmx.segmentation.model import load_model
     from kmx.segmentation.options import data_keys
 
     with data.speaking_of_options():
-        found = assign(Model.open(model), file, data_keys(context.params))
+        out_sep = separator(out_sep)
+        found = load_model(model).assign(file, data_keys(context.params))
     data.say_notes(found.notes)
     more = {"far": found.is_far.astype(int)} if mark_far else {}
     added = {"cluster": found.labels + 1, "distance": found.distances, **more}
-    Assignments(found.sheet.table, found.sheet.kept, added).write_csv(sys.stdout.buffer)
+    form = marks(found.table, out_sep)
+    Assignments(found.table, found.kept, added).write_csv(sys.stdout.buffer, *form)
     sys.stdout.flush()

@@ -1,21 +1,12 @@
 """`kmx cluster`."""
 
 from pathlib import Path
-from textwrap import fill
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kmx.cli import data_options as data
-from kmx.cli.console import say
 from kmx.cli.data_options import option
-
-if TYPE_CHECKING:
-    from kmx.segmentation.findings import Findings
-
-SHOWN_COLUMNS = 30
-SHOWN_ROWS = 15
-SPREADSHEET_ROWS = 1_048_576
 
 
 def command(
@@ -25,14 +16,24 @@ def command(
         str, typer.Option("-k", "--k", metavar="K", help="A number, auto, or a range such as 2-15.")
     ] = "auto",
     algorithm: Annotated[
-        str, typer.Option(metavar="NAME", help="One of `kmx list algorithms`.")
-    ] = "kmeans-search",
+        str | None, option("NAME", "One of `kmx list algorithms`. [default: kmeans-search]")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A parameter of the algorithm."),
+    ] = None,
     out: Annotated[
         Path | None, option("DIR", "Where to write. [default: results/FILE-clusters]")
     ] = None,
+    out_sep: data.OutSep = None,
     scale: Annotated[
         str, typer.Option(metavar="HOW", help="auto, none, zscore, minmax or log.")
     ] = "auto",
+    categories: Annotated[
+        str | None, option("HOW", "auto; use, to cluster by them; or describe.")
+    ] = None,
+    text: Annotated[str | None, option("COLUMN", "Cluster the documents in this column.")] = None,
+    weight: Annotated[str | None, option("COLUMN", "How much each row counts.")] = None,
     label: Annotated[str | None, option("COLUMN", "Known classes, to compare with.")] = None,
     labels: Annotated[str | None, option("FILE", "The same from a file, one per row.")] = None,
     id: Annotated[str | None, option("COLUMN", "The column that names the rows.")] = None,
@@ -57,47 +58,19 @@ def command(
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The first random seed.")] = 0,
 ) -> None:
     """Cluster the rows of one file, with no config."""
+    from kmx.cli.segments import print_result
+    from kmx.segmentation import output
+    from kmx.segmentation.assignments import separator
+    from kmx.segmentation.options import data_keys, parse_k, parse_params
+    from kmx.segmentation.run import find_clusters
+    from kmx.segmentation.sheet import read_sheet, sheet_spec
+
     with data.speaking_of_options():
-        from kmx.core.output_folder import write_folder
-        from kmx.data.spec import parse_spec, source_key
-        from kmx.segmentation.folder import FILES, require_free
-        from kmx.segmentation.options import data_keys, parse_k
-        from kmx.segmentation.sheet import read_sheet
-
-        wanted = parse_k(k)
-        spec = parse_spec(source_key(file) | data_keys(context.params), Path())
+        wanted, params, out_sep = parse_k(k), parse_params(settings or []), separator(out_sep)
+        spec = sheet_spec(file, data_keys(context.params))
         folder = out or Path("results", f"{spec.title}-clusters")
-        inputs = [path for path in (spec.path, spec.labels) if path]
-        require_free(folder, inputs)
-        table = read_sheet(spec)
-        data.say_notes(table.notes)
-
-        # After the file has been read, so that a fault in it is reported at once.
-        from kmx.segmentation.findings import find_clusters
-        from kmx.segmentation.output import writers
-
-        findings = find_clusters(table, wanted, algorithm, seed)
-        files = writers(findings)
-        kept = write_folder(folder, files, replaces=FILES)
-    _print(findings)
-    for note in kept:
-        say(note)
-    say(f"Wrote {', '.join(files)} to {folder}")
-    if len(table.table) >= SPREADSHEET_ROWS:
-        say(f"A spreadsheet shows only the first {SPREADSHEET_ROWS:,} lines of assignments.csv.")
-
-
-def _print(findings: "Findings") -> None:
-    from kmx.cli.console import out
-    from kmx.cli.terminal import print_table
-    from kmx.segmentation.verdict import choice_table
-
-    if findings.choice:
-        print_table(choice_table(findings.choice, len(findings.grouping.labels)))
-        out.print(fill(findings.verdict, out.width), style="bold", end="\n\n")
-    print_table(findings.sizes())
-    print_table(findings.centers(SHOWN_COLUMNS))
-    if findings.grouping.k > 1:
-        print_table(findings.separating())
-    for table in findings.label_tables(SHOWN_ROWS):
-        print_table(table)
+        output.require_free(folder, spec)
+        found = find_clusters(read_sheet(file, spec), wanted, algorithm, params, seed)
+        notes = output.write(folder, found.sheet, found.result, found.model, out_sep)
+    print_result(found.result)
+    data.say_notes(notes)

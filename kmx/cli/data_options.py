@@ -20,8 +20,9 @@ Encoding = Annotated[str | None, option("NAME", "A text file's encoding, such as
 Sep = Annotated[str | None, option("SIGN", "The separator: a character, tab, space or none.")]
 Decimal = Annotated[str | None, option("SIGN", "The decimal mark: a point or a comma.")]
 Rows = Annotated[int | None, option("N", "Use the first N rows.")]
-Missing = Annotated[str | None, option("HOW", "For gaps: error, drop, mean or median.")]
-BelowLimit = Annotated[str | None, option("HOW", "For cells such as <0.01 or ND: error or half.")]
+Missing = Annotated[str | None, option("HOW", "For gaps: auto, error, drop, mean, median or zero.")]
+BelowLimit = Annotated[str | None, option("HOW", "For cells such as <0.01 or ND: half or error.")]
+OutSep = Annotated[str | None, option("SIGN", "The separator to write. [default: that of FILE]")]
 
 
 @contextmanager

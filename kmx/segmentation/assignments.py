@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
+from kmx.core.errors import InputError
 from kmx.core.files import as_spreadsheet_text
 from kmx.data.cells import Cell, Stored, as_list, as_stored, as_texts, as_typed, is_text
 from kmx.data.sheets.column import holds_sign
@@ -18,6 +19,7 @@ from kmx.data.sheets.numbers import any_number
 from kmx.data.table import Table
 
 BLOCK_CELLS = 2_000_000
+SEPARATORS = (",", ";", "\t", "|")
 MAY_BE_FORMULA = r"^[=+@\t\r]|^-($|\D|.*[^\d.,])"
 DATE_FORMATS = {
     datetime: "yyyy-mm-dd hh:mm:ss",
@@ -25,6 +27,24 @@ DATE_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+
+
+def separator(given: str | None) -> str | None:
+    """The separator that the user asked for, if any."""
+    if (
+        given is not None
+        and (given := "\t" if given in ("tab", "\\t") else given) not in SEPARATORS
+    ):
+        raise InputError(f"--out-sep should be a comma, a semicolon, | or tab, but is {given!r}.")
+    return given
+
+
+def marks(table: Table, sep: str | None) -> tuple[str, str]:
+    """The separator and decimal mark to write: the file's own, so that it opens as that did."""
+    if sep is None and table.separator in SEPARATORS:
+        return table.separator, table.decimal
+    sep = sep or ("," if table.decimal == "." else ";")
+    return sep, "." if sep == "," else table.decimal
 
 
 class Assignments:

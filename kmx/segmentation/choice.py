@@ -1,191 +1,148 @@
-"""How many clusters the data have, if any: the first of `kmx cluster`'s two plans."""
+"""How many clusters the rows have, if any. verdict.py gives the rule in words."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.sampling import sample_rows
-from kmx.data.dataset import Dataset
-from kmx.experiment.run import run_in_memory
-from kmx.metrics import METRICS
-from kmx.metrics.partition import Partition
-from kmx.rows.dense import DenseRows
-from kmx.segmentation.valleys import is_skewed, valleys
-from kmx.store.records import Cell
-from kmx.store.results import Results
+from kmx.data.preparation.taming import few
+from kmx.rows.base import Rows
+from kmx.rows.distance import Distance
+from kmx.segmentation.candidates import Candidate, Sample
 
-DEFAULT_KS = range(2, 11)
-FURTHEST_K = 40
-MOST_KS = 50
+USUAL_K, FURTHEST_K, MOST_KS = 10, 40, 50
 SAMPLE_ROWS = 2000
-DRAWS = 20  # Resamples of the rows, and as many evenly scattered sets.
+ROWS_PER_CLUSTER = 5
 
-# The rule's thresholds. docs/your-data.md gives it in words.
-GAP_ERRORS = 2.5
 STABLE = 0.75
-WEAK_SILHOUETTE = 0.25
-WEAK_GAIN = 0.2
-CLIMB = 0.04
-SURE_VALLEY, LIKELY_VALLEY = 0.003, 0.05  # p-values. The first is for the best of many valleys.
+NEAR = 0.95  # Silhouettes within this share of the best are as good.
+THIN = 2 / 3  # As between two like normal groups whose centres are 3 standard deviations apart.
+SURE, LIKELY = 0.01, 0.05  # p-values: for all valleys together, and for each by itself.
+GAP_ERRORS, LEAST_GAP, FINER_GAP = 3, 0.02, 0.2
 
 Structure = Literal["clear", "weak", "none"]
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """One k. A figure that is undefined for it is None."""
-
-    k: int
-    silhouette: float | None
-    calinski_harabasz: float | None
-    gap: float | None
-    gap_error: float
-    stability: float | None
+Reason = Literal["silhouette", "near", "finer", "stability"]
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`candidates` start with k = 1, and were judged on `rows` rows.
+    """The k that won among the `candidates`, and why.
 
-    `finer_k` is the least larger k that would have won, had some of its clusters not touched.
+    Attributes:
+        sampled: The numbers of the rows on which they were judged.
+        finer_k: A larger k that is worth a look, though some of its clusters touch.
     """
 
-    k: int
+    best: Candidate
+    reason: Reason
     structure: Structure
     candidates: list[Candidate]
-    rows: int
-    is_skewed: bool
+    sampled: Array = field(repr=False)
     finer_k: int | None = None
 
+    @property
+    def k(self) -> int:
+        return self.best.k
 
-def choose_k(data: Dataset, ks: range | None, seed: int) -> Choice:
-    """Choose among `ks`. With None, the default range is doubled while more clusters show."""
-    first = ks or DEFAULT_KS
+    @property
+    def rows(self) -> int:
+        return len(self.sampled)
+
+
+def choose_k(
+    rows: Rows, distance: Distance, sources: list[str], ks: range | None, seed: int
+) -> Choice:
+    """Choose among `ks`. With None, the usual range is doubled while valleys show at its end."""
+    first = ks or range(2, USUAL_K + 1)
     if len(first) > MOST_KS:
         raise InputError(f"-k spans {len(first)} values, and the limit is {MOST_KS}. Narrow it.")
-    sample = _sample(data, max(SAMPLE_ROWS, 20 * first[-1]))
-    points = DenseRows(sample.values, sample.divisor)
-    enough = min(max(3 * FURTHEST_K, first[-1]), points.n)
-    distinct = len(points.first_distinct(np.arange(points.n), enough))
-    most = points.n // (2 if ks or points.n < 9 else 3)  # So many rows to a cluster, on average.
-    tried = [k for k in first if 1 < k <= min(most, distinct)]
-    if not tried:
+    counted = np.setdiff1d(np.flatnonzero(rows.masses), distance.empty_rows(rows), True)
+    sampled = counted[sample_rows(len(counted), max(SAMPLE_ROWS, 20 * first[-1]))]
+    rows = distance.prepare(rows.subset(sampled))
+    distinct = len(rows.first_distinct(np.arange(rows.n), min(rows.n, 2 * first[-1] + 200)))
+    # A table of under 25 rows may have smaller clusters, and so may a range that was asked for.
+    most = max(rows.n // ROWS_PER_CLUSTER, min(rows.n // 3, 5))
+    most = min(rows.n // 2 if ks or most < 2 else most, distinct)
+    if not (tried := [k for k in first if 1 < k <= most]):
         raise InputError(
-            f"{data.name} has too few different rows to choose among k = {first[0]} to "
-            f"{first[-1]}. Give k yourself, as in -k 2."
+            f"There are too few different rows to choose among k = {first[0]} to {first[-1]}. "
+            "Give k yourself, as in -k 2."
         )
-    found = _candidates(sample, points, [1, *tried], seed)
-    last, furthest = tried[-1], 0 if ks else min(distinct // 3, FURTHEST_K)
-    while _may_have_more(choice := _judge(found, sample.X)) and last < furthest:
-        more = range(last + 1, min(2 * last, furthest) + 1)
-        found, last = found | _candidates(sample, points, more, seed), more[-1]
-    return choice
+    sample = Sample(rows, sources, seed)
+    found, furthest = [sample.candidate(k) for k in tried], 0 if ks else min(most, FURTHEST_K)
+    while (last := found[-1].k) < furthest and _may_have_more(found):
+        found += [sample.candidate(k) for k in range(last + 1, min(2 * last, furthest) + 1)]
+    return _judge(found, first[-1], sampled)
 
 
-def _judge(found: dict[Candidate, Labels], X: Array) -> Choice:
-    """The best silhouette among the ks that beat k = 1 on the gap statistic, and are stable."""
-    one, *several = candidates = list(found)
-    real = [
-        each
-        for each in several
-        if _gain(each, one) > GAP_ERRORS * max(each.gap_error, one.gap_error)
-        and (each.gap is None or each.gap > 2 * each.gap_error)
-    ]
-    has_tail = is_skewed(X)
-    if has_tail:  # Then one cloud too beats evenly scattered rows.
-        real = [each for each in real if min(valleys(X, found[each])) < SURE_VALLEY]
-    if not real:  # The silhouettes of slices say nothing, so the fewest slices are as good as any.
-        return Choice(several[0].k, "none", candidates, len(X), has_tail)
-    stable = [each for each in real if (each.stability or 0) >= STABLE]
-    best = max(stable or real, key=lambda each: each.silhouette or 0)
+def _may_have_more(found: list[Candidate]) -> bool:
+    """Whether valleys show at the end of the range, and the silhouette is still near its best."""
+    top = max(each.silhouette or 0 for each in found)
+    return any(_has_valleys(each) and (each.silhouette or 0) > 0.8 * top for each in found[-2:])
+
+
+def _judge(found: list[Candidate], usual_k: int, sampled: Array) -> Choice:
+    rivals = [each for each in found if each.k <= usual_k or is_clear(each)]
+    if not (stable := [each for each in rivals if each.stability >= STABLE]):
+        best = max(rivals, key=lambda each: (not _has_splinter(each), each.stability))
+        structure = _structure(best, found)
+        return Choice(
+            found[0] if structure == "none" else best, "stability", structure, found, sampled
+        )
+    stable = [each for each in stable if not _has_splinter(each)] or stable
+    # Slicing clear groups along a category raises the silhouette, but opens no valley.
+    least_apart = next((each.k for each in stable if _is_apart(each)), found[-1].k)
+    rivals = [each for each in stable if each.k <= least_apart or each.valleys.density <= THIN]
+    best = max(rivals, key=lambda each: each.silhouette or 0)
+    reason: Reason = "silhouette"
+    near = [each for each in rivals if (each.silhouette or 0) >= NEAR * (best.silhouette or 0)]
+    if not is_clear(best) and near and near[0] is not best:  # More slices must earn their place.
+        best, reason = near[0], "near"
     # The silhouette favours the coarsest split of groups within groups.
-    for each in stable:
-        if _is_finer(each, best) and max(valleys(X, found[each])) < LIKELY_VALLEY:
-            best = each
-    finer_k = next((each.k for each in stable if _is_finer(each, best)), None)
-    is_clear = stable and (best.silhouette or 0) > WEAK_SILHOUETTE and _gain(best, one) > WEAK_GAIN
-    return Choice(best.k, "clear" if is_clear else "weak", candidates, len(X), has_tail, finer_k)
+    for each in rivals:
+        if each.k > best.k and _is_apart(each):
+            best, reason = each, "finer"
+    if (structure := _structure(best, found)) == "none":  # The silhouettes of slices say nothing.
+        return Choice(stable[0], "stability", structure, found, sampled)
+    finer = (each.k for each in rivals if is_clear(each) and _is_finer(each, best))
+    return Choice(best, reason, structure, found, sampled, next(finer, None))
+
+
+def _structure(best: Candidate, found: list[Candidate]) -> Structure:
+    if is_clear(best):
+        return "clear"
+    beats_shuffles = any(
+        each.gap is None or each.gap > GAP_ERRORS * each.gap_error + LEAST_GAP for each in found
+    )
+    return (
+        "weak"
+        if beats_shuffles or any(each.valleys.worst_p < SURE / 10 for each in found)
+        else "none"
+    )
+
+
+def is_clear(candidate: Candidate) -> bool:
+    is_thin = candidate.valleys.density <= THIN
+    return candidate.stability >= STABLE and is_thin and _has_valleys(candidate)
+
+
+def _is_apart(candidate: Candidate) -> bool:
+    """Whether the rows thin out between every cluster and the next."""
+    return is_clear(candidate) and candidate.valleys.worst_p < LIKELY
+
+
+def _has_valleys(candidate: Candidate) -> bool:
+    return candidate.valleys.p < SURE
+
+
+def _has_splinter(candidate: Candidate) -> bool:
+    """Whether a cluster has only a few rows, which do not stand apart either."""
+    is_small = np.bincount(candidate.labels).min() <= few(len(candidate.labels))
+    return bool(is_small and candidate.valleys.worst_p >= LIKELY)
 
 
 def _is_finer(candidate: Candidate, other: Candidate) -> bool:
-    return candidate.k > other.k and _gain(candidate, other) > WEAK_GAIN
-
-
-def _may_have_more(choice: Choice) -> bool:
-    """Whether the gap is highest, and still climbs, at the end of the range."""
-    *others, last = choice.candidates
-    is_tail = choice.structure == "none" and choice.is_skewed
-    return not is_tail and all(_gain(last, each) > CLIMB for each in others)
-
-
-def _candidates(
-    sample: Dataset, points: DenseRows, ks: Sequence[int], seed: int
-) -> dict[Candidate, Labels]:
-    """Run k-means on the sample, on resamples of it and on evenly scattered sets, for each k."""
-    drawn = [
-        replace(sample, name=name, recipe={"name": name, "params": {}})
-        for name in ("bootstrap", "uniform")
-    ]
-    results = run_in_memory(
-        {
-            "datasets": [sample, *drawn],
-            "algorithm": {"name": "kmeans++", "candidates": 4, "n_init": 3},
-            "k": list(ks),
-            "seed": seed,
-            "repeats": DRAWS,
-            "metrics": ["sse"],
-        }
-    )
-    return dict(_candidate(results, points, k) for k in ks)
-
-
-def _sample(data: Dataset, size: int) -> Dataset:
-    rows = sample_rows(len(data.values), size)
-    return Dataset(data.values[rows], data.columns, "sample", data.divisor)
-
-
-def _candidate(results: Results, points: DenseRows, k: int) -> tuple[Candidate, Labels]:
-    cells = {cell.dataset: cell for cell in results.study.cells if cell.k == k}
-    partition = Partition(points, results.labels(cells["sample"]), None)
-    # The usual run, not the best: the references too get one run each.
-    sse = float(np.median(_sse(results, cells["sample"])))
-    references = np.log(_sse(results, cells["uniform"]))
-    candidate = Candidate(
-        k,
-        silhouette=score("silhouette", partition),
-        calinski_harabasz=score("calinski_harabasz", partition),
-        gap=float(references.mean()) - math.log(sse) if sse > 0 else None,
-        gap_error=float(references.std()) * math.sqrt(1 + 1 / DRAWS),
-        stability=_stability(results, cells["bootstrap"], partition) if k > 1 else None,
-    )
-    return candidate, partition.labels
-
-
-def score(metric: str, partition: Partition) -> float | None:
-    compute = METRICS[metric].compute
-    return compute(partition) if compute else None
-
-
-def _sse(results: Results, cell: Cell) -> Vector:
-    trials = results.trials(cell)
-    return trials.values("sse")[trials.ok]
-
-
-def _stability(results: Results, cell: Cell, whole: Partition) -> float | None:
-    """The mean ARI between each resample's own clusters and those that its rows have in `whole`."""
-    trials, agreements = results.trials(cell), []
-    for seed in trials.seeds[trials.ok].tolist():  # A resample may have fewer than k distinct rows.
-        rows = np.asarray(results.data(cell, seed).row_numbers) - 1
-        again = replace(whole, labels=results.labels(cell, seed), classes=whole.labels[rows])
-        agreements.append(score("ari", again) or 0.0)
-    return float(np.mean(agreements)) if agreements else None
-
-
-def _gain(candidate: Candidate, other: Candidate) -> float:
-    """How far the gap is above the other's. With no gap, each cluster is one point, repeated."""
-    return math.inf if candidate.gap is None else candidate.gap - (other.gap or 0)
+    return candidate.k > other.k and (candidate.gap or 0) - (other.gap or 0) > FINER_GAP

@@ -1,93 +1,186 @@
-"""The clusters themselves: the second of `kmx cluster`'s two plans."""
+"""The clusters themselves, on all the rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from kmx.analysis.grouping import Grouping
-from kmx.analysis.significance import TIE
-from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.algorithms import ALGORITHMS
+from kmx.core.algorithm import Algorithm
+from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.clustering import Clustering
+from kmx.core.errors import InputError, unknown
 from kmx.core.wording import counted
-from kmx.data.dataset import Dataset
-from kmx.experiment.run import run_in_memory
+from kmx.data.preparation.taming import few
+from kmx.metrics.external import ari
+from kmx.metrics.partition import Partition
+from kmx.model.fit import fit
+from kmx.model.model import Model
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
-from kmx.rows.distance import EUCLIDEAN, WeightedDistance
+from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance
+from kmx.segmentation.choice import STABLE, Choice
 
-SEARCH = "kmeans-search"
-SPSS = "spss-kmeans"
-REPEATS = 10
-SEARCH_REPEATS = 3
+SEARCH, SPSS = "kmeans-search", "spss-kmeans"
+REPEATS, SEARCH_REPEATS = 10, 3
 SMALL_VALUES = 20_000
+FAR = 3
+TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class Method:
+    """An algorithm with its parameters. `is_default` if the user asked for nothing else."""
+
+    name: str
+    params: Any
+    is_default: bool
+
+    @classmethod
+    def of(cls, name: str | None, given: dict[str, Any], rows: Rows, distance: str) -> Self:
+        """`distance` is the one that suits the rows, and `given` may name another."""
+        is_default = name in (None, SEARCH) and given.keys() <= {"distance"}
+        if name is None:
+            takes_rows = isinstance(rows, DenseRows) or ALGORITHMS[SEARCH].takes_sparse
+            name = SEARCH if takes_rows else "kmeans++"
+        if name not in ALGORITHMS:
+            raise unknown("algorithm", name, ALGORITHMS)
+        params = ALGORITHMS[name].params
+        # An algorithm with no choice of distance gets documents at length 1, which serves.
+        suited = {"distance": distance} if "distance" in params.names() else {}
+        try:
+            return cls(name, params.parse(suited | given), is_default)
+        except InputError as error:
+            raise InputError(f"The parameters of {name}: {error}") from None
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return ALGORITHMS[self.name]
+
+    @property
+    def distance_name(self) -> Any:
+        return getattr(self.params, "distance", "euclidean")
+
+    @property
+    def distance(self) -> Distance:
+        return DISTANCES[self.distance_name]
 
 
 @dataclass(frozen=True)
 class Fit:
     """Clusters numbered by size, each row's distance to its centre, and any cautions."""
 
-    algorithm: str
-    grouping: Grouping
+    model: Model
+    labels: Labels
     distances: Vector
-    sse: float
     outputs: dict[str, Any]
     notes: list[str]
 
 
-def fit_clusters(data: Dataset, k: int, algorithm: str, seed: int) -> Fit:
-    repeats = REPEATS
-    if algorithm == SEARCH:  # It restarts by itself, so further runs pay on small tables only.
-        repeats = SEARCH_REPEATS if data.values.size <= SMALL_VALUES else 1
-    bare = replace(data, y=None, ids=None)
-    config = {"datasets": [bare], "algorithm": algorithm, "k": k, "seed": seed, "repeats": repeats}
-    results = run_in_memory(config | {"metrics": ["sse"], "threads": "all"})
-    [cell] = results.study.cells
-    best, trials = Grouping.of(results, cell), results.trials(cell)
-    order = _by_size(best.labels)
-    numbers = np.zeros(best.k, np.int32)
-    numbers[order] = np.arange(len(order))
-    labels, centers = numbers[best.labels], best.centers[order]
+def far_rows(rows: Rows) -> Array:
+    """The few rows that lie so far out that k-means would spend a cluster on them."""
+    middle = np.median(rows.sample(max(2**20 // rows.d, 9)).take(slice(None)), axis=0)
+    squares, last = rows.squares_to_point(middle), rows.n - 1 - few(rows.n)
+    usual = np.partition(squares, last)[last]
+    return np.flatnonzero((squares > FAR**2 * usual) & (usual > 0))
 
-    outputs = results.outputs(cell)
-    scales = outputs.get("distance_scales")
-    distance = EUCLIDEAN if scales is None else WeightedDistance(scales)
-    measured = distance.prepare(best.points), distance.prepare_centers(centers)
-    squares, strays = _settle_ties(*measured, labels)
-    notes = []
-    if trials.of_best("converged") == 0:
-        notes.append(f"{algorithm} reached its limit of iterations before it settled.")
-    if len(order) < k:
-        notes.append(f"{algorithm} gave {counted(len(order), 'cluster')}, not {k}.")
+
+def best_fit(rows: Rows, k: int | None, method: Method, seed: int) -> Clustering:
+    """The best of several seeds."""
+    repeats = REPEATS
+    if method.algorithm.is_deterministic(method.params):
+        repeats = 1
+    elif method.name == SEARCH:  # It restarts by itself, so further runs pay on small tables only.
+        repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
+    streams = (np.random.default_rng(seed + repeat) for repeat in range(repeats))
+    fits = (fit(rows, k, method.algorithm, method.params, rng) for rng in streams)
+    measure = "sse" if method.distance is EUCLIDEAN else "objective"
+    found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
+    if found.labels.max() < 0:
+        raise InputError(f"{method.name} calls every row noise. Change its parameters with --set.")
+    return found
+
+
+def chosen_fit(rows: Rows, choice: Choice, method: Method, seed: int) -> tuple[Clustering, Choice]:
+    """Fit the chosen k to all the rows, and see that the verdict holds for that fit."""
+    found = best_fit(rows, choice.k, method, seed)
+    if method.is_default and not _agrees(found, choice, rows):
+        # The least SSE need not lie with the clusters that were judged. Start from these.
+        judged = method.distance.prepare(rows).subset(choice.sampled)
+        start = {"init": judged.means(choice.best.labels, choice.k)}
+        again = Method.of("kmeans", start, rows, method.distance_name)
+        if _agrees(second := best_fit(rows, choice.k, again, seed), choice, rows):
+            return second, choice
+    if choice.structure == "clear" and not _agrees(found, choice, rows):
+        found.notes.append(
+            f"k-means found {choice.k} clear clusters in {counted(choice.rows, 'row')}, but those "
+            f"that {method.name} gives on all the rows are different ones."
+        )
+        choice = replace(choice, structure="weak", finer_k=None)
+    return found, choice
+
+
+def _agrees(found: Clustering, choice: Choice, rows: Rows) -> bool:
+    """Whether the sample has much the same clusters, none of which has dwindled."""
+    labels, judged = found.labels[choice.sampled], choice.best.labels
+    labels, judged = labels[labels >= 0], judged[labels >= 0]
+    least = [np.bincount(each, minlength=choice.k).min() for each in (labels, judged)]
+    return 2 * least[0] >= least[1] and ari(Partition(rows, labels, judged)) >= STABLE
+
+
+def without_noise(found: Clustering, method: Method, rows: Rows) -> Clustering:
+    """The fit of the `rows` that are not noise."""
+    labels = found.labels[found.labels >= 0]
+    centers = rows.means(labels, labels.max() + 1) if found.centers is None else found.centers
+    note = (
+        f"{method.name} calls {counted(len(found.labels) - rows.n, 'row')} noise, which get no "
+        "cluster. `kmx assign` knows no noise, and gives every row the nearest centre."
+    )
+    model = Model(centers, method.distance)
+    return replace(found, labels=labels, model=model, notes=[*found.notes, note])
+
+
+def finish(found: Clustering, name: str, k: int | None, rows: Rows, fitted: Array) -> Fit:
+    """Label all the rows, given a fit of those numbered in `fitted`."""
+    labels = found.model.predict(rows)
+    labels[fitted] = found.labels
+    order = _by_size(labels)
+    numbers = np.zeros(len(found.model.centers), np.int32)
+    numbers[order] = np.arange(len(order))
+    model = Model(found.model.centers[order], found.model.distance)
+    labels, distances, strays = _settle_ties(model, rows, numbers[labels])
+
+    notes, outputs = list(found.notes), found.outputs
+    if found.converged is False:
+        notes.append(f"{name} reached its limit of iterations before it settled.")
+    if k and len(order) < k:
+        notes.append(f"{name} gave {counted(len(order), 'cluster')}, not {k}.")
     if strays:
         notes.append(
-            f"{algorithm} puts {counted(strays, 'row')} in a cluster whose centre is not the "
+            f"{name} puts {counted(strays, 'row')} in a cluster whose centre is not the "
             "nearest. `kmx assign` goes by the nearest centre, and would put them elsewhere."
         )
-    if algorithm == SPSS:  # Its tables follow the new numbers.
-        outputs |= {name: outputs[name][..., order] for name in ("start_rows", "center_changes")}
-    grouping = Grouping(data, labels, stored_centers=centers)
-    return Fit(algorithm, grouping, np.sqrt(squares), trials.of_best("sse"), outputs, notes)
+    if name == SPSS:  # Its tables follow the new numbers.
+        outputs |= {key: outputs[key][..., order] for key in ("start_rows", "center_changes")}
+    return Fit(model, labels, distances, outputs, notes)
 
 
-def _settle_ties(points: Rows, centers: Matrix, labels: Labels) -> tuple[Vector, int]:
+def _settle_ties(model: Model, rows: Rows, labels: Labels) -> tuple[Labels, Vector, int]:
     """Move each row that lies between equally near centres to the first, as `kmx assign` would.
 
-    Returns each row's squared distance to its centre, and how many rows have a nearer one.
+    Returns the labels, each row's distance to its centre, and how many rows have a nearer one.
     """
-    closest, squares = points.nearest(centers)
-    others = np.flatnonzero(closest != labels)
-    if not len(others):
-        return squares, 0
-    own = DenseRows(points.take(others)).own_squares(labels[others], centers)
-    is_tie = own <= squares[others] * (1 + TIE)
-    tied, strays = others[is_tie], others[~is_tie]
-    labels[tied], squares[strays] = closest[tied], own[~is_tie]
-    return squares, len(strays)
+    nearest, distances = model.nearest(rows)
+    if not len(others := np.flatnonzero(nearest != labels)):
+        return labels, distances, 0
+    own = model.own_distances(rows.subset(others), labels[others])
+    is_stray = own > distances[others] * (1 + TIE)
+    strays = others[is_stray]
+    nearest[strays], distances[strays] = labels[strays], own[is_stray]
+    return nearest, distances, len(strays)
 
 
-def _by_size(labels: Labels) -> list[int]:
+def _by_size(labels: Labels) -> Array:
     """The clusters that have rows: the largest first, and of equals the one that starts first."""
-    sizes = np.bincount(labels)
-    firsts = np.full(len(sizes), len(labels))
-    np.minimum.at(firsts, labels, np.arange(len(labels)))
-    return sorted(np.flatnonzero(sizes).tolist(), key=lambda j: (-sizes[j], firsts[j]))
+    clusters, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
+    return clusters[np.lexsort((firsts, -sizes))]

@@ -1,42 +1,56 @@
-"""model.json: all that is needed to put new rows into saved clusters."""
+"""The saved model, which alone puts new rows into its clusters."""
 
 import json
+import os
+import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
-from kmx.core.json_text import plain
+from kmx.core.files import replacing
+from kmx.core.json_text import to_json
 from kmx.core.params import Params
-from kmx.data.preparation.scaling import Scaling
-from kmx.data.reading import ColumnReading, Reading
-from kmx.data.spec import READING_KEYS
-from kmx.segmentation.sheet import Sheet
-
-if TYPE_CHECKING:
-    from kmx.segmentation.fit import Fit
+from kmx.core.wording import counted, listed
+from kmx.data.preparation.fitted import Preparation, wild_note
+from kmx.data.preparation.usable import usable_rows
+from kmx.data.read import read_table
+from kmx.data.reading import Reading
+from kmx.data.spec import spec_for
+from kmx.data.table import Table
+from kmx.model.model import Model
+from kmx.rows.convert import as_rows
+from kmx.rows.distance import DISTANCES, DistanceName, WeightedDistance
 
 FORMAT = "kmx cluster model"
 FORMAT_VERSION = 3
-MOST_BYTES = 2**28
+MOST_BYTES = 2**30
 REACH = 1.5
+NEW_FILE_KEYS = {"missing", "below_limit", "rows", "sheet", "header", "encoding", "sep", "decimal"}
 
-PREPARING_KEYS = {"words", "gaps", "missing", "below_limit"}
+
+@dataclass(frozen=True)
+class Assigned:
+    """`kept` marks the table's rows that got a cluster. The other arrays have only those."""
+
+    table: Table
+    kept: Array
+    labels: Labels
+    distances: Vector
+    is_far: Array
+    notes: list[str]
 
 
-class Model(Params):
-    """The clusters, and how a file's cells become the rows that they hold.
+class SavedModel(Params):
+    """How a table was read and prepared, and the clusters of its rows.
 
     Attributes:
-        file, reading: The clustered file's name, and the keys that were given to read it.
-        preparing: The keys that say what its cells mean. They hold for any file.
-        table: How its columns were read. Versions 1 and 2 have `units` and `undetected_fills`.
-        units: By column, the unit in its cells; "" for bare numbers. Version 1 recorded none.
-        gap_fills, undetected_fills: By column, what was put for a gap and for `ND`.
-        offset, spread: A prepared value is (value - offset) / spread; empty unless so scaled.
-        centers: In prepared units, cluster 1 first.
+        missing: What is done with gaps.
+        centers: In prepared units, the largest cluster first.
         distance_scales: A factor on each column's differences; empty unless they are weighted.
         reach: For each cluster, the distance beyond which a row is far from it.
     """
@@ -44,90 +58,145 @@ class Model(Params):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     algorithm: str
-    file: str
-    reading: dict[str, Any]
-    preparing: dict[str, Any]
-    columns: list[str] = Field(min_length=1)
-    table: Reading | None = None
-    units: dict[str, str] = {}
-    gap_fills: dict[str, float]
-    undetected_fills: dict[str, float] = {}
-    scale: Literal["none", "zscore", "minmax", "log"]
-    offset: list[float]
-    spread: list[float]
-    centers: list[list[float]] = Field(min_length=1)
+    reading: Reading
+    missing: Literal["auto", "error", "drop", "mean", "median", "zero"]
+    preparation: Preparation
+    distance: DistanceName = "euclidean"
     distance_scales: list[float]
+    centers: list[list[float]] = Field(min_length=1)
     reach: list[float]
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        scaled = [self.offset, self.spread] if self.scale in ("zscore", "minmax") else []
-        scaled += [self.distance_scales] if self.distance_scales else []
-        lengths = {len(self.columns), *map(len, self.centers + scaled)}
-        if len(lengths) > 1 or len(self.reach) != len(self.centers) or 0 in self.spread:
-            raise InputError("Its columns, scaling and centres do not match.")
+        width = len(self.preparation.names)
+        lengths = {*map(len, self.centers), len(self.distance_scales) or width}
+        is_read = {*self.reading.columns, *self.reading.matrix} >= {*self.preparation.inputs}
+        if lengths != {width} or not width or len(self.reach) != self.k or not is_read:
+            raise InputError("Its columns and centres do not match.")
         return self
 
-    @property
-    def scaling(self) -> Scaling:
-        return {"method": self.scale, "offset": self.offset, "spread": self.spread}
+    def __repr__(self) -> str:
+        return f"<kmx model: {counted(self.k, 'cluster')} of {self.reading.file}>"
+
+    __str__ = __repr__
 
     @property
-    def replayed(self) -> Reading:
-        if self.table is not None:
-            return self.table
-        columns = {
-            name: ColumnReading(
-                unit=self.units.get(name), undetected=self.undetected_fills.get(name)
-            )
-            for name in self.columns
-        }
-        return Reading(file=self.file, layout=self.reading, columns=columns)
+    def k(self) -> int:
+        return len(self.centers)
 
-    @classmethod
-    def of(cls, sheet: Sheet, fit: "Fit") -> "Model":
-        scaling, grouping = sheet.data.scaling, fit.grouping
-        # A cluster of one row has no spread, so no reach is based on less than the usual distance.
-        usual = np.sqrt(np.mean(fit.distances**2))
-        by_cluster = np.split(
-            fit.distances[grouping.labels.argsort()], grouping.sizes.cumsum()[:-1]
-        )
-        return cls(
-            algorithm=fit.algorithm,
-            file=sheet.spec.file,
-            reading=sheet.spec.model_dump(include=READING_KEYS, exclude_none=True),
-            preparing=sheet.spec.model_dump(include=PREPARING_KEYS),
-            columns=sheet.data.columns,
-            table=sheet.table.reading.only(sheet.data.columns),
-            gap_fills=sheet.fills,
-            scale=scaling["method"],
-            offset=plain(scaling.get("offset", [])),
-            spread=plain(scaling.get("spread", [])),
-            centers=grouping.centers.tolist(),
-            distance_scales=plain(fit.outputs.get("distance_scales", [])),
-            reach=[float(REACH * max(np.quantile(own, 0.99), usual)) for own in by_cluster],
-        )
+    def predict(self, source: Any, **keys: Any) -> Labels:
+        """Each row's cluster, from 0; -1 for a row with no value, or one that was dropped.
 
-    @classmethod
-    def open(cls, path: Path) -> "Model":
-        """The model in a file, or in a folder's model.json."""
-        path = path / "model.json" if path.is_dir() else path
-        remedy = "Name the model.json that `kmx cluster` wrote, then the file of new rows."
-        try:
-            with path.open("rb") as stream:
-                record = json.loads(stream.read(MOST_BYTES))
-        except OSError as error:
-            raise InputError(f"Cannot open {path}: {error.strerror}. {remedy}") from None
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise InputError(f"{path} is not a model. {remedy}")
-        if (version := record.get("format_version")) not in range(1, FORMAT_VERSION + 1):
-            raise InputError(
-                f"{path} has format version {version}; this kmx reads up to version "
-                f"{FORMAT_VERSION}. Upgrade kmx, or cluster the data again."
+        `source` is a DataFrame, a matrix or a file. A level that the model has never seen gives
+        a warning.
+        """
+        found = self.assign(source, keys, warns=True)
+        return for_all_rows(found.labels, found.kept)
+
+    def assign(self, source: Any, keys: dict[str, Any], warns: bool = False) -> Assigned:
+        """`keys` are the data keys that the user gave for these rows."""
+        self._check(keys)
+        steps, spec = self.preparation, spec_for(source, {"missing": self.missing} | keys)
+        held = None if isinstance(source, str | os.PathLike) else source
+        table = read_table(spec, held, self.reading)
+        others = steps.inputs[len(steps.columns) :]
+        usable = usable_rows(table, steps.columns, others, spec.missing, steps.scale)
+        frame = table.frame.loc[usable.kept, others]
+        if spec.missing == "zero":
+            frame = frame.fillna(dict.fromkeys(frame.select_dtypes("number"), 0.0))
+        prepared = steps.apply(usable.numbers, frame)
+        for note in prepared.notes * warns:
+            warnings.warn(note, stacklevel=3)
+
+        scales = np.array(self.distance_scales)
+        distance = WeightedDistance(scales) if len(scales) else DISTANCES[self.distance]
+        labels, distances = Model(np.array(self.centers), distance).nearest(
+            as_rows(prepared.values)
+        )
+        is_far = distances > np.array(self.reach)[labels]
+        is_far[prepared.wild.row] = True
+        row_numbers = table.row_numbers[usable.kept]
+        notes = [f"{table.file}: {counted(len(labels), 'row')}.", *table.notes, *usable.notes]
+        notes += prepared.notes
+        if len(prepared.wild):
+            notes.append(f"{wild_note(prepared.wild, row_numbers)}.")
+        if far := row_numbers[is_far].tolist():
+            notes.append(
+                f"Far from every cluster: {counted(len(far), 'row')} ({listed(far, 20)}). They go "
+                "to the nearest all the same; --mark-far adds a column that marks them."
             )
-        try:
-            return cls.parse(record)
-        except InputError as error:
-            raise InputError(f"{path} is damaged. {error} Cluster the data again.") from None
+        return Assigned(table, usable.kept, labels, distances, is_far, notes)
+
+    def _check(self, keys: dict[str, Any]) -> None:
+        for key in keys.keys() - NEW_FILE_KEYS:
+            raise InputError(f"`{key}` does not apply to new rows: the model says how to use them.")
+        halves = self.reading.meanings.get("below_limit", "error") != "error"
+        for key, value in keys.items():
+            needs_fills = key == "missing" and value in ("auto", "mean", "median")
+            needs_halves = key == "below_limit" and value in ("auto", "half")
+            if (needs_fills and value != self.missing) or (needs_halves and not halves):
+                raise InputError(
+                    f"The model was made without `{key}: {value}`, so it has no values to put in. "
+                    "Cluster again with it, or use `missing: drop`."
+                )
+
+    def as_json(self) -> bytes:
+        return to_json(self.model_dump(exclude_none=True)).encode()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(self.as_json())
+
+
+def for_all_rows(labels: Labels, kept: Array) -> Labels:
+    every = np.full(len(kept), -1, np.int32)
+    every[kept] = labels
+    return every
+
+
+def reach_of(labels: Labels, distances: Vector) -> list[float]:
+    # A cluster of one row has no spread, so no reach is based on less than the usual distance.
+    usual = np.sqrt(np.mean(distances**2))
+    by_cluster = np.split(distances[labels.argsort()], np.bincount(labels).cumsum()[:-1])
+    return [float(REACH * max(np.quantile(own, 0.99), usual)) for own in by_cluster]
+
+
+def load_model(path: str | os.PathLike[str]) -> SavedModel:
+    """Open a model.json, or the folder that holds one. Its `predict` labels new rows."""
+    path = Path(path, "model.json") if Path(path).is_dir() else Path(path)
+    remedy = "Name the model.json that `kmx cluster` wrote, then the file of new rows."
+    try:
+        with path.open("rb") as stream:
+            record = json.loads(stream.read(min(path.stat().st_size, MOST_BYTES)))
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. {remedy}") from None
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict) or record.get("format") != FORMAT:
+        raise InputError(f"{path} is not a model. {remedy}")
+    if (version := record.get("format_version")) not in range(1, FORMAT_VERSION + 1):
+        raise InputError(
+            f"{path} has format version {version}; this kmx reads up to version "
+            f"{FORMAT_VERSION}. Upgrade kmx, or cluster the data again."
+        )
+    try:
+        return SavedModel.parse(record if version == FORMAT_VERSION else _migrated(record))
+    except (InputError, LookupError, TypeError, AttributeError) as error:
+        cause = error if isinstance(error, InputError) else "A part is missing or misshapen."
+        raise InputError(f"{path} is damaged. {cause} Cluster the data again.") from None
+
+
+def _migrated(old: dict[str, Any]) -> dict[str, Any]:
+    """Formats 1 and 2 had columns of numbers only, and format 1 had no units."""
+    meanings, units, undetected = old["preparing"], old.get("units", {}), old["undetected_fills"]
+    columns = {n: {"unit": units.get(n), "undetected": undetected.get(n)} for n in old["columns"]}
+    return {key: old[key] for key in ("algorithm", "centers", "distance_scales", "reach")} | {
+        "missing": meanings.pop("missing"),
+        "reading": {
+            "file": old["file"],
+            "layout": old["reading"],
+            "meanings": meanings,
+            "columns": columns,
+        },
+        "preparation": {k: old[k] for k in ("columns", "gap_fills", "scale", "offset", "spread")},
+    }

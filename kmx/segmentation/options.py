@@ -6,6 +6,7 @@ from typing import Any
 from kmx.core.errors import InputError
 from kmx.data.sheets.numbers import any_number
 from kmx.data.spec import DataSpec
+from kmx.experiment.config.document import Document
 
 _KEY = re.compile(rf"`({'|'.join(DataSpec.names())})(?:: ([^`]+))?`")
 
@@ -39,6 +40,17 @@ def parse_k(text: str) -> int | range | None:
     raise InputError(
         f"-k should be auto, a whole number from 1 or a range such as 2-15, but is {text!r}."
     )
+
+
+def parse_params(assignments: list[str]) -> dict[str, Any]:
+    """The algorithm's parameters from `--set KEY=VALUE`, with values as a config has them."""
+    params = {}
+    for assignment in assignments:
+        key, has_value, text = map(str.strip, assignment.partition("="))
+        if not key or not has_value:
+            raise InputError(f"--set {assignment}: expected KEY=VALUE, such as method=ward.")
+        params[key] = Document("--set").read(text, (key,), f"--set {assignment}")
+    return params
 
 
 def _word(pair: str) -> tuple[str, float]:

@@ -1,63 +1,142 @@
-"""A user's file, read once and kept at hand so that its own cells can be written out again."""
+"""A user's table, read and prepared for clustering, with a sentence on each choice."""
 
-from dataclasses import dataclass, field, replace
+import os
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from kmx.core.arrays import Array
+from kmx.core.arrays import Array, Vector
+from kmx.core.errors import InputError
 from kmx.core.wording import counted, quoted
+from kmx.data import account
 from kmx.data.dataset import Dataset
-from kmx.data.load import dataset_of
-from kmx.data.preparation.scaling import column_ranges, prepare
+from kmx.data.gaps import gap_error, may_be_zeros
+from kmx.data.preparation.columns import choose_columns
+from kmx.data.preparation.fitted import Preparation, wild_note
+from kmx.data.preparation.learn import learn
+from kmx.data.preparation.terms import Terms
+from kmx.data.preparation.usable import usable_rows
 from kmx.data.read import read_table
-from kmx.data.spec import DataSpec
+from kmx.data.sheets.words import look_alike_notes
+from kmx.data.spec import DataSpec, spec_for
 from kmx.data.table import Table
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """`data` has the prepared rows, which are those that are `kept` of the `table`."""
+    """`kept` marks the table's rows that get a cluster. The other fields have only those.
+
+    Attributes:
+        frame: The columns that can describe a cluster, in the user's units.
+        data: The prepared rows.
+        reading, choices: What was read and left out, and how it was prepared.
+    """
 
     spec: DataSpec
     table: Table
-    data: Dataset
     kept: Array
-    fills: dict[str, float] = field(default_factory=dict)
+    frame: pd.DataFrame
+    preparation: Preparation
+    data: Dataset
+    weights: Vector | None
+    wild: pd.DataFrame
+    reading: list[str]
+    choices: list[str]
 
-    @property
-    def is_graph(self) -> bool:
-        return self.table.is_graph
-
-    @property
-    def row_numbers(self) -> np.ndarray:
-        return self.table.row_numbers[self.kept]
-
-    @property
-    def notes(self) -> list[str]:
-        """What was read, then what was guessed and left out."""
-        rows, columns = self.data.values.shape
-        used = f"{counted(rows, 'row')} and {counted(columns, 'column')}"
-        return [f"{self.spec.file}: {used}: {quoted(self.data.columns, 30)}.", *self.data.notes]
-
-
-def read_sheet(spec: DataSpec) -> Sheet:
-    table, fills = read_table(spec), dict[str, float]()
-    data, kept = dataset_of(table, spec, needs_labels=False, fills=fills)
-    data = _without_constants(data) if table.matrix is None else data
-    data = replace(prepare(data, spec.scale, spec.file), name=spec.title)
-    return Sheet(spec, table, data, kept, fills)
+    def without(self, is_out: Array) -> "Sheet":
+        """With these of its rows left out too."""
+        kept, rows, data = self.kept.copy(), np.flatnonzero(~is_out), self.data
+        kept[self.kept] = ~is_out
+        wild = self.wild[self.wild.row.isin(rows)]
+        return replace(
+            self,
+            kept=kept,
+            frame=self.frame.iloc[rows].reset_index(drop=True),
+            data=replace(data, values=data.values[rows], **_of_rows(self.table, self.spec, kept)),
+            weights=_weights(self.table, kept),
+            wild=wild.assign(row=rows.searchsorted(wild.row)),
+        )
 
 
-def _without_constants(data: Dataset) -> Dataset:
-    """Leave out constant columns, so that `kmx assign` neither needs nor measures them."""
-    low, high = column_ranges(data.values)
-    varies = (low < high) | np.isinf(low)
-    if varies.all() or not varies.any():
-        return data
-    names = np.array(data.columns, object)
-    return replace(
-        data,
-        values=np.compress(varies, data.values, axis=1),
-        columns=names[varies].tolist(),
-        notes=[*data.notes, f"Left out as constant: {quoted(names[~varies])}."],
+def sheet_spec(source: Any, keys: dict[str, Any]) -> DataSpec:
+    """kmx chooses what the user leaves open. With `missing`, limits stop the run again."""
+    missing = keys.get("missing", "auto")
+    limits = "auto" if missing == "auto" else "error"
+    return spec_for(source, {"scale": "auto", "missing": missing, "below_limit": limits} | keys)
+
+
+def read_sheet(source: Any, spec: DataSpec) -> Sheet:
+    table = read_table(spec, None if isinstance(source, str | os.PathLike) else source)
+    if table.text and (spec.scale not in ("auto", "none") or spec.categories == "use"):
+        raise InputError("With `text`, only the documents are clustered, and none is scaled.")
+    columns = choose_columns(table, spec)
+    others = [table.text] if table.text else columns.categories
+    account.check(table, [*table.features, *others])
+    if spec.missing == "auto" and _may_be_pivot(table, columns.categories):
+        raise gap_error(table, table.features)
+    usable = usable_rows(table, columns.numbers, others, spec.missing, spec.scale)
+    kept, choices = usable.kept, [*columns.notes, *usable.notes]
+    frame = columns.frame.join(table.frame[others]) if table.text else columns.frame
+    frame = frame if kept.all() else frame[kept].reset_index(drop=True)
+
+    if table.text:
+        steps = Preparation(terms=Terms.learn(table.text, frame[table.text]))
+        choices.append(
+            f"Weighted {counted(len(steps.names), 'term')} by TF-IDF, without common English words "
+            "or those of one document."
+        )
+    else:
+        steps = learn(usable.numbers, frame, columns, spec, choices)
+    prepared, row_numbers = steps.apply(usable.numbers, frame), table.row_numbers[kept]
+    if len(prepared.wild):
+        choices.append(f"{wild_note(prepared.wild, row_numbers)} (`scale` overrides).")
+    data = Dataset(
+        prepared.values,
+        steps.names,
+        spec.title,
+        scaling={"method": "none"} if steps.shifts or steps.levels else steps.scaling,
+        image_shape=table.image_shape,
+        **_of_rows(table, spec, kept),
     )
+    used = f"{counted(len(frame), 'row')} and {counted(len(steps.inputs), 'column')}"
+    told = [name for name in frame if table.left_out.get(name) == account.CATEGORIES]
+    reading = [
+        f"{table.file}: {used}: {quoted(steps.inputs)}.",
+        *table.notes,
+        *account.columns_note(table, [*steps.inputs, *([] if columns.is_vector else told)]),
+        *look_alike_notes(data.class_names.astype(str).tolist()),
+    ]
+    weights = _weights(table, kept)
+    return Sheet(spec, table, kept, frame, steps, data, weights, prepared.wild, reading, choices)
+
+
+def _of_rows(table: Table, spec: DataSpec, kept: Array) -> dict[str, Any]:
+    """A report may be passed on, so it has the rows' names only if the user asked."""
+    return {
+        "y": None if table.y is None else table.y[kept],
+        "ids": None if spec.id is None else np.array(table.ids, object)[kept].tolist(),
+        "row_numbers": table.row_numbers[kept],
+    }
+
+
+def _may_be_pivot(table: Table, categories: list[str]) -> bool:
+    """Where words have gaps too, a blank cell is an answer that is missing."""
+    words = [name for name in categories if table.kinds[name] == "category"]
+    return may_be_zeros(table, table.features) and not table.frame[words].isna().any(axis=None)
+
+
+def _weights(table: Table, kept: Array) -> Vector | None:
+    if table.weight is None:
+        return None
+    weights = table.columns[table.weight].numbers
+    if (is_bad := kept & ~((weights >= 0) & np.isfinite(weights))).any():
+        row = int(is_bad.argmax())
+        raise InputError(
+            f"{table.place(row, table.weight)}: expected a weight of 0 or more, found "
+            f"{table.columns[table.weight].text_at(row)!r}. Correct the cell."
+        )
+    if not weights[kept].any():
+        raise InputError(f"{table.file}: every weight in {table.weight!r} is 0.")
+    return weights[kept]

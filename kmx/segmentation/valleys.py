@@ -1,59 +1,67 @@
 """Whether rows thin out between clusters, as they do not between the slices of one cloud."""
 
-import math
-from collections.abc import Iterator
-from itertools import combinations
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betainc, ndtr
 
-from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 
-SKEWED = 1.0
-
-
-def is_skewed(X: Array) -> bool:
-    """Whether the columns' mean skewness is high, each counting by its variance."""
-    centred = X - X.mean(axis=0, dtype=float)
-    centred /= np.abs(centred).max() or 1.0  # Cubes overflow sooner than squares.
-    spreads = centred.std(axis=0)
-    moments = np.abs((centred**3).mean(axis=0))[spreads > 0] / spreads[spreads > 0]
-    return bool(moments.sum() > SKEWED * (spreads**2).sum())
+HALF_WIDTH = 1 / 6  # Of the stretch in which rows are counted, as a share of the way between.
+TUBE = 0.9  # The share of each cluster's rows that the tube around the line holds.
 
 
-def valleys(X: Array, labels: Labels) -> Iterator[float]:
-    """For each two neighbouring clusters, the p-value of the valley on the line between them."""
-    clusters = [X[labels == label].astype(float) for label in np.unique(labels)]
-    centers = np.array([rows.mean(axis=0) for rows in clusters])
-    distances = np.array([np.linalg.norm(centers - center, axis=1) for center in centers])
-    for a, b in combinations(range(len(clusters)), 2):
-        if np.maximum(distances[a], distances[b]).min() < distances[a, b]:
-            continue  # A third cluster is nearer to both.
-        line = centers[b] - centers[a]
-        line /= line @ line
-        first, second = (clusters[a] - centers[a]) @ line, (centers[b] - clusters[b]) @ line
-        yield max(_rise(first, second), _rise(second, first))
+@dataclass(frozen=True)
+class Valleys:
+    """For each cluster and its nearest neighbour, the rows halfway and at the sparser centre."""
+
+    halfway: Array
+    at_center: Array
+
+    @property
+    def density(self) -> float:
+        """The density halfway, as a share of that at the centres. One cloud has 1 or more."""
+        return float(self.halfway.sum() / max(self.at_center.sum(), 1))
+
+    @property
+    def p(self) -> float:
+        """The chance of so few rows halfway, were the rows evenly spread."""
+        return float(_binomial_p(self.halfway.sum(), self.at_center.sum()))
+
+    @property
+    def worst_p(self) -> float:
+        """The same for the two clusters that are least apart."""
+        return float(_binomial_p(self.halfway, self.at_center).max())
 
 
-def _rise(own: Vector, other: Vector) -> float:
-    """A binomial test that rows are denser around one centre than halfway to the other.
+def _binomial_p(fewer: Array, more: Array) -> Array:
+    """The one-sided sign test, for counts that need not be whole."""
+    return betainc(more + 1e-9, fewer + 1, 0.5)
 
-    Each cluster's positions have its own centre at 0 and the other one at 1.
+
+def steps(X: Matrix) -> Vector:
+    """Each column's usual distance from one value to the next: next to 0 if it is continuous."""
+    rises = np.diff(np.sort(X, axis=0), axis=0).T
+    return np.array([np.median(rise[rise > 0]) if rise.any() else 0.0 for rise in rises])
+
+
+def find_valleys(X: Matrix, labels: Labels, centers: Matrix, blur: Vector) -> Valleys:
+    """Count rows along a tube from each centre to the nearest other.
+
+    Rows of every cluster count, since a log-concave cloud then has no valley along any tube.
+    Each row is spread by the sd `blur`, so that the space between two ratings is no valley.
     """
-    reach, other_reach = np.clip([2 * own.std(), 3 * other.std()], 0.05, 1 / 3).tolist()
-    near = max(int((np.abs(own) <= reach).sum()) - 1, 0)  # One row only marks the place.
-    between = int((own > reach).sum() + (other > other_reach).sum())
-    # Evenly spread rows would put this share of `count` between the clusters.
-    share = (1 - reach - other_reach) / (1 + reach - other_reach)
-    count = near + between
-    return 1.0 if between >= share * count else _binomial_cdf(between, count, share)
-
-
-def _binomial_cdf(most: int, count: int, chance: float) -> float:
-    """Importing SciPy's would take as long as the whole choice of k."""
-    log_terms = (
-        math.log(math.comb(count, hits))
-        + hits * math.log(chance)
-        + (count - hits) * math.log1p(-chance)
-        for hits in range(most + 1)
-    )
-    return sum(map(math.exp, log_terms))
+    apart = np.array([np.square(centers - center).sum(axis=1) for center in centers])
+    np.fill_diagonal(apart, np.inf)
+    counts = []
+    for a, b in {(min(pair), max(pair)) for pair in enumerate(apart.argmin(axis=1).tolist())}:
+        rows, line = X - centers[a], (centers[b] - centers[a]) / apart[a, b]
+        along = rows @ line
+        across = np.einsum("ij,ij->i", rows, rows) / apart[a, b] - along**2
+        radius = max(np.quantile(across[labels == own], TUBE) for own in (a, b))
+        offsets = along[across <= radius + 1e-9] - np.array([[0], [0.5], [1]])
+        sd = np.linalg.norm(blur * line) + 1e-9
+        shares = ndtr((offsets + HALF_WIDTH) / sd) - ndtr((offsets - HALF_WIDTH) / sd)
+        first, halfway, second = shares.sum(axis=1)
+        counts.append((halfway, min(first, second)))
+    return Valleys(*np.array(counts).T)

@@ -1,58 +1,80 @@
 """The choice of k, as it is told to the user."""
 
-from dataclasses import astuple
-
 from kmx.analysis.table import Table
-from kmx.segmentation.choice import DRAWS, STABLE, Choice
+from kmx.segmentation.candidates import RESAMPLES, SHUFFLES, Candidate
+from kmx.segmentation.choice import STABLE, USUAL_K, Choice
 
-COLUMNS = ("k", "silhouette", "Calinski-Harabasz", "gap", "gap error", "stability")
+HEADINGS = {
+    "k": "k",
+    "silhouette": "silhouette",
+    "stability": "stability",
+    "density_between": "density between",
+    "gap": "gap",
+    "gap_error": "gap error",
+    "calinski_harabasz": "Calinski-Harabasz",
+}
 RULE = (
-    "Of the k whose gap is clearly above that of k = 1, those with a stability of "
-    f"{STABLE} or more come first. The highest silhouette wins, unless a larger k has a higher "
-    "gap and sets all its clusters apart."
+    f"Of the k with a stability of {STABLE} or more, the highest silhouette wins, unless a larger "
+    "k sets every cluster apart. The clusters are clear if the density between them is at most "
+    f"two thirds, beyond chance. A k that is not clear cannot win above {USUAL_K}, nor by slicing "
+    "clear clusters or splitting off a few rows, and yields to a smaller k that comes within 5%."
 )
 MEASURES = (
-    f"The gap compares k-means on the data with k-means on {DRAWS} evenly scattered sets. "
-    f"Stability is the agreement (ARI) with the clusters of {DRAWS} resamples."
+    f"Stability is the agreement (ARI) with the clusters of {RESAMPLES} resamples. The density "
+    "between is that of rows halfway from a cluster to the next, as a share of that at the "
+    f"centres. The gap compares the SSE with that of {SHUFFLES} copies with shuffled columns."
 )
+
+
+def figures(candidate: Candidate) -> dict[str, float | None]:
+    own = vars(candidate) | {"density_between": candidate.valleys.density}
+    return {key: own[key] for key in HEADINGS}
 
 
 def choice_verdict(choice: Choice, k: int) -> str:
-    """What the data show, in a sentence or two. `k` counts the clusters that the fit gave."""
+    """What the data show, and why this k won. `k` counts the clusters that the fit gave."""
     if choice.structure == "none":
-        reason = (
-            "they look like one cloud with a long tail, in which --scale log may find groups"
-            if choice.is_skewed
-            else "no k splits them better than it splits evenly scattered rows"
-        )
         return (
-            f"The data show no cluster structure: {reason}. The {k} groups given here are mere "
-            "slices; -k sets their number."
+            "The data show no cluster structure: no k splits the rows better than it splits them "
+            f"with the columns shuffled. The {k} groups given here are mere slices; -k sets their "
+            "number."
         )
-    text = f"The data show {k} clusters."
-    if choice.structure == "weak":
-        text = (
-            f"The data show weak structure at most. {k} clusters fit best, but they overlap or "
-            "shift when the rows are resampled."
-        )
+    if choice.structure == "clear":
+        text = f"The data show {k} clear clusters."
+    else:
+        fault = "shade into each other" if choice.best.stability >= STABLE else "are not firm"
+        text = f"The data show weak structure at most: these {k} clusters {fault}."
+    text += f" {_reason(choice)}"
     if finer := choice.finer_k:
         text += (
-            f" A split into {finer} is stable too and has a higher gap, but some of its clusters "
-            f"touch: -k {finer} gives it."
+            f" A split into {finer} is stable too, but some clusters touch: -k {finer} gives it."
         )
-    has_rows_for_more = choice.rows // 3 > choice.k
-    if choice.k == choice.candidates[-1].k and has_rows_for_more:
+    if choice.k == choice.candidates[-1].k and choice.rows // 5 > choice.k:
         text += f" No more were tried: -k {k}-{2 * k} looks further."
     return text
 
 
+def _reason(choice: Choice) -> str:
+    best = choice.best
+    if choice.reason == "stability":
+        return (
+            f"No k is stable under resampling, and {best.k} comes nearest ({best.stability:.2f})."
+        )
+    if choice.reason == "finer":
+        return f"{best.k} is the largest stable k that sets every cluster apart from the next."
+    if choice.reason == "near":
+        return f"No larger stable k improves much on their silhouette ({best.silhouette:.2f})."
+    rivals = [each for each in choice.candidates if each.stability >= STABLE]
+    is_top = all((each.silhouette or 0) <= (best.silhouette or 0) for each in rivals)
+    but = "" if is_top else ", leaving aside those that only slice clusters"
+    return f"Of the stable k, {best.k} has the highest silhouette ({best.silhouette:.2f}){but}."
+
+
 def choice_table(choice: Choice, rows: int) -> Table:
     """`rows` counts those of the whole table."""
-    figures = [list(astuple(each)) for each in choice.candidates]
-    table = Table("Choice of k", list(COLUMNS), figures, [MEASURES])
-    if choice.structure != "none":
-        table.notes.insert(0, RULE)
-        table.best = {(at, 0) for at, each in enumerate(choice.candidates) if each.k == choice.k}
+    cells = [list(figures(each).values()) for each in choice.candidates]
+    table = Table("Choice of k", list(HEADINGS.values()), cells, [RULE, MEASURES])
+    table.best = {(at, 0) for at, each in enumerate(choice.candidates) if each is choice.best}
     if choice.rows < rows:
-        table.notes.append(f"From a seeded sample of {choice.rows:,} rows.")
+        table.notes.append(f"From {choice.rows:,} of the {rows:,} rows.")
     return table

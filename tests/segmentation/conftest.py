@@ -37,7 +37,7 @@ def cluster(invoke, tmp_path):
     def run(*words, report=False):
         with pytest.MonkeyPatch.context() as patch:
             if not report:
-                patch.setattr("kmx.segmentation.output.start_report", lambda *_: Path.touch)
+                patch.setattr("kmx.segmentation.output.write_report", lambda _, path: path.touch())
             done = invoke("cluster", *words, "--out", tmp_path / "out")
         assert done.exit_code == 0, done.output
         return Clustered(tmp_path / "out", done.stdout, done.stderr)

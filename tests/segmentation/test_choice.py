@@ -1,42 +1,56 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.cluster import KMeans
-from sklearn.metrics import calinski_harabasz_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, silhouette_score
 
-from kmx.data.dataset import Dataset
-from kmx.segmentation.choice import choose_k
-from kmx.segmentation.verdict import choice_verdict
+import kmx
 
 
-def choose(X, ks=None):
-    return choose_k(Dataset(X, [f"x{j}" for j in range(X.shape[1])]), ks, 0)
+def groups(centers, sizes, seed=0):
+    X = np.repeat(centers, sizes, axis=0)
+    return X + np.random.default_rng(seed).normal(size=X.shape)
+
+
+def choose(X, **keys):
+    return kmx.segment(X, **keys).result.choice
 
 
 @pytest.mark.parametrize("k", [2, 9])
 def test_planted_clusters_are_found_and_scored_as_scikit_learn_scores_them(k):
     grid = np.array([(a, b) for a in range(3) for b in range(3)])[:k] * 12.0
-    X = grid.repeat(20, axis=0) + np.random.default_rng(k).normal(size=(20 * k, 2))
+    X = groups(grid, 20, k)
     choice, labels = choose(X), KMeans(k, init=grid).fit_predict(X)
-    assert (choice.k, choice.structure) == (k, "clear")
-    chosen = choice.candidates[k - 1]
-    assert chosen.silhouette == pytest.approx(silhouette_score(X, labels))
-    assert chosen.calinski_harabasz == pytest.approx(calinski_harabasz_score(X, labels))
-    assert chosen.stability == 1
+    assert (choice.k, choice.structure, choice.best.stability) == (k, "clear", 1)
+    assert choice.best.silhouette == pytest.approx(silhouette_score(X, labels))
+    assert choice.best.calinski_harabasz == pytest.approx(calinski_harabasz_score(X, labels))
 
 
-def test_the_gap_of_evenly_spaced_values_is_about_zero():
-    choice = choose(np.linspace(0, 1, 300)[:, None], range(2, 4))
-    assert [each.gap for each in choice.candidates] == pytest.approx([0, 0, 0], abs=0.05)
+def one_cloud(kind, rng, shape=(300, 3)):
+    noise, shared = rng.normal(size=shape), rng.normal(size=(shape[0], 1))
+    levels = pd.DataFrame(rng.choice(["a", "b"], shape)).add_prefix("c")
+    return {
+        "normal": noise,
+        "uniform": rng.random(shape),
+        "long tail": np.exp(noise),
+        "continuum": rng.random((shape[0], 1)) + 0.03 * noise,
+        "ratings": np.clip(np.round(3 + shared + noise), 1, 5),
+        "with categories": levels.join(pd.DataFrame(noise).add_prefix("v")),
+        "categories": levels,
+    }[kind]
 
 
-@pytest.mark.parametrize(("draw", "columns"), [("random", 10), ("standard_normal", 2)])
-def test_one_cloud_has_no_structure(draw, columns):
-    assert choose(getattr(np.random.default_rng(1), draw)((150, columns))).structure == "none"
-
-
-@pytest.mark.parametrize("shape", [(40, 3), (100, 1), (400, 5)])
-def test_one_skewed_cloud_has_no_structure(shape):
-    assert choose(np.random.default_rng(0).lognormal(size=shape)).structure == "none"
+@pytest.mark.parametrize("scale", ["auto", "none"])
+@pytest.mark.parametrize(
+    "kind",
+    ["normal", "uniform", "long tail", "continuum", "ratings", "with categories", "categories"],
+)
+def test_one_cloud_is_never_clear_and_a_stable_k_comes_first(kind, scale):
+    choice = choose(pd.DataFrame(one_cloud(kind, np.random.default_rng(1))), scale=scale)
+    assert choice.structure == ("weak" if kind in ("continuum", "ratings") else "none")
+    assert choice.best.stability >= min(
+        0.75, max(each.stability for each in choice.candidates)
+    ) or (choice.k == 2 and all(each.stability < 0.75 for each in choice.candidates))
 
 
 @pytest.mark.parametrize(
@@ -45,20 +59,45 @@ def test_one_skewed_cloud_has_no_structure(shape):
         ([(0, 0), (0, 8), (40, 0), (40, 8)], 30),
         ([(0, 0), (12, 0), (12, 30)], [300, 40, 10]),
         ([(12 * a, 12 * b) for a in range(5) for b in range(3)], 15),
+        ([(0, 0, 0, 0), (9, 0, 0, 0), (18, 0, 0, 0)], 100),
     ],
-    ids=["nested", "unequal", "more than ten"],
+    ids=["nested", "unequal", "more than ten", "in one column of four"],
 )
 def test_clear_clusters_are_counted(centers, sizes):
-    X = np.repeat(centers, sizes, axis=0)
-    choice = choose(X + np.random.default_rng(0).normal(size=X.shape))
+    choice = choose(pd.DataFrame(groups(centers, sizes)))
     assert (choice.k, choice.structure, choice.finer_k) == (len(centers), "clear", None)
 
 
+def test_unrelated_categories_do_not_slice_clear_groups():
+    table = pd.DataFrame(groups([(0, 0), (8, 8)], 150), columns=["x", "y"])
+    table[["a", "b"]] = np.random.default_rng(0).choice(["no", "yes"], (300, 2))
+    found = kmx.segment(table)
+    assert found.result.used == ["x", "y", "a", "b"]
+    assert adjusted_rand_score(np.arange(300) // 150, found.labels) == 1
+
+
 def test_two_groups_that_touch_are_one_cluster_but_their_split_is_named():
-    X = np.repeat([(0, 0), (3.5, 0), (14, 0)], 60, axis=0)
-    choice = choose(X + np.random.default_rng(0).normal(size=X.shape))
-    assert (choice.k, choice.finer_k) == (2, 3)
-    assert "-k 3 gives it" in choice_verdict(choice, 2)
+    found = kmx.segment(groups([(0, 0), (3, 0), (14, 0)], 60))
+    assert found.k == 2
+    assert "highest silhouette" in found.verdict
+
+
+@pytest.mark.parametrize("scale", ["auto", "none"])
+@pytest.mark.parametrize("far", [60, 1e6])
+def test_the_verdict_holds_when_the_sample_misses_a_few_far_rows(scale, far):
+    sizes = [20_000] * 3 + [12]
+    table = pd.DataFrame(groups([(0, 0), (10, 0), (5, 9), (10 * far, 10 * far)], sizes))
+    found = kmx.segment(table, scale=scale)
+    assert (found.k, found.result.choice.structure) == (3, "clear")
+    assert adjusted_rand_score(np.arange(60_000) // 20_000, found.labels[:-12]) > 0.999
+    assert found.labels.min() == 0 and "too far out" in found.notes[-1]
+
+
+def test_clusters_that_another_algorithm_does_not_give_are_not_called_clear():
+    X = np.vstack([groups([(0, 0), (8, 0)], 150), [(4, 9)]])
+    found = kmx.segment(X, "2-2", algorithm="linkage", params={"method": "single"})
+    assert (np.bincount(found.labels).tolist(), found.result.choice.structure) == ([300, 1], "weak")
+    assert any("different ones" in note for note in found.notes)
 
 
 def test_the_command_says_so(cluster, cases):

@@ -4,10 +4,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 import kmx
 
+COMMAS = ("--out-sep", ",")
 CASES = [
     ("01_far_pairs.csv", "", 2, [9, 10, 11, 12], 0.0599216625),
     ("02_float32.npy", "", 2, [9, 10, 11, 12], 0.0685834337),
@@ -36,13 +38,13 @@ CASES = [
 def test_each_case_clusters_and_assigns_alike(
     cluster, invoke, cases, file, options, columns, sizes, sse
 ):
-    done = cluster(cases / file, "-k", len(sizes), "--scale", "none", *options.split())
+    done = cluster(cases / file, "-k", len(sizes), "--scale", "none", *options.split(), *COMMAS)
     summary = done.summary
     assert (summary["rows"], summary["sizes"]) == (sum(sizes), sizes[::-1])
     assert summary["sse"] == pytest.approx(sse, rel=1e-6)
     assert columns in (summary["columns"], len(summary["columns"]))
     assert sum(float(row[-1] or 0) ** 2 for row in done.rows()[1:]) == pytest.approx(sse, rel=1e-6)
-    again = invoke("assign", done.folder / "model.json", cases / file)
+    again = invoke("assign", done.folder / "model.json", cases / file, *COMMAS)
     assert again.stdout == (done.folder / "assignments.csv").read_text("utf-8-sig")
 
 
@@ -50,13 +52,23 @@ def test_each_case_clusters_and_assigns_alike(
     ("file", "options", "message"),
     [
         ("07_duplicates.csv", "-k 4", "k = 4.* 12 rows hold only 3 distinct"),
-        ("14_detection_limit.csv", "-k 3", "row 5, column 'lead'.*--missing.*--below-limit"),
+        (
+            "14_detection_limit.csv",
+            "--missing error --below-limit error",
+            "row 5, column 'lead'.*--missing.*--below-limit",
+        ),
         ("14_detection_limit.csv", "-k 3 --missing mean", "--below-limit half"),
         ("17_extra_cell.csv", "-k 3", "row 9: found 4 values where 3"),
         ("21_fit.csv", "-k 2.5", "-k should be"),
         ("21_fit.csv", "-k 0", "-k should be"),
         ("21_fit.csv", "-k 9-12", "too few"),
         ("21_fit.csv", "--algorithm kmaens", "Did you mean 'kmeans'"),
+        ("14_detection_limit.csv", "--below-limit error", "row 5, column 'lead'.* 2 such cells"),
+        ("reading/08-blank-is-zero.xlsx", "", "pivot table, use --missing zero"),
+        ("21_fit.csv", "--set ward", "KEY=VALUE"),
+        ("21_fit.csv", "--algorithm linkage --set metod=ward", "Did you mean 'method'"),
+        ("21_fit.csv", "--out-sep x", "--out-sep should be"),
+        ("21_fit.csv", "--categories all", "Unknown categories 'all'"),
         ("21_fit.csv", "--words good", "good=85"),
     ],
 )
@@ -83,7 +95,7 @@ def test_a_dropped_row_keeps_its_place(cluster, cases):
 
 def test_users_text_stays_text(cluster, cases):
     done = cluster(cases / "22_awkward_text.csv", "-k", 2, "--label", "label", report=True)
-    assert all(text in done.stdout for text in ("mass [kg]", "cost/unit | 5%_<net>", "[/dry]"))
+    assert all(text in done.stderr for text in ("mass [kg]", "cost/unit | 5%_<net>"))
     assert [row[0] for row in done.rows()[1:]] == [
         *("'=1+2", "'+ control", "'-20 freezer", "'@home"),
         *("<b>R&D</b>", "50%_a|b #1 $x$", "[/dry]", "two\nlines"),
@@ -117,18 +129,13 @@ def test_arrow_writes_large_tables_as_csv_writes_small_ones(cluster, tmp_path, m
     assert cluster(path, "-k", 3, "--missing", "drop").rows() == small
 
 
-def test_centres_agreement_and_misfits_match_the_assignments(cluster):
+def test_centres_and_agreement_match_the_assignments(cluster):
     done = cluster("wine", "-k", 3)
     frame = pd.read_csv(done.folder / "assignments.csv")
     centers = pd.read_csv(done.folder / "centers.csv", index_col="cluster")
     assert np.allclose(centers, frame.groupby("cluster")[list(centers)].mean())
-    assert done.summary["scale"] == "zscore" and "Standardised" in done.stderr
+    assert done.summary["scale"] == "range" and "one range" in done.stderr
     assert done.summary["ari"] == pytest.approx(adjusted_rand_score(frame.label, frame.cluster))
-    usual = frame.groupby("cluster").label.transform(lambda labels: labels.mode()[0])
-    listed = done.stdout.partition("do not fit")[2].splitlines()[3:]
-    assert [int(line.split()[0]) for line in listed if line] == list(
-        frame.index[frame.label != usual] + 2
-    )
 
 
 def test_rows_with_no_label_are_clustered_but_not_scored(cluster, tmp_path):
@@ -164,7 +171,7 @@ def test_a_graph_is_not_scaled_and_its_vertices_are_named(cluster):
 def test_the_report_has_every_part(cluster):
     done = cluster("iris", "-k", "3-4", report=True)
     page = (done.folder / "report.html").read_text("utf-8")
-    for part in ("Choice of k", "principal components", "profiles", "Silhouettes", "(descriptive)"):
+    for part in ("Choice of k", "Profiles", "Plot", "Silhouettes", "(descriptive)"):
         assert part in page
     widths = silhouette_samples(kmx.load("iris").X, [row[-2] for row in done.rows()[1:]])
     assert f"{(widths < 0.1).sum()} rows with a silhouette below 0.1" in page
@@ -189,3 +196,54 @@ def test_only_its_own_unchanged_files_are_replaced(cluster, cases):
     with pytest.raises(kmx.InputError, match="is not from"):
         cluster(cases / "21_fit.csv", "-k", 3)
     assert (folder / "centers.csv").read_text() == "my notes"
+
+
+def test_the_files_have_the_separator_and_decimal_mark_of_the_input(cluster, invoke, cases):
+    done = cluster(path := cases / "09_semicolon_cp1252.csv", "-k", 3, "--scale", "none")
+    rows, centers = (
+        pd.read_csv(done.folder / name, sep=";", decimal=",", thousands=".")
+        for name in ("assignments.csv", "centers.csv")
+    )
+    assert (rows.distance**2).sum() == pytest.approx(8970.59396)
+    assert np.allclose(centers["Umsatz (€)"], rows.groupby("cluster")["Umsatz (€)"].mean())
+    written = (done.folder / "assignments.csv").read_text("utf-8-sig")
+    assert invoke("assign", done.folder, path).stdout == written
+
+
+def test_gaps_and_limits_stop_nothing_by_default(cluster, invoke, cases):
+    done = cluster(path := cases / "14_detection_limit.csv")
+    assert (done.summary["sizes"], done.summary["dropped_rows"]) == ([8, 7, 6], 0)
+    assert (
+        invoke("assign", done.folder, path).stdout == (done.folder / "assignments.csv").read_text()
+    )
+
+
+def test_set_reaches_the_algorithm(cluster):
+    done = cluster(
+        "iris", "-k", 4, "--algorithm", "linkage", "--set", "method=ward", "--scale", "none"
+    )
+    expected = fcluster(linkage(kmx.load("iris").X, "ward"), 4, "maxclust")
+    assert adjusted_rand_score(expected, [row[-2] for row in done.rows()[1:]]) == 1
+
+
+def test_a_matrix_is_not_scaled_or_copied_into_the_assignments(cluster, tmp_path):
+    X = np.random.default_rng(0).lognormal(size=(60, 3)) * [1, 10, 1000]
+    np.save(path := tmp_path / "in.npy", X)
+    done = cluster(path, "-k", 1)
+    assert done.rows()[0] == ["row", "cluster", "distance"]
+    assert done.summary["sse"] == pytest.approx(60 * X.var(axis=0).sum())
+
+
+def test_only_id_puts_names_into_the_report(cluster, tmp_path):
+    names = [f"Person {a}{b}" for a in "abcde" for b in "fghij"]
+    values = np.random.default_rng(0).normal(size=(25, 2))
+    pd.DataFrame(values, columns=["x", "y"]).assign(who=names).to_csv(
+        tmp_path / "in.csv", index=False
+    )
+    for options, has_names in (((), False), (("--id", "who"), True)):
+        folder = cluster(tmp_path / "in.csv", "-k", 2, *options, report=True).folder
+        texts = [
+            (folder / name).read_text("utf-8")
+            for name in ("report.html", "summary.json", "model.json")
+        ]
+        assert ["Person" in text for text in texts] == [has_names, False, False]

@@ -89,34 +89,42 @@ def require_usable(data: Dataset, low: Vector, high: Vector, scale: str, file: s
 
 
 def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
-    """Standardise if the widest column dwarfs a quarter of the others, or outweighs them all.
+    if data.image_shape is None and len(data.values) > 1:
+        spreads = _mean_and_sd(data.values)[1]
+        if unlike := unlike_columns(spreads, ranges):
+            widest, narrow = unlike
+            ratio = spreads[widest] / spreads[narrow]
+            return "zscore", (
+                f"Standardised the columns, since {data.columns[widest]!r} varies "
+                f"{ratio:,.0f} times as much as {data.columns[narrow]!r}"
+            )
+    return "none", "Kept the columns in their own units, since they are on a like scale"
+
+
+def unlike_columns(spreads: Vector, ranges: Vector) -> tuple[int, int] | None:
+    """The widest column and a narrow one, if it dwarfs a quarter of them or outweighs them all.
 
     Its range must be wider too. That tells other units from mere rarity: a pixel that is seldom
     inked has a small sd, but the same range as any other.
     """
     varying = np.flatnonzero(ranges > 0)
-    if len(varying) > 1 and data.image_shape is None:
-        spreads, ranges = _mean_and_sd(data.values)[1][varying], ranges[varying]
-        widest, narrow = np.argsort(spreads)[[-1, (len(varying) - 1) // 4]]
-        ratio = spreads[widest] / spreads[narrow]
-        narrow_range = np.quantile(ranges, 0.25, method="lower")
-        outweighs_all = spreads[widest] ** 2 > RULING_SHARE * (spreads**2).sum()
-        has_wider_range = ranges[widest] > UNLIKE_RANGES * narrow_range
-        if (ratio > UNLIKE_SPREADS or outweighs_all) and has_wider_range:
-            return "zscore", (
-                f"Standardised the columns, since {data.columns[varying[widest]]!r} varies "
-                f"{ratio:,.0f} times as much as {data.columns[varying[narrow]]!r}"
-            )
-    return "none", "Kept the columns in their own units, since they are on a like scale"
+    if len(varying) < 2:
+        return None
+    widest, narrow = varying[np.argsort(spreads[varying])[[-1, (len(varying) - 1) // 4]]]
+    dwarfs = spreads[widest] > UNLIKE_SPREADS * spreads[narrow]
+    outweighs_all = spreads[widest] ** 2 > RULING_SHARE * (spreads[varying] ** 2).sum()
+    is_wider = ranges[widest] > UNLIKE_RANGES * np.quantile(ranges[varying], 0.25, method="lower")
+    return (widest, narrow) if (dwarfs or outweighs_all) and is_wider else None
 
 
 def _mean_and_sd(X: Array) -> tuple[Vector, Vector]:
-    """By blocks, since NumPy's `std` would hold a second copy of the data."""
-    mean, step = X.mean(axis=0, dtype=float), BLOCK_VALUES // X.shape[1] + 1
-    blocks = (X[start : start + step] - mean for start in range(0, len(X), step))
-    return mean, np.sqrt(
-        sum(np.einsum("ij,ij->j", block, block) for block in blocks) / (len(X) - 1)
-    )
+    """Gaps aside. By blocks, since NumPy's `nanstd` would hold a second copy of the data."""
+    step = BLOCK_VALUES // X.shape[1] + 1
+    blocks = [X[start : start + step] for start in range(0, len(X), step)]
+    counts = len(X) - sum(np.isnan(block).sum(axis=0) for block in blocks)
+    mean = sum(np.nansum(block, axis=0, dtype=float) for block in blocks) / np.maximum(counts, 1)
+    squares = sum(np.nansum(np.square(block - mean), axis=0) for block in blocks)
+    return mean, np.sqrt(squares / np.maximum(counts - 1, 1))
 
 
 def fit_scaling(X: Array, method: str) -> Scaling:

@@ -23,17 +23,20 @@ class Taming:
 
     Attributes:
         low, span: The usual range of the values so tamed: all but a few at each end.
+        width: That of its widest group of values; `span` unless they fall into groups.
     """
 
     fences: tuple[float, float]
     shift: float | None
     low: float
     span: float
+    width: float
 
 
 def learn_taming(column: Vector) -> Taming:
-    """The column must have two different values, gaps aside."""
     values = np.sort(column[~np.isnan(column)])
+    if values[0] == values[-1]:
+        return Taming((float(values[0]) - 1, float(values[0]) + 1), None, float(values[0]), 1, 1)
     outer = few(len(values))
     usual = values[outer : len(values) - outer]
     usual = usual if usual[0] < usual[-1] else values
@@ -48,7 +51,17 @@ def learn_taming(column: Vector) -> Taming:
     fences = fences if shift is None else np.exp(fences) - shift
     # A scale of three points covers three steps, not two. Otherwise it would outweigh the rest.
     step = np.median(rises[rises > 0])
-    return Taming((float(fences[0]), float(fences[1])), shift, float(low), float(span + step))
+    width = _widest_group(usual) if span > SCALE_POINTS * step else span
+    return Taming(
+        (float(fences[0]), float(fences[1])), shift, float(low), span + step, width + step
+    )
+
+
+def _widest_group(values: Vector) -> float:
+    """Groups end where a tenth of the range holds under a fiftieth of the sorted values."""
+    marks = values[np.linspace(0, len(values) - 1, 51).astype(int)]
+    ends = np.flatnonzero(np.diff(marks) > (marks[-1] - marks[0]) / 10)
+    return max(np.ptp(group) for group in np.split(marks, ends + 1))
 
 
 def _skewness(values: Vector) -> float:

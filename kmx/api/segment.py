@@ -1,0 +1,35 @@
+"""`kmx.segment`."""
+
+from numbers import Integral
+from typing import Any
+
+from kmx.core.errors import InputError
+from kmx.segmentation.options import parse_k
+from kmx.segmentation.run import Segmentation, find_clusters
+from kmx.segmentation.sheet import read_sheet, sheet_spec
+
+
+def segment(
+    source: Any,
+    k: int | range | str = "auto",
+    *,
+    algorithm: str | None = None,
+    params: dict[str, Any] | None = None,
+    seed: int = 0,
+    **keys: Any,
+) -> Segmentation:
+    """Do what `kmx cluster` does, to a DataFrame, a matrix, a file or a bundled set.
+
+    Args:
+        k: A number, "auto", or a range to choose among.
+        algorithm: A name from `kmx list algorithms`, which also lists its `params`.
+        keys: Data keys, such as `drop`, `text`, `weight` and `categories`.
+
+    Returns:
+        A Segmentation with `labels`, `k`, `profiles`, `verdict`, `notes`, `predict` and `save`.
+    """
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed should be a whole number of at least 0, but is {seed!r}.")
+    wanted = k if isinstance(k, range) and k else parse_k(str(k))
+    sheet = read_sheet(source, sheet_spec(source, keys))
+    return find_clusters(sheet, wanted, algorithm, params or {}, int(seed))

@@ -1,0 +1,128 @@
+"""Which of a table's columns are clustered, and which only describe the clusters."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from kmx.core.errors import InputError
+from kmx.core.groups import grouped
+from kmx.core.sampling import sample_rows
+from kmx.core.wording import quoted
+from kmx.data.account import CATEGORIES
+from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns
+from kmx.data.preparation.scaling import unlike_columns
+from kmx.data.spec import DataSpec
+from kmx.data.table import Table
+
+CATEGORY_SHARE = 1 / 3
+VECTOR_COLUMNS, SURE_VECTOR_COLUMNS = 32, 100
+SAMPLE_ROWS = 2000
+
+
+@dataclass
+class Columns:
+    """`frame` has all that can describe a cluster. `is_vector` if `numbers` are parts of one."""
+
+    frame: pd.DataFrame
+    numbers: list[str] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    is_vector: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def choose_columns(table: Table, spec: DataSpec) -> Columns:
+    roles = (table.label, table.id, table.weight, table.text)
+    names = [name for name in table.frame if table.kinds[name] in ("number", "category")]
+    frame = table.frame[[name for name in names if name not in roles]]
+    if spec.missing == "zero":
+        frame = frame.fillna(dict.fromkeys(frame.select_dtypes("number"), 0.0))
+    numbers = [name for name in table.features if table.kinds.get(name) == "number"]
+    if table.text or table.matrix is not None:
+        numbers = [] if table.text else table.features
+        return Columns(_with_categories(frame, []), numbers, is_vector=True)
+    if spec.scale == "auto" and (vector := _vector_columns(frame[numbers])):
+        return Columns(_with_categories(frame, vector), vector, is_vector=True)
+
+    found = Columns(_with_categories(frame, [] if spec.scale == "auto" else numbers))
+    offered = [name for name in frame if table.left_out.get(name, CATEGORIES) == CATEGORIES]
+    offered = table.features if spec.columns else offered
+    for name in _informative(found.frame[offered], spec, found.notes):
+        is_category = isinstance(found.frame[name].dtype, pd.CategoricalDtype)
+        (found.categories if is_category else found.numbers).append(name)
+    if coded := [name for name in found.categories if name in numbers]:
+        found.notes.append(
+            f"Read as categories, not as amounts: {quoted(coded)} (`scale: zscore` overrides)."
+        )
+    found.categories = _taking_part(found, spec)
+    if not found.numbers and not found.categories:
+        raise InputError(
+            f"{table.file} has no column to cluster. Check `sep`, `header` and `sheet`, name the "
+            "columns with `columns`, or give `text` a column of documents."
+        )
+    return found
+
+
+def _with_categories(frame: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
+    numbers = frame.select_dtypes("number")
+    names = [*frame.select_dtypes(exclude="number"), *coded_columns(numbers.drop(columns=amounts))]
+    frame = frame.copy(deep=False)
+    for name in names:
+        frame[name] = as_category(frame[name])
+    return frame
+
+
+def _vector_columns(numbers: pd.DataFrame) -> list[str]:
+    """Many numbered columns on a like scale, such as pixels or an embedding."""
+    families = grouped(numbers.columns, lambda name: re.sub(r"[\d.]+", "", name))
+    names = max(families.values(), key=len, default=[])
+    if len(names) < VECTOR_COLUMNS:
+        return []
+    sample = numbers[names].iloc[sample_rows(len(numbers), SAMPLE_ROWS)]
+    unlike = unlike_columns(sample.std().to_numpy(), (sample.max() - sample.min()).to_numpy())
+    return names if len(names) >= SURE_VECTOR_COLUMNS or not unlike else []
+
+
+def _informative(frame: pd.DataFrame, spec: DataSpec, notes: list[str]) -> list[str]:
+    """The columns that vary and, where kmx may choose, that are filled in for most rows."""
+    constant = [name for name in frame if not _varies(frame[name])]
+    if len(constant) == frame.shape[1]:
+        return list(frame)
+    if constant:
+        notes.append(f"Left out as constant: {quoted(constant)}.")
+    names = [name for name in frame if name not in constant]
+    empty = [name for name in names if 2 * frame[name].count() < len(frame)]
+    if spec.missing != "auto" or spec.columns or not 0 < 2 * len(empty) < len(names):
+        return names
+    notes.append(f"Mostly gaps, so they only describe: {quoted(empty)} (`columns` overrides).")
+    return [name for name in names if name not in empty]
+
+
+def _varies(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return len(column.cat.categories) > 1
+    return bool(np.fmin.reduce(column.to_numpy()) < np.fmax.reduce(column.to_numpy()))
+
+
+def _taking_part(found: Columns, spec: DataSpec) -> list[str]:
+    names = found.categories
+    if not names:
+        return []
+    how, reason = spec.categories or "auto", "as asked"
+    if how == "auto" and spec.columns:
+        how = "use"
+    elif how == "auto" and spec.scale != "auto" and found.numbers:
+        how, reason = "describe", "since the scale was given"
+    elif how == "auto":
+        short = [name for name in names if len(found.frame[name].cat.categories) <= MOST_LEVELS]
+        count = len(short) + len(found.numbers)
+        how, reason = "describe", f"being {len(names)} of {len(names) + len(found.numbers)} columns"
+        if len(short) > CATEGORY_SHARE * count or not count:
+            how, names = "use", short or names
+            reason = f"being {len(names)} of {len(names) + len(found.numbers)} columns"
+    role, other = ("take part", "describe") if how == "use" else ("only describe", "use")
+    found.notes.append(
+        f"Categories {role}, {reason}: {quoted(names)} (`categories: {other}` overrides)."
+    )
+    return names if how == "use" else []

@@ -1,0 +1,95 @@
+"""The rows that get a cluster, and their values before any preparation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.core.memory import dense
+from kmx.core.wording import counted, rows_named
+from kmx.data.dataset import Dataset
+from kmx.data.gaps import dropped_notes, gap_error
+from kmx.data.preparation.scaling import column_ranges, require_usable
+from kmx.data.table import Table
+
+FILLS = {
+    "auto": "from the most alike rows (`missing` overrides)",
+    "mean": "with the column's mean",
+    "median": "with the column's median",
+}
+
+
+@dataclass(frozen=True)
+class Usable:
+    """`kept` marks the table's rows that `numbers` has. A gap that is to be filled is NaN."""
+
+    numbers: Any
+    kept: Array
+    notes: list[str]
+
+
+def usable_rows(
+    table: Table, names: list[str], others: list[str], missing: str, scale: str
+) -> Usable:
+    """`names` are the columns of numbers, and `others` the categories or the documents."""
+    numbers = _numbers(table, names, scale)
+    kept, notes = np.ones(len(table), bool), []
+    if missing != "drop" and table.under_limit.keys() & {*names, *others}:
+        raise gap_error(table, [*names, *others], with_gaps=missing == "error")
+    gaps = table.frame[others].isna()
+    if missing == "zero":
+        numbers, gaps = _with_zeros(table, numbers, gaps, notes)
+    counts = gaps.to_numpy().sum(axis=1)
+    if names and not issparse(numbers) and np.isnan(numbers.min()):
+        counts = counts + np.isnan(numbers).sum(axis=1)
+    if missing == "drop":
+        kept = counts == 0
+        notes += dropped_notes(table, kept)
+    elif missing == "error" and counts.any():
+        raise _refusal(table, names, others)
+    elif counts.any():
+        kept = counts < len(names) + len(others)
+        if not kept.any():
+            raise InputError(f"No row of {table.file} has a value in the columns to cluster.")
+        if not kept.all():
+            notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no value).")
+        if count := int(counts[kept].sum()):
+            notes.append(f"Filled {counted(count, 'gap')} {FILLS.get(missing, FILLS['auto'])}.")
+    numbers = numbers if kept.all() else numbers[kept]
+    if names and not issparse(numbers) and (numbers.dtype != np.uint8 or scale == "log"):
+        data = Dataset(numbers, names, row_numbers=table.row_numbers[kept])
+        require_usable(data, *column_ranges(numbers), scale, table.file)
+    return Usable(numbers, kept, notes)
+
+
+def _numbers(table: Table, names: list[str], scale: str) -> Any:
+    if table.matrix is None or not names:
+        return table.frame[names].to_numpy(float)
+    matrix = table.matrix if table.divisor == 1 else table.matrix / table.divisor
+    if scale in ("auto", "none"):
+        return matrix
+    return dense(matrix, table.file, f"`scale: {scale}` would fill in its zeros: remove it.")
+
+
+def _with_zeros(
+    table: Table, numbers: Any, gaps: pd.DataFrame, notes: list[str]
+) -> tuple[Any, pd.DataFrame]:
+    """A category that is written in numbers gets the level 0."""
+    coded = [name for name in gaps if table.kinds[name] == "number"]
+    count = int(gaps[coded].to_numpy().sum())
+    if not issparse(numbers) and (is_gap := np.isnan(numbers)).any():
+        numbers, count = np.where(is_gap, 0.0, numbers), count + int(is_gap.sum())
+    if count:
+        notes.append(f"Filled {counted(count, 'gap')} with 0.")
+    return numbers, gaps.drop(columns=coded)
+
+
+def _refusal(table: Table, names: list[str], others: list[str]) -> InputError:
+    if names or table.kinds[others[0]] in ("number", "category"):
+        return gap_error(table, [*names, *others])
+    row = int(table.frame[others[0]].isna().argmax())
+    return InputError(f"{table.place(row, others[0])} is empty. `missing: drop` leaves it out.")

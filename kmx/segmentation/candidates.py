@@ -1,0 +1,122 @@
+"""The figures by which each number of clusters is judged, on a sample of the rows."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.sparse import issparse
+
+from kmx.algorithms import ALGORITHMS
+from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.clustering import Clustering
+from kmx.core.groups import grouped
+from kmx.metrics.external import ari
+from kmx.metrics.internal import calinski_harabasz
+from kmx.metrics.partition import Partition
+from kmx.metrics.silhouette import mean_silhouette
+from kmx.model.fit import fit
+from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
+from kmx.segmentation.valleys import Valleys, find_valleys, steps
+
+RESAMPLES, SHUFFLES = 10, 5
+EFFORT, REPEATED_EFFORT = 0.5, 0.1  # Of the search: on the sample, and on each copy of it.
+MOST_COLUMNS, COMPONENTS = 200, 50
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One k. A figure that is undefined for it is None."""
+
+    k: int
+    silhouette: float | None
+    calinski_harabasz: float | None
+    gap: float | None
+    gap_error: float
+    stability: float
+    valleys: Valleys = field(repr=False)
+    labels: Labels = field(repr=False)
+
+
+class Sample:
+    """Dense rows, with the resamples and shuffled copies that every k shares.
+
+    `sources` names each column's origin: the columns of one category are shuffled together.
+    """
+
+    def __init__(self, rows: Rows, sources: list[str], seed: int) -> None:
+        if rows.d > MOST_COLUMNS:
+            X = _principal_components(rows)
+            sources = [str(at) for at in range(X.shape[1])]
+        else:
+            X = rows.take(slice(None))
+        self.X, self.rows, self.sources = X, DenseRows(X, 1.0, rows.weights), sources
+        self.rng = np.random.default_rng(seed)
+
+    @cached_property
+    def blur(self) -> Vector:
+        """For each column, the sd that makes one hump of two neighbouring values or levels."""
+        counts = Counter(self.sources)
+        is_level = np.array([counts[source] > 1 for source in self.sources])
+        return steps(self.X) * np.sqrt(1 + is_level) / 2  # Two levels differ in two columns.
+
+    @cached_property
+    def resamples(self) -> list[tuple[Array, Rows]]:
+        """The numbers of the rows that were drawn, and those rows, weighted by how often."""
+        n, found = self.rows.n, []
+        for _ in range(RESAMPLES):
+            drawn, counts = np.unique(self.rng.integers(n, size=n), return_counts=True)
+            found.append((drawn, DenseRows(self.X[drawn], 1.0, counts * self.rows.masses[drawn])))
+        return found
+
+    @cached_property
+    def shuffled(self) -> list[Rows]:
+        copies = [np.empty_like(self.X) for _ in range(SHUFFLES)]
+        for columns in grouped(range(self.rows.d), self.sources.__getitem__).values():
+            for copy in copies:
+                copy[:, columns] = self.rng.permutation(self.X[:, columns])
+        return [DenseRows(copy, 1.0, self.rows.weights) for copy in copies]
+
+    def candidate(self, k: int) -> Candidate:
+        best = self.k_means(self.rows, k, EFFORT)
+        partition = Partition(self.rows, best.labels, None)
+        agreements = [
+            ari(Partition(rows, self.k_means(rows, k).labels, best.labels[drawn]))
+            for drawn, rows in self.resamples
+        ]
+        sse, *others = (self.k_means(rows, k).sse or 0.0 for rows in (self.rows, *self.shuffled))
+        gaps: Array | None = np.zeros(SHUFFLES)  # Where the copies have only k different rows.
+        if min(others) > 0:
+            gaps = np.log(others) - math.log(sse) if sse else None
+        return Candidate(
+            k,
+            silhouette=mean_silhouette(partition),
+            calinski_harabasz=calinski_harabasz(partition),
+            gap=None if gaps is None else float(gaps.mean()),
+            gap_error=0.0 if gaps is None else float(gaps.std(ddof=1)),
+            stability=float(np.mean(agreements)),
+            valleys=find_valleys(self.X, best.labels, self.rows.means(best.labels, k), self.blur),
+            labels=best.labels,
+        )
+
+    def k_means(self, rows: Rows, k: int, effort: float = REPEATED_EFFORT) -> Clustering:
+        """With fewer clusters if there are fewer different rows, as a resample may have."""
+        method = ALGORITHMS["kmeans-search"]
+        params = method.params.parse({"effort": effort})
+        return fit(rows, len(rows.first_distinct(np.arange(rows.n), k)), method, params, self.rng)
+
+
+def _principal_components(rows: Rows) -> Matrix:
+    """From the rows' products with each other, so that sparse rows stay sparse."""
+    X = rows.X if issparse(rows.X) else rows.X - rows.X.mean(axis=0)
+    products = X @ X.T
+    products = products.toarray() if issparse(products) else products
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1)[:, None]
+    squares, axes = eigh(products, subset_by_index=[max(rows.n - COMPONENTS, 0), rows.n - 1])
+    X = np.ascontiguousarray(axes * np.sqrt(squares.clip(0)))
+    # On the sphere, a row's length here only says how much of it the components have caught.
+    return DenseRows(X).directions(False).X if rows.on_sphere else X

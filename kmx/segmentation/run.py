@@ -1,0 +1,170 @@
+"""From a prepared table to its clusters: the one path of `kmx cluster` and `kmx.segment`."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kmx.analysis.grouping import Grouping
+from kmx.core.arrays import Array, Labels
+from kmx.core.errors import BadRow, InputError
+from kmx.core.json_text import plain
+from kmx.core.wording import counted, rows_named
+from kmx.rows.base import Rows
+from kmx.rows.convert import as_rows
+from kmx.rows.distance import EUCLIDEAN
+from kmx.segmentation import output
+from kmx.segmentation.assignments import separator
+from kmx.segmentation.choice import choose_k
+from kmx.segmentation.fit import Method, best_fit, chosen_fit, far_rows, finish, without_noise
+from kmx.segmentation.model import SavedModel, for_all_rows, reach_of
+from kmx.segmentation.options import as_options
+from kmx.segmentation.profiles import profiles
+from kmx.segmentation.result import Kind, Result
+from kmx.segmentation.sheet import Sheet
+from kmx.segmentation.verdict import choice_verdict
+
+MOST_WILD = 0.05  # Where more of the rows than this have a wild value, these are not a few.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation:
+    """The clusters of a table."""
+
+    sheet: Sheet
+    result: Result
+    model: SavedModel
+
+    def __repr__(self) -> str:
+        return f"<kmx segmentation of {self.result.file}. {self.verdict}>"
+
+    @property
+    def k(self) -> int:
+        return self.model.k
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Each row's cluster, from 0 for the largest; -1 for a row that got none."""
+        return for_all_rows(self.result.grouping.labels, self.sheet.kept)
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        """Each cluster's name, size, means and shares, and those of all rows."""
+        return profiles(self.result)
+
+    @property
+    def verdict(self) -> str:
+        return self.result.verdict
+
+    @property
+    def notes(self) -> list[str]:
+        """What was read, and each choice that was made."""
+        return [*self.sheet.reading, *self.sheet.choices, *self.result.cautions]
+
+    def predict(self, source: Any, **keys: Any) -> Labels:
+        """The clusters of new rows, which are prepared as the first were."""
+        return self.model.predict(source, **keys)
+
+    def save(self, path: str | os.PathLike[str], out_sep: str | None = None) -> None:
+        """Write the folder of `kmx cluster`, or just the model if `path` ends in .json."""
+        if Path(path).suffix.lower() == ".json":
+            self.model.save(path)
+        else:
+            output.write(Path(path), self.sheet, self.result, self.model, separator(out_sep))
+
+
+def find_clusters(
+    sheet: Sheet, k: int | range | None, algorithm: str | None, params: dict[str, Any], seed: int
+) -> Segmentation:
+    """Cluster with one k, or with the best of a range of them; None is the usual range."""
+    try:
+        return _find_clusters(sheet, k, algorithm, params, seed)
+    except BadRow as error:
+        number = sheet.table.row_numbers[sheet.kept][error.index]
+        raise InputError(f"{sheet.table.file}, row {number} {error.problem}") from None
+
+
+def _find_clusters(
+    sheet: Sheet, k: int | range | None, algorithm: str | None, params: dict[str, Any], seed: int
+) -> Segmentation:
+    table, steps = sheet.table, sheet.preparation
+    every = as_rows(sheet.data.values, sheet.weights)
+    method = Method.of(algorithm, params, every, "cosine" if table.text else "euclidean")
+    if not method.algorithm.takes_k and k is not None:
+        raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
+    is_open = sheet.spec.scale == "auto" or not isinstance(k, int)
+    aside = _set_aside(sheet, every, method) if is_open and method.is_default else np.zeros(0, int)
+    fitted = np.delete(np.arange(every.n), aside)
+    rows = every.subset(fitted) if len(aside) else every
+    if len(aside) and isinstance(k, int) and len(rows.first_distinct(np.arange(rows.n), k)) < k:
+        aside, fitted, rows = aside[:0], np.arange(every.n), every
+
+    choice = None
+    if isinstance(k, int) or not method.algorithm.takes_k:
+        found = best_fit(rows, k, method, seed)
+    else:
+        choice = choose_k(rows, method.distance, steps.sources, k, seed)
+        found, choice = chosen_fit(rows, choice, method, seed)
+    if (is_noise := found.labels < 0).any():
+        sheet, every = sheet.without(is_noise), every.subset(np.flatnonzero(~is_noise))
+        found, fitted = without_noise(found, method, every), np.arange(every.n)
+    fit = finish(found, method.name, choice.k if choice else k, every, fitted)
+    if len(aside):
+        numbers = table.row_numbers[sheet.kept][aside].tolist()
+        note = (
+            f"Found the clusters without {rows_named(numbers)}, as too far out, then placed them."
+        )
+        sheet = replace(sheet, choices=[*sheet.choices, note])
+
+    count = len(fit.model.centers)
+    verdict = f"{counted(count, 'cluster')}, as {'asked' if k else f'{method.name} found them'}."
+    result = Result(
+        file=table.file,
+        kind=_kind(sheet),
+        table=sheet.frame,
+        row_numbers=table.row_numbers[sheet.kept],
+        grouping=Grouping(sheet.data, fit.labels, "", fit.model.centers, method.distance_name),
+        sources=steps.sources,
+        distances=fit.distances,
+        algorithm=method.name,
+        sse=every.sse(fit.labels),
+        choice=choice,
+        verdict=choice_verdict(choice, count) if choice else verdict,
+        weights=sheet.weights,
+        outputs=fit.outputs,
+        reading=[*map(as_options, sheet.reading)],
+        preparation=[*map(as_options, sheet.choices)],
+        cautions=fit.notes,
+        wild=sheet.wild,
+        text=table.text,
+    )
+    model = SavedModel(
+        algorithm=method.name,
+        reading=table.reading.only(steps.inputs),
+        missing=sheet.spec.missing,
+        preparation=steps,
+        distance=method.distance_name,
+        distance_scales=plain(fit.outputs.get("distance_scales", [])),
+        centers=fit.model.centers.tolist(),
+        reach=reach_of(fit.labels, fit.distances),
+    )
+    return Segmentation(sheet, result, model)
+
+
+def _set_aside(sheet: Sheet, rows: Rows, method: Method) -> Array:
+    """The few rows that get a cluster, but have no say in where the clusters lie."""
+    if method.distance is not EUCLIDEAN or sheet.table.is_graph:
+        return np.zeros(0, int)
+    wild = np.unique(sheet.wild.row)
+    return np.union1d(far_rows(rows), wild if len(wild) <= MOST_WILD * rows.n else wild[:0])
+
+
+def _kind(sheet: Sheet) -> Kind:
+    table = sheet.table
+    if table.text or table.is_graph:
+        return "text" if table.text else "graph"
+    return "table" if table.matrix is None else "vectors"
