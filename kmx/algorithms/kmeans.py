@@ -26,6 +26,8 @@ from kmx.rows.distance import DISTANCES, DistanceName
 
 _SAME_OBJECTIVE = 1e-11  # Two ways to one partition differ by less than this, from rounding.
 
+Candidates = Annotated[int, Field(ge=1, le=1000)] | Literal["auto"]
+
 
 class StartParams(Params):
     init: Init = Field("random", description=INIT_HELP)
@@ -52,7 +54,7 @@ class LloydParams(KMeansParams):
 class KMeansPlusPlusParams(LloydParams):
     init: Init = Field("kmeans++", description=INIT_HELP)
     power: float = Field(2, gt=0, le=8, description="Rows are drawn by distance to this power.")
-    candidates: Annotated[int, Field(ge=1, le=1000)] | Literal["auto"] = Field(
+    candidates: Candidates = Field(
         1,
         description="Rows drawn per centre. The one that lowers SSE most is kept. "
         "auto is 2 + ln k, as in scikit-learn.",
@@ -86,7 +88,7 @@ def best_of_starts(
         if not tol:  # No name holds the start, so that Lloyd can free it.
             return lloyd(prepared, draw_start(init, prepared, k, rng, params), params.max_iter)
         start = draw_start(init, prepared, k, rng, params)
-        stop = _is_within(tol * prepared.derived(_mean_variance), start)
+        stop = _is_within(tol * prepared.derived(mean_variance), start)
         return lloyd(prepared, start, params.max_iter, stop)
 
     best = best_run(run, rows, k, params)
@@ -123,7 +125,7 @@ def off_sphere(fit: Clustering) -> Clustering:
     return fit
 
 
-def _mean_variance(rows: Rows) -> float:
+def mean_variance(rows: Rows) -> float:
     return rows.sse(np.zeros(rows.n, np.int32)) / rows.masses.sum() / rows.d
 
 

@@ -18,7 +18,7 @@ _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small
 
 def cluster(
     X: Any,
-    k: int,
+    k: int | None = None,
     algorithm: str = "kmeans++",
     *,
     seed: int | Generator | None = 0,
@@ -30,6 +30,7 @@ def cluster(
 
     Args:
         X: A table of real numbers, in any type and layout, or a SciPy sparse matrix.
+        k: Left out for an algorithm that finds it, as dbscan does.
         algorithm: A name from `kmx list algorithms`, which also lists its `params`.
         seed: The same seed gives the same result as in a run. None draws a new one.
         threads: The most to use; by default, all cores. The result does not depend on it.
@@ -46,7 +47,10 @@ def cluster(
         if isinstance(value, np.generic):
             params[key] = value.item()
     settings: Any = method.params.parse(params)
-    k = _whole("k", k, 1)
+    if method.takes_k:
+        k = _whole("k", k, 1)
+    elif k is not None:
+        raise InputError(f"{algorithm} finds the number of clusters itself. Leave out k.")
     threads = None if threads is None else _whole("threads", threads, 1)
     if seed is not None and type(seed) is not Generator:
         seed = _whole("seed", seed, 0)

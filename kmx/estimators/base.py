@@ -1,7 +1,8 @@
 """What every estimator that ends in k centres has in common."""
 
 from abc import abstractmethod
-from numbers import Integral
+from functools import wraps
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmx.core.arrays import Array, Labels
@@ -23,6 +24,13 @@ from kmx.model.model import Model
 from kmx.rows.convert import as_rows, as_values
 
 COUNT = Interval(Integral, 1, None, closed="left")
+AMOUNT = Interval(Real, 0, None, closed="left")
+START_CONSTRAINTS: dict[str, list[Any]] = {
+    "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
+    "n_init": [StrOptions({"auto"}), COUNT],
+    "tol": [AMOUNT],
+    "verbose": ["verbose"],
+}
 _READ_IN_PLACE = [np.float64, np.float32, np.int64, np.uint8]  # Others become the first.
 
 
@@ -54,7 +62,7 @@ class CentersEstimator(
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._validate_params()
         values = self._values(X, reset=True)
-        weights = _weights(sample_weight, values.shape[0])
+        weights = as_weights(sample_weight, values.shape[0])
         fit = self._cluster(values, self._stream(), weights)
         assert fit.centers is not None
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
@@ -83,7 +91,7 @@ class CentersEstimator(
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
         model, values = self._model(), self._values(X, reset=False)
-        return -model.inertia(as_rows(values, _weights(sample_weight, values.shape[0])))
+        return -model.inertia(as_rows(values, as_weights(sample_weight, values.shape[0])))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,9 +126,21 @@ class CentersEstimator(
 
 
 def as_init(init: Any) -> Any:
-    """scikit-learn's name of a start, or its centres, as `kmx.cluster` takes them."""
+    """scikit-learn's name of a start, its centres or its function, as `kmx.cluster` takes them."""
+    if callable(init):
+        return wraps(init)(
+            lambda X, k, rng: init(X, k, random_state=np.random.RandomState(rng.bit_generator))
+        )
     return init.replace("k-means", "kmeans") if isinstance(init, str) else np.asarray(init, float)
 
 
-def _weights(sample_weight: Any, n: int) -> Any:
+def starts_to_try(estimator: Any, unguided: int) -> int:
+    """`n_init`. "auto" is `unguided` for random rows or a function, and otherwise 1."""
+    if estimator.n_init != "auto":
+        return int(estimator.n_init)
+    init = estimator.init
+    return unguided if callable(init) or (isinstance(init, str) and init == "random") else 1
+
+
+def as_weights(sample_weight: Any, n: int) -> Any:
     return np.full(n, sample_weight) if np.isscalar(sample_weight) else sample_weight

@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import COUNT, CentersEstimator, as_init
+from kmx.estimators.base import START_CONSTRAINTS, CentersEstimator, as_init, starts_to_try
 
 
 class KMeans(CentersEstimator):
@@ -28,10 +28,7 @@ class KMeans(CentersEstimator):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **CentersEstimator._parameter_constraints,
-        "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
-        "n_init": [StrOptions({"auto"}), COUNT],
-        "tol": [Interval(Real, 0, None, closed="left")],
-        "verbose": ["verbose"],
+        **START_CONSTRAINTS,
         "copy_x": ["boolean"],
         "algorithm": [StrOptions({"lloyd", "elkan"})],
     }
@@ -60,29 +57,17 @@ class KMeans(CentersEstimator):
         self.algorithm = algorithm
 
     def _cluster(self, X: Array, rng: Generator, sample_weight: Array | None) -> Clustering:
-        k, init = self.n_clusters, self.init
-        is_unguided = callable(init) or (isinstance(init, str) and init == "random")
-        tries = (10 if is_unguided else 1) if self.n_init == "auto" else int(self.n_init)
-
-        def fit_from(start: Any, n_init: int = 1) -> Clustering:
-            return cluster(
-                X,
-                k,
-                seed=rng,
-                sample_weight=sample_weight,
-                init=as_init(start),
-                n_init=n_init,
-                max_iter=int(self.max_iter),
-                tol=float(self.tol),
-                candidates="auto",
-            )
-
-        if callable(init):
-            state = np.random.RandomState(rng.bit_generator)
-            starts = (init(X, k, random_state=state) for _ in range(tries))
-            fit = min(map(fit_from, starts), key=lambda each: each.sse or 0)
-        else:
-            fit = fit_from(init, tries)
+        fit = cluster(
+            X,
+            self.n_clusters,
+            seed=rng,
+            sample_weight=sample_weight,
+            init=as_init(self.init),
+            n_init=starts_to_try(self, unguided=10),
+            max_iter=int(self.max_iter),
+            tol=float(self.tol),
+            candidates="auto",
+        )
         if self.verbose:
             for iteration, _, inertia in np.asarray(fit.history):
                 print(f"Iteration {iteration:.0f}, inertia {inertia}.")

@@ -8,7 +8,7 @@ clusters would score worse. A metric with no such bound is undefined where there
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, reduce, wraps
+from functools import cached_property, wraps
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.metric import Metric
 from kmx.metrics.external import adjusted_rand, matched_rows
 from kmx.metrics.partition import Partition
+from kmx.rows.noise import charged_sse
 
 
 class Noisy(Partition):
@@ -46,14 +47,7 @@ def charging(metric: Metric, name: str) -> Metric:
 
 
 def sse(partition: Noisy) -> float:
-    """A noise row counts with its distance to the farthest mean, up to the SSE of one cluster."""
-    rows, labels, is_noise = partition.rows, partition.labels, partition.is_noise
-    total = rows.sse(np.zeros_like(labels))
-    if is_noise.all():
-        return total
-    noise = rows.subset(np.flatnonzero(is_noise))
-    farthest = reduce(np.maximum, map(noise.squares_to_point, partition.means[:-1]))
-    return min(float(partition.squares[~is_noise].sum() + farthest.sum()), total)
+    return charged_sse(partition.rows, partition.labels)
 
 
 def calinski_harabasz(partition: Noisy) -> float | None:

@@ -17,6 +17,7 @@ from kmx.model.model import Model
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance, WeightedDistance
+from kmx.rows.noise import charged_sse
 
 
 def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -> Clustering:
@@ -30,7 +31,9 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     if found.sse is None and found.labels.min() < 0:  # Noise, which has no mean to measure from.
         return found
 
-    if found.centers is None:
+    if found.sse is None and found.labels.min() < 0:
+        _finish_with_noise(fitted, found)
+    elif found.centers is None:
         found.centers = fitted.means(found.labels, int(found.labels.max()) + 1)
         found.centers_are_means = True
     if "distance_scales" in found.outputs:
@@ -48,6 +51,15 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     if found.objective is None:
         found.objective = found.sse
     return found
+
+
+def _finish_with_noise(rows: Rows, found: Clustering) -> None:
+    """Rows labelled -1 have no centre. The SSE is charged for them, as every score is."""
+    k = int(found.labels.max()) + 1
+    labels = np.where(found.labels < 0, k, found.labels).astype(np.int32)
+    found.sse = charged_sse(rows, labels)
+    if found.centers is None:
+        found.centers, found.centers_are_means = rows.means(labels, k + 1)[:k], True
 
 
 def check(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> list[str]:

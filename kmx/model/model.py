@@ -58,6 +58,8 @@ class Model:
 
     def _rows(self, X: Any) -> Rows:
         rows = X if isinstance(X, Rows) else as_rows(X)
+        if not len(self.centers):
+            raise InputError("The fit left every row out as noise, so there is no centre to go to.")
         if rows.d != (d := self.centers.shape[1]):
             raise InputError(
                 f"X has {rows.d} columns, but the centres have {d}. Give it the same columns."

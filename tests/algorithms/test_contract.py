@@ -1,4 +1,4 @@
-"""What every registered clustering algorithm promises, on the inputs that break other programs."""
+"""What each of kmx's own algorithms promises, on the inputs that break other programs."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,8 @@ import kmx
 from kmx.algorithms import ALGORITHMS
 from kmx.core.errors import InputError, Refused
 
-pytestmark = pytest.mark.parametrize("name", ALGORITHMS)
+OURS = [name for name in ALGORITHMS if not ALGORITHMS[name].fit.__module__.endswith("scikit_learn")]
+pytestmark = pytest.mark.parametrize("name", OURS)
 
 # Three overlapping groups of even numbers under 256, which every type and offset holds exactly.
 _RNG = np.random.default_rng(0)
@@ -19,6 +20,8 @@ def fit(name, X, k, **options):
     """A result that is checked for what holds on any input."""
     if name == "pkmeans":
         options["parts"] = 2 if len(X) > 20 * k else 1
+    if name == "trimmed":
+        options["trim"] = 0
     given = X.copy()
     result = kmx.cluster(X, k, name, **options)
     assert np.array_equal(X, given)
@@ -102,7 +105,8 @@ def test_copies_of_a_row_stay_together(name):
 
 def test_a_row_on_its_center_does_no_harm(name):
     cross = np.array([[0.0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
-    start = {"init": [1, 6]} if "init" in ALGORITHMS[name].params.model_fields else {}
+    takes_rows = "init" in ALGORITHMS[name].params.model_fields and name != "bisecting"
+    start = {"init": [1, 6]} if takes_rows else {}
     result = fit(name, np.vstack([cross, cross + 1000]), 2, **start)
     assert groups(result.labels) == [0] * 5 + [1] * 5
     assert result.sse == pytest.approx(8)

@@ -1,0 +1,57 @@
+"""Fuzzy c-means (Dunn, 1973; Bezdek, 1981)."""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from kmx.algorithms.init import check_init, draw_start, has_fixed_start
+from kmx.algorithms.kmeans import StartParams, best_run
+from kmx.algorithms.population import PositionSearch, Space
+from kmx.core.algorithm import algorithm
+from kmx.core.arrays import Matrix
+from kmx.core.clustering import Clustering
+from kmx.kernels.interruptible import interruptible
+from kmx.kernels.population.fuzzy import fuzzy_step
+from kmx.rows.dense import DenseRows
+
+
+class FuzzyParams(StartParams):
+    m: float = Field(2, gt=1, le=20, description="Exponent on memberships. Near 1 it is k-means.")
+    tol: float = Field(
+        1e-8, ge=0, lt=1, description="Stop at this relative change in the objective."
+    )
+    memberships: bool = Field(False, description="Output `memberships`, a table of rows × k.")
+
+
+@algorithm(deterministic=has_fixed_start, check=check_init)
+def fuzzy(rows: DenseRows, k: int, rng: Generator, params: FuzzyParams) -> Clustering:
+    """Fuzzy c-means (Bezdek, 1981): each row belongs to every cluster in part."""
+
+    def run() -> Clustering:
+        return _descend(rows, draw_start(params.init, rows, k, rng, params), params)
+
+    fit = best_run(run, rows, k, params)
+    if params.memberships:
+        squares = np.maximum(rows.distances(np.asarray(fit.centers)) ** 2, rows.derived(Space).floor)
+        shares = (squares.min(axis=1, keepdims=True) / squares) ** (1 / (params.m - 1))
+        fit.outputs["memberships"] = shares / shares.sum(axis=1, keepdims=True)
+    return fit
+
+
+def _descend(rows: DenseRows, start: Matrix, params: FuzzyParams) -> Clustering:
+    search = PositionSearch(rows, len(start))
+    space, step = search.space, interruptible(fuzzy_step, search.pass_work)
+    position, moved = np.array([[start], [start]], np.float64)
+    previous = math.nan
+    for iteration in range(params.max_iter + 1):
+        objective = step(space.panels, space.mass, position, float(params.m), space.floor, moved)
+        search.rows_measured += rows.n
+        search.record(iteration, objective)
+        converged = abs(previous - objective) <= params.tol * objective
+        if converged or iteration == params.max_iter:
+            break
+        position, moved, previous = moved, position, objective
+    labels, history = search.labels(position[0]), search.history()
+    return Clustering(labels, position[0], None, iteration, converged, objective, history)
