@@ -65,7 +65,9 @@ def bisecting(rows: Rows, k: int, rng: Generator, params: BisectingParams) -> Cl
         history.append([len(history), spent, sum(max(each.cost, 0) for each in clusters)])
         converged &= bool(fit.converged)
     objective, centers = float(history[-1][2]), rows.means(labels, k)
-    fit = Clustering(labels, centers, objective, k - 1, converged, objective, np.array(history), True)
+    fit = Clustering(
+        labels, centers, objective, k - 1, converged, objective, np.array(history), True
+    )
     return off_sphere(fit) if rows.on_sphere else fit
 
 

@@ -34,7 +34,9 @@ def fuzzy(rows: DenseRows, k: int, rng: Generator, params: FuzzyParams) -> Clust
 
     fit = best_run(run, rows, k, params)
     if params.memberships:
-        squares = np.maximum(rows.distances(np.asarray(fit.centers)) ** 2, rows.derived(Space).floor)
+        squares = np.maximum(
+            rows.distances(np.asarray(fit.centers)) ** 2, rows.derived(Space).floor
+        )
         shares = (squares.min(axis=1, keepdims=True) / squares) ** (1 / (params.m - 1))
         fit.outputs["memberships"] = shares / shares.sum(axis=1, keepdims=True)
     return fit

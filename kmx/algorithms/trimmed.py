@@ -51,7 +51,9 @@ def _concentrate(rows: Rows, centers: Matrix, params: TrimmedParams) -> Clusteri
         centers, before = means[:k], labels
     objective = float((rows.own_squares(labels, means) * masses)[labels < k].sum())
     history[-1][2], labels[left_out] = objective, -1
-    return Clustering(labels, means[:k], None, iteration, converged, objective, np.array(history), True)
+    return Clustering(
+        labels, means[:k], None, iteration, converged, objective, np.array(history), True
+    )
 
 
 def _farthest(rows: Rows, squares: Vector, share: float, most: int) -> Array:

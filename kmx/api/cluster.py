@@ -1,14 +1,19 @@
 """Cluster an array."""
 
+import runpy
+from importlib import import_module
+from importlib.util import find_spec
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from kmx.algorithms import ALGORITHMS
+from kmx.algorithms.init import is_own
 from kmx.core.clustering import Clustering
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, unknown
 from kmx.data.dataset import Dataset
 from kmx.model.fit import fit
 from kmx.rows.convert import as_rows
@@ -46,6 +51,8 @@ def cluster(
     for key, value in params.items():
         if isinstance(value, np.generic):
             params[key] = value.item()
+    if isinstance(init := params.get("init"), str) and is_own(init):
+        params["init"] = _function(init)
     settings: Any = method.params.parse(params)
     if method.takes_k:
         k = _whole("k", k, 1)
@@ -60,6 +67,17 @@ def cluster(
     found = fit(as_rows(X, sample_weight, threads), k, method, settings, rng)
     found.iterations = found.iterations or 0
     return found
+
+
+def _function(target: str) -> Any:
+    """What "file.py:function" or "module:function" names. The file is run anew each time."""
+    home, _, name = target.rpartition(":")
+    if not (Path(home).is_file() if home.endswith(".py") else home and find_spec(home)):
+        raise InputError(f"'init' names {home!r}, which is not found from {Path.cwd()}.")
+    names = runpy.run_path(home) if home.endswith(".py") else vars(import_module(home))
+    if not callable(names.get(name)):
+        raise unknown("function", name, [each for each in names if callable(names[each])])
+    return names[name]
 
 
 def _whole(name: str, given: Any, least: int) -> int:

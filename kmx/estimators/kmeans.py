@@ -1,11 +1,10 @@
 """A drop-in for scikit-learn's KMeans."""
 
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import StrOptions
 
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array

@@ -197,12 +197,13 @@ def _job(
     plan_id: str,
 ) -> Job:
     threads = method.threads or config.threads
-    code = method.own_code or method.source
+    code = [method.own_code, method.name] if method.algorithm else method.own_code
     # Clustering reads no names. The other tasks do, and put them in their outputs.
     names = [] if config.task == "cluster" else [data.columns, data.levels]
     recipe = [RECIPES[data.recipe["name"]].__module__] if data.recipe else []
-    modules = [method.algorithm.fit.__module__ if method.algorithm else ADAPTERS, *recipe]
-    words = frozenset(words_in([config.task, method.source, method.params]))
+    built_in = [method.algorithm.fit.__module__] if method.algorithm else []
+    modules = [*built_in, *[ADAPTERS] * bool(method.own_code), *recipe]
+    words = frozenset(words_in([config.task, method.name if built_in else [], method.params]))
     our_code = [versions(), *(fit_code(module, words) for module in modules)]
     return Job(
         cell=key_of(config.task, data.digest, names, code, method.params, k, threads, our_code),

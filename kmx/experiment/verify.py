@@ -105,7 +105,7 @@ def _plan_again(results: Results, folder: Path) -> tuple[Plan, str]:
     if latest != reason:
         reason += f"\nFrom the current folder:{latest.removeprefix(f'{document.name}:')}"
     if study.own_metrics or any(cell.code for cell in study.cells):
-        reason += "\nTo verify your own code, have it in a file that the config names in `use`."
+        reason += "\nTo verify your own code, have it in a file that the config names."
     raise InputError(reason)
 
 

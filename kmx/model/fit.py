@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.algorithms import ALGORITHMS
-from kmx.algorithms.init import with_rows_taken
+from kmx.algorithms.init import first_start, with_rows_taken
 from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
@@ -28,8 +28,6 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     began = STOPWATCH.now()
     found: Clustering = algorithm.fit(fitted, k, rng, params)
     found.seconds = STOPWATCH.now() - began
-    if found.sse is None and found.labels.min() < 0:  # Noise, which has no mean to measure from.
-        return found
 
     if found.sse is None and found.labels.min() < 0:
         _finish_with_noise(fitted, found)
@@ -50,6 +48,18 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
         found.sse = rows.sse(found.labels)
     if found.objective is None:
         found.objective = found.sse
+    return found
+
+
+def fit_and_score_start(
+    rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator
+) -> Clustering:
+    """`fit`, with the score `initial_sse` if it had a start. That takes a pass outside its time."""
+    with first_start() as starts:
+        found = fit(rows, k, algorithm, params, rng)
+    if starts and starts[0].shape == (k, rows.d):
+        fitted = _checked(rows, k, algorithm, params)[1]
+        found.scores["initial_sse"] = Model(starts[0], _distance(params)).inertia(fitted)
     return found
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from kmx.algorithms.init import is_own
 from kmx.analysis.table import Table, Value
 from kmx.core.algorithm import Algorithm
 from kmx.core.groups import grouped
@@ -22,6 +23,11 @@ STARTS = {
     "random": "random rows",
     "first": "the first rows",
     "kmeans++": "k-means++ seeding (Arthur and Vassilvitskii, 2007)",
+    "maxmin": "maxmin seeding (Gonzalez, 1985)",
+    "kmeans||": "k-means|| seeding (Bahmani et al., 2012)",
+    "afkmc2": "AFK-MC² seeding (Bachem et al., 2016)",
+    "var-part": "Var-Part seeding (Su and Dy, 2007)",
+    "local-search++": "LocalSearch++ seeding (Lattanzi and Sohler, 2019)",
 }
 # The settings that change what a method is.
 VARIANTS = {
@@ -83,7 +89,8 @@ def _used_params(cell: Cell) -> dict[str, Any]:
 
 def _built_in(cell: Cell, study: Study) -> Algorithm | None:
     """A user's function may be called kmeans too."""
-    return None if cell.code else TASKS[study.task].algorithms.get(cell.method)
+    is_own_method = cell.code and not is_own(cell.params.get("init"))
+    return None if is_own_method else TASKS[study.task].algorithms.get(cell.method)
 
 
 def _method(cell: Cell, study: Study) -> str:
@@ -102,6 +109,8 @@ def _method(cell: Cell, study: Study) -> str:
 def _start(params: dict[str, Any]) -> str:
     if not isinstance(init := params["init"], str):
         return f"started from the given {'centres' if isinstance(init[0], list) else 'rows'}"
+    if is_own(init):
+        return f"started from the centres that {init.removeprefix('python:')} gives"
     text = f"started from {STARTS.get(init, f'{init} seeding')}"
     if init == "kmeans++" and params.get("power", 2) != 2:
         text += f", but by distance to the power {params['power']:g}"

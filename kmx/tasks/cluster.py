@@ -9,18 +9,23 @@ from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
-from kmx.model.fit import check, fit
+from kmx.model.fit import check, fit_and_score_start
 from kmx.rows.base import Rows
 from kmx.tasks.base import SECONDS, Outcome, Task
 
 REPORTED = {
     "sse": Metric("Squared Euclidean distance of the rows to their cluster means.", False),
+    "initial_sse": Metric(
+        "Squared distance of the rows to the nearest centre of the (first) start.", False
+    ),
     "objective": Metric("What the algorithm itself minimises; not comparable across them.", None),
     "clusters": Metric("How many clusters have rows. Noise is not one.", None),
     "noise": Metric("Share of the rows that the algorithm left out of every cluster.", None),
     "iterations": Metric("Passes, centre updates or generations, as the algorithm counts.", False),
     "converged": Metric("1 if the fit settled before its limit of iterations, else 0.", True),
-    "evaluations": Metric("Row-to-centre distances: effort, on any machine.", False),
+    "evaluations": Metric(
+        "Distances that the method's plain form would compute: its effort.", False
+    ),
     "seconds": SECONDS,
 }
 
@@ -71,6 +76,6 @@ TASK = Task(
     prepare=lambda data: data.rows,
     use_threads=use_threads,
     check=check,
-    fit=lambda rows, *how: finish(rows, fit(rows, *how)),
+    fit=lambda rows, *how: finish(rows, fit_and_score_start(rows, *how)),
     subject=partition,
 )

@@ -14,7 +14,9 @@ def first_two(X, k, rng=None, random_state=None):
     return X[:2].toarray() if sp.issparse(X) else X[:2]
 
 
-@pytest.mark.parametrize(("split", "theirs"), [("sse", "biggest_inertia"), ("size", "largest_cluster")])
+@pytest.mark.parametrize(
+    ("split", "theirs"), [("sse", "biggest_inertia"), ("size", "largest_cluster")]
+)
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
 def test_from_the_same_starts_it_agrees_with_scikit_learn(split, theirs, storage):
     fit = kmx.cluster(storage(WINE), 7, "bisecting", init=first_two, split=split)

@@ -15,7 +15,9 @@ def test_it_is_sculleys_algorithm(storage):
     rng.integers(600, size=3 * 50)  # The sample for the start.
     for _ in range(24):
         batch = DIGITS[rng.integers(600, size=50)]
-        for row, j in zip(batch, reference.squared_distances(batch, centers).argmin(1), strict=True):
+        for row, j in zip(
+            batch, reference.squared_distances(batch, centers).argmin(1), strict=True
+        ):
             counts[j] += 1
             centers[j] += (row - centers[j]) / counts[j]
     options = {"batch_size": 50, "max_iter": 2, "max_no_improvement": None, "reassignment_ratio": 0}

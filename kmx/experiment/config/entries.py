@@ -94,7 +94,7 @@ def _shown_names(settings: list[Setting], defaults: list[str]) -> list[str]:
     for at, (name, keys) in enumerate(zip(names, fixed, strict=True)):
         others = [] if settings[at].shown else namesakes[name].values()
         differing = [
-            f"{key}={value}"
+            f"{key}={getattr(value, '__name__', value)}"
             for key, value in keys.items()
             if key not in SOURCE_KEYS
             and any(repr(other.get(key)) != repr(value) for other in others)

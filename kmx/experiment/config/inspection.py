@@ -6,18 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from kmx.algorithms.init import is_own
 from kmx.core.errors import InputError, unknown, within
+from kmx.core.params import as_list
 from kmx.experiment.config.schema import OwnCodeOptions
 from kmx.experiment.execution.isolation import ANY_PLAN, Lost, borrowed, stop_idle
 from kmx.experiment.execution.trial import describe
-from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric
+from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, own_seeding
 from kmx.experiment.user_code.code import OwnCode, find_own_code, registered
 from kmx.experiment.user_code.fingerprint import fingerprint
 
 
 def start_worker_for(entries: list[dict[str, Any]]) -> None:
     """A user's code gets a new one, with today's folder and environment and nothing imported."""
-    has_own_code = any("use" in entry or _is_code(entry.get("name")) for entry in entries)
+    has_own_code = any(map(_names_code, entries))
     stop_idle(keep_plain=not has_own_code)
     if has_own_code:
         with borrowed(1, ANY_PLAN) as worker:
@@ -39,9 +41,20 @@ def code_of_entry(
         use = offered[str(name)]
     if task != "cluster":
         raise InputError(f"Your own {kind} works with the task `cluster`, not `{task}`.")
+    return _found(use or name, "use", entry, folder)
+
+
+def inspect_seeding(entry: dict[str, Any], folder: Path) -> tuple[OwnCode, str]:
+    """The code behind the `init` of a built-in algorithm, and its fingerprint."""
+    code = replace(_found(entry["init"], "init", entry, folder), seeds=entry["name"])
+    with within("init"):
+        return code, _ask_worker(code, lambda target: bool(own_seeding(target)))[0]
+
+
+def _found(target: Any, key: str, entry: dict[str, Any], folder: Path) -> OwnCode:
     recheck = OwnCodeOptions.parse({"recheck": entry.get("recheck", True)}).recheck
-    with within("use"):
-        return replace(find_own_code(use or name, folder), recheck=recheck)
+    with within(key):
+        return replace(find_own_code(target, folder), recheck=recheck)
 
 
 def inspect_algorithm(code: OwnCode, params: dict[str, Any]) -> tuple[str, Any]:
@@ -58,6 +71,12 @@ def _describe_algorithm(params: dict[str, Any], target: Any) -> tuple[bool, dict
     algorithm = OwnAlgorithm(target)
     algorithm.check(params)
     return algorithm.takes_k(params), algorithm.defaults()
+
+
+def _names_code(entry: dict[str, Any]) -> bool:
+    sweep = entry.get("sweep")
+    inits = [entry.get("init"), *as_list(sweep.get("init") if isinstance(sweep, dict) else None)]
+    return "use" in entry or _is_code(entry.get("name")) or any(map(is_own, inits))
 
 
 def _is_code(name: Any) -> bool:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kmx.algorithms.init import is_own
 from kmx.core.algorithm import Algorithm
 from kmx.core.errors import InputError
 from kmx.experiment.config.entries import Setting
-from kmx.experiment.config.inspection import code_of_entry, inspect_algorithm
+from kmx.experiment.config.inspection import code_of_entry, inspect_algorithm, inspect_seeding
 from kmx.experiment.config.schema import RunOptions
 from kmx.experiment.user_code.code import OwnCode, registered
 from kmx.tasks import TASKS
@@ -18,7 +19,7 @@ class Method:
     """One algorithm setting.
 
     Attributes:
-        source: A built-in's name, or the user's code.
+        source: A built-in's name, or the user's code, which may be a built-in's seeding.
         given, params: The parameters as the config has them, and with their defaults.
         own_code: The fingerprint of the user's code.
         algorithm: The built-in.
@@ -45,16 +46,21 @@ def resolve_method(setting: Setting, task: str, folder: Path) -> Method:
         )
     is_plain_name = isinstance(name, str) and ":" not in name
     if is_plain_name and name in built_in:
-        algorithm = built_in[name]
+        algorithm, source, fingerprint = built_in[name], name, ""
+        if is_own(init := params.get("init")) and "init" in algorithm.params.names():
+            source, fingerprint = inspect_seeding(setting.keys, folder)
+            params.pop("recheck", None)
+            params["init"] = f"python:{source.name}" if callable(init) else init
         typed = _parse_params(algorithm, params, setting)
         return Method(
             name,
-            source=name,
+            source=source,
             given=params,
             params=typed.model_dump(by_alias=True),
             threads=threads,
             takes_k=algorithm.takes_k,
             is_deterministic=algorithm.is_deterministic(typed),
+            own_code=fingerprint,
             algorithm=algorithm,
         )
     if is_plain_name and name not in registered("algorithm"):

@@ -55,7 +55,8 @@ class Job:
 
     @property
     def method_name(self) -> str:
-        return self.method.target if isinstance(self.method, OwnCode) else self.method
+        method = self.method
+        return method.seeds or method.target if isinstance(method, OwnCode) else method
 
 
 Parts = list[tuple[Job, Items]]

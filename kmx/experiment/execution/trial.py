@@ -19,7 +19,12 @@ from kmx.core.params import Params
 from kmx.core.urls import without_secrets
 from kmx.data.dataset import Dataset
 from kmx.experiment.execution.job import Items, Job, as_row
-from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, seed_global_generators
+from kmx.experiment.user_code.adapters import (
+    OwnAlgorithm,
+    OwnMetric,
+    own_seeding,
+    seed_global_generators,
+)
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.fingerprint import fingerprint
 from kmx.experiment.user_code.sources import is_installed
@@ -59,9 +64,9 @@ class WorkerCache(threading.local):
         """Each item's row. Whatever goes wrong in a trial is recorded in its row."""
         return map(_CellTrials(self, job).row, items)
 
-    def load(self, code: OwnCode, planned: str, adapt: Callable[[Any], Any]) -> Any:
+    def load(self, code: OwnCode, planned: str) -> Any:
         if (code.target, planned) not in self._own:
-            loaded = adapt(code.load())
+            loaded = code.load()
             if fingerprint(code) != planned:
                 raise InputError(
                     f"A package that {code.target} uses has changed since the run began, or is "
@@ -119,9 +124,13 @@ class _CellTrials:
         if not isinstance(job.method, OwnCode):
             algorithm = self.task.algorithms[job.method]
             return algorithm, algorithm.params.parse(job.params)
-        own = self.cache.load(job.method, job.own_code, OwnAlgorithm)
+        own = self.cache.load(job.method, job.own_code)
         if job.timeout:  # Which leaves out imports.
             job.method.import_packages()
+        if job.method.seeds:
+            algorithm = self.task.algorithms[job.method.seeds]
+            return algorithm, algorithm.params.parse(job.params | {"init": own_seeding(own)})
+        own = OwnAlgorithm(own)
         return as_algorithm(lambda rows, k, rng, _: own.fit(rows, k, rng, job.params)), Params()
 
     def _fit(self, problem: Any, seed: int) -> Outcome:
@@ -130,7 +139,7 @@ class _CellTrials:
             self.task.check(problem, job.k, algorithm, params)
             self.is_checked = True
         # A first fit pays for imports, cold caches and what later fits share, so it is repeated.
-        name = job.method_name
+        name = job.method_name + job.own_code
         for _ in range(2):
             rng, pauses = np.random.Generator(np.random.PCG64(seed)), STOPWATCH.pauses
             if job.own_code:
@@ -172,7 +181,7 @@ class _CellTrials:
         computes = {}
         for key, source in self.job.metrics.items():
             if isinstance(source, OwnCode):
-                computes[key] = self.cache.load(source, key.partition(OWN_MARK)[2], OwnMetric)
+                computes[key] = OwnMetric(self.cache.load(source, key.partition(OWN_MARK)[2]))
             else:
                 metric = self.task.metrics[source]
                 is_undefined = metric.needs_classes and self.cache.data.y is None

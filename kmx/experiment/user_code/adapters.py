@@ -7,18 +7,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from kmx.algorithms.init import Init, draw_start
+from kmx.algorithms.init import Init, draw_start, is_own
 from kmx.algorithms.seedings import SEEDINGS
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import HISTORY_COLUMNS, Clustering
 from kmx.core.errors import InputError, unknown
 from kmx.core.params import Params
+from kmx.core.sampling import whole_seed
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
 from kmx.rows.dense import DenseRows
@@ -109,10 +111,13 @@ class OwnAlgorithm:
 
     def fit(self, points: DenseRows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
         X, params, init = _sealed(points.X), deepcopy(params), self._init(params)
+        seed = (
+            whole_seed(deepcopy(rng)) if self.is_class else 0
+        )  # `rng` stays as it is for the start.
         start = None if init is None else draw_start(init, points, k, rng)
         if self.is_class:
             params = params if start is None else params | {"init": start}
-            return self._accepted(lambda given: self._fit_class(X, given), k, _seed_of(rng), params)
+            return self._accepted(lambda given: self._fit_class(X, given), k, seed, params)
         if self.wants_start:
             params["start"] = start
             if "init" not in self.declared:
@@ -122,6 +127,11 @@ class OwnAlgorithm:
     def _init(self, params: dict[str, Any]) -> Any:
         """The kind of shared start to draw, if any."""
         init = params.get("init", "random" if self.wants_start else None)
+        if self.wants_start and is_own(init):
+            raise InputError(
+                "Only a built-in algorithm takes your seeding as 'init'. Call it in your function.",
+                ("init",),
+            )
         is_ours = (
             self.is_class and self.takes_k(params) and (isinstance(init, list) or init in SEEDINGS)
         )
@@ -175,6 +185,15 @@ def _k_names(names: list[str]) -> list[str]:
     return [name for name in ("n_clusters", *spelt_out, *K_NAMES, "K") if name in names]
 
 
+def own_seeding(target: Any) -> Any:
+    """`f(X, k, rng)`, which returns k centres, as a built-in takes it for `init`."""
+    try:
+        inspect.signature(target).bind("X", "k", "rng")
+    except TypeError:
+        raise InputError("A seeding must be a function of three arguments: f(X, k, rng).") from None
+    return wraps(target)(lambda X, k, rng: target(_sealed(X), k, rng))
+
+
 def seed_global_generators(seed: int) -> None:
     """So that code which ignores `rng` still depends on the trial's seed alone."""
     random.seed(seed)
@@ -214,10 +233,6 @@ def _plain_default(value: Any) -> Any:
     if type(value) in (str, int, bool, type(None)):
         return value
     return getattr(value, "__name__", type(value).__name__)
-
-
-def _seed_of(rng: Generator) -> int:
-    return rng.bit_generator.seed_seq.entropy % 2**32  # type: ignore[attr-defined]
 
 
 def _sealed(array: Any) -> Array:

@@ -40,6 +40,7 @@ class OwnCode:
         pickled: A function or class given as an object, as from a notebook.
         pickled_needs: The modules that the pickle names, and does not hold.
         recheck: Whether to run a stored trial again before the others are reused.
+        seeds: The built-in algorithm whose `init` it is, if it is a seeding.
     """
 
     target: str
@@ -47,6 +48,7 @@ class OwnCode:
     pickled: bytes | None = None
     pickled_needs: frozenset[str] = frozenset()
     recheck: bool = True
+    seeds: str = ""
 
     @property
     def name(self) -> str:
