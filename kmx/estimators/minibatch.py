@@ -124,6 +124,6 @@ class MiniBatchKMeans(CentersEstimator):
         return fit
 
     def _settings(self) -> dict[str, Any]:
-        names = MiniBatchParams.model_fields.keys() & vars(self) - {"init", "n_init"}
+        names = (MiniBatchParams.model_fields.keys() & vars(self)) - {"init", "n_init"}
         plain = {name: np.array(getattr(self, name)).item() for name in names}
         return plain | {"init": as_init(self.init), "n_init": starts_to_try(self, unguided=3)}

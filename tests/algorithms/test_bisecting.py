@@ -11,7 +11,7 @@ WINE = kmx.load("wine", scale="zscore").X
 
 
 def first_two(X, k, rng=None, random_state=None):
-    return X[:2].toarray() if sp.issparse(X) else X[:2]
+    return X[:2].toarray() if sp.issparse(X) else X[:2].copy()
 
 
 @pytest.mark.parametrize(

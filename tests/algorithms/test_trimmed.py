@@ -31,7 +31,8 @@ def test_it_makes_the_plain_concentration_steps(trim, weights, storage):
     np.testing.assert_allclose(fit.centers, centers)
     table, kept = reference.squared_distances(WINE, centers), labels >= 0
     assert fit.objective == pytest.approx(table.min(axis=1)[kept] @ masses[kept])
-    assert fit.sse == pytest.approx(fit.objective + table.max(axis=1)[~kept] @ masses[~kept])
+    charged = fit.objective + table.max(axis=1)[~kept] @ masses[~kept]
+    assert fit.sse == pytest.approx(min(charged, reference.sse(WINE, 0 * labels, masses)))
 
 
 def test_outliers_are_left_out_and_move_no_centre():

@@ -47,7 +47,7 @@ def test_a_seeding_in_a_file_is_own_code_that_runs_on_our_lloyd(tmp_path):
         )
         assert float(row["initial_sse"]) == pytest.approx(cost(start))
         assert float(row["sse"]) == pytest.approx(reference.lloyd(IRIS, start).sse)
-    assert "short returned shape (2, 4)" in first.rows[4]["message"]
+    assert "short returned shape (2, 4)" in first.results.problems("failed")[0]
     assert "Lloyd's k-means (1982). Started from the centres that lab.py:spaced gives." in [
         method for _, method, _ in algorithm_table(first.results.study).rows
     ]
