@@ -6,7 +6,7 @@ from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants, replace_by_rivals
-from kmx.algorithms.population import PositionSearch, check_size, draw_starts
+from kmx.algorithms.population import PositionSearch, check_size
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Vector
 from kmx.core.clustering import Clustering
@@ -22,7 +22,7 @@ _NEAR_FINAL = 1.001
 _UNTIL = "until the best Jc is within 0.1% of the run's final one."
 REPORTS = {
     "generations_to_converge": Metric(f"Generations {_UNTIL}", False),
-    "evaluations_to_converge": Metric(f"Row-to-centre distances computed {_UNTIL}", False),
+    "evaluations_to_converge": Metric(f"Evaluations {_UNTIL}", False),
     "seconds_to_converge": Metric(f"Seconds {_UNTIL}", False),
 }
 
@@ -89,7 +89,7 @@ class _Evolution:
         self.times = [STOPWATCH.now()]
         self.search, self.rng = PositionSearch(rows, k), rng
         self.everyone = np.arange(params.size(rows))
-        self.population = draw_starts(params.init, len(self.everyone), rows, k, rng)
+        self.population = self.search.draw_starts(params.init, len(self.everyone), rng)
         self.best, self.least = self.population[0], np.inf
         self.fitness = self.measure(self.population)
         # Lloyd steps are skipped for an individual that the last one left where it was.
@@ -120,10 +120,10 @@ class _Evolution:
         self.challenge(self.everyone, trials, ties_win=True)
         step = interruptible(lloyd_steps, self.search.pass_work)
         for part in self.search.batches(size):
-            self.search.rows_measured += space.n * step(
-                space.X, space.blocks, space.mass, self.population[part], self.is_moving[part]
-            )
-        if len(moved := self.is_moving.nonzero()[0]):
+            step(space.X, space.blocks, space.mass, self.population[part], self.is_moving[part])
+        moved = self.is_moving.nonzero()[0]
+        self.search.count_passes(2 * size - len(moved))  # The plain form steps and measures all.
+        if len(moved):
             self.fitness[moved] = self.measure(self.population.take(moved, axis=0))
 
     def search_chaotically(self, stagnation: float, steps: int, reach: float) -> None:
@@ -153,7 +153,7 @@ class _Evolution:
             history=history,
             scores={
                 "generations_to_converge": reached,
-                "evaluations_to_converge": int(history[reached, 1]),
+                "evaluations_to_converge": history.item(reached, 1),
                 "seconds_to_converge": self.times[reached + 1] - self.times[0],
             },
         )

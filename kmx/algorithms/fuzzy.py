@@ -12,8 +12,8 @@ from kmx.algorithms.population import PositionSearch, Space
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
-from kmx.kernels.interruptible import interruptible
 from kmx.kernels.population.fuzzy import fuzzy_step
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 
@@ -48,8 +48,8 @@ def _descend(rows: DenseRows, start: Matrix, params: FuzzyParams) -> Clustering:
     position, moved = np.array([[start], [start]], np.float64)
     previous = math.nan
     for iteration in range(params.max_iter + 1):
-        objective = step(space.panels, space.mass, position, float(params.m), space.floor, moved)
-        search.rows_measured += rows.n
+        objective = step(space.blocks, space.mass, position, float(params.m), space.floor, moved)
+        search.count_passes(1)
         search.record(iteration, objective)
         converged = abs(previous - objective) <= params.tol * objective
         if converged or iteration == params.max_iter:

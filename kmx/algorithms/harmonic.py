@@ -9,7 +9,6 @@ from pydantic import Field
 from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start, is_fixed
 from kmx.algorithms.population import (
     PositionSearch,
-    draw_starts,
     weight_outputs,
 )
 from kmx.core.algorithm import algorithm
@@ -71,7 +70,7 @@ class HarmonicSearch(PositionSearch):
 
     def __init__(self, rows: DenseRows, k: int, params: HarmonicParams) -> None:
         super().__init__(rows, k, params.p)
-        self.rows, self.params, self.iterations = rows, params, 0
+        self.params, self.iterations = params, 0
         self.is_weighted = isinstance(params, WeightParams)
         self.epsilon = getattr(params, "epsilon", 0.0) * self.space.total_mass
 
@@ -79,7 +78,7 @@ class HarmonicSearch(PositionSearch):
         """Positions with equal weights. Drawn centres are moved a little off their rows."""
         k, space, init = self.k, self.space, self.params.init
         positions = np.empty((count, k + 1 if self.is_weighted else k, self.rows.d))
-        positions[:, :k] = draw_starts(init, count, self.rows, k, rng)
+        positions[:, :k] = self.draw_starts(init, count, rng)
         drawn = positions[1:, :k] if is_fixed(init) else positions[:, :k]
         drawn += _START_NOISE * space.sd * rng.standard_normal(drawn.shape)
         if self.is_weighted:
@@ -96,7 +95,7 @@ class HarmonicSearch(PositionSearch):
         step = interruptible(harmonic_step, self.pass_work)
         for updates_left in range(self.params.max_iter, -1, -1):
             root = step(space.blocks, space.mass, position, k, p, space.floor, self.epsilon, moved)
-            self.rows_measured += space.n
+            self.count_passes(1)
             self.record(self.iterations, root)
             has_settled = least_ratio * previous <= root <= most_ratio * previous
             if (has_settled and tol) or not updates_left:

@@ -14,9 +14,9 @@ from kmx.algorithms.search.layout import lay_out, new_state
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels
 from kmx.core.clustering import Clustering
-from kmx.kernels.interruptible import interruptible
 from kmx.kernels.search.hartigan import sweep_rows
 from kmx.kernels.subsets import rows_in_order
+from kmx.kernels.threads import interruptible
 from kmx.rows.dense import DenseRows
 
 _SWEEPS_PER_CALL = 32

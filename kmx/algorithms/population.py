@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from numpy.random import Generator
 
-from kmx.algorithms.init import Init, draw_start, is_fixed
+from kmx.algorithms.init import Init, draw_start, is_fixed, start_cost
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.kernels.blocks import aligned_zeros, to_blocks
@@ -53,11 +53,21 @@ class PositionSearch:
 
     def __init__(self, rows: DenseRows, k: int, p: float = 0.0) -> None:
         self.space, self.k, self.p = rows.derived(Space), k, float(p)
-        self.rows_measured = 0
+        self.rows, self.evaluations = rows, 0.0
         self.pass_work = rows.n * k * (rows.d + 10)
         self._batch = max(1, LONG_WORK // self.pass_work)
         self._fill_fitness = interruptible(fill_fitness, self.pass_work)
         self._records: list[float] = []
+
+    def count_passes(self, count: int) -> None:
+        """Each counts as all its distances, whatever is skipped or broken off."""
+        self.evaluations += count * self.space.n * self.k
+
+    def draw_starts(self, init: Init, count: int, rng: Generator) -> Array:
+        """`count` sets of centres. Only the first takes a start that is the same for every seed."""
+        inits = [init] + ["random" if is_fixed(init) else init] * (count - 1)
+        self.evaluations += sum(start_cost(each, self.rows, self.k, None) for each in inits)
+        return np.array([draw_start(each, self.rows, self.k, rng) for each in inits], np.float64)
 
     def batches(self, count: int) -> list[slice]:
         """As many positions at a time as take well under a second, so that Ctrl-C ends the work."""
@@ -72,8 +82,9 @@ class PositionSearch:
             parts = self.batches(count)
             return np.concatenate([self.fitness(positions[part], limits[part]) for part in parts])
         found = np.empty(count)
-        self.rows_measured += self._fill_fitness(
-            space.blocks, space.mass, space.n, positions, self.k, self.p, space.floor, limits, found
+        self.count_passes(count)
+        self._fill_fitness(
+            space.blocks, space.mass, positions, self.k, self.p, space.floor, limits, found
         )
         return found
 
@@ -84,16 +95,10 @@ class PositionSearch:
         return labels[: self.space.n]
 
     def record(self, iteration: int, objective: float) -> None:
-        self._records += (iteration, self.rows_measured * self.k, objective)
+        self._records += (iteration, self.evaluations, objective)
 
     def history(self) -> Matrix:
         return np.array(self._records).reshape(-1, 3)
-
-
-def draw_starts(init: Init, count: int, rows: DenseRows, k: int, rng: Generator) -> Array:
-    """`count` sets of centres. Only the first takes a start that is the same for every seed."""
-    inits = [init] + ["random" if is_fixed(init) else init] * (count - 1)
-    return np.array([draw_start(each, rows, k, rng) for each in inits], np.float64)
 
 
 def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, has_fixed_start
+from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start
 from kmx.algorithms.population import PositionSearch, weight_outputs
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
@@ -25,7 +25,7 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
     """k-means that learns a weight for each column (Huang et al., 2005); outputs `weights`."""
     search, beta = PositionSearch(rows, k), float(params.beta)
     space, position = search.space, np.ones((1, k + 1, rows.d))
-    position[0, :k] = draw_start(params.init, rows, k, rng)
+    position[0, :k] = search.draw_starts(params.init, 1, rng)[0]
     labels, weights = np.full(len(space.mass), -1, np.int32), np.full(rows.d, 1 / rows.d)
     step = interruptible(weighted_pass, search.pass_work)
     for iteration in range(1, params.max_iter + 2):
@@ -35,7 +35,7 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
         )
         if is_past_limit:
             break
-        search.rows_measured += rows.n
+        search.count_passes(1)
         search.record(iteration, objective)
         if not has_changed:
             break

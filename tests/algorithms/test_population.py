@@ -82,7 +82,8 @@ def test_one_seed_gives_every_method_the_same_start():
     )
     alone = kmx.cluster(IRIS, 3, "psokhm", seed=5, particles=1)
     assert alone.history[0, 2] == kmx.cluster(IRIS, 3, "khm", seed=5).history[0, 2]
-    member = population.draw_starts("random", 9, DenseRows(IRIS), 3, np.random.default_rng(5))[0]
+    search = population.PositionSearch(DenseRows(IRIS), 3)
+    member = search.draw_starts("random", 9, np.random.default_rng(5))[0]
     assert (kmx.cluster(IRIS, 3, "kmeans", init=member, max_iter=1).centers == first.centers).all()
 
 
@@ -109,7 +110,9 @@ def test_parameters_out_of_range_are_refused_by_name(name, key, value):
 @pytest.mark.parametrize("p", [0, 2.5])
 def test_a_fitness_over_its_limit_is_broken_off_and_the_rest_are_exact(p):
     points = DenseRows(kmx.load("vehicle").X)
-    positions = population.draw_starts("random", 3, points, 4, np.random.default_rng(0))
+    positions = population.PositionSearch(points, 4).draw_starts(
+        "random", 3, np.random.default_rng(0)
+    )
     exact, search = (
         population.PositionSearch(points, 4, p).fitness(positions),
         population.PositionSearch(points, 4, p),
@@ -117,7 +120,7 @@ def test_a_fitness_over_its_limit_is_broken_off_and_the_rest_are_exact(p):
     found = search.fitness(positions, limits=exact * [1, 0.01, 2])
     assert found[[0, 2]].tolist() == exact[[0, 2]].tolist()
     assert 0.01 * exact[1] < found[1] < exact[1]
-    assert search.rows_measured == 2 * points.n + 256
+    assert search.evaluations == 3 * points.n * 4
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from kmx.kernels.search.layout import (
     ROWS,
     SCANS,
     SWAPS,
+    SWEEPS,
     SearchRows,
     SearchState,
 )
@@ -40,7 +41,7 @@ class Annealed(NamedTuple):
 
     Attributes:
         finalists: The best partition met, then others that came close, in order of SSE.
-        stages: After each stage, the distances computed so far and the least SSE.
+        stages: After each stage, the evaluations so far and the least SSE.
     """
 
     finalists: list[Labels]
@@ -72,7 +73,7 @@ def anneal(
     stage = interruptible(run_stage, 50 * rows.n * k * rows.d)
     while True:
         done = stage(laid_out, state, annealing, rng.random((tries, DRAWS)), until)
-        distances = int(WIDTH * (counts[SCANS] + counts[BLOCKS]) + (k + 1) * counts[ROWS])
+        distances = int(counts[SWEEPS]) * rows.n * k  # However many a sweep has skipped.
         stages.append((distances, scale * sse[1]))
         found |= {sse[0]: state.labels[: rows.n].copy(), sse[1]: annealing.best[: rows.n].copy()}
         found = _close_but_distinct(found, k)
@@ -98,7 +99,7 @@ def _without_gap(labels: Labels, k: int) -> Labels:
 
 def _unit_costs(rows: SearchRows, state: SearchState) -> Vector:
     """The work that each of `state.counts` stands for."""
-    d, unit_costs = rows.d, np.empty(len(state.counts))
+    d, unit_costs = rows.d, np.zeros(len(state.counts))
     unit_costs[SCANS] = 12 + 0.8 * d
     unit_costs[BLOCKS] = 5 + 0.8 * d
     unit_costs[ROWS] = 90 + 0.7 * (d + 4) * state.slots / WIDTH

@@ -13,26 +13,24 @@ from kmx.kernels.simd import WIDTH, kernel
 def fill_fitness(
     blocks: Array,
     mass: Vector,
-    n: int,
     positions: Array,
     k: int,
     p: float,
     min_square: float,
     limits: Vector,
     fitness: Vector,
-) -> int:
+) -> None:
     """Each position's root of K or, if p is 0, its sum of distances to the nearest centre.
 
-    A sum is abandoned once it is over its limit. Returns the number of rows measured in all.
+    A sum is abandoned once it is over its limit.
     """
     squares, powers = distance_buffer(k, blocks.shape[1]), distance_buffer(k, np.intp(0))
-    units, totals, rows = np.zeros(len(positions)), np.zeros(len(positions)), 0
+    units, totals = np.zeros(len(positions)), np.zeros(len(positions))
     for first in range(0, len(blocks), CHUNK):
         for i in range(len(positions)):
             if first and fitness[i] > limits[i]:
                 continue
             count = fill_squares(blocks, first, positions, i, k, squares)
-            rows += min(count * WIDTH, n - first * WIDTH)
             if p:
                 unit, part = harmonic_terms(
                     squares, powers, mass, first, count, k, p, min_square, np.bool_(False)
@@ -51,4 +49,3 @@ def fill_fitness(
                     )
                 totals[i] += simd.lane_sum(total)
                 fitness[i] = totals[i]
-    return rows

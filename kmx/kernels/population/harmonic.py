@@ -112,7 +112,7 @@ def harmonic_step(
                     moves[j, q] *= old
             for q in range(d):
                 spreads[q] *= old
-        _add_moments(blocks, first, count, position, influences, new, moves, totals, spreads)
+        add_moments(blocks, first, count, position, influences, new, moves, totals, spreads)
     for j in range(k):
         for q in range(d):
             shift = moves[j, q] / totals[j] if totals[j] else 0.0
@@ -124,7 +124,7 @@ def harmonic_step(
 
 
 @kernel
-def _add_moments(
+def add_moments(
     blocks: Array,
     first: int,
     count: int,

@@ -66,12 +66,12 @@ def move_to_means(
 
 
 @kernel
-def lloyd_steps(X: Matrix, blocks: Array, mass: Vector, population: Array, is_moving: Array) -> int:
-    """One Lloyd step for each individual that has not converged. Returns their number."""
-    labels, k, steps = np.empty(len(mass), np.int32), population.shape[1], 0
+def lloyd_steps(
+    X: Matrix, blocks: Array, mass: Vector, population: Array, is_moving: Array
+) -> None:
+    """One Lloyd step for each individual that has not converged."""
+    labels, k = np.empty(len(mass), np.int32), population.shape[1]
     for i in range(len(population)):
         if is_moving[i]:
             partition_rows(blocks, len(X), population, i, k, labels)
             is_moving[i] = move_to_means(X, mass, population, i, k, labels)
-            steps += 1
-    return steps

@@ -21,12 +21,12 @@ _EXP2_SERIES = tuple(math.log(2) ** i / math.factorial(i) for i in range(12, -1,
 
 @kernel
 def raise_ratios(ratios: Vector, size: int, exponent: float, powers: Vector) -> None:
-    """Write ratios[:size] ** exponent, for ratios from 0 to 1 and an exponent of at least 1.
+    """Write ratios[:size] ** exponent, for ratios from 0 to 1 and a positive exponent.
 
     Powers below 1e-37 may come out lower still.
     """
     # Each stage has its own loop: the processor overlaps the iterations of short ones better.
-    if exponent >= 4 or exponent % 0.25:
+    if not 1 <= exponent < 4 or exponent % 0.25:
         for at in range(0, size, WIDTH):
             simd.store(powers, at, _log2(simd.load(ratios, at)) * exponent)
         for at in range(0, size, WIDTH):

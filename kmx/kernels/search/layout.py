@@ -5,7 +5,7 @@ from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, struct
 SUPERBLOCK = WIDTH * WIDTH
 """Sixteen consecutive rows are a block, and sixteen blocks a superblock."""
 
-SCANS, BLOCKS, ROWS, MOVES, SWAPS = range(5)
+SCANS, BLOCKS, ROWS, MOVES, SWEEPS, SWAPS = range(6)
 """The fields of `SearchState.counts`."""
 
 

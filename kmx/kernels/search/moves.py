@@ -13,7 +13,7 @@ from numpy import float32
 
 from kmx.kernels import simd
 from kmx.kernels.distances import squares_to_point
-from kmx.kernels.search.layout import BLOCKS, MOVES, ROWS, SCANS, SearchRows, SearchState
+from kmx.kernels.search.layout import BLOCKS, MOVES, ROWS, SCANS, SWEEPS, SearchRows, SearchState
 from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, helper, inline_helper
 
 _FORBIDDEN = float32(np.inf)  # The cost of a move that is ruled out.
@@ -142,6 +142,7 @@ def _scan_moved(rows: SearchRows, state: SearchState) -> None:
 @helper
 def sweep(rows: SearchRows, state: SearchState) -> float:
     """Move the rows that gain by the latest changes. Return the fall in SSE."""
+    state.counts[SWEEPS] += 1
     _scan_moved(rows, state)
     d, gain = rows.d, 0.0
     for superblock in range(rows.superblocks):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kmx.core.arrays import Matrix, Vector
-from kmx.kernels.jit import summing
+from kmx.kernels.simd import summing
 from kmx.kernels.sparse.rows import Csr
 
 
