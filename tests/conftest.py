@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -31,3 +32,24 @@ def kmx_command(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def dask_workers():
+    """A scheduler on the loopback address, and a `dask worker` process. `start()` adds another."""
+    distributed, processes = pytest.importorskip("distributed"), []
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    options = ["--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+
+    def start():
+        command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, *options]
+        command += ["--dashboard-address", "127.0.0.1:0"]
+        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        return processes[-1]
+
+    with distributed.LocalCluster(n_workers=0, protocol="tcp", **loopback) as cluster:
+        start()
+        yield SimpleNamespace(address=cluster.scheduler_address, start=start)
+        for process in processes:
+            process.kill()
+            process.wait()

@@ -61,13 +61,22 @@ class KMeansPlusPlusParams(LloydParams):
     )
 
 
-@algorithm(deterministic=has_fixed_start, check=check_init, takes_sparse=True, is_lloyd=True)
+_lloyd_from_a_start = algorithm(
+    deterministic=has_fixed_start,
+    check=check_init,
+    takes_sparse=True,
+    takes_parts=True,
+    is_lloyd=True,
+)
+
+
+@_lloyd_from_a_start
 def kmeans(rows: Rows, k: int, rng: Generator, params: LloydParams) -> Clustering:
     """Lloyd's k-means (1982), by default from random rows."""
     return best_of_starts(rows, k, rng, params, params.tol)
 
 
-@algorithm(deterministic=has_fixed_start, check=check_init, takes_sparse=True, is_lloyd=True)
+@_lloyd_from_a_start
 def kmeans_plus_plus(
     rows: Rows, k: int, rng: Generator, params: KMeansPlusPlusParams
 ) -> Clustering:
@@ -88,7 +97,7 @@ def best_of_starts(
         if not tol:  # No name holds the start, so that Lloyd can free it.
             return lloyd(prepared, draw_start(init, prepared, k, rng, params), params.max_iter)
         start = draw_start(init, prepared, k, rng, params)
-        stop = _is_within(tol * prepared.derived(mean_variance), start)
+        stop = _is_within(tol * prepared.derived(type(prepared).mean_variance), start)
         return lloyd(prepared, start, params.max_iter, stop)
 
     best = best_run(run, rows, k, params)
@@ -123,10 +132,6 @@ def off_sphere(fit: Clustering) -> Clustering:
     fit.sse, fit.centers_are_means = None, False
     fit.outputs["centers_on_sphere"] = 1
     return fit
-
-
-def mean_variance(rows: Rows) -> float:
-    return rows.sse(np.zeros(rows.n, np.int32)) / rows.masses.sum() / rows.d
 
 
 def _is_within(limit: float, latest: Matrix) -> Stop:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, with_rows_taken
-from kmx.algorithms.kmeans import Candidates, StartParams, best_run, mean_variance
+from kmx.algorithms.kmeans import Candidates, StartParams, best_run
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Matrix, Vector
@@ -104,7 +104,7 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
     start = begin(rows, k, rng, params)
     means = running_means(rows, np.asarray(start.centers), start.outputs["counts"])
     size, mass = min(params.batch_size, rows.n), rows.masses.sum()
-    least_move = params.tol and params.tol * rows.derived(mean_variance)
+    least_move = params.tol and params.tol * rows.mean_variance()
     spent, rate = np.asarray(start.history)[-1, 1], min(2 * size / (rows.n + 1), 1)
     history, least, idle, converged = [], math.inf, 0, False
     steps = range(1, params.max_iter * rows.n // size + 1)

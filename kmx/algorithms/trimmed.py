@@ -42,7 +42,9 @@ def _concentrate(rows: Rows, centers: Matrix, params: TrimmedParams) -> Clusteri
         labels[left_out], squares[left_out] = k, 0
         if not np.bincount(labels, minlength=k)[:k].all():
             kept = np.flatnonzero(labels < k)
-            taken, empty = refills(rows, labels[kept], squares[kept], k)
+            taken, empty = refills(
+                rows, labels[kept], squares[kept], np.bincount(labels[kept], minlength=k)
+            )
             labels[kept[taken]], squares[kept[taken]] = empty, 0
         history.append([iteration, iteration * rows.n * k, (squares * masses).sum()])
         means = rows.means(labels, k + 1)  # The rows left out are one more cluster for now.

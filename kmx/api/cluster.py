@@ -14,9 +14,10 @@ from kmx.algorithms import ALGORITHMS
 from kmx.algorithms.init import is_own
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, unknown
+from kmx.core.memory import parse_memory
 from kmx.data.dataset import Dataset
 from kmx.model.fit import fit
-from kmx.rows.convert import as_rows
+from kmx.rows.parts.collections import as_any_rows, labels_like
 
 _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small fit.
 
@@ -29,17 +30,20 @@ def cluster(
     seed: int | Generator | None = 0,
     threads: int | None = None,
     sample_weight: Any = None,
+    memory: str | float | None = None,
     **params: Any,
 ) -> Clustering:
     """Cluster the rows of `X` into `k` groups. `X` is left as it is.
 
     Args:
-        X: A table of real numbers, in any type and layout, or a SciPy sparse matrix.
+        X: A table of real numbers, in any type and layout, a SciPy sparse matrix, a memory map,
+            or a Dask array or DataFrame, whose labels are a Dask array.
         k: Left out for an algorithm that finds it, as dbscan does.
         algorithm: A name from `kmx list algorithms`, which also lists its `params`.
         seed: The same seed gives the same result as in a run. None draws a new one.
         threads: The most to use; by default, all cores. The result does not depend on it.
         sample_weight: How much each row counts. Rows of weight 0 are only labelled.
+        memory: For a memory map or Dask collection, what to keep between passes, such as "2GB".
 
     Returns:
         A Clustering with `labels`, `centers`, `sse`, `objective`, `iterations` and `predict`.
@@ -64,7 +68,10 @@ def cluster(
     rng = _UNUSED_STREAM if method.is_deterministic(settings) else np.random.default_rng(seed)
     if isinstance(X, Dataset):
         X = X.values if X.divisor == 1 else X.X
-    found = fit(as_rows(X, sample_weight, threads), k, method, settings, rng)
+    rows = as_any_rows(X, sample_weight, threads, None if memory is None else parse_memory(memory))
+    found = fit(rows, k, method, settings, rng)
+    if type(found.labels) is not np.ndarray:
+        found.labels = labels_like(X, found.labels)
     found.iterations = found.iterations or 0
     return found
 

@@ -20,7 +20,8 @@ class Algorithm:
         check: `check(data, k, params)` raises InputError, before any trial, for bad input.
         reports: The metrics that it reports besides its task's.
         takes_k: False where k means nothing to it.
-        takes_sparse: It takes any kind of rows. Other algorithms get a dense copy.
+        takes_sparse: It takes sparse rows. Other algorithms get a dense copy.
+        takes_parts: Its result on a sample is a start from which Lloyd can finish on all rows.
         is_lloyd: It runs Lloyd on all the rows, so checking them can share a pass with that.
     """
 
@@ -32,6 +33,7 @@ class Algorithm:
     reports: Mapping[str, Metric]
     takes_k: bool
     takes_sparse: bool = False
+    takes_parts: bool = False
     is_lloyd: bool = False
 
 
@@ -42,6 +44,7 @@ def algorithm(
     reports: Mapping[str, Metric] | None = None,
     takes_k: bool = True,
     takes_sparse: bool = False,
+    takes_parts: bool = False,
     is_lloyd: bool = False,
 ) -> Callable[[Fit], Algorithm]:
     """Declare an algorithm. Its `params` annotation and docstring supply checks and help."""
@@ -56,6 +59,7 @@ def algorithm(
             reports=reports or {},
             takes_k=takes_k,
             takes_sparse=takes_sparse,
+            takes_parts=takes_parts,
             is_lloyd=is_lloyd,
         )
 

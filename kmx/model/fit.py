@@ -14,14 +14,18 @@ from kmx.core.errors import BadRow, InputError, Refused
 from kmx.core.wording import counted, listed
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.model.model import Model
+from kmx.model.parts import check_parts, has_own_start, lloyd_on_parts
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance, WeightedDistance
 from kmx.rows.noise import charged_sse
+from kmx.rows.parts.rows import PartRows
 
 
 def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -> Clustering:
     """Cluster the rows. Those with no weight or no direction are labelled only at the end."""
+    if type(rows) is PartRows:
+        return _fit_parts(rows, k, algorithm, params, rng)
     distance, (rows, fitted, kept) = _distance(params), _checked(rows, k, algorithm, params)
     if kept is not None:
         params = with_rows_taken(params, rows)
@@ -42,7 +46,7 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
         labels[kept] = found.labels
         labels[~kept] = found.model.predict(rows.subset(np.flatnonzero(~kept)))
         found.labels = labels
-        if notes := _empty_row_notes(rows, distance):
+        if notes := _empty_row_notes(distance.count_empty(rows)):
             found.notes, found.sse, found.centers_are_means = notes, None, False
     if found.sse is None:
         found.sse = rows.sse(found.labels)
@@ -57,7 +61,7 @@ def fit_and_score_start(
     """`fit`, with the score `initial_sse` if it had a start. That takes a pass outside its time."""
     with first_start() as starts:
         found = fit(rows, k, algorithm, params, rng)
-    if starts and starts[0].shape == (k, rows.d):
+    if starts and not isinstance(rows, PartRows) and starts[0].shape == (k, rows.d):
         fitted = _checked(rows, k, algorithm, params)[1]
         found.scores["initial_sse"] = Model(starts[0], _distance(params)).inertia(fitted)
     return found
@@ -74,7 +78,24 @@ def _finish_with_noise(rows: Rows, found: Clustering) -> None:
 
 def check(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> list[str]:
     """Raise what `fit` would before it starts, and return the notes that it would make."""
-    return _empty_row_notes(_checked(rows, k, algorithm, params)[0], _distance(params))
+    if isinstance(rows, PartRows):
+        return _empty_row_notes(check_parts(rows, k, algorithm, params))
+    rows = _checked(rows, k, algorithm, params)[0]
+    return _empty_row_notes(_distance(params).count_empty(rows))
+
+
+def _fit_parts(
+    rows: PartRows, k: int, algorithm: Algorithm, params: Any, rng: Generator
+) -> Clustering:
+    """A start from a sample unless one is given, then exact Lloyd on all rows."""
+    notes, began = check(rows, k, algorithm, params), STOPWATCH.now()
+    sample = None if has_own_start(params) else fit(rows.sample_for(k), k, algorithm, params, rng)
+    found = lloyd_on_parts(rows, k, params, rng, sample)
+    assert found.centers is not None
+    found.seconds, found.notes = STOPWATCH.now() - began, notes
+    found.model = Model(found.centers, _distance(params))
+    found.sse = rows.sse(found.labels) if found.sse is None else found.sse
+    return found
 
 
 def _checked(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> tuple[Rows, Rows, Any]:
@@ -124,9 +145,8 @@ def _fitted_rows(rows: Rows, distance: Distance) -> tuple[Rows, Array] | None:
     return fitted, takes_part
 
 
-def _empty_row_notes(rows: Rows, distance: Distance) -> list[str]:
-    empty = distance.empty_rows(rows)
-    if not (count := len(empty) and int(np.count_nonzero(rows.masses[empty]))):
+def _empty_row_notes(count: int) -> list[str]:
+    if not count:
         return []
     return [
         f"All zeros, as an empty document is: {counted(count, 'row')}. Under the cosine distance "

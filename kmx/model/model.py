@@ -8,8 +8,8 @@ import numpy as np
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.rows.base import Rows
-from kmx.rows.convert import as_rows
 from kmx.rows.distance import EUCLIDEAN, Distance
+from kmx.rows.parts.collections import as_any_rows, is_dask, lazy_labels
 
 
 @dataclass(slots=True)
@@ -20,7 +20,9 @@ class Model:
     distance: Distance = EUCLIDEAN
 
     def predict(self, X: Any) -> Labels:
-        """Each row's nearest centre, the lowest on a tie."""
+        """Each row's nearest centre, the lowest on a tie. For a Dask collection, a Dask array."""
+        if is_dask(X):
+            return lazy_labels(X, lambda number, block: self.predict(block))
         found = self._rows(X).by_block(lambda rows: self._nearest(rows)[1])
         return found[0] if len(found) == 1 else np.concatenate(found)
 
@@ -57,7 +59,7 @@ class Model:
         return rows, rows.nearest_labels(centers)
 
     def _rows(self, X: Any) -> Rows:
-        rows = X if isinstance(X, Rows) else as_rows(X)
+        rows = X if isinstance(X, Rows) else as_any_rows(X)
         if not len(self.centers):
             raise InputError("The fit left every row out as noise, so there is no centre to go to.")
         if rows.d != (d := self.centers.shape[1]):

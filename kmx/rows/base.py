@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -26,23 +26,22 @@ class Pause(Enum):
 class Steps(Protocol):
     """The state of one Lloyd fit. A pass labels the rows, then moves the centres to the means."""
 
-    k: int
-
     def advance(self, last_pass: int) -> Pause:
         """Finish a pass, and perhaps go on as far as `last_pass`, unless a cluster falls empty."""
 
     def new_objectives(self) -> Vector:
         """The objective after each pass that was finished since the last call."""
 
-    def labels(self) -> Labels: ...
+    def labels(self) -> Any:
+        """An array; for rows in parts, something that `np.asarray` makes into one."""
 
     def means(self) -> Matrix: ...
 
-    def own_squares(self) -> Vector:
-        """In mid-pass, each row's squared distance to the centre that it was given."""
+    def refill_candidates(self) -> tuple[Labels, Vector, Array]:
+        """In mid-pass: the labels and squared distances of all rows or the farthest; all sizes."""
 
     def relabel(self, rows: list[int], clusters: list[int]) -> None:
-        """In mid-pass, move these rows."""
+        """In mid-pass, move these candidates."""
 
 
 class Rows(ABC):
@@ -67,12 +66,21 @@ class Rows(ABC):
     def X(self) -> Any:
         """All rows in float64, read-only, as a user's code gets them."""
 
+    @property
+    @abstractmethod
+    def stored_values(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int:
+        """About what those take."""
+        return 12 * self.stored_values
+
     @abstractmethod
     def take(self, which: Any) -> Matrix:
         """The rows that an index array or a slice picks, as a dense float64 array."""
 
     @abstractmethod
-    def subset(self, which: Array, weights: Vector | None = None) -> Self:
+    def subset(self, which: Array, weights: Vector | None = None) -> "Rows":
         """The rows with these numbers. They keep their weights unless given others."""
 
     @abstractmethod
@@ -124,7 +132,7 @@ class Rows(ABC):
         """The weights, or ones."""
         return np.ones(self.n) if self.weights is None else self.weights
 
-    def sample(self, most: int) -> Self:
+    def sample(self, most: int) -> "Rows":
         """All rows, or a fixed draw of them. Evenly spaced rows could follow a pattern."""
         return self if self.n <= most else self.subset(sample_rows(self.n, most))
 
@@ -142,6 +150,14 @@ class Rows(ABC):
     def sse(self, labels: Labels) -> float:
         """The weighted sum of squared distances to the cluster means."""
         return self.total_squares(labels, self.means(labels, int(labels.max()) + 1))
+
+    def mean_variance(self) -> float:
+        """Of the columns."""
+        return self.sse(np.zeros(self.n, np.int32)) / self.masses.sum() / self.d
+
+    def labeller(self, spare_bytes: int) -> Callable[[Matrix], Labels]:
+        """`nearest_labels` for centres that move a little each time. It may keep bounds."""
+        return self.nearest_labels
 
     def total_squares(self, labels: Labels, centers: Matrix) -> float:
         """The weighted sum of `own_squares`."""

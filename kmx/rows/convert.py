@@ -14,11 +14,17 @@ from kmx.rows.dense import DenseRows
 from kmx.rows.sparse import SparseRows
 
 
-def as_rows(X: Any, sample_weight: Any = None, threads: int | None = None) -> Rows:
+def as_rows(
+    X: Any, sample_weight: Any = None, threads: int | None = None, may_lack_weight: bool = False
+) -> Rows:
     """Any table of real numbers, dense or sparse. By default a fit on it may use all cores."""
     is_sparse = type(X) is not np.ndarray and issparse(X)
     values = _as_sparse(X) if is_sparse else as_values(X)
     weights = None if sample_weight is None else _as_weights(sample_weight, values.shape[0])
+    if weights is not None and weights.max() < 1e-100 and not may_lack_weight:
+        raise InputError(
+            "sample_weight is zero for every row, or below 1e-100. Give some rows more weight."
+        )
     if is_sparse:
         return SparseRows(values, weights, threads or all_cores())
     return DenseRows(values, 1.0, weights, threads or all_cores())
@@ -67,10 +73,6 @@ def _as_weights(sample_weight: Any, n: int) -> Vector:
         row = int(is_usable.argmin())
         raise InputError(
             f"sample_weight is {weights[row]} for row {row + 1}. Give weights from 0 to 1e100."
-        )
-    if weights.max() < 1e-100:
-        raise InputError(
-            "sample_weight is zero for every row, or below 1e-100. Give some rows more weight."
         )
     return weights
 

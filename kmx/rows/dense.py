@@ -79,6 +79,14 @@ class DenseRows(Rows):
                 self._copied_bytes += size
                 self._hold(self._copy(slice(None)), NO_VIEW)
 
+    @property
+    def stored_values(self) -> int:
+        return self.n * self.d
+
+    @property
+    def nbytes(self) -> int:
+        return self._stored.nbytes
+
     def spare_bytes(self, further_copy: int = 0) -> int:
         """What is left for bounds. Copies count against it, less what int16 saves on float32."""
         copied = self._copied_bytes + further_copy
@@ -242,16 +250,27 @@ class DenseRows(Rows):
         return found
 
     def nearest_labels(self, centers: Matrix) -> Labels:
-        steps = DenseSteps(self, centers, is_bounded=False)
+        steps = DenseSteps(self, centers, bounds_bytes=0)
         steps.advance(last_pass=0)
         return steps.labels()
+
+    def labeller(self, spare_bytes: int) -> Callable[[Matrix], Labels]:
+        steps: dict[int, DenseSteps] = {}
+
+        def labels_for(centers: Matrix) -> Labels:
+            if len(centers) not in steps:
+                steps.clear()
+                steps[len(centers)] = DenseSteps(self, centers, spare_bytes)
+            return steps[len(centers)].labels_for(centers)
+
+        return labels_for
 
     def tie_limit(self, squares: Any) -> Any:
         """Euclidean distances are plain float64's, to the bit."""
         return tie_limit(squares, sphere_rounding(self.d)) if self.on_sphere else squares
 
     def steps(self, start: Matrix) -> DenseSteps:
-        return DenseSteps(self, start)
+        return DenseSteps(self, start, self.spare_bytes())
 
 
 def _view_of(stored: Array) -> RowView:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.dense.grouping import order_in_groups
 from kmx.kernels.dense.passes import (
@@ -42,14 +42,13 @@ _PAUSES = {
 class DenseSteps:
     """`fit` numbers the clusters in an order of its own; `labels` undoes that."""
 
-    def __init__(self, rows: "DenseRows", start: Matrix, is_bounded: bool = True) -> None:
+    def __init__(self, rows: "DenseRows", start: Matrix, bounds_bytes: int) -> None:
         source, qrows, k = rows.source, rows.quantized, len(start)
         n, d = source.n, source.d
         # Shorter rows gain nothing, and with more or longer ones the sums could overflow an int32.
         uses_int_sums = (
             source.dtype_code == UINT8 and not source.is_weighted and 32 <= d <= 2**15 and n < 2**23
         )
-        bounds_bytes = rows.spare_bytes() if is_bounded else 0
         plan = plan_fit(n, d, k, qrows.kind, qrows.words, uses_int_sums, bounds_bytes, rows.threads)
         start, buffer = np.array(start, np.float64, order="C"), simd.new_buffer(plan.size)
         caller_order = plan.caller_order
@@ -57,7 +56,7 @@ class DenseSteps:
             caller_order = order_in_groups(start, 1 << plan.group_bits)
         qcenters, labels = QuantizedCenters(buffer, *plan.qcenters), np.zeros(n + WIDTH, np.int32)
         self.rows, self.is_reordered = rows, plan.wants_grouping
-        self.k, self.reported_passes = k, 0
+        self.reported_passes = 0
         self.scratches = [LloydScratch(buffer, *scratch) for scratch in plan.scratches]
         given = (source, qrows, qcenters, new_queue(), start, caller_order, labels, rows.on_sphere)
         self.fit = LloydState(buffer, *given, 0, *plan.fit)
@@ -86,13 +85,18 @@ class DenseSteps:
             fit.queue[PHASE], fit.buffer[fit.qcenters.rows : fit.qcenters.bases] = NEW, 0
         return _PAUSES[reason]
 
-    def own_squares(self) -> Vector:
-        fit, labels = self.fit, self.fit.labels[: self.rows.n]
+    def labels_for(self, centers: Matrix) -> Labels:
+        """In place of passes: the nearest of centres that the caller moves, with bounds kept."""
+        self.fit.caller_centers[:], self.fit.queue[PHASE] = centers, NEW
+        self.advance(last_pass=0)
+        return self.labels().copy()
+
+    def refill_candidates(self) -> tuple[Labels, Vector, Array]:
+        fit, own = self.fit, self.fit.labels[: self.rows.n]
         centers = simd.array_at(fit, fit.centers, (fit.k, fit.source.width), float)
-        return (
-            self.rows.own_squares(labels, centers)
-            + simd.array_at(fit, fit.distance_offsets, fit.k, float)[labels]
-        )
+        offsets, labels = simd.array_at(fit, fit.distance_offsets, fit.k, float), self.labels()
+        squares = self.rows.own_squares(own, centers) + offsets[own]
+        return labels, squares, np.bincount(labels, minlength=fit.k)
 
     def relabel(self, rows: list[int], clusters: list[int]) -> None:
         fit = self.fit

@@ -32,6 +32,11 @@ class Distance:
         """The numbers of the rows that are equally far from everything, and so cannot be fitted."""
         return _NO_ROWS
 
+    def count_empty(self, rows: Rows) -> int:
+        """How many of those have weight."""
+        empty = self.empty_rows(rows)
+        return len(empty) and int(np.count_nonzero(rows.masses[empty]))
+
     def require_defined(self, rows: Rows) -> None:
         """Raise BadRow for a row that has no such distance."""
 

@@ -67,6 +67,10 @@ class SparseRows(Rows):
         return found
 
     @property
+    def stored_values(self) -> int:
+        return self.matrix.nnz
+
+    @property
     def rounding(self) -> float:
         return sphere_rounding(self.d) if self.on_sphere else 0.0
 

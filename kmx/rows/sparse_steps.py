@@ -90,9 +90,10 @@ class SparseSteps:
     def means(self) -> Matrix:
         return self.rows.means(self.summed, self.k)
 
-    def own_squares(self) -> Vector:
-        centers, offsets = self._centers()
-        return self.rows.own_squares(self.labels(), centers) + offsets[self.labels()]
+    def refill_candidates(self) -> tuple[Labels, Vector, Array]:
+        labels, (centers, offsets) = self.labels(), self._centers()
+        squares = self.rows.own_squares(labels, centers) + offsets[labels]
+        return labels, squares, np.bincount(labels, minlength=self.k)
 
     def relabel(self, rows: list[int], clusters: list[int]) -> None:
         self.clusters.nearest[rows] = clusters

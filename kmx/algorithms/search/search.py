@@ -35,7 +35,7 @@ class SearchParams(KMeansParams):
     )
 
 
-@algorithm(check=check_init, is_lloyd=True)
+@algorithm(check=check_init, takes_parts=True, is_lloyd=True)
 def kmeans_search(rows: DenseRows, k: int, rng: Generator, params: SearchParams) -> Clustering:
     """k-means, then a search that moves centres to where they lower the SSE most."""
     search = _Search(rows, k, rng, params)

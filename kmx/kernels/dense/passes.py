@@ -67,9 +67,9 @@ def _start_next_phase(fit: LloydState) -> None:
     if phase in (_ASSIGNING, _ASSIGNED):
         return _start_update(fit, fit.move_counts[0])
     int16_penalty, queue[INT16_PENALTY] = queue[INT16_PENALTY], 0
+    _set_group_drifts(fit)
     if phase == _UPDATING:
         _record_pass(fit)
-        _set_group_drifts(fit)
         if queue[PASSES] >= fit.last_pass:
             export_means(fit)
             return pause(queue, _UPDATED, AT_LAST_PASS)

@@ -36,17 +36,18 @@ _MAX_RECOMPUTES = 8
 
 @inline_helper
 def quantize_centers(fit: LloydState) -> None:
-    """At the start of a fit, or after the switch to float32."""
-    source = fit.source
+    """At the start of a fit, after the switch to float32, or when the caller has moved them."""
+    source, is_first = fit.source, fit.queue[PASSES] == 0
     for j in range(fit.k):
         center, mean = fit.centers + j * source.width, fit.means + j * source.width
-        if fit.queue[PASSES] == 0:
-            fit.updates[j], start = RECOMPUTE, fit.caller_centers + fit.caller_order[j] * source.d
+        if is_first or fit.last_pass == 0:
+            fit.updates[j], given = RECOMPUTE, fit.caller_centers + fit.caller_order[j] * source.d
             for f in range(0, source.width, F64_WIDTH):
-                values = simd.load_partial_f64x8(start, f, source.d - f)
-                simd.store_f64x8(center, f, values)
+                values = simd.load_partial_f64x8(given, f, source.d - f)
                 simd.store_f64x8(mean, f, values * source.divisor)
-            if fit.is_spherical:
+                if is_first:
+                    simd.store_f64x8(center, f, values)
+            if fit.is_spherical or not is_first:
                 _move_center(fit, j)
         quantize_center(source, fit.qrows, fit.qcenters, j, center, fit.distance_offsets[j])
 
@@ -82,8 +83,7 @@ def update_clusters(fit: LloydState, scratch: LloydScratch, first: int, end: int
             break
     for j in range(first, end):
         if fit.drifts[j] < 0:
-            drift = _move_center(fit, j) * (1 + 1e-6) + fit.qrows.absolute_error
-            fit.drifts[j] = min(drift, FAR / 4)
+            _move_center(fit, j)
             center = fit.centers + j * fit.source.width
             quantize_center(fit.source, fit.qrows, fit.qcenters, j, center, fit.distance_offsets[j])
         else:
@@ -134,8 +134,8 @@ def _move_anchor(fit: LloydState, j: int, limit: float) -> bool:
 
 
 @helper
-def _move_center(fit: LloydState, j: int) -> float:
-    """Move the centre to the mean, or to its direction. Returns how far, in quantised units."""
+def _move_center(fit: LloydState, j: int) -> None:
+    """Move the centre to the mean, or to its direction, and record its drift."""
     source, factor, offset = fit.source, 1 / fit.source.divisor, 0.0
     center = fit.centers + j * source.width
     if fit.is_spherical:
@@ -148,7 +148,8 @@ def _move_center(fit: LloydState, j: int) -> float:
         simd.store_f64x8(center, f, moved)
         steps += step * step
     change, fit.distance_offsets[j] = (offset - fit.distance_offsets[j]) * scale, offset
-    return math.sqrt(simd.lane_sum(steps) + change * change)
+    drift = math.sqrt(simd.lane_sum(steps) + change * change)
+    fit.drifts[j] = min(drift * (1 + 1e-6) + fit.qrows.absolute_error, FAR / 4)
 
 
 @helper

@@ -1,0 +1,135 @@
+"""Memory maps and Dask collections as parts, and labels for a Dask collection."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kmx.core.arrays import Array
+from kmx.core.errors import InputError
+from kmx.core.memory import COPIES, default_memory
+from kmx.kernels.threads import all_cores
+from kmx.rows.base import Rows
+from kmx.rows.convert import as_rows
+from kmx.rows.parts.assignment import Assignment
+from kmx.rows.parts.part import LoadedPart, Part, part_bytes
+from kmx.rows.parts.rows import PartLabels, PartRows
+from kmx.rows.parts.workers import DaskWorkers, Threads
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def as_any_rows(
+    X: Any, weights: Any = None, threads: int | None = None, memory: float | None = None
+) -> Rows:
+    """`as_rows`, but a Dask collection, or a memory map too large for `memory`, becomes parts."""
+    if type(X) is not np.ndarray:
+        if is_dask(X):
+            return _rows_of_dask(X, weights, memory, threads or all_cores())
+        if isinstance(X, np.memmap) and X.ndim == 2:
+            memory = memory or default_memory()
+            if COPIES * X.nbytes > memory:
+                return _rows_of_memory_map(X, weights, memory, threads or all_cores())
+    return as_rows(X, weights, threads)
+
+
+def _rows_of_memory_map(X: Array, weights: Any, memory: float, threads: int) -> PartRows:
+    if weights is not None and np.shape(weights) != (len(X),):
+        raise InputError(f"X has {len(X):,} rows. Give sample_weight one weight for each.")
+    step = max(int(part_bytes(memory, threads) // (X.nbytes // len(X))), 1)
+    blocks = [slice(first, min(first + step, len(X))) for first in range(0, len(X), step)]
+    parts = [
+        Part(
+            f"Rows {block.start + 1:,} to {block.stop:,}",
+            partial(_load, (X[block], None if weights is None else np.asarray(weights)[block])),
+        )
+        for block in blocks
+    ]
+    return PartRows(parts, Threads(memory, threads), threads)
+
+
+def _rows_of_dask(X: Any, weights: Any, memory: float | None, threads: int) -> PartRows:
+    """On the current Dask client's workers. Without a client, on this process's threads."""
+    import dask
+
+    blocks = _blocks(X)
+    own_weights = [None] * len(blocks) if weights is None else _weight_blocks(weights, X)
+    pairs = [dask.delayed(tuple)([*pair]) for pair in zip(blocks, own_weights, strict=True)]
+    names = [f"Block {number}" for number in range(len(blocks))]
+    if client := _current_client():
+        workers = DaskWorkers(client, memory, client.compute(pairs))
+        return PartRows([Part(name, _load) for name in names], workers, threads)
+    parts = [Part(name, partial(_compute, pair)) for name, pair in zip(names, pairs, strict=True)]
+    return PartRows(parts, Threads(memory or default_memory(), threads), threads)
+
+
+def labels_like(X: Any, labels: PartLabels) -> Any:
+    """One array; or for a Dask collection, a Dask array with its blocks."""
+    if is_dask(X):
+        return lazy_labels(X, partial(_assigned, labels.assignment), labels.rows.counts.tolist())
+    return np.asarray(labels)
+
+
+def lazy_labels(X: Any, label: Callable[[int, Any], Array], counts: Any = None) -> Any:
+    """A Dask array of `label(number, block)` for each block, which is not yet computed."""
+    import dask
+    import dask.array
+
+    blocks = _blocks(X)
+    if counts is None:
+        counts = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
+    lazy = dask.delayed(partial(_unless_empty, label))
+    return dask.array.concatenate(
+        [
+            dask.array.from_delayed(lazy(number, block), (count,), np.int32)
+            for number, (block, count) in enumerate(zip(blocks, counts, strict=True))
+        ]
+    )
+
+
+def _assigned(assignment: Assignment, number: int, block: Any) -> Array:
+    return assignment.labels(LoadedPart(number, as_rows(block, threads=1)))
+
+
+def _unless_empty(label: Callable[[int, Any], Array], number: int, block: Any) -> Array:
+    return label(number, block) if block.shape[0] else np.empty(0, np.int32)
+
+
+def _blocks(X: Any) -> list[Any]:
+    if getattr(X, "ndim", 0) != 2:
+        raise InputError("X should be a Dask array of 2 dimensions, or a Dask DataFrame.")
+    return list(np.ravel((X.rechunk({1: -1}) if hasattr(X, "rechunk") else X).to_delayed()))
+
+
+def _weight_blocks(weights: Any, X: Any) -> list[Any]:
+    import dask.array
+
+    if hasattr(X, "rechunk") and np.shape(weights) == X.shape[:1]:
+        weights = dask.array.asarray(weights).rechunk(X.chunks[:1])
+    if not is_dask(weights) or weights.npartitions != len(_blocks(X)):
+        raise InputError(
+            "sample_weight should have one weight per row. For a Dask DataFrame, give one of its "
+            "columns."
+        )
+    return list(weights.to_delayed())
+
+
+def _current_client() -> Any:
+    try:
+        from distributed import default_client
+
+        return default_client()
+    except (ImportError, ValueError):
+        return None
+
+
+def _compute(pair: Any) -> Rows | None:
+    return _load(pair.compute(scheduler="synchronous"))
+
+
+def _load(pair: tuple[Any, Any]) -> Rows | None:
+    block, weights = pair
+    return as_rows(block, weights, 1, may_lack_weight=True) if block.shape[0] else None
