@@ -9,6 +9,7 @@ ALGORITHMS: Registry[Algorithm] = Registry(
         "kmeans": "kmx.algorithms.kmeans:kmeans",
         "kmeans++": "kmx.algorithms.kmeans:kmeans_plus_plus",
         "kmeans-search": "kmx.algorithms.search.search:kmeans_search",
+        "kmeans-fast": "kmx.algorithms.fast.fast:kmeans_fast",
         "minibatch": "kmx.algorithms.minibatch:minibatch",
         "hartigan": "kmx.algorithms.hartigan:hartigan",
         "bisecting": "kmx.algorithms.bisecting:bisecting",

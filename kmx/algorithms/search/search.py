@@ -23,6 +23,7 @@ _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
 _FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000  # Within either, all rows are searched after that.
 _SHARE_FOR_ALL_ROWS = 0.4  # Of the effort.
+_LARGE_K, _LONG_WORK = 100, 3e9
 
 
 class SearchParams(KMeansParams):
@@ -51,6 +52,11 @@ def kmeans_search(rows: DenseRows, k: int, rng: Generator, params: SearchParams)
     history[:, 2] = np.maximum(history[:, 2], least)  # The stages' figures come from float32.
     fit = replace(search.best, iterations=len(history), history=history)
     return off_sphere(fit) if search.rows.on_sphere else fit
+
+
+def search_takes_long(n: int, d: int, k: int) -> bool:
+    """Whether it needs more than some seconds, in which kmeans-fast would come close."""
+    return k >= _LARGE_K and _budget(n, d, k, 1).work > _LONG_WORK
 
 
 def _objective(fit: Clustering) -> float:

@@ -1,0 +1,1 @@
+"""A low SSE in little time, at large k. docs/large-k.md describes the method."""

@@ -1,0 +1,113 @@
+"""kmeans-fast: grow the clusters by splitting, then move rows among nearby ones."""
+
+import math
+from typing import cast
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from kmx.algorithms.fast.partition import Partition
+from kmx.algorithms.fast.rounds import Rounds
+from kmx.algorithms.kmeans import off_sphere
+from kmx.algorithms.lloyd import lloyd
+from kmx.core.algorithm import algorithm
+from kmx.core.arrays import Labels, Matrix
+from kmx.core.clustering import Clustering
+from kmx.core.params import Params
+from kmx.rows.dense import DenseRows
+from kmx.rows.distance import DISTANCES, DistanceName
+
+_SAMPLE_PER_CLUSTER, _SAMPLE_PASSES = 64, 3
+_SURPLUS, _BREATHING = 0.4, 0.8  # The extra clusters at first, and the share of rounds with any.
+_MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 8, 256
+_MAX_REFILLS = 8
+
+
+class FastParams(Params):
+    effort: float = Field(
+        1,
+        gt=0,
+        allow_inf_nan=False,
+        description="Work to spend. Below 1, a row's label may not be its nearest centre.",
+    )
+    distance: DistanceName = Field("euclidean", description="euclidean, cosine or correlation.")
+
+
+@algorithm(is_lloyd=True, takes_parts=True)
+def kmeans_fast(rows: DenseRows, k: int, rng: Generator, params: FastParams) -> Clustering:
+    """A low SSE in little time at large k, by splitting clusters and moving single rows."""
+    prepared = cast(DenseRows, DISTANCES[params.distance].prepare(rows))
+    fit = fast_fit(prepared, k, rng, params.effort)
+    return off_sphere(fit) if prepared.on_sphere else fit
+
+
+def fast_fit(rows: DenseRows, k: int, rng: Generator, effort: float) -> Clustering:
+    """The fit of rows that a distance has prepared."""
+    partition, history = _search(rows, k, rng, effort)
+    centers, spent = partition.means(), partition.evaluations
+    if effort >= 1:
+        labels, spent = _nearest_labels(rows, centers), spent + rows.n * k
+    else:
+        labels = (np.cumsum(partition.sizes > 0, dtype=np.int32) - 1)[partition.labels]
+    final = Partition(rows, labels, k)
+    objective = float(final.objectives().sum())
+    history.append((spent, objective))
+    return Clustering(
+        labels,
+        centers if effort >= 1 else final.means(),
+        sse=float(final.sse.sum()),
+        iterations=len(history),
+        objective=objective,
+        history=np.column_stack([np.arange(len(history)) + 1.0, history]),
+        centers_are_means=effort < 1,
+    )
+
+
+def _search(
+    rows: DenseRows, k: int, rng: Generator, effort: float
+) -> tuple[Partition, list[tuple[int, float]]]:
+    """k clusters, and the distances so far and the objective after each round."""
+    count, neighbours = _plan(rows.n, rows.d, k, effort)
+    surplus = int(min(_SURPLUS * k, (rows.n - k) / 2))
+    partition = Partition(rows, _coarse_labels(rows, k, rng), k + surplus)
+    partition.evaluations = rows.n * partition.k
+    rounds, history, done = Rounds(partition, neighbours, rng), [], 0
+    while done < count or partition.k > k:
+        left = max(1 - done / (_BREATHING * max(count - 1, 1)), 0)
+        partition.grow(k + int(surplus * math.sqrt(left)), rng)
+        rounds.run(k)
+        if partition.k == k:
+            history.append((partition.evaluations, float(partition.objectives().sum())))
+        done += 1
+    partition.grow(k, rng)
+    return partition, history
+
+
+def _plan(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
+    """The rounds, and each cluster's neighbours. Short rows need fewer, and make rounds cheap."""
+    side = math.sqrt(max(k, 1000))
+    rounds = min(side / 16 * min(max(256 / d, 1), 4), 2 + n / k) * effort**0.6
+    neighbours = min(side * effort**0.4, 16 + 4 * d, _MAX_NEIGHBOURS)
+    return int(rounds + 0.4), round(max(neighbours, _MIN_NEIGHBOURS))
+
+
+def _coarse_labels(rows: DenseRows, k: int, rng: Generator) -> Labels:
+    """About √k clusters, from Lloyd's passes on a sample."""
+    count = math.isqrt(k)
+    drawn = rng.choice(rows.n, min(_SAMPLE_PER_CLUSTER * count, rows.n), replace=False)
+    sample = rows.subset(drawn)
+    start = sample.take(sample.first_distinct(np.arange(sample.n), count))
+    return rows.nearest_labels(lloyd(sample, start, _SAMPLE_PASSES).centers)
+
+
+def _nearest_labels(rows: DenseRows, centers: Matrix) -> Labels:
+    """Each row's nearest centre, once any centre without a row has been moved onto a far one."""
+    for _ in range(_MAX_REFILLS):
+        labels = rows.nearest_labels(centers)
+        empty = np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0)
+        if not len(empty):
+            return labels
+        farthest = np.argsort(-rows.own_squares(labels, centers), kind="stable")
+        centers[empty] = rows.take(rows.first_distinct(farthest, len(empty)))
+    return lloyd(rows, centers, 1).labels
