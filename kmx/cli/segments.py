@@ -40,9 +40,9 @@ def print_result(result: Result) -> None:
     print_table(table)
 
     room -= len(found.names) + FRAME_LINES
-    features = [each for each in found.features if each.took_part][
-        : max(min(room, MOST_FEATURES), 0)
-    ]
+    features = [
+        each for each in found.features if each.took_part and any(abs(each.contrast) > 0.2)
+    ][: max(min(room, MOST_FEATURES), 0)]
     table = found.table("What sets them apart most", features)
     widths = (
         max(len(str(cell)) + 2 for cell in column)

@@ -1,5 +1,6 @@
 """A name and a sentence for each cluster, from what sets it apart."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -47,11 +48,12 @@ def by_columns(features: Sequence[Feature], k: int) -> Wording:
     # Where words cannot tell clusters apart, as in slices of one column, figures do.
     uses = Counter(map(frozenset, named))
     sliced = [{t.place for t in chosen} for chosen, count in uses.items() if count > 1]
+    columns = Counter(_without_unit(feature.name) for feature in features)
     names, sentences = [], []
     for j, chosen in enumerate(named):
         told = [*dict.fromkeys(chosen + own[j])][: max(len(chosen), IN_SENTENCE)]
         is_slice = {trait.place for trait in chosen} in sliced
-        names.append(_name_by_figures(told) if is_slice else _name(chosen))
+        names.append(_name_by_figures(told) if is_slice else _name(chosen, columns))
         sentences.append(_sentence(told) + _aside(traits[j]))
     return names, sentences
 
@@ -141,7 +143,7 @@ def _telling(traits: list[Trait], rivals: list[dict[Trait, float]]) -> list[Trai
 
     def worth(trait: Trait) -> float:
         ruled_out = 1 - len(fitting(trait)) / len(rivals) if rivals else 0
-        if not ruled_out and (len(chosen) > 1 or trait.strength < chosen[0].strength / 2):
+        if not ruled_out and (len(chosen) > 1 or trait.strength < 0.4 * chosen[0].strength):
             return 0
         is_opposite = {trait.word, chosen[0].word} == {"high", "low"}
         return trait.strength * (1 + ruled_out / 2 + is_opposite / 3)
@@ -155,13 +157,19 @@ def _telling(traits: list[Trait], rivals: list[dict[Trait, float]]) -> list[Trai
     return chosen
 
 
-def _name(traits: list[Trait]) -> str:
+def _name(traits: list[Trait], columns: Counter[str]) -> str:
+    """A unit is left off, unless `columns` has the name without it twice."""
     parts: list[str] = []
     in_order = sorted(traits, key=lambda trait: (trait.word == MID, trait))
     for word, same in grouped(in_order, lambda trait: trait.word).items():
-        names = [trait.feature.name for trait in same]
+        full = [trait.feature.name for trait in same]
+        names = [bare if word and columns[bare := _without_unit(n)] == 1 else n for n in full]
         parts += [f"{word if parts else word.title()} {joined(names)}"] if word else names
     return ", ".join(parts) or "Near the average"
+
+
+def _without_unit(name: str) -> str:
+    return re.sub(r"(?<=\S) +[(\[][^()\[\]]*[)\]]$", "", name)
 
 
 def _name_by_figures(traits: list[Trait]) -> str:

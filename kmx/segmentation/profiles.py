@@ -88,10 +88,7 @@ def _describe(result: Result) -> Profiles:
         return max(float(shares @ each.contrast**2) for each in levels)
 
     in_order = [each for levels in columns for each in levels]
-    # Of two levels, the share of the rarer one says it all.
-    columns = [
-        [min(own, key=lambda each: each.figures[-1])] if len(own) == 2 else own for own in columns
-    ]
+    columns = [[min(own, key=_rank_of_level)] if len(own) == 2 else own for own in columns]
     features = [each for levels in sorted(columns, key=strength, reverse=True) for each in levels]
     typical = [_typical(result, rows) for rows in measurer.members[:k]]
     has_terms = result.kind in ("text", "vectors") and issparse(result.grouping.data.values)
@@ -106,6 +103,11 @@ def _describe(result: Result) -> Profiles:
     else:
         wording = naming.by_columns(in_order, k)
     return Profiles(*wording, shares, typical, features, terms)
+
+
+def _rank_of_level(level: Feature) -> tuple[bool, float]:
+    """Of two levels, one says it all: the yes, or else the rarer."""
+    return str(level.level).lower() not in ("1", "y", "yes", "true"), level.figures[-1]
 
 
 def _typical(result: Result, rows: Array) -> Array:

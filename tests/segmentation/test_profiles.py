@@ -153,3 +153,19 @@ def test_any_k_gives_a_page_and_one_screen(k, tmp_path, capsys, monkeypatch):
         monkeypatch.setattr(out, key, value)
     print_result(result)
     assert sum(text.count("\n") for text in capsys.readouterr()) <= 22
+
+
+def test_a_name_drops_a_unit_unless_it_tells_columns_apart():
+    table, labels = shoppers()
+    for columns, name in [
+        (["pay (k$)", "score [%]"], "High pay, low score"),
+        (["mass (before)", "mass (after)"], "High mass (before), low mass (after)"),
+    ]:
+        assert names(result_of(table.iloc[:, :2].set_axis(columns, axis=1), labels))[2] == name
+
+
+def test_a_name_has_the_trait_that_another_cluster_lacks():
+    labels = np.arange(400) % 4
+    means = np.array([[9, 9, 9], [9, 9, 0], [0, 0, 4], [0, 0, 5]])[labels]
+    table = pd.DataFrame(means + np.random.default_rng(0).normal(size=(400, 3)), columns=[*"abc"])
+    assert all(name.endswith(" c") for name in names(result_of(table, labels))[:2])
