@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
+from kmx.analysis.rounding import whole
 from kmx.analysis.table import Table
 from kmx.analysis.views import as_rows
 from kmx.analysis.views.crosstab import Crosstab
@@ -102,9 +103,11 @@ def borderline(result: Result) -> Table | str:
 
 def wild_values(result: Result) -> Table:
     wild = result.wild.head(LISTED_ROWS)
-    more = {"column": wild["column"].to_numpy(), "value": wild["value"].to_numpy()}
+    more = {"column": wild["column"].to_numpy(), "value": np.array(whole(wild["value"].tolist()))}
     table = row_table(result, "Wild values", wild["row"].to_numpy(int), more)
-    table.notes.append(f"{len(wild)} of {len(result.wild):,}, the wildest first. Worth checking.")
+    table.notes.append(
+        f"{len(result.wild):,} in all, the wildest first. They may be typing errors."
+    )
     return table
 
 

@@ -97,7 +97,7 @@ def _projected(result: Result, rows: Array) -> tuple[Matrix, list[str]]:
     titles = [f"component {j + 1} ({share:.0%})" for j, share in enumerate(plane.shares)]
     if result.kind == "table":
         titles = [
-            f"{title}: {_mainly(axis, result)}"
+            f"{title}\n{_mainly(axis, result)}"
             for title, axis in zip(titles, plane.axes, strict=True)
         ]
     return plane.place(X), titles
@@ -125,7 +125,10 @@ def _paint(draw: Callable[[Axes], None], titles: list[str], are_log: list[bool])
     figure.set_figwidth(WIDTH)
     draw(axes)
     for axis, title, is_log in zip((axes.xaxis, axes.yaxis), titles, are_log, strict=False):
-        axis.set_label_text(style.short(title, 72) + " (logarithmic)" * is_log)
+        axis.set_label_text(
+            "\n".join(style.short(line, 54) for line in title.splitlines())
+            + " (logarithmic)" * is_log
+        )
         if is_log:
             low, high = axis.get_data_interval()
             steps = np.log10([1, 2, 5] if high - low < 3 else [1])
