@@ -4,7 +4,7 @@ from textwrap import wrap
 
 from rich.cells import cell_len, set_cell_size
 
-from kmx.cli.console import out, say
+from kmx.cli.console import err, out, say
 from kmx.cli.terminal import print_table
 from kmx.segmentation.diagnostics import agreement_sentence
 from kmx.segmentation.profiles import describe
@@ -24,7 +24,7 @@ def print_result(result: Result) -> None:
     room = (out.height if out.is_terminal else PIPE_LINES) - CLOSING_LINES - FRAME_LINES
     room -= sum(len(wrap(text, out.width)) for text in [*notes, *sentences]) + 1
     for note in notes:
-        say(note)
+        (err.show if err.is_terminal else say)(note)  # A terminal would break lines in mid-word.
     for sentence, style in zip(sentences, ("bold", None), strict=False):
         out.show(sentence, style)
     out.line()

@@ -83,8 +83,8 @@ def algorithm_table(study: Study) -> Table:
 
 
 def _used_params(cell: Cell) -> dict[str, Any]:
-    """To a built-in, None means "work it out from the data"."""
-    return {k: "auto" if v is None and not cell.code else v for k, v in cell.params.items()}
+    """To a built-in, None means that the parameter is not set."""
+    return {key: value for key, value in cell.params.items() if value is not None or cell.code}
 
 
 def _built_in(cell: Cell, study: Study) -> Algorithm | None:

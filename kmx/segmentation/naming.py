@@ -110,7 +110,8 @@ def by_rows(result: Result, typical: Sequence[int], features: Sequence[Feature])
 def row_name(result: Result, row: int) -> str:
     """Its number in the file, unless the user asked for names."""
     ids = result.grouping.data.ids
-    return ids[row] if ids else f"row {result.row_numbers[row]}"
+    unit = "vertex" if result.kind == "graph" else "row"
+    return ids[row] if ids else f"{unit} {result.row_numbers[row]}"
 
 
 def _traits(features: Sequence[Feature], j: int) -> list[Trait]:

@@ -73,7 +73,7 @@ def overview(result: Result) -> Table:
         for j, name in enumerate(found.names)
     ]
     share = "share" if result.weights is None else "weighted share"
-    return Table("Clusters, the largest first", ["cluster", share, "rows", "name"], rows)
+    return Table("Clusters", ["cluster", share, "rows", "name"], rows)
 
 
 def _clusters(result: Result) -> list[Item]:
