@@ -73,10 +73,9 @@ def _hash(source: RowSource, i: int) -> int:
 @inline_helper
 def _differ(source: RowSource, i: int, other: int, by: float) -> bool:
     a, b = source_row(source, i), source_row(source, other)
-    for f in range(0, source.d, F64_WIDTH):
-        gaps = read_f64x8(a, source.dtype_code, f, source.d) - read_f64x8(
-            b, source.dtype_code, f, source.d
-        )
+    dtype_code, d = source.dtype_code, source.d
+    for f in range(0, d, F64_WIDTH):
+        gaps = read_f64x8(a, dtype_code, f, d) - read_f64x8(b, dtype_code, f, d)
         if simd.mask_bits(simd.maximum(gaps, 0 - gaps) > by):
             return True
     return False

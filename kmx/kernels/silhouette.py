@@ -92,9 +92,8 @@ def _add_distances(
                 j = simd.where((j >= b0) & (j < b1), j, -1)
                 for row in range(rows):
                     at = row * WIDTH
-                    distances = (
-                        simd.load(squares, at) if squared else simd.sqrt(simd.load(squares, at))
-                    )
+                    distances = simd.load(squares, at)
+                    distances = distances if squared else simd.sqrt(distances)
                     distances = simd.where(j > i + row, distances, 0.0)
                     simd.store(totals, at, simd.load(totals, at) + distances)
                     column += distances

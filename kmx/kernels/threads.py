@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
@@ -72,6 +72,8 @@ def in_parallel(calls: list[Callable[[], Any]], work: float = 0) -> list[Any]:
     results = [call() for call in calls[:own]]
     for call, future in zip(calls[own:], futures, strict=True):
         is_left = future.cancel() if own else future.cancelled()
+        while not (is_left or future.done()):  # An endless wait can miss Ctrl-C.
+            wait([future], timeout=0.1)
         results.append(call() if is_left else future.result())
     return results
 

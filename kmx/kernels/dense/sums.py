@@ -43,9 +43,7 @@ def apply_moves(fit: LloydState, first: int, end: int) -> None:
         simd.prefetch(source.weights + later * source.is_weighted)
         for j, signed in ((fit.moved_from[place], -weight), (fit.moved_to[place], weight)):
             if first <= j < end and fit.updates[j] != RECOMPUTE:
-                if (
-                    fit.updates[j] == UNCHANGED
-                ):  # Each write takes the cache line from other threads.
+                if fit.updates[j] == UNCHANGED:  # A write would evict other threads' copies.
                     fit.updates[j] = INCREMENTAL
                 if fit.uses_int_sums:
                     _add_bytes(fit, i, np.intp(j), signed, later)

@@ -19,10 +19,9 @@ def cache_tiles(seeding: SeedingState, scratch: SeedingScratch, first: int, end:
     words = seeding.qrows.words
     for i in range(first, end, WIDTH):
         transpose_tile(seeding.qrows, scratch.rows + (i - first), np.intp(WIDTH), scratch.tile)
+        tile = seeding.tiles + i * words
         for word in range(words):
-            simd.store(
-                seeding.tiles, i * words + word * WIDTH, simd.load(scratch.tile, word * WIDTH)
-            )
+            simd.store(tile, word * WIDTH, simd.load(scratch.tile, word * WIDTH))
 
 
 @helper
@@ -57,11 +56,8 @@ def compare_candidates(
             is_nearer = (squares <= limit) & simd.first_lanes(end - i)
             seeding.nearer[(i >> 4) * count + c] = simd.mask_bits(is_nearer)
             if count > 1:  # The error is as large below the true square as above.
-                low = simd.to_float64(
-                    simd.where(
-                        is_nearer, simd.maximum(2 * distances * distances - limit - squares, 0), 0
-                    )
-                )
+                low = simd.maximum(2 * distances * distances - limit - squares, 0)
+                low = simd.to_float64(simd.where(is_nearer, low, 0))
                 high = simd.to_float64(simd.where(is_nearer, limit - squares, 0))
                 if source.is_weighted:
                     weights = block_weights(source, i)
@@ -89,18 +85,14 @@ def _cached_squares(seeding: SeedingState, i: int, c: int, lengths: Any, units: 
     if qrows.kind == AS_FLOAT32:
         squares, floats = simd.zeros(), simd.reinterpret(center, np.float32)
         for word in range(words):
-            squares = simd.add_square(
-                squares, simd.load(tile, word * WIDTH), simd.broadcast(floats, word)
-            )
+            values = simd.load(tile, word * WIDTH)
+            squares = simd.add_square(squares, values, simd.broadcast(floats, word))
         return squares
     even, odd, pairs = simd.splat(0), simd.splat(0), simd.reinterpret(center, np.int32)
     for word in range(0, words, 2):  # After an odd word comes a zero of the centre's padding.
-        even += simd.dot_pairs(
-            simd.as_bits(simd.load(tile, word * WIDTH)), simd.broadcast(pairs, word)
-        )
-        odd += simd.dot_pairs(
-            simd.as_bits(simd.load(tile, (word + 1) * WIDTH)), simd.broadcast(pairs, word + 1)
-        )
+        a, b = simd.load(tile, word * WIDTH), simd.load(tile, (word + 1) * WIDTH)
+        even += simd.dot_pairs(simd.as_bits(a), simd.broadcast(pairs, word))
+        odd += simd.dot_pairs(simd.as_bits(b), simd.broadcast(pairs, word + 1))
     dots = simd.to_float32(even + odd) * qcenters.units[c]
     return simd.add_product(lengths * lengths + qcenters.bases[c], dots, units * -2)
 
@@ -127,9 +119,8 @@ def _total_gain(seeding: SeedingState, c: int, is_upper: bool) -> float:
     """The least or the most that the SSE falls by with candidate c."""
     total = 0.0
     for task in range(seeding.tasks):
-        total += simd.lane_sum(
-            simd.load(seeding.gains, (2 * (task * seeding.candidates + c) + is_upper) * WIDTH)
-        )
+        at = 2 * (task * seeding.candidates + c) + is_upper
+        total += simd.lane_sum(simd.load(seeding.gains, at * WIDTH))
     return total
 
 

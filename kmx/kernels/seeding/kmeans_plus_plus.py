@@ -57,9 +57,8 @@ def plus_plus_rows(
         buffer, source, qrows, QuantizedCenters(buffer, *qcenters), new_queue(),
         np.ascontiguousarray(uniforms, np.float64), chosen, float(power), *members,
     )  # fmt: skip
-    run_until_paused(
-        _run_seeding_tasks, seeding, [SeedingScratch(buffer, *scratch) for scratch in scratches]
-    )
+    scratches = [SeedingScratch(buffer, *scratch) for scratch in scratches]
+    run_until_paused(_run_seeding_tasks, seeding, scratches)
     return chosen
 
 
@@ -114,16 +113,13 @@ def _draw(seeding: SeedingState, c: int, uniform: float) -> None:
     for segment in range(seeding.segments):
         total += seeding.totals[segment]
     segment, rest = _search_cumulative(seeding.totals, seeding.segments, uniform * total)
-    i = (
-        segment * SEGMENT
-        + _search_cumulative(seeding.chances + segment * SEGMENT, np.intp(SEGMENT), rest)[0]
-    )
+    start = segment * SEGMENT
+    i = start + _search_cumulative(seeding.chances + start, np.intp(SEGMENT), rest)[0]
     center, seeding.drawn[c] = seeding.centers + c * source.width, i
     row = source_row(source, i)
     for f in range(0, source.d, F64_WIDTH):
-        simd.store_f64x8(
-            center, f, read_f64x8(row, source.dtype_code, f, source.d) / source.divisor
-        )
+        values = read_f64x8(row, source.dtype_code, f, source.d)
+        simd.store_f64x8(center, f, values / source.divisor)
     quantize_center(source, seeding.qrows, seeding.qcenters, c, center, 0.0)
 
 
@@ -162,15 +158,11 @@ def _initialize(seeding: SeedingState, scratch: SeedingScratch, first: int, end:
 def _add_center(seeding: SeedingState, scratch: SeedingScratch, first: int, end: int) -> None:
     """Bring these rows up to date with the new centre."""
     source, c, rows, blocks = seeding.source, seeding.queue[_BEST], scratch.rows, scratch.blocks
-    count = touched = 0
+    count, touched, is_first = 0, 0, seeding.queue[ROUNDS] <= 1
     for i in range(first, end, WIDTH):
-        bits = (
-            seeding.nearer[(i >> 4) * seeding.candidates + c] if seeding.queue[ROUNDS] > 1 else -1
-        )
-        is_nearer = ((simd.splat(bits) >> simd.lane_numbers()) & 1 == 1) & (
-            simd.first_lanes(end - i)
-        )
-        count = simd.append_where(rows, count, i, is_nearer)
+        bits = -1 if is_first else seeding.nearer[(i >> 4) * seeding.candidates + c]
+        is_nearer = (simd.splat(bits) >> simd.lane_numbers()) & 1 == 1
+        count = simd.append_where(rows, count, i, is_nearer & simd.first_lanes(end - i))
         blocks[touched] = i
         touched += bits != 0
     ahead = min(2**12 // source.row_bytes + 1, 12)

@@ -38,7 +38,9 @@ class KernelCache(NullCache):
     """After a miss it holds a lock, so that other processes wait for the file, and load it."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.lock = function, ExitStack()
+        # Hashed on import, since the files may have changed by the time of the first call.
+        self.folder = cache_folder() / "kernels" / _source_hash(Path(inspect.getfile(function)))
+        self.name, self.lock = function.__name__, ExitStack()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         path = self._path(signature, context.codegen())
@@ -62,8 +64,7 @@ class KernelCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = numba.__version__, sys.version_info[:2]
         key = repr((str(signature), codegen.magic_tuple(), versions, CHECKS_BOUNDS))
-        folder = cache_folder() / "kernels" / _source_hash(Path(inspect.getfile(self.function)))
-        return folder / f"{self.function.__name__}.{_digest(key.encode())}"
+        return self.folder / f"{self.name}.{_digest(key.encode())}"
 
 
 class _CompileListener(event.Listener):

@@ -20,7 +20,8 @@ def test_the_sse_kept_move_by_move_is_that_of_the_labels(seed, k, d, spread):
     )
     assert all(set(labels) == set(range(k)) for labels in finalists)
     found = [reference.sse(X, labels, weights) for labels in finalists]
-    assert stages[-1][1] == pytest.approx(found[0], rel=1e-3, abs=1e-6 * stages[0][1])
+    # Each move's cost is right to 2**-19, and a swap may cost several times the first SSE.
+    assert stages[-1][1] == pytest.approx(found[0], rel=1e-3, abs=1e-5 * stages[0][1])
     assert found[0] <= reference.sse(X, start, weights) * (1 + 1e-9)
 
 

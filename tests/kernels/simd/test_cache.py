@@ -1,12 +1,14 @@
 """The cache as a user meets it: each run is a new process."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from kmx.core.cache import MARKER_VARIABLE, cache_folder
+from kmx.kernels.simd import cache
 
 PROGRAM = """
 import sys
@@ -82,3 +84,15 @@ def test_a_user_with_no_home_gets_no_folder_in_the_working_one(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
     assert cache_folder().is_absolute()
+
+
+@pytest.mark.parametrize("edited", ["simd/lanes.py", "exact.py", "dense/tiles.py", "spss.py"])
+def test_the_key_covers_all_that_a_kernel_imports_and_no_more(monkeypatch, tmp_path, edited):
+    folder = shutil.copytree(cache._SIMD.parent, tmp_path / "kmx" / "kernels")
+    monkeypatch.setattr(cache, "_ROOT", tmp_path)
+    monkeypatch.setattr(cache, "_SIMD", folder / "simd")
+    monkeypatch.setattr(cache, "_source_hash", cache._source_hash.__wrapped__)
+    before = cache._source_hash(folder / "dense" / "assignment.py")
+    (folder / edited).write_bytes((folder / edited).read_bytes() + b"\n")
+    after = cache._source_hash(folder / "dense" / "assignment.py")
+    assert (before == after) == (edited == "spss.py")
