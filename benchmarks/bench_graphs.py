@@ -1,4 +1,4 @@
-"""Pk-means, SPSS's k-means, linkage and the graph readers, beside the usual alternatives."""
+"""Pk-means, SPSS's k-means and the graph readers, beside the usual alternatives."""
 
 import tempfile
 from argparse import Namespace
@@ -10,8 +10,7 @@ from pathlib import Path
 import networkx
 import numpy as np
 from scipy import sparse
-from scipy.cluster import hierarchy
-from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 from threadpoolctl import threadpool_limits
 
@@ -88,27 +87,6 @@ def spss_kmeans() -> None:
         print_row(n, d, k, ours, theirs, theirs / ours, 2)
 
 
-def linkage() -> None:
-    print_header(
-        "Linkage and a cut into 6 groups. scikit-learn has no centroid method",
-        ["method", "rows", "columns", "kmx ms", "the faster peer's ms", "speed-up", "target"],
-    )
-    shapes = ((131, 30), (3000, 4), (3000, 30), (2000, 784))
-    others = [(method, 3000, 30) for method in ("ward", "single", "centroid")]
-    for method, n, d in [*(("average", n, d) for n, d in shapes), *others]:
-        X = blobs(n, d)
-        ours = milliseconds(partial(kmx.cluster, X, 6, "linkage", method=method, threads=1))
-        theirs = milliseconds(partial(_linkage_by_scipy, X, method))
-        if method != "centroid":
-            peer = AgglomerativeClustering(6, linkage=method)
-            theirs = min(theirs, milliseconds(partial(peer.fit, X)))
-        print_row(method, n, d, ours, theirs, theirs / ours, 2)
-
-
-def _linkage_by_scipy(X: np.ndarray, method: str) -> np.ndarray:
-    return hierarchy.fcluster(hierarchy.linkage(X, method), 6, "maxclust")
-
-
 def reading() -> None:
     print_header("Graph files, and input past the limits", ["case", "kmx ms", "networkx ms"])
     with tempfile.TemporaryDirectory() as folder:
@@ -140,4 +118,4 @@ def _refused(job: Callable[[], object]) -> None:
         raise AssertionError("The input was accepted.")
 
 
-PARTS = {"pkmeans": pkmeans, "spss-kmeans": spss_kmeans, "linkage": linkage, "reading": reading}
+PARTS = {"pkmeans": pkmeans, "spss-kmeans": spss_kmeans, "reading": reading}

@@ -94,7 +94,7 @@ def lloyd_table(threads: int, title: str, cases: Workloads) -> None:
 
 
 def seeding_table(title: str, cases: Workloads) -> None:
-    """kmx's time includes its narrow copy, which a fit shares with Lloyd."""
+    """kmx's time includes its quantised copy, which a fit shares with Lloyd."""
     columns = ["Workload", "Candidates", "kmx, ms", "scikit-learn, ms", "Lead", "Target"]
     print_header(f"k-means++ {title}, one thread", columns)
     for name, (make, k, _) in cases.items():
