@@ -75,7 +75,8 @@ def _circles(result: Result) -> Picture:
         points = places / (np.ptp(places, axis=0) + 1e-12) * 50 * HEIGHT
         overlaps = np.argwhere(cdist(points, points) < np.add.outer(widths, widths) / 2)
         colors = scatter.cluster_colors(labels, places, overlaps)
-        axes.scatter(*places.T, widths**2, [colors[j] for j in labels], alpha=0.7, lw=0)
+        x, y = places.T
+        axes.scatter(x, y, s=widths**2, c=[colors[j] for j in labels.tolist()], alpha=0.7, lw=0)
         for j, name in enumerate(_legend(result)):
             axes.plot([], "o", color=colors[j], label=name)
         scatter.number_clusters(axes, places, labels, colors)

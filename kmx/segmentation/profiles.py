@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Vector
 from kmx.core.groups import grouped
@@ -112,7 +112,7 @@ def _rank_of_level(level: Feature) -> tuple[bool, float]:
 
 def _typical(result: Result, rows: Array) -> Array:
     """A filled gap pulls a row towards the middle, so rows with gaps would seem too typical."""
-    if issparse(values := result.grouping.data.values):  # An empty document is typical of nothing.
+    if isinstance(values := result.grouping.data.values, csr_array):  # Empty rows are not typical.
         is_filled = values.indptr[rows + 1] > values.indptr[rows]
         rows = rows[is_filled] if is_filled.any() else rows
     count = min(len(rows), 100 * TYPICAL_ROWS)
