@@ -1,5 +1,6 @@
 """The account: why each row and column was left out, and whether what is used is the data."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.core.wording import quoted, rows_named
+from kmx.core.wording import counted, quoted, rows_named
 from kmx.data.cells import as_list
 from kmx.data.sheets.column import SAMPLE_CELLS, is_vectors
 from kmx.data.sheets.identifiers import has_id_name
@@ -49,11 +50,15 @@ def check(table: Table, used: Collection[str]) -> None:
     held = {name: _numbers_in_a_row(table, name) for name in table.left_out if name not in kept}
     numbering = [name for name in held if held[name] and table.left_out[name] == IDENTIFIER]
     held |= dict.fromkeys(numbering[:1], 0)  # Many tables have one numbering.
-    if (total := round(sum(held.values()))) > len(kept) and table.text is None:
-        names = sorted((name for name in held if held[name]), key=lambda name: -held[name])
+    total = round(sum(held.values()))
+    if (total > len(kept) or any(_ends_in_value(table, n) for n in held)) and table.text is None:
+        names = sorted(
+            (name for name in held if held[name] or _ends_in_value(table, name)),
+            key=lambda name: -held[name],
+        )
         raise InputError(
             f"{table.file}: {quoted(names)} would be left out ({table.left_out[names[0]]}, such as "
-            f"{''.join(table.columns[names[0]].sample[:1])!r:.60}), with about {total:,} numbers "
+            f"{''.join(table.columns[names[0]].sample[:1])!r:.60}), with about {counted(total, 'number')} "
             f"in each row where {len(kept):,} would be used. If these are the data, give each "
             "number a plain cell of its own, check `sep`, or name the columns with `columns`. If "
             "not, leave them out with `drop`."
@@ -64,6 +69,13 @@ def check(table: Table, used: Collection[str]) -> None:
             "`sep`, `header` and `sheet`, name the columns with `columns`, or give words their "
             "numbers with `words`."
         )
+
+
+def _ends_in_value(table: Table, name: str) -> bool:
+    """Whether nameless text is a word and a number that another separator parts: "iris 5.1"."""
+    if table.left_out[name] != TEXT or table.source.has_header:
+        return False
+    return all(re.search(r"[\s;:|]-?\d+\.\d+$", cell) for cell in table.columns[name].sample[:5])
 
 
 def _numbers_in_a_row(table: Table, name: str) -> float:

@@ -17,7 +17,7 @@ from kmx.data.sheets.column import Column
 from kmx.data.sheets.decimal_mark import grouped_cell
 from kmx.data.sheets.kinds import holds_written_dates
 from kmx.data.sheets.numbers import CURRENCIES, any_number
-from kmx.data.sheets.words import FAULT, GRADE, LIMIT, NUMBER, TEXT, gap_codes
+from kmx.data.sheets.words import FAULT, GRADE, LIMIT, NUMBER, TEXT, gap_codes, has_lone_bracket
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
@@ -71,6 +71,11 @@ def odd_cell(table: Table, name: str, spec: DataSpec) -> InputError:
         return InputError(
             f"{where}: {word!r} is no number where {table.decimal!r} is the decimal mark, as it is "
             "in this file. Correct the cell, or set the mark with `decimal`."
+        )
+    if column.means(FAULT)[row] and has_lone_bracket(word):
+        return InputError(
+            f"{where}: {word!r} is a number with a bracket, from a list that was cut apart. "
+            "Remove the brackets, or put quotation marks around each list."
         )
     if column.count(NUMBER) and holds_written_dates(column):
         return InputError(

@@ -45,15 +45,16 @@ def settle(
         raise gap_error(table, names, refuses_gaps or not kept.any(), kept if kept.any() else None)
     if how == "error":
         return values, kept, notes
-    values = np.array(values, float if is_gap.any() else None)
-    numeric = [at for at, name in enumerate(names) if table.kinds.get(name) != "category"]
-    for at in numeric:
-        if names[at] not in fills:
-            fills[names[at]] = _fill(values[~is_gap[:, at], at], how, table.place(0, names[at]))
-        values[is_gap[:, at], at] = fills[names[at]]
-    if count := int(is_gap[:, numeric].sum()):
+    numeric = np.array([table.kinds.get(name) != "category" for name in names])
+    for at in np.flatnonzero(numeric).tolist():
+        if (name := names[at]) not in fills:
+            own = table.columns[name].numbers if name in table.columns else values[:, at]
+            fills[name] = _fill(own[~np.isnan(own)], how, table.place(0, name))
+    is_gap &= numeric
+    if count := np.count_nonzero(is_gap):
+        values = np.where(is_gap, [fills.get(name, np.nan) for name in names], values)
         with_what = "0" if how == "zero" else f"the column's {how}"
-        notes.append(f"Filled {counted(count, 'gap')} with {with_what}.")
+        notes.append(f"Filled {counted(int(count), 'gap')} with {with_what}.")
     return values, kept, notes
 
 

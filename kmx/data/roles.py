@@ -202,7 +202,7 @@ def _naming_column(table: Table) -> str | None:
     cells, naming = table.source, []
     for name, column in table.columns.items():
         at, reason = table.positions[name], table.left_out.get(name)
-        is_distinct = len(column.used_words(TEXT)) == len(column)
+        is_distinct = column.count(TEXT) == len(column) == np.count_nonzero(column.word_counts)
         if reason == account.IDENTIFIER and cells.typed_names[at] and at in cells.index:
             return name
         if (reason == account.IDENTIFIER and (cells.typed_names[at] or is_distinct)) or (

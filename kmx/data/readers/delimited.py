@@ -22,7 +22,7 @@ from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, SEPARATORS, find
 MOST_COLUMNS = 100_000
 """Each column is judged by itself, which takes time and memory."""
 _FIRST_LINES = re.compile(r"\s*(?:[^\r\n]+[\r\n]*){0,100}")
-_BRACKETED = re.compile(r"[\[({][-+\d\s.,;eEnaN\[\]]*[\])}],?")
+_BRACKETED = re.compile(r"[\[({]+[^\[\](){}]*[\])}]+,?")
 _OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
 
 
@@ -82,6 +82,9 @@ def _parse(content: bytes, sign: str, width: int, file: str) -> tuple[list[Any],
     put back in their places.
     """
     others: dict[int, list[Any]] = defaultdict(list)
+    # In a file of sentences, quotation marks are part of the text.
+    is_prose = not sign and re.search(rb'(?m)^"[^"\n]*"[^"\r\n]|[^"] "\w', content)
+    quote = '"' if b'"' in content and not is_prose else False
 
     def set_aside(row: Any) -> str:
         others[row.actual_columns].append(row)
@@ -101,7 +104,8 @@ def _parse(content: bytes, sign: str, width: int, file: str) -> tuple[list[Any],
             csv.ReadOptions(column_names=names, use_threads=not handler, block_size=size),
             csv.ParseOptions(
                 delimiter=sign or "\x01",
-                newlines_in_values=b'"' in part,
+                quote_char=quote,
+                newlines_in_values=bool(quote),
                 ignore_empty_lines=False,
                 invalid_row_handler=handler,
             ),
@@ -142,11 +146,14 @@ def _has_doubled_tabs(columns: list[Any], lengths: Array) -> bool:
 
 def _refuse_open_quotes(columns: list[Any], lengths: Array, sign: str, file: str) -> None:
     """Refuse a cell whose further lines look like rows of data."""
+    width = lengths.max()
     for cells in (cells for cells in columns if holds_sign(cells, "\n") or holds_sign(cells, "\r")):
         rows = pc.indices_nonzero(pc.match_substring_regex(cells, r"^[^\[].*[\r\n]|^.?[\r\n]"))
         for row, cell in zip(rows.to_pylist(), cells.take(rows).to_pylist(), strict=True):
-            further = (split(line, sign) for line in cell.splitlines()[1:])
-            if any(len(line) >= lengths[row] and not _is_mostly_text(line) for line in further):
+            further = [split(line, sign) for line in cell.splitlines()[1:]]
+            wide = [line for line in further if len(line) >= lengths[row]]
+            are_even = sum(len(line) == width > 2 for line in wide) > max(len(further) / 2, 1)
+            if are_even or any(sign == "\t" or not _is_mostly_text(line) for line in wide):
                 raise InputError(
                     f"{file}, row {row + 1}: a quotation mark opens a cell and is not closed. "
                     "Correct it."

@@ -74,13 +74,15 @@ def memory_cells(source: Any, name: str) -> Cells:
         return frame_cells(source, name)
     if issparse(source):
         return matrix_cells(source.copy(), name)
-    if np.ma.is_masked(source) and source.dtype.kind in "biuf":
-        return matrix_cells(source.astype(np.result_type(source, "f4")).filled(np.nan), name)
     try:
-        array = np.array(source)
+        array = np.ma.array(source, copy=True)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Make them equal.") from None
-    return matrix_cells(array, name)
+    if array.dtype.names:
+        return frame_cells(pd.DataFrame(array.ravel()), name)
+    if np.ma.is_masked(array) and array.dtype.kind in "biuf":
+        array = array.astype(np.result_type(array, "f4")).filled(np.nan)
+    return matrix_cells(np.asarray(array), name)
 
 
 def frame_cells(frame: pd.DataFrame, name: str) -> Cells:

@@ -63,7 +63,7 @@ def _read_json(text: str, file: str) -> Cells:
     """JSON Lines, or one array of records or of rows."""
     is_array = text.lstrip().startswith("[")
     records, lines = [], []
-    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+    for number, line in enumerate([text] if is_array else re.split(r"\r\n?|\n", text), 1):
         try:
             if line.strip():
                 records.append(json.loads(line))

@@ -62,12 +62,14 @@ class Column:
             return np.full(len(self), plain)
         return np.append(of_words, plain)[self.codes]
 
+    @cached_property
+    def _bits(self) -> Array:
+        """Each row's meaning as one bit, so that several are tested at once."""
+        return self.by_row((1 << self.meanings).astype(np.uint8), np.uint8(1 << NUMBER))
+
     def means(self, *meanings: int) -> Array:
         """For each row, whether its cell has one of these meanings."""
-        return self.by_row(self.words_meaning(*meanings), NUMBER in meanings)
-
-    def words_meaning(self, *meanings: int) -> Array:
-        return np.array([each in meanings for each in range(TEXT + 1)])[self.meanings]
+        return (self._bits & sum(1 << meaning for meaning in meanings)) > 0
 
     def matches(self, pattern: str) -> Array:
         """For each row, whether its cell is text of this form."""
@@ -79,13 +81,18 @@ class Column:
             return np.zeros(0, int)
         return np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
 
+    @cached_property
+    def _counts(self) -> list[float]:
+        counts = np.bincount(self.meanings, self.word_counts, TEXT + 1).tolist()
+        counts[NUMBER] += len(self) - sum(counts)
+        return counts
+
     def count(self, *meanings: int) -> int:
         """The number of cells with these meanings."""
-        plain = len(self) - self.word_counts.sum() if NUMBER in meanings else 0
-        return int(plain + self.word_counts[self.words_meaning(*meanings)].sum())
+        return int(sum(self._counts[meaning] for meaning in meanings))
 
     def used_words(self, *meanings: int) -> Any:
-        return self.words.filter(self.words_meaning(*meanings) & (self.word_counts > 0))
+        return self.words.filter(np.isin(self.meanings, meanings) & (self.word_counts > 0))
 
     @cached_property
     def present(self) -> Vector:

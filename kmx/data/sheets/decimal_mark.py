@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from kmx.data.cells import Cells, as_list, as_typed, is_text
-from kmx.data.sheets.column import SAMPLE_CELLS, Column, holds_sign, trimmed
+from kmx.data.sheets.column import Column, holds_sign, trimmed
 from kmx.data.sheets.numbers import any_number, read_number
 from kmx.data.sheets.words import LIMIT, NUMBER, matches
 
@@ -26,12 +26,12 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
     mark of a model; failing that, the separator and the neighbours of an unclear cell decide.
     """
     columns = [texts for texts in map(_number_texts, cells.columns.values()) if texts is not None]
-    for length in (SAMPLE_CELLS, len(cells)):  # A clear start spares the look at every cell.
+    for length in (2 * ENOUGH_VOTES, len(cells)):  # A clear start spares the look at every cell.
         votes: Counter[str] = Counter()
         unclear: dict[str, tuple[str, bool]] = {}
         for texts in columns:
             _vote(texts[:length], votes, unclear)
-            if abs(votes["."] - votes[","]) >= 3 * ENOUGH_VOTES:
+            if abs(votes["."] - votes[","]) >= 2 * ENOUGH_VOTES:
                 break
         if abs(votes["."] - votes[","]) >= ENOUGH_VOTES:
             break

@@ -15,9 +15,10 @@ from kmx.data.sheets.words import FAULT, GRADE, TEXT, read_word
 from kmx.data.spec import DataSpec
 
 HEAD_ROWS, HEAD_COLUMNS = 1000, 300
-SAMPLE_ROWS, SAMPLE_CELLS = 60, 1500
+SAMPLE_ROWS, SAMPLE_CELLS = 60, 1000
 """The layout is judged from the first rows and columns: at least so many rows, and cells."""
 _UNIT_OR_VALUE = re.compile(r".{1,3}|[(\[].*|\S+/\S+|.*\d.*")
+_LIST_OF_NUMBERS = re.compile(r"\d([\s,;]+-?[\d.e-]+){2}")
 _ORANGE_NUMERIC = ("c", "continuous")
 _ORANGE_FLAGS = {"class", "meta", "ignore", "weight", "c", "m", "i", "w"}
 
@@ -131,9 +132,8 @@ def _size_rows(cells: Cells, rows: list[Row]) -> int:
         is_odd = len(row.filled) < width or width in stated
         if is_odd and all(value.is_integer() for value in stated):
             below = (text_of(cell) for cell in as_list(cells.columns[min(rows[-1].filled)]))
-            if sum(map(bool, below)) - count in stated:
-                follows = count == 1 and list(rows[1].filled.values()) == [str(width)]
-                return count + follows
+            if sum(map(bool, below)) - count in stated or stated == [width]:
+                return count + (count == 1 and len(rows[1].filled) == 1)
     return 0
 
 
@@ -208,7 +208,11 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
     if not numeric:  # Among words alone, a header is a row whose cells do not come again.
         first = next(filter(spans, rows), rows[0])
         below = {cell for row in rows if row.index > first.index for cell in row.filled.items()}
-        return first if 2 * len(below & first.filled.items()) <= len(first.filled) else None
+        is_data = any(map(_LIST_OF_NUMBERS.search, first.filled.values()))
+        is_data |= all(len(text.split()) > 5 for text in first.filled.values())  # Sentences.
+        return (
+            None if is_data or 2 * len(below & first.filled.items()) > len(first.filled) else first
+        )
 
     usual = max(median_high(len(numeric & row.numbers.keys()) for row in lower), 1)
     typical = next(

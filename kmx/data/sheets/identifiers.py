@@ -12,7 +12,7 @@ from kmx.data.sheets.numbers import any_number
 
 _THINGS = (
     "sample|customer|client|user|student|patient|subject|case|row|participant|respondent|record"
-    "|specimen|invoice|order|account|employee|member|serial"
+    "|specimen|invoice|order|account|employee|member|serial|transaction|ticket|product|item"
 )
 _ID_NAME = re.compile(
     rf"(.* )?(id|uid|uuid|identifier)( \d+)?|id .*|.*(学号|序号|编号|考号)|row ?names?"
@@ -56,7 +56,7 @@ def is_identifier(cells: Cells, at: int, column: Column) -> bool:
         return True
     if len(cells.names) == 1:
         return False
-    if _KEY_NAME.fullmatch(name) and (numbers.min() > 999 or len(np.unique(numbers)) > MANY_KEYS):
+    if _KEY_NAME.fullmatch(name) and (numbers.min() > 99 or len(np.unique(numbers)) > MANY_KEYS):
         return True
     if not _is_distinct(numbers):
         return False

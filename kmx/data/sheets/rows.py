@@ -15,6 +15,8 @@ from kmx.data.spec import DataSpec
 COMMENT = "#([# ].*|[a-zA-Z]{2}.*)?"
 PROSE = r"(?s:(.*\D)?[:：=](\D.*)?|[*†].*|[-=_*~ ]+|(\S+ ){3}.*)"
 """Tells a note from a name: a colon, a footnote's mark, a ruled line, or four words."""
+UNCUT_NUMBERS = r"([-+]?[\d.]+[\s,;|]+)+[-+]?[\d.]+"
+"""A row of data with the wrong separator, which must not pass for a note."""
 MOST_FOOTNOTES = 30
 MOST_HEADERS_TRIED = 200
 YEARS = range(1950, 2051)
@@ -33,26 +35,25 @@ def data_rows(
     numeric = [column for column in every if column.count(*VALUES) > column.count(TEXT)]
     is_bare = (count_by_row(every, *VALUES) == 0) & ~is_empty
     is_again = _repeated_headers(cells, columns, filled) & ~is_empty
-    is_note, is_prose = np.zeros((2, len(cells)), bool)
-    if is_bare.any():
-        is_misplaced = count_by_row(numeric, TEXT) > 0
-        for column in (column for at, column in columns.items() if at != text):
-            is_prose |= column.matches(PROSE)
-        is_thin = is_bare & (2 * filled <= len(every)) & bool(numeric)
-        is_note = (is_bare & every[0].matches(COMMENT)) | (is_thin & (is_misplaced | is_prose))
-        is_prose &= is_bare & is_misplaced
+    is_misplaced, is_thin = count_by_row(numeric, TEXT) > 0, 2 * filled <= len(every)
     rows = np.flatnonzero(~is_empty & ~is_again)
+    is_prose = np.zeros(len(cells), bool)
+    for at, column in columns.items() if (is_bare | is_thin).any() else ():
+        found = column.matches(PROSE)  # In a column of sentences, one more is no note.
+        is_prose |= found & (at != text and found.sum() <= max(len(rows) / 4, 1))
+        is_bare &= ~column.matches(UNCUT_NUMBERS)
+    is_note = is_bare & is_thin & (is_misplaced | is_prose) & bool(numeric)
+    is_note |= is_bare & every[0].matches(COMMENT) if is_bare.any() else False
     names = next((c for c in every if c.count(TEXT) > len(rows) / 2 < len(c.words)), None)
-    is_apart = np.zeros(len(cells), bool)  # As a footnote is, or an unnamed row of statistics.
-    if is_empty.any() or is_bare.any():
-        is_apart = (is_bare & bool(numeric)) | (2 * filled <= len(every))
     is_nameless = np.zeros(len(cells), bool) if names is None else names.means(BLANK)
-    end = _table_end(rows, is_apart | is_nameless, is_note | is_prose)
+    is_apart = (is_bare & bool(numeric)) | is_thin | is_nameless | is_misplaced
+    end = _table_end(rows, is_apart, is_note | (is_prose & (is_thin | (is_bare & is_misplaced))))
     under, rows = rows[end:], rows[:end]
     _refuse_second_table(cells, numeric, rows[: spec.rows], filled, is_bare)
     notes, rows = rows[is_note[rows]], rows[~is_note[rows]]
     is_doubtful = is_nameless[rows]
-    is_doubtful[1:] |= is_empty[rows[1:] - 1]
+    if len(breaks := np.flatnonzero(is_empty[rows[1:] - 1])):
+        is_doubtful[breaks[-1] + 1 :] = True
     is_summary = summary_rows(columns, numeric, rows, is_doubtful, label)
     summaries, rows = rows[is_summary], rows[~is_summary]
     last = rows[-1] if len(rows) else 0
@@ -63,7 +64,7 @@ def data_rows(
         "empty": np.flatnonzero(is_empty[:last]),
         "the header again": np.flatnonzero(is_again),
         "a note": notes,
-        "under the table": np.setdiff1d(under, asked),
+        "under the table; `rows` overrides": np.setdiff1d(under, asked),
         "totals or other summaries; `rows` overrides": np.setdiff1d(summaries, asked),
     }
 

@@ -31,10 +31,20 @@ def find_separator(lines: list[str], given: str | None) -> str:
         return declared[1]
     lines = [line for line in lines if not line.startswith("# ")] or lines
     signs = [s for s in SEPARATORS.values() if s and 2 * sum(s in n for n in lines) > len(lines)]
+    middle = lines[len(lines) // 2]
+    if "\t" in signs:  # No cell holds a tab, but tabs and blanks may be mixed.
+        signs = [s for s in signs if not any("\t" in cell.strip() for cell in split(middle, s))]
+        signs += [" "] * (" " not in signs and any(re.search(r"\d +-?\d", n) for n in lines))
     # Blanks stand inside many cells, so they compete only where they leave no number in pieces.
-    pieces = [piece for piece in lines[len(lines) // 2].split() if re.search(r"[\d,;|]", piece)]
+    pieces = [piece for piece in middle.split() if re.search(r"[\d,;|]", piece)]
     if len(signs) > 1 and " " in signs and not all(map(_is_number, pieces[:100])):
         signs.remove(" ")
+    lengths = [len(line.split()) for line in lines]
+    is_ragged = 2 * lengths.count(mode(lengths)) < len(lines) > 10
+    if is_ragged and 2 * sum(not re.search(r"\d", line) for line in lines) > len(lines):
+        counts = {sign: [line.count(sign) for line in lines] for sign in signs}
+        # Sentences, one in each line, unless some sign comes equally often in nearly all.
+        signs = [s for s in signs if counts[s].count(mode(counts[s])) > 0.9 * len(lines)]
     if len(signs) < 2:
         with_unit = sum(bool(unit_of(line)) for line in lines)  # "12 kg" is one cell.
         return "" if signs == [" "] and 2 * with_unit > len(lines) else "".join(signs)

@@ -41,6 +41,8 @@ UNNAMED_BY_CHANCE, NAMED_BY_CHANCE = 1e-4, 0.1
 
 _SPREADS = [np.std, partial(np.std, ddof=1), partial(np.var, ddof=1)]
 STATISTICS = [np.sum, np.mean, np.min, np.max, *_SPREADS, np.median, len]
+UNNAMED = [np.sum, np.mean]
+"""The statistics that are looked for in a row that nothing else sets apart."""
 
 
 def summary_rows(
@@ -56,7 +58,9 @@ def summary_rows(
         return found
     named = []
     for at, column in columns.items():
-        for name, places in _summary_names(column, rows, is_first=at == min(columns)).items():
+        for name, places in _summary_names(
+            column, rows, is_first=at == next(iter(columns))
+        ).items():
             named.append(places)
             is_marked[places] = True
             if len(places) == 1 and at != label:
@@ -75,7 +79,7 @@ def summary_rows(
         above = plain[plain < at]
         group = above[np.flatnonzero(np.diff(above, prepend=-2) > 1)[-1] :] if len(above) else above
         # Amid the rows, an SD is a state unless it follows a mean.
-        statistics = STATISTICS if at > plain[-1] or is_marked[at - 1] else STATISTICS[:2]
+        statistics = STATISTICS if at > plain[-1] or is_marked[at - 1] else UNNAMED
         return any(chance(at, each, statistics) < NAMED_BY_CHANCE for each in (group, plain))
 
     for places in named:
@@ -84,13 +88,16 @@ def summary_rows(
     is_class = np.zeros(len(rows), bool)
     for places in named:
         is_class[places] |= len(places) > 1 and not found[places].all()
-    may_follow = is_marked & ~is_class
+    may_follow = (is_marked & ~is_class) | (is_doubtful & ~is_marked)
+    above_rows = rows[plain]
     for at in range(max(len(rows) - LAST_ROWS, 2), len(rows)):
         above = plain[: plain.searchsorted(at)]
         if is_doubtful[at]:
-            starts = chance(at, above, STATISTICS) < NAMED_BY_CHANCE**2
-        else:
-            starts = not is_marked[at] and chance(at, above, STATISTICS[:2]) < UNNAMED_BY_CHANCE
+            starts = chance(at, above, STATISTICS) < UNNAMED_BY_CHANCE * 10
+        else:  # Each statistic costs a pass over the rows, so only the first columns are asked.
+            tried = _chance(numeric[:3], rows[at], above_rows[: len(above)], UNNAMED)
+            starts = tried <= 1 and chance(at, above, UNNAMED) < UNNAMED_BY_CHANCE
+            starts = starts and not is_marked[at]
         if (starts or found[at] or is_sure[at]) and all(
             may_follow[later] or chance(later, above, STATISTICS) <= 1
             for later in range(at + 1, len(rows))
@@ -145,9 +152,8 @@ def _match(value: float, others: Vector, statistic: Any) -> float:
     exponent = Decimal(as_typed(float(value))).as_tuple().exponent
     rounding = 10.0 ** int(exponent) / 2 + 1e-9 * abs(value)
     with np.errstate(all="ignore"):
-        if len(others) < 2 or not abs(value - statistic(others)) <= rounding * (
-            3 if statistic is np.sum and exponent else 1  # Rounded values add up less well.
-        ):
+        slack = 3 if statistic is np.sum and exponent else 1  # Rounded values add up less well.
+        if len(others) < 2 or not abs(value - statistic(others)) <= slack * rounding:
             return math.inf
         if others.min() == others.max():
             return 1.0

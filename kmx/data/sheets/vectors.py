@@ -15,7 +15,8 @@ from kmx.data.sheets.column import Column, is_vectors
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _ITEM = rf"(?:{_NUMBER}|nan|\.\.\.)"
-_VECTOR = re.compile(rf"[\[({{]*\s*{_ITEM}(?:[\s,;]+{_ITEM})+[\s,]*[\])}}]*")
+_VECTOR = re.compile(rf"{_ITEM}(?:[\s,;]+{_ITEM})+,?")
+_WRAPPING = r"(array|tensor|np\.\w+)\(|,\s*dtype=[\w.]+|[\[\](){}]"
 SAMPLE_CELLS = 20
 SHORTEST = 4
 """A shorter list is more often a place or a colour, and with no brackets a date or an answer."""
@@ -26,8 +27,9 @@ def vector_length(column: Column) -> int:
     if is_vectors(column.cells):
         lengths = [len(cell) for cell in as_list(column.cells[:SAMPLE_CELLS]) if cell]
     else:
-        sample = column.sample[:SAMPLE_CELLS]
-        lengths = [len(_spaced(c, c).split()) if _VECTOR.fullmatch(c) else 0 for c in sample]
+        sample = [re.sub(_WRAPPING, "", cell).strip() for cell in column.sample[:SAMPLE_CELLS]]
+        spaced = [c.replace(",", _comma_in(c)) if _VECTOR.fullmatch(c) else "" for c in sample]
+        lengths = [len(cell.replace(";", " ").split()) for cell in spaced]
     usual = mode(lengths or [0])
     is_long = usual >= (2 if is_declared(column) else SHORTEST)
     return usual if is_long and lengths.count(usual) > 0.7 * len(lengths) else 0
@@ -35,11 +37,7 @@ def vector_length(column: Column) -> int:
 
 def is_declared(column: Column) -> bool:
     """Whether its type or its brackets say that the cells are lists."""
-    return is_vectors(column.cells) or "".join(column.sample[:1]).startswith(("[", "(", "{"))
-
-
-def _spaced(cell: str, example: str) -> str:
-    return cell.strip("[](){}").replace(",", _comma_in(example)).replace(";", " ")
+    return is_vectors(column.cells) or bool(re.match(_WRAPPING, "".join(column.sample[:1])))
 
 
 def _comma_in(example: str) -> str:
@@ -51,8 +49,9 @@ def read_vectors(column: Column, place: Callable[[int], str]) -> Array:
     """The matrix with each cell's list as a row. An empty cell gives a row of gaps."""
     lists = column.cells
     if not is_vectors(lists):
-        texts = pc.replace_substring(column.texts, ",", _comma_in("".join(column.sample[:1])))
-        texts = pc.ascii_trim(pc.replace_substring(texts, ";", " "), "[](){} \n")
+        texts = pc.replace_substring_regex(column.texts, _WRAPPING, "")
+        texts = pc.replace_substring(texts, ",", _comma_in("".join(column.sample[:1])))
+        texts = pc.ascii_trim_whitespace(pc.replace_substring(texts, ";", " "))
         lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(texts, ""), None, texts))
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
     usual = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())

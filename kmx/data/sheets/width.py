@@ -23,7 +23,8 @@ def with_row_names(cells: Cells, columns: dict[int, Column]) -> Cells:
     count = len(first) - first.count(BLANK)
     if first.count(NUMBER):
         # A decimal comma in a file of commas also adds a cell, and leaves a whole number first.
-        steps = np.diff(first.present if cells.separator == "," else np.sort(first.present))
+        may_be_cut = cells.separator == "," and cells.decimal != "."
+        steps = np.diff(first.present if may_be_cut else np.sort(first.present))
         are_names = (steps > 0).all() and not (first.present % 1).any() and count > 2
     else:
         are_names = len(first.used_words(TEXT)) == count

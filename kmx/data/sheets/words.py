@@ -28,6 +28,7 @@ _ERROR = r"#[A-Z/0]+[!?]|#N/A|#NV|Err:\d+"
 _UNDETECTED = r"ND|nd|(?i:n\.d\.?|n/d|b\.?d\.?l\.?|(<\s*)?(lo[dq]|m?dl)|not detected)|未检出"
 _UNDER_LIMIT = "(?:[<＜]=?|≤)(.+)"
 _LIKE_A_NUMBER = r"[^a-zA-Z\pN]{0,5}\pN[^a-zA-Z:/-]*([eE][+-]?\d+)?\D{0,10}|(?i:.?(inf.*|∞))"
+BRACKETS = "[](){}"
 FEW_WORDS = 200
 """Python looks through so many sooner than Arrow compiles a pattern."""
 
@@ -46,8 +47,14 @@ def read_word(word: str, decimal: str, spec: DataSpec) -> tuple[int, float, str]
         return LIMIT, math.nan, ""
     if (under := re.fullmatch(_UNDER_LIMIT, word)) and (limit := read_number(under[1], decimal)):
         return LIMIT, *limit
-    is_fault = any_number(word.lstrip("<≤>=≥~").rstrip("*")) is not None
+    core = word.strip(BRACKETS) if has_lone_bracket(word) else word.lstrip("<≤>=≥~").rstrip("*")
+    is_fault = any_number(core) is not None
     return FAULT if is_fault else TEXT, math.nan, ""
+
+
+def has_lone_bracket(word: str) -> bool:
+    """As the first and last cells have when a list such as [1, 2, 3] is cut at its commas."""
+    return (word[0] in BRACKETS) != (word[-1] in BRACKETS)
 
 
 def gap_codes(spec: DataSpec) -> list[float]:
@@ -67,7 +74,7 @@ def may_have_meaning(words: Any, spec: DataSpec) -> Array:
 def matches(words: Any, pattern: str) -> Array:
     """For each of Arrow's strings, whether the pattern is all of it."""
     if len(words) <= FEW_WORDS:
-        return np.array([bool(re.fullmatch(pattern, word)) for word in words.to_pylist()], bool)
+        return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, words.to_pylist())), bool)
     return pc.match_substring_regex(words, f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
