@@ -50,15 +50,12 @@ def check(table: Table, used: Collection[str]) -> None:
     held = {name: _numbers_in_a_row(table, name) for name in table.left_out if name not in kept}
     numbering = [name for name in held if held[name] and table.left_out[name] == IDENTIFIER]
     held |= dict.fromkeys(numbering[:1], 0)  # Many tables have one numbering.
-    total = round(sum(held.values()))
-    if (total > len(kept) or any(_ends_in_value(table, n) for n in held)) and table.text is None:
-        names = sorted(
-            (name for name in held if held[name] or _ends_in_value(table, name)),
-            key=lambda name: -held[name],
-        )
+    is_cut_wrongly = any(held[name] and _ends_in_value(table, name) for name in held)
+    if ((total := round(sum(held.values()))) > len(kept) or is_cut_wrongly) and table.text is None:
+        names = sorted((name for name in held if held[name]), key=lambda name: -held[name])
         raise InputError(
             f"{table.file}: {quoted(names)} would be left out ({table.left_out[names[0]]}, such as "
-            f"{''.join(table.columns[names[0]].sample[:1])!r:.60}), with about {counted(total, 'number')} "
+            f"{table.columns[names[0]].text_at(0)!r:.60}), with about {counted(total, 'number')} "
             f"in each row where {len(kept):,} would be used. If these are the data, give each "
             "number a plain cell of its own, check `sep`, or name the columns with `columns`. If "
             "not, leave them out with `drop`."
@@ -90,6 +87,8 @@ def _numbers_in_a_row(table: Table, name: str) -> float:
         return column.count(NUMBER) / len(column)
     if is_vectors(column.cells):
         return float(np.mean([len(cell or []) for cell in as_list(column.cells[:SAMPLE_CELLS])]))
+    if _ends_in_value(table, name):
+        return 1
     is_few = len(column.words) <= min(FEW_LEVELS, len(column) / 2)
     texts = column.texts[:: max(len(column) // SAMPLE_CELLS, 1)]
     full = texts.filter(matches(texts, _MOSTLY_NUMBERS))

@@ -87,7 +87,7 @@ class Dataset:
         form = (self.values.shape, self.values.dtype.str, self.divisor, self.recipe)
         content = hashlib.sha256(repr((form, list(self.levels.values()))).encode())
         content.update(b"sparse" * self.sparse)
-        if issparse(self.values):
+        if isinstance(self.values, csr_array):
             for positions in (self.values.indptr, self.values.indices):
                 content.update(positions.astype(np.int64).data)
         content.update(self.values.data)

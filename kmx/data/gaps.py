@@ -25,7 +25,8 @@ def settle(
     """
     names, how = table.features, "median" if spec.missing == "auto" else spec.missing
     values = table.values(names) if table.matrix is None else table.matrix
-    kept, notes = np.ones(len(table), bool), []
+    kept: Array = np.ones(len(table), bool)
+    notes: list[str] = []
     is_complete = table.matrix is None and all(table.columns[n].codes is None for n in names)
     if issparse(values) or (
         (is_complete or not np.isnan(values.min())) and how in ("error", "drop")
@@ -33,7 +34,7 @@ def settle(
         return values, kept, notes
     is_gap = np.isnan(values)
     if how == "drop":
-        kept = ~is_gap.any(axis=1)
+        kept &= ~is_gap.any(axis=1)
         return values[kept], kept, dropped_notes(table, kept)
     if how != "zero" and not keep_gaps:
         kept = ~(is_gap.all(axis=1) & _lacks_numbers(table, only_names=how == "error"))

@@ -100,7 +100,7 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
     cells, columns = _rows_of_data(cells, columns, beside, spec)
     if cells.lengths is not None:
         width.require_even_rows(cells, columns, beside)
-    reading = Reading.model_construct(
+    reading = Reading(
         file=spec.file,
         layout=spec.model_dump(include=READING_KEYS, exclude_none=True),
         meanings=spec.model_dump(include=MEANING_KEYS),

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from kmx.core.params import Params
 from kmx.data.spec import DataSpec
 
@@ -46,7 +48,7 @@ class Reading(Params):
     layout: dict[str, Any] = {}
     meanings: dict[str, Any] = {}
     separator: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: str | None = Field(None, pattern="^[.,]$")
     columns: dict[str, ColumnReading] = {}
     matrix: list[str] = []
     vector: str | None = None

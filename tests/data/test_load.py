@@ -101,6 +101,29 @@ def test_a_download_is_checked_and_then_cached(cases, tmp_path, monkeypatch):
     assert kmx.load(url, sha256=checksum).digest == kmx.load(cases / "21_fit.csv").digest
 
 
+@pytest.mark.parametrize("is_packed", [True, False])
+def test_the_checksum_is_that_of_the_file_however_it_is_sent(tmp_path, monkeypatch, is_packed):
+    monkeypatch.setenv("KMX_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    plain = b"a,b\n1.5,2\n2.5,7\n"
+    (tmp_path / "rows").write_bytes(packed := gzip.compress(plain))
+
+    class Packing(SimpleHTTPRequestHandler):
+        def end_headers(self):
+            self.send_header("Content-Encoding", "gzip")
+            super().end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), partial(Packing, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/rows?token=secret"
+        data = kmx.load(url, sha256=hashlib.sha256(packed if is_packed else plain).hexdigest())
+        with pytest.raises(kmx.InputError, match=hashlib.sha256(packed).hexdigest()) as raised:
+            kmx.load(url, sha256="0" * 64)
+        server.shutdown()
+    assert data.X.tolist() == [[1.5, 2], [2.5, 7]]
+    assert "secret" not in f"{raised.value} {data.name} {data.notes}"
+
+
 def test_what_cannot_fit_in_memory_is_refused_before_it_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**7))
     (tmp_path / "big.idx").write_bytes(b"\0\0\x08\x02" + np.array([10**6, 784], ">u4").tobytes())

@@ -23,6 +23,7 @@ MOST_COLUMNS = 100_000
 """Each column is judged by itself, which takes time and memory."""
 _FIRST_LINES = re.compile(r"\s*(?:[^\r\n]+[\r\n]*){0,100}")
 _BRACKETED = re.compile(r"[\[({]+[^\[\](){}]*[\])}]+,?")
+_ELLIPSIS = re.compile(r"\d[ ,]+\.\.\.[ ,]+-?\d")
 _OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
 
 
@@ -32,6 +33,10 @@ def read_delimited(text: str, file: str, sep: str | None) -> Cells:
         raise InputError(f"{file} is empty.")
     if sum(bool(_BRACKETED.fullmatch(line)) for line in lines) > 0.7 * len(lines):
         lines = _first_lines(text := _OUTER_BRACKETS.sub("", text))  # As Python prints rows.
+    if 2 * sum(bool(_ELLIPSIS.search(line)) for line in lines) > len(lines):
+        raise InputError(
+            f"{file} has ... among its numbers, so it was cut short. Save all of them."
+        )
     sign = find_separator(lines, sep)
     if declared := DECLARATION.match(text):
         text = text[declared.end() :]

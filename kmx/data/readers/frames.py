@@ -75,7 +75,7 @@ def memory_cells(source: Any, name: str) -> Cells:
     if issparse(source):
         return matrix_cells(source.copy(), name)
     try:
-        array = np.ma.array(source, copy=True)
+        array: Any = np.ma.array(source, copy=True)
     except ValueError:
         raise InputError(f"The rows of {name} differ in length. Make them equal.") from None
     if array.dtype.names:

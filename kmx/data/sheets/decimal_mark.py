@@ -70,7 +70,7 @@ def _vote(texts: Any, votes: Counter[str], unclear: dict[str, tuple[str, bool]])
         if any_number(cell.lstrip("<≤")) is not None:
             # 832 beside 4.238: a column with three decimals would have 832.000. Euros have two.
             looks_grouped = matches(texts, r"\d{3}").any() or ("€" in cell and "." in cell)
-            unclear.setdefault("," if "," in cell else ".", (cell, looks_grouped))
+            unclear.setdefault("," if "," in cell else ".", (cell, bool(looks_grouped)))
 
 
 def grouped_cell(column: Column, decimal: str) -> str | None:

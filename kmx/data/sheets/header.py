@@ -124,7 +124,8 @@ def _known_header(rows: list[Row], known: Sequence[str]) -> Row | None:
 
 def _size_rows(cells: Cells, rows: list[Row]) -> int:
     """How many first rows state the size of the table, as "150 4" does."""
-    width, stated = len(rows[-1].filled), []
+    width = len(rows[-1].filled)
+    stated: list[float] = []
     for count, row in enumerate(rows[: min(2, len(rows) - 3)] if width > 1 else [], 1):
         if row.words or len(row.numbers) > 3:
             break

@@ -73,7 +73,7 @@ def holds_written_dates(column: Column) -> bool:
 def computed_columns(cells: Cells, columns: dict[int, Column]) -> dict[int, str]:
     """The columns that kmx or a pivot table worked out from the others, with the reason."""
     names = {at: re.sub("^(kmx_)+", "", cells.names[at]) for at in columns}
-    found = {}
+    found: dict[int, str] = {}
     for at, name in names.items():
         if name == "cluster" and names.get(at + 1) == "distance" and is_whole(columns[at].present):
             own = range(at, at + 2 + (names.get(at + 2) == "far"))

@@ -41,7 +41,7 @@ def find_separator(lines: list[str], given: str | None) -> str:
         signs.remove(" ")
     lengths = [len(line.split()) for line in lines]
     is_ragged = 2 * lengths.count(mode(lengths)) < len(lines) > 10
-    if is_ragged and 2 * sum(not re.search(r"\d", line) for line in lines) > len(lines):
+    if is_ragged and 2 * len(re.findall(r"[^\W\d]", text := "".join(lines))) > len(text):
         counts = {sign: [line.count(sign) for line in lines] for sign in signs}
         # Sentences, one in each line, unless some sign comes equally often in nearly all.
         signs = [s for s in signs if counts[s].count(mode(counts[s])) > 0.9 * len(lines)]

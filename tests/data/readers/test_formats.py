@@ -22,6 +22,9 @@ TABLES = {
     "xlsx": lambda path: FRAME.to_excel(path, startrow=2, startcol=1),
     "ods": lambda path: FRAME.to_excel(path, engine="odf"),
     "sav": lambda path: pyreadstat.write_sav(FRAME, path),
+    "dta": lambda path: FRAME.to_stata(path),
+    "feather": lambda path: FRAME.to_feather(path),
+    "jsonl": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "parquet": lambda path: FRAME.set_axis(list(range(40, 4, -3))).to_parquet(path),
 }
 ARRAYS = {
@@ -164,3 +167,29 @@ def test_arff_dates_categories_and_line_numbers(load_text, line_end):
 def test_sparse_arff(load_text):
     text = "@relation r\n@attribute a real\n@attribute b real\n@data\n{1 2.5}\n{0 1.5}\n"
     assert load_text(text).X.tolist() == [[0, 2.5], [1.5, 0]]
+
+
+def test_a_folder_of_parquet_parts_is_read_in_order(tmp_path):
+    for at in range(12):
+        (folder := tmp_path / f"year={2020 + at // 6}").mkdir(exist_ok=True)
+        FRAME[at : at + 1].to_parquet(folder / f"part.{at}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    assert np.array_equal(kmx.load(tmp_path).X, X)
+    assert kmx.load(tmp_path, label="year").y.tolist() == [2020] * 6 + [2021] * 6
+    FRAME.drop(columns="b").to_parquet(folder / "other.parquet")
+    with pytest.raises(kmx.InputError, match="has the column 'b'"):
+        kmx.load(tmp_path)
+
+
+def test_a_parquet_column_of_vectors_keeps_its_type(tmp_path):
+    FRAME.assign(e=list(np.hstack([X, X]).astype("f4"))).to_parquet(path := tmp_path / "e.parquet")
+    data = kmx.load(path)
+    assert data.X.dtype == np.float32 and np.allclose(data.X, np.hstack([X, X]))
+    assert np.array_equal(kmx.load(path, drop="e").X, X)
+
+
+def test_matlab_stacks_images_on_the_last_axis(tmp_path):
+    images = np.random.default_rng(0).random((7, 4, 5))
+    savemat(path := tmp_path / "faces.mat", {"faces": np.moveaxis(images, 0, -1)})
+    data = kmx.load(path)
+    assert np.array_equal(data.X, images.reshape(7, -1)) and data.image_shape == [4, 5]

@@ -44,3 +44,11 @@ def test_an_array_is_scaled_and_left_unchanged():
 def test_a_fault_is_named(source, keys, message):
     with pytest.raises(kmx.InputError, match=message):
         kmx.load(source, **keys)
+
+
+def test_masked_cells_are_gaps():
+    masked = np.ma.masked_equal([[1, 5], [-9, 7], [3, 6]], -9)
+    for source in (masked, list(masked)):
+        with pytest.raises(kmx.InputError, match="row 2, column 'x1'"):
+            kmx.load(source)
+        assert kmx.load(source, missing="mean").X[1].tolist() == [2, 7]

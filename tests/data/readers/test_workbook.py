@@ -35,3 +35,22 @@ def test_a_far_stray_cell_is_named_as_the_cause(book, cell):
 def test_the_old_binary_format():
     data = kmx.load(Path(__file__).with_name("excel97.xls"))  # A title, then dates and the masses.
     assert (data.columns, data.X.ravel().tolist()) == (["mass"], MASSES)
+
+
+def test_hidden_rows_and_columns_are_named(book):
+    sheet = book.worksheets()[0]
+    sheet.set_row(4, options={"hidden": True})
+    sheet.set_column("A:A", options={"hidden": True})
+    book.close()
+    data = kmx.load(book.filename)
+    assert data.X.ravel().tolist() == MASSES
+    assert data.notes[0].endswith("read all the same: row 5; column A.")
+
+
+def test_a_somewhat_larger_sheet_stops_the_run(book):
+    book.worksheets()[0].write_column("C3", ["length", *MASSES])
+    book.add_worksheet("Later").write_column("A1", ["mass", *MASSES * 3])
+    book.close()
+    with pytest.raises(kmx.InputError, match=r"'Sheet1' holds about 10 numbers.*'Later'.*`sheet`"):
+        kmx.load(book.filename)
+    assert len(kmx.load(book.filename, sheet="Later").X) == 15
