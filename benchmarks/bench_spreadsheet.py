@@ -1,4 +1,4 @@
-"""`kmx cluster` beside a pandas and scikit-learn script, and the readers beside pandas."""
+"""`kmx cluster` beside a pandas and scikit-learn script."""
 
 import json
 import os
@@ -14,8 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-import kmx
-from benchmarks.timing import KMX, command_seconds, least_seconds, print_header, print_row
+from benchmarks.timing import KMX, command_seconds, print_header, print_row
 
 LIBRARIES = (
     "import numba, pydantic, typer, rich.console, joblib, jinja2, python_calamine, xlsxwriter, "
@@ -29,11 +28,6 @@ distance = fit.transform(frame).min(axis=1)
 frame.assign(cluster=fit.labels_ + 1, distance=distance).to_csv(sys.argv[2], index=False)
 print(fit.inertia_)
 """
-KMX_LOAD = "import sys, kmx; kmx.load(sys.argv[1]).X"
-PANDAS_LOAD = """
-import sys, numpy, pandas
-numpy.ascontiguousarray(pandas.read_csv(sys.argv[1]).select_dtypes("number"), float)
-"""
 # A child's peak memory starts from its parent's, so a small process stands between.
 MEASURE = """
 import resource, subprocess, sys
@@ -44,7 +38,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def main(options: Namespace) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name, case in {"sheet": sheet, "readers": readers, "million": million}.items():
+        for name, case in {"sheet": sheet, "million": million}.items():
             if options.only in name:
                 case(Path(folder))
 
@@ -71,47 +65,6 @@ def sheet(folder: Path) -> None:
         ["whole command", "libraries' imports", "beyond the imports", "target"],
     )
     print_row(whole, imports, whole - imports, "at most 3")
-
-
-def as_matrix(frame: pd.DataFrame) -> np.ndarray:
-    """What kmx ends with, and scikit-learn's k-means needs: the numeric columns, row by row."""
-    return np.ascontiguousarray(frame.select_dtypes("number"), float)
-
-
-def readers(folder: Path) -> None:
-    print_header(
-        "Reading, in milliseconds; kmx also finds the layout and checks each cell",
-        ["file", "kmx", "pandas", "speed-up"],
-    )
-    small, large = mixture(200), mixture(200_000)
-    german = {"sep": ";", "decimal": ","}
-    large[:50_000].to_csv(folder / "german.csv", index=False, **german)
-    large[:2000].to_excel(folder / "book.xlsx", index=False)
-    large.to_parquet(folder / "large.parquet")
-    for name, path, peer in [
-        ("CSV, 200 x 20", save_csv(small, folder / "small.csv"), pd.read_csv),
-        ("CSV, 200,000 x 20", save_csv(large, folder / "large.csv"), pd.read_csv),
-        (
-            "CSV with decimal commas, 50,000 x 20",
-            folder / "german.csv",
-            lambda path: pd.read_csv(path, **german),
-        ),
-        (
-            "xlsx, 2,000 x 20",
-            folder / "book.xlsx",
-            lambda path: pd.read_excel(path, engine="calamine"),
-        ),
-        ("Parquet, 200,000 x 20", folder / "large.parquet", pd.read_parquet),
-    ]:
-        ours = least_seconds(lambda path=path: kmx.load(path).X)
-        theirs = least_seconds(lambda path=path, peer=peer: as_matrix(peer(path)))
-        print_row(name, 1000 * ours, 1000 * theirs, theirs / ours)
-    for name, file in [("200 x 20", "small.csv"), ("200,000 x 20", "large.csv")]:
-        ours, theirs = (
-            command_seconds(sys.executable, "-c", code, folder / file, calls=3)
-            for code in (KMX_LOAD, PANDAS_LOAD)
-        )
-        print_row(f"CSV, {name}, in a new process", 1000 * ours, 1000 * theirs, theirs / ours)
 
 
 def million(folder: Path) -> None:
