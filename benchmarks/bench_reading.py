@@ -37,7 +37,7 @@ CASES = [
     ("CSV with decimal commas", 50_000, ""),
     ("xlsx", 2000, ""),
 ]
-LOAD = "import sys, kmx; kmx.load(sys.argv[1]).X"
+LOAD = "import sys, kmx; print(kmx.load(sys.argv[1]).X.shape)"
 
 
 def main(options: Namespace) -> None:

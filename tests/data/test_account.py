@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 import kmx
@@ -115,7 +116,8 @@ def test_no_row_is_invented_from_what_stands_under_the_table(tmp_path, under):
         (rows("[{} ... {} {}]"), "cut short"),
         ("e,k\n" + rows('"[{} ... {} {}]",x'), "row 2, column 'e'.*cut short"),
         ("d,e\n" + rows("[{0} {1} {2} 1],[{2} {1} {0} 1]"), "'d', 'e'.*`columns`"),
-        ("t\tk\ta\n" + rows("x\ty\t{}", '"x\ty\t{}'), "row 5: a quotation mark"),
+        ("t,k,a\n" + rows("x,y,{}", '"x,y,{}'), "row 5: a quotation mark"),
+        ("t,a,b\n" + rows("x,{},{}", '",{0},{1}\n",{1},{2}'), "row 5: a quotation mark"),
     ],
 )
 def test_the_cause_is_named(load_text, text, message):
@@ -144,6 +146,23 @@ def test_sentences_are_one_column(tmp_path):
     lines = [f'"Yes," she said {"again and " * (at % 5)}to him' for at in range(20)]
     (path := tmp_path / "documents.txt").write_text("\n".join(lines))
     assert read_table(spec_for(path, {"text": 1})).frame["x1"].tolist() == lines
+
+
+@pytest.mark.parametrize("sep", [",", "\t"])
+def test_documents_come_back_whole(tmp_path, sep):
+    documents = [
+        "#tag first",
+        "two\n1, 2\nlines",
+        'she said, "no"',
+        "a\n\tb",
+        "Note: it is long",
+    ] * 3
+    pd.DataFrame({"t": documents}).to_csv(path := tmp_path / "documents.csv", sep=sep)
+    assert read_table(spec_for(path, {"text": "t"})).frame.t.tolist() == documents
+
+
+def test_a_quotation_mark_between_tabs_may_be_part_of_the_text(load_text):
+    assert load_text(rows("x\t{}\t{}\t{}", '"x\t{}\t{}\t{}')).X.tolist() == X.tolist()
 
 
 def test_lack_of_memory_is_not_blamed_on_the_file(load_text, monkeypatch):

@@ -27,7 +27,7 @@ _ELLIPSIS = re.compile(r"\d[ ,]+\.\.\.[ ,]+-?\d")
 _OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
 
 
-def read_delimited(text: str, file: str, sep: str | None) -> Cells:
+def read_delimited(text: str, file: str, sep: str | None, has_documents: bool = False) -> Cells:
     """Rows count from 1, and one with a line break in a cell counts once, as in a spreadsheet."""
     if not (lines := _first_lines(text)):
         raise InputError(f"{file} is empty.")
@@ -38,6 +38,8 @@ def read_delimited(text: str, file: str, sep: str | None) -> Cells:
             f"{file} has ... among its numbers, so it was cut short. Save all of them."
         )
     sign = find_separator(lines, sep)
+    if has_documents and sep is None and sign == " ":
+        sign = ""
     if declared := DECLARATION.match(text):
         text = text[declared.end() :]
     width = mode(len(split(line, sign)) for line in reversed(lines or [""]))
@@ -47,11 +49,15 @@ def read_delimited(text: str, file: str, sep: str | None) -> Cells:
         sign and '"' in text and f'{sign} "' in text
     ):  # Arrow sees no quotation mark after a blank.
         text = re.sub(f'(?<={re.escape(sign)}) +(?="[^"])', "", text)
-    columns, lengths = _parse(text.encode(), sign, width, file)
+    quoted = '"' in text
+    if quoted and sign in ("\t", ""):
+        # Such files often hold sentences as they are, with quotation marks as part of the text.
+        quoted = _well_quoted(text, sign) == len(text) or (bool(sign) and '"\t"' in text)
+    columns, lengths = _parse(text.encode(), sign, width, quoted, file)
     if sign == "\t" and _has_doubled_tabs(columns, lengths):
         return read_delimited(re.sub(r"(?<![^\r\n\t])\t", "", text), file, "tab")
-    if '"' in text:
-        _refuse_open_quotes(columns, lengths, sign, file)
+    if quoted:
+        _refuse_open_quotes(text, columns, sign, file)
     name = next((name for name in SEPARATORS if SEPARATORS[name] == sign), sign)
     cells = Cells(file, dict(enumerate(columns)), lengths=lengths, separator=sign, is_laid_out=True)
     cells.notes.append(f"separator {name}")
@@ -80,16 +86,15 @@ def _with_single_blanks(text: str, width: int) -> str:
     return b"\n".join(lines).decode()
 
 
-def _parse(content: bytes, sign: str, width: int, file: str) -> tuple[list[Any], Array]:
+def _parse(
+    content: bytes, sign: str, width: int, quoted: bool, file: str
+) -> tuple[list[Any], Array]:
     """The columns, and each row's number of cells.
 
     Arrow wants rows of one length. So those of each other length are parsed by themselves, and
     put back in their places.
     """
     others: dict[int, list[Any]] = defaultdict(list)
-    # In a file of sentences, quotation marks are part of the text.
-    is_prose = not sign and re.search(rb'(?m)^"[^"\n]*"[^"\r\n]|[^"] "\w', content)
-    quote = '"' if b'"' in content and not is_prose else False
 
     def set_aside(row: Any) -> str:
         others[row.actual_columns].append(row)
@@ -109,8 +114,8 @@ def _parse(content: bytes, sign: str, width: int, file: str) -> tuple[list[Any],
             csv.ReadOptions(column_names=names, use_threads=not handler, block_size=size),
             csv.ParseOptions(
                 delimiter=sign or "\x01",
-                quote_char=quote,
-                newlines_in_values=bool(quote),
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=handler,
             ),
@@ -149,20 +154,31 @@ def _has_doubled_tabs(columns: list[Any], lengths: Array) -> bool:
     return has_holes and np.ptp(counts[is_row]) == 0 and np.ptp(lengths[is_row]) > 0
 
 
-def _refuse_open_quotes(columns: list[Any], lengths: Array, sign: str, file: str) -> None:
-    """Refuse a cell whose further lines look like rows of data."""
-    width = lengths.max()
-    for cells in (cells for cells in columns if holds_sign(cells, "\n") or holds_sign(cells, "\r")):
-        rows = pc.indices_nonzero(pc.match_substring_regex(cells, r"^[^\[].*[\r\n]|^.?[\r\n]"))
-        for row, cell in zip(rows.to_pylist(), cells.take(rows).to_pylist(), strict=True):
-            further = [split(line, sign) for line in cell.splitlines()[1:]]
-            wide = [line for line in further if len(line) >= lengths[row]]
-            are_even = sum(len(line) == width > 2 for line in wide) > max(len(further) / 2, 1)
-            if are_even or any(sign == "\t" or not _is_mostly_text(line) for line in wide):
-                raise InputError(
-                    f"{file}, row {row + 1}: a quotation mark opens a cell and is not closed. "
-                    "Correct it."
-                )
+def _well_quoted(text: str, sign: str) -> int:
+    """How far each cell that starts with a quotation mark also ends with one."""
+    inner = f"[^{re.escape(sign)}\r\n]"
+    pattern = f'(?:[^"]++|(?<={inner})"|"(?:[^"]++|"")*+" *(?!{inner}))*+'
+    return found.end() if (found := re.match(pattern, text)) else 0
+
+
+def _refuse_open_quotes(text: str, columns: list[Any], sign: str, file: str) -> None:
+    """Refuse a quotation mark that has swallowed rows: an unclosed one, or a ditto mark."""
+    broken = [cells for cells in columns if holds_sign(cells, "\n") or holds_sign(cells, "\r")]
+    rows = []
+    if broken and (end := _well_quoted(text, sign)) < len(text):
+        rows.append(len(re.findall(r"\r\n?|\n", QUOTED_CELL.sub("", text[:end]))))
+    for cells in broken if len(columns) > 2 else []:
+        for row in pc.indices_nonzero(
+            pc.match_substring_regex(cells, r"^[^\[]*[\r\n]")
+        ).to_pylist():
+            pieces = split(re.sub(r"\r\n?|\n", sign, cells[row].as_py()), sign)[1:]
+            if not len(pieces) % len(columns) and not _is_mostly_text(pieces[:-1]):
+                rows.append(row)
+    if rows:
+        raise InputError(
+            f"{file}, row {min(rows) + 1}: a quotation mark opens a cell and is not closed. "
+            "Correct it."
+        )
 
 
 def _is_mostly_text(cells: list[str]) -> bool:

@@ -54,7 +54,7 @@ def read_text(source: Source, spec: DataSpec) -> Cells:
     elif spec.sep is None and is_libsvm(start):
         cells = read_libsvm(text, name)
     else:
-        cells = read_delimited(text, name, spec.sep)
+        cells = read_delimited(text, name, spec.sep, has_documents=spec.text is not None)
         cells.notes[0] = f"Encoding {encoding}, {cells.notes[0]} (`encoding` and `sep` override)."
     return replace(cells, csv_encoding=spreadsheet_encoding(text))
 

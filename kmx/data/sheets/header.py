@@ -212,7 +212,7 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
         is_data = any(map(_LIST_OF_NUMBERS.search, first.filled.values()))
         is_data |= all(len(text.split()) > 5 for text in first.filled.values())  # Sentences.
         return (
-            None if is_data or 2 * len(below & first.filled.items()) > len(first.filled) else first
+            None if is_data or 2 * len(below & first.filled.items()) >= len(first.filled) else first
         )
 
     usual = max(median_high(len(numeric & row.numbers.keys()) for row in lower), 1)
@@ -266,6 +266,8 @@ def _is_among(value: float, column: int, rows: list[Row]) -> bool:
 def _is_data(row: Row, numeric: set[int]) -> bool:
     """Whether a row with some text is data all the same, with a gap or an odd cell."""
     values = [row.numbers[at] for at in sorted(numeric & row.numbers.keys())]
+    if numeric == {0} and 0 not in row.filled:  # pandas writes nothing above its index.
+        return False
     if not numeric & row.words:
         return bool(values) or len(row.words) < len(row.filled) or not numeric & row.filled.keys()
     is_axis = len(values) > 2 and _is_monotonic(values)  # Such as wavelengths, in a header.

@@ -43,7 +43,7 @@ def data_rows(
         is_prose |= found & (at != text and found.sum() <= max(len(rows) / 4, 1))
         is_bare &= ~column.matches(UNCUT_NUMBERS)
     is_note = is_bare & is_thin & (is_misplaced | is_prose) & bool(numeric)
-    is_note |= is_bare & every[0].matches(COMMENT) if is_bare.any() else False
+    is_note |= is_bare & every[0].matches(COMMENT) if is_bare.any() and text is None else False
     names = next((c for c in every if c.count(TEXT) > len(rows) / 2 < len(c.words)), None)
     is_nameless = np.zeros(len(cells), bool) if names is None else names.means(BLANK)
     is_apart = (is_bare & bool(numeric)) | is_thin | is_nameless | is_misplaced
