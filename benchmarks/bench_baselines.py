@@ -1,6 +1,7 @@
-"""The baseline algorithms, each beside its usual peer, on one thread.
+"""The baseline algorithms, each beside its usual peer, by CPU time on one thread.
 
 The peers of hartigan and trimmed need Rscript on the PATH, the second with the package tclust.
+Our MiniBatchKMeans has no setting for threads, so the time of any other threads counts too.
 """
 
 import shutil
@@ -99,7 +100,7 @@ def fuzzy(X: np.ndarray, k: int, seed: int, m: float = 1.5) -> tuple[Result, Res
 
 def bisecting(X: Any, k: int, seed: int) -> tuple[Result, Result]:
     peer = cluster.BisectingKMeans(k, random_state=seed)
-    return ours("bisecting", X, k, seed=seed, tol=peer.tol), timed(lambda: peer.fit(X).inertia_)
+    return ours("bisecting", X, k, seed=seed), timed(lambda: peer.fit(X).inertia_)
 
 
 def minibatch(X: Any, k: int, seed: int) -> tuple[Result, Result]:
@@ -132,7 +133,7 @@ RACES = {
     "hartigan": (hartigan, "R's kmeans (Hartigan-Wong), from the same start", has_r),
     "trimmed": (trimmed, f"R's tclust::tkmeans, {STEPS} steps at most", partial(has_r, "tclust")),
     "fuzzy": (fuzzy, f"scikit-fuzzy, {STEPS} steps at m = 1.5", partial(find_spec, "skfuzzy")),
-    "bisecting": (bisecting, "scikit-learn's BisectingKMeans", lambda: True),
+    "bisecting": (bisecting, "scikit-learn's BisectingKMeans, whose tol is looser", lambda: True),
     "minibatch": (minibatch, "scikit-learn's MiniBatchKMeans", lambda: True),
     "partial_fit": (streamed, "scikit-learn's, on one pass in batches of 1,024", lambda: True),
 }

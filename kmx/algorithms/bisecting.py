@@ -1,6 +1,6 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar, 2000)."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +10,6 @@ from kmx.algorithms.init import Init
 from kmx.algorithms.kmeans import LloydParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import row_costs
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.rows.base import Rows
@@ -26,12 +25,6 @@ class BisectingParams(LloydParams):
     )
 
 
-class _Cluster(NamedTuple):
-    members: Array
-    cost: float
-    mass: float
-
-
 def _check(rows: Rows, k: int, params: BisectingParams) -> None:
     if np.ndim(params.init):
         raise InputError(
@@ -44,32 +37,26 @@ def _check(rows: Rows, k: int, params: BisectingParams) -> None:
 def bisecting(rows: Rows, k: int, rng: Generator, params: BisectingParams) -> Clustering:
     """Bisecting k-means (Steinbach et al., 2000): split one cluster in two until there are k."""
     rows = DISTANCES[params.distance].prepare(rows)
-    labels = np.zeros(rows.n, np.int32)
-    cost = row_costs(rows, labels, rows.means(labels, 1)).sum()
-    clusters = [_Cluster(np.arange(rows.n), cost, rows.masses.sum())]
-    history, converged = [[0, 0, cost]], True
-    while len(clusters) < k:
-        j = max(range(len(clusters)), key=lambda j: clusters[j][1 if params.split == "sse" else 2])
-        members, cost, _ = clusters[j]
-        part = rows if len(clusters) == 1 else rows.subset(members)
-        if not _has_two_values(part):
-            clusters[j] = _Cluster(members, -1, -1)
+    labels, members = np.zeros(rows.n, np.int32), [np.arange(rows.n)]
+    centers, (costs, masses, can_split) = np.empty((k, rows.d)), np.zeros((3, k))
+    centers[0] = rows.means(labels, 1)
+    costs[0], can_split[0] = row_costs(rows, labels, centers[:1]).sum(), 1
+    history, converged = [[0, 0, costs[0]]], True
+    while len(members) < k:
+        j = int(np.where(can_split, costs if params.split == "sse" else masses, -1).argmax())
+        part = rows if len(members) == 1 else rows.subset(members[j])
+        if len(part.first_distinct(np.arange(part.n, dtype=np.int32), 2)) < 2:
+            can_split[j] = 0
             continue
-        fit = best_of_starts(part, 2, rng, params, params.tol)
-        costs = np.bincount(fit.labels, row_costs(part, fit.labels, part.means(fit.labels, 2)))
-        masses = np.bincount(fit.labels, part.weights)
-        first, second = (_Cluster(members[fit.labels == h], costs[h], masses[h]) for h in (0, 1))
-        clusters[j], labels[second.members] = first, len(clusters)
-        clusters.append(second)
-        spent = history[-1][1] + np.asarray(fit.history)[-1, 1]
-        history.append([len(history), spent, sum(max(each.cost, 0) for each in clusters)])
+        fit, both = best_of_starts(part, 2, rng, params, params.tol), [j, len(members)]
+        centers[both] = fit.centers if fit.centers_are_means else part.means(fit.labels, 2)
+        costs[both] = np.bincount(fit.labels, row_costs(part, fit.labels, centers[both]))
+        masses[both], can_split[both] = np.bincount(fit.labels, part.weights), 1
+        members[j], second = (members[j].compress(fit.labels == half) for half in (0, 1))
+        labels[second] = len(members)
+        members.append(second)
+        history.append([len(history), history[-1][1] + np.asarray(fit.history)[-1, 1], costs.sum()])
         converged &= bool(fit.converged)
-    objective, centers = float(history[-1][2]), rows.means(labels, k)
-    fit = Clustering(
-        labels, centers, objective, k - 1, converged, objective, np.array(history), True
-    )
+    cost = float(costs.sum())
+    fit = Clustering(labels, centers, cost, k - 1, converged, cost, np.array(history), True)
     return off_sphere(fit) if rows.on_sphere else fit
-
-
-def _has_two_values(rows: Rows) -> bool:
-    return len(rows.first_distinct(np.arange(rows.n), 2)) == 2

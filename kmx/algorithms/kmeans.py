@@ -138,6 +138,6 @@ def _is_within(limit: float, latest: Matrix) -> Stop:
     def has_settled(centers: Matrix) -> bool:
         nonlocal latest
         moves, latest = centers - latest, centers
-        return bool((moves * moves).sum() <= limit)
+        return bool(np.einsum("ij,ij", moves, moves) <= limit)
 
     return has_settled

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -12,11 +11,14 @@ from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, with_ro
 from kmx.algorithms.kmeans import Candidates, StartParams, best_run
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Matrix, Vector
+from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.kernels.sparse.minibatch import absorb_rows
 from kmx.rows.base import Rows
 from kmx.rows.sparse import SparseRows
+
+# Where a batch is all the rows, no noise would end the ever smaller gains.
+_GAIN = 1 - 1e-5
 
 
 class MiniBatchParams(StartParams):
@@ -41,61 +43,77 @@ class MiniBatchParams(StartParams):
 
 
 class RunningMeans:
-    """Centres that are the means of all the rows they were given, whose weights are `counts`."""
+    """Centres that are the means of all the rows they were given, whose weights are `counts`.
 
-    def __init__(self, centers: Matrix, counts: Vector) -> None:
-        self._centers, self.counts = np.array(centers, np.float64), np.array(counts, np.float64)
+    A batch is some row numbers, which each count with the mean weight; or None for all the rows.
+    """
+
+    def __init__(self, rows: Rows, centers: Matrix, counts: Vector) -> None:
+        self.rows, self.counts = rows, np.array(counts, np.float64)
+        self.mean_weight = float(rows.masses.mean())
+        self._hold(centers)
+
+    def _hold(self, centers: Matrix) -> None:
+        self._centers = np.array(centers, np.float64)
 
     def centers(self) -> Matrix:
         return self._centers.copy()
 
-    def absorb(self, batch: Any) -> float:
+    def absorb(self, batch: Array | None) -> float:
         """Give each row to its nearest centre. Returns their SSE before the centres move."""
-        centers = self._centers
-        labels = batch.nearest_labels(centers)
-        sse, masses = batch.total_squares(labels, centers), np.bincount(labels, batch.weights)
-        moved = np.flatnonzero(masses)
-        self.counts[moved] += masses[moved]
-        gaps = batch.means(labels, len(centers))[moved] - centers[moved]
-        centers[moved] += gaps * (masses[moved] / self.counts[moved])[:, None]
+        rows, centers = _rows_of(self.rows, batch, self.mean_weight), self._centers
+        labels = rows.nearest_labels(centers)
+        sse = rows.total_squares(labels, centers)
+        self.counts += (masses := np.bincount(labels, rows.weights, len(centers)))
+        shares = masses / self._divisors()
+        centers += (rows.means(labels, len(centers)) - centers) * shares[:, None]
         return sse
 
-    def reassign(self, batch: Rows, ratio: float, rng: Generator) -> None:
-        """Move the centres that few rows reach to rows of the batch, half of them at most."""
-        counts = self.counts
-        if count := min(np.count_nonzero(counts < ratio * counts.max()), batch.n // 2):
+    def reassign(self, batch: Array | None, step: int, ratio: float, rng: Generator) -> None:
+        """Move the centres that few rows reach to rows of the batch, half of them at most.
+
+        That is due after ten rows per centre, and whenever a centre has had none.
+        """
+        counts, size = self.counts, self.rows.n if batch is None else len(batch)
+        is_due = step % math.ceil(10 * len(counts) / size) == 0 or not counts.all()
+        if count := is_due and min(np.count_nonzero(counts < ratio * counts.max()), size // 2):
             weak, strong = np.split(counts.argsort(kind="stable"), [min(count, len(counts) - 1)])
             counts[weak] = counts[strong[0]]  # So that they are not moved again at once.
-            self._place(weak, batch.take(rng.choice(batch.n, len(weak), replace=False)))
+            chosen = rng.choice(size if batch is None else batch, len(weak), replace=False)
+            self._place(weak, self.rows.take(chosen))
 
-    def _place(self, which: Any, centers: Matrix) -> None:
+    def _place(self, which: Array, centers: Matrix) -> None:
         self._centers[which] = centers
+
+    def _divisors(self) -> Vector:
+        return np.where(self.counts > 0, self.counts, 1)
 
 
 class _SparseMeans(RunningMeans):
     """Keeps sums and not means, so that a step costs nothing for the columns that it lacks."""
 
-    def __init__(self, centers: Matrix, counts: Vector) -> None:
-        self.counts = np.array(counts, np.float64)
-        self._columns = np.multiply(centers.T, self._divisors(), order="C")
-        self._lengths = np.einsum("fj,fj->j", self._columns, self._columns)
+    rows: SparseRows
 
-    def _divisors(self) -> Vector:
-        return np.where(self.counts > 0, self.counts, 1)
+    def _hold(self, centers: Matrix) -> None:
+        self._sums = np.multiply(centers.T, self._divisors(), order="C")
+        self._lengths = np.einsum("fj,fj->j", self._sums, self._sums)
 
     def centers(self) -> Matrix:
-        return np.divide(self._columns.T, self._divisors()[:, None], order="C")
+        return np.divide(self._sums.T, self._divisors()[:, None], order="C")
 
-    def absorb(self, batch: Any) -> float:
-        return absorb_rows(batch.csr, self._columns, self._lengths, self.counts)
+    def absorb(self, batch: Array | None) -> float:
+        csr = self.rows.csr
+        weights = csr.weights if batch is None else np.full(len(batch), self.mean_weight)
+        which = np.arange(csr.n) if batch is None else batch
+        return absorb_rows(csr, which, np.array(weights), self._sums, self._lengths, self.counts)
 
-    def _place(self, which: Any, centers: Matrix) -> None:
+    def _place(self, which: Array, centers: Matrix) -> None:
         sums = centers * self._divisors()[which, None]
-        self._columns[:, which], self._lengths[which] = sums.T, np.einsum("jf,jf->j", sums, sums)
+        self._sums[:, which], self._lengths[which] = sums.T, np.einsum("jf,jf->j", sums, sums)
 
 
 def running_means(rows: Rows, centers: Matrix, counts: Vector) -> RunningMeans:
-    return (_SparseMeans if isinstance(rows, SparseRows) else RunningMeans)(centers, counts)
+    return (_SparseMeans if isinstance(rows, SparseRows) else RunningMeans)(rows, centers, counts)
 
 
 @algorithm(check=check_init, takes_sparse=True)
@@ -103,24 +121,22 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
     """Mini-batch k-means (Sculley, 2010): each step moves the centres by a few random rows."""
     start = begin(rows, k, rng, params)
     means = running_means(rows, np.asarray(start.centers), start.outputs["counts"])
-    size, mass = min(params.batch_size, rows.n), rows.masses.sum()
-    least_move = params.tol and params.tol * rows.mean_variance()
+    size, patience = min(params.batch_size, rows.n), params.max_no_improvement
+    least_move = params.tol and params.tol * rows.derived(type(rows).mean_variance)
     spent, rate = np.asarray(start.history)[-1, 1], min(2 * size / (rows.n + 1), 1)
-    history, least, idle, converged = [], math.inf, 0, False
+    history, smoothed, least, idle = [], 0.0, math.inf, 0
     steps = range(1, params.max_iter * rows.n // size + 1)
     for step, batch in zip(steps, _batches(rows, size, rng), strict=False):
         before = means.centers() if least_move else 0
-        sse = means.absorb(batch) * mass / batch.masses.sum()
-        if is_time_to_reassign(step, size, means.counts):
-            means.reassign(batch, params.reassignment_ratio, rng)
-        smoothed = sse if step <= 2 else history[-1][2] + rate * (sse - history[-1][2])
+        sse = means.absorb(batch) * rows.n / size
+        means.reassign(batch, step, params.reassignment_ratio, rng)
+        smoothed += (sse - smoothed) * (rate if step > 2 else 1)
         history.append([step, spent + step * size * k, smoothed])
         if step > 1:  # The first batch measures the start.
-            least, idle = (smoothed, 0) if smoothed < least else (least, idle + 1)
-            converged = params.max_no_improvement is not None and idle >= params.max_no_improvement
-        if least_move and np.square(means.centers() - before).sum() <= least_move:
-            converged = True
-        if converged:
+            least, idle = (smoothed, 0) if smoothed < least * _GAIN else (least, idle + 1)
+        has_stalled = step > 1 and patience is not None and idle >= patience
+        is_still = least_move and np.square(means.centers() - before).sum() <= least_move
+        if converged := bool(has_stalled or is_still):
             break
     centers = means.centers()
     labels = np.concatenate(rows.by_block(lambda block: block.nearest_labels(centers)))
@@ -134,7 +150,8 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
 def begin(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Clustering:
     """The best start on a sample. Its output `counts` has the weight that each centre has seen."""
     size = params.init_size or 3 * params.batch_size
-    sample = next(_batches(rows, size if size >= k else 3 * k, rng))
+    batch = next(_batches(rows, size if size >= k else 3 * k, rng))
+    sample = _rows_of(rows, batch, rows.masses.mean())
     if len(sample.first_distinct(np.arange(sample.n), k)) < k:
         sample = rows
     init = with_rows_taken(params, rows).init
@@ -146,18 +163,18 @@ def begin(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cluste
     return fit
 
 
-def is_time_to_reassign(step: int, size: int, counts: Vector) -> bool:
-    """After ten rows per centre, and whenever one has had none."""
-    return step % math.ceil(10 * len(counts) / size) == 0 or not counts.all()
-
-
-def _batches(rows: Rows, size: int, rng: Generator) -> Iterator[Rows]:
-    """Rows drawn by weight, each with the mean weight; or all, if there are no more than `size`."""
+def _batches(rows: Rows, size: int, rng: Generator) -> Iterator[Array | None]:
+    """Rows drawn by weight; or all, if there are no more than `size`."""
     while size >= rows.n:
-        yield rows
+        yield None
     while rows.weights is None:
-        yield rows.subset(rng.integers(rows.n, size=size))
+        yield rng.integers(rows.n, size=size)
     running = rows.weights.cumsum()
-    weights = np.full(size, running[-1] / rows.n)
     while True:
-        yield rows.subset(running.searchsorted(rng.random(size) * running[-1]), weights)
+        yield running.searchsorted(rng.random(size) * running[-1])
+
+
+def _rows_of(rows: Rows, batch: Array | None, weight: float) -> Rows:
+    if batch is None:
+        return rows
+    return rows.subset(batch, None if rows.weights is None else np.full(len(batch), weight))

@@ -66,9 +66,7 @@ class CentersEstimator(
         fit = self._cluster(values, self._stream(), weights)
         assert fit.centers is not None
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
-        self.inertia_, self.n_iter_ = fit.sse, fit.iterations
-        if not fit.centers_are_means:
-            self.inertia_ = as_rows(values, weights).total_squares(fit.labels, fit.centers)
+        self.inertia_, self.n_iter_ = self._inertia(fit, values, weights), fit.iterations
         self._n_features_out = len(fit.centers)
         return self
 
@@ -98,6 +96,11 @@ class CentersEstimator(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _inertia(self, fit: Clustering, X: Array, sample_weight: Array | None) -> float | None:
+        if fit.centers_are_means:
+            return fit.sse
+        return as_rows(X, sample_weight).total_squares(fit.labels, np.asarray(fit.centers))
 
     def _values(self, X: Any, reset: bool) -> Any:
         is_plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0

@@ -8,13 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.utils._param_validation import Interval
 
-from kmx.algorithms.minibatch import (
-    MiniBatchParams,
-    begin,
-    is_time_to_reassign,
-    minibatch,
-    running_means,
-)
+from kmx.algorithms.minibatch import MiniBatchParams, begin, minibatch, running_means
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
@@ -104,11 +98,10 @@ class MiniBatchKMeans(CentersEstimator):
             start = begin(weighty, int(self.n_clusters), self._rng, params)
             self.cluster_centers_, self._counts = start.centers, np.zeros(self.n_clusters)
             self.n_steps_, self._n_features_out = 0, self.n_clusters
-        means = running_means(batch, self._model().centers, self._counts)
-        means.absorb(weighty)
+        means = running_means(weighty, self._model().centers, self._counts)
+        means.absorb(None)
         self.n_steps_ += 1
-        if is_time_to_reassign(self.n_steps_, weighty.n, means.counts):
-            means.reassign(weighty, self.reassignment_ratio, self._rng)
+        means.reassign(None, self.n_steps_, self.reassignment_ratio, self._rng)
         self.cluster_centers_, self._counts = means.centers(), means.counts
         if self.compute_labels:
             self.labels_ = batch.nearest_labels(self.cluster_centers_)
@@ -122,6 +115,9 @@ class MiniBatchKMeans(CentersEstimator):
         for step, _, inertia in np.asarray(fit.history)[:-1] if self.verbose else ():
             print(f"Step {step:.0f}, smoothed inertia {inertia}.")
         return fit
+
+    def _inertia(self, fit: Clustering, X: Array, sample_weight: Array | None) -> float | None:
+        return fit.objective
 
     def _settings(self) -> dict[str, Any]:
         names = (MiniBatchParams.model_fields.keys() & vars(self)) - {"init", "n_init"}

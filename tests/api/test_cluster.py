@@ -48,9 +48,10 @@ def test_ties_outliers_and_empty_clusters(cases, name, start, centers, sse, iter
 
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_every_algorithm_gives_labels_centres_sse_and_iterations(name):
-    fit = kmx.cluster(IRIS, 3, name)
-    assert fit.centers.shape == (3, 4) and fit.iterations >= 0
-    assert fit.sse == pytest.approx(reference.sse(IRIS, fit.labels))
+    fit = kmx.cluster(IRIS, 3 if ALGORITHMS[name].takes_k else None, name)
+    assert fit.centers.shape == (fit.labels.max() + 1, 4) and fit.iterations >= 0
+    if fit.labels.min() >= 0:  # Noise is charged for.
+        assert fit.sse == pytest.approx(reference.sse(IRIS, fit.labels))
 
 
 @pytest.mark.parametrize(

@@ -2,40 +2,47 @@
 
 import numpy as np
 
-from kmx.core.arrays import Matrix, Vector
-from kmx.kernels.simd import summing
+from kmx.core.arrays import Array, Matrix, Vector
+from kmx.kernels import simd
+from kmx.kernels.simd import F64_WIDTH, kernel
 from kmx.kernels.sparse.rows import Csr
 
 
-@summing
-def absorb_rows(rows: Csr, columns: Matrix, lengths: Vector, counts: Vector) -> float:
-    """Add each row to the running mean of its nearest centre. Return their SSE before that.
+@kernel
+def absorb_rows(
+    rows: Csr, batch: Array, weights: Vector, sums: Matrix, lengths: Vector, counts: Vector
+) -> float:
+    """Add each row of the batch to the mean of its nearest centre. Return their SSE before that.
 
-    A centre is its column of `columns` over its count, so that only the rows' own columns are
-    touched. `lengths` has the squared length of each such column.
+    A centre is its column of `sums` over its count, or that column itself while the count is 0.
+    `lengths` has the squared length of each column.
     """
-    k, sse = len(counts), 0.0
-    labels, products = np.empty(rows.n, np.int32), np.empty(k)
-    factors = 1 / np.where(counts > 0, counts, 1.0)
-    for i in range(rows.n):
-        products[:] = 0
-        for place in range(rows.starts[i], rows.starts[i + 1]):
-            f, value = np.uint32(rows.columns[place]), rows.values[place]
-            for j in range(k):
-                products[j] += value * columns[f, j]
+    k, table, sse = len(counts), simd.pointer_to(sums), 0.0
+    labels, products = np.zeros(len(batch), np.int32), np.empty(k + F64_WIDTH)
+    for at in range(len(batch)):
+        i = batch[at]
+        for j in range(0, k, F64_WIDTH):
+            total = simd.splat_f64x8(0.0)
+            for place in range(rows.starts[i], rows.starts[i + 1]):
+                part = simd.load_partial_f64x8(table, rows.columns[place] * k + j, k - j)
+                total += part * rows.values[place]
+            simd.store_f64x8(simd.pointer_to(products), j, total)
         least = np.inf
         for j in range(k):
-            square = (lengths[j] * factors[j] - 2 * products[j]) * factors[j]
+            factor = 1 / counts[j] if counts[j] else 1.0
+            square = (lengths[j] * factor - 2 * products[j]) * factor
             if square < least:
-                least, labels[i] = square, j
-        sse += rows.weights[i] * max(least + rows.squares[i], 0.0)
-    for i in range(rows.n):
-        j, weight = labels[i], rows.weights[i]
-        if weight and not counts[j]:  # The start counts for nothing.
-            columns[:, j], lengths[j] = 0, 0
-        counts[j] += weight
+                least, labels[at] = square, j
+        sse += weights[at] * max(least + rows.squares[i], 0.0)
+    for at in range(len(batch)):
+        i, own, growth = batch[at], labels[at], 0.0
+        if not counts[own]:  # The start counts for nothing.
+            for f in range(rows.d):
+                table[f * k + own] = lengths[own] = 0
         for place in range(rows.starts[i], rows.starts[i + 1]):
-            f, value = np.uint32(rows.columns[place]), weight * rows.values[place]
-            lengths[j] += value * (2 * columns[f, j] + value)
-            columns[f, j] += value
+            cell, value = rows.columns[place] * k + own, weights[at] * rows.values[place]
+            growth += value * (2 * table[cell] + value)
+            table[cell] += value
+        counts[own] += weights[at]
+        lengths[own] += growth
     return sse
