@@ -67,7 +67,8 @@ def baseline_tables(grid: Grid, metric: str, name: str) -> list[Table]:
         keys=2,
     )
     if tests == [EXACT]:
-        for row in (table.columns, *table.rows):
+        del table.columns[3:-1]
+        for row in table.rows:
             del row[3:-1]
     else:
         table.title += " [approximate 95% interval]"
@@ -97,7 +98,8 @@ def _row(comparison: Comparison, metric: str, higher: bool | None, in_ms: bool) 
         p = PValue(found.p)
         if not found.all_tied and math.isfinite(found.low):
             interval = {"low": found.low, "high": found.high}
-    difference = Estimate(found and found.estimate, interval, DIFFERENCE_DIGITS, remark, in_ms)
+    estimate = found.estimate if found else None
+    difference = Estimate(estimate, interval, DIFFERENCE_DIGITS, remark, in_ms)
     seeds = (found and found.seeds) or (None, None)
     won, lost = seeds[::-1] if higher else seeds
     return [entry.data, entry.algorithm, difference, p, won, lost, comparison.outcome]
@@ -111,8 +113,9 @@ def _notes(found: list[Comparison], tests: list[str]) -> list[str]:
             "5%; then the seeds that point each way. Intervals are not corrected. No test can see "
             "a result that the repeats missed."
         )
+        notes.append("A win means better on average or on most seeds.")
     if SIGN in tests:
-        notes.append("Against a deterministic result, a win means better on most seeds.")
+        notes.append("Against a deterministic result, it means better on most seeds.")
     if EXACT in tests:
         notes.append("Two deterministic methods are judged by their difference alone.")
     unequal = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import coo_array, issparse
 
 from kmx.analysis.names import cell_name
 from kmx.core.arrays import Array, Labels, Matrix, Vector
@@ -99,7 +99,7 @@ class Grouping:
         values, means = self.data.values, np.nan_to_num(self.means)
         d, divisor = values.shape[1], np.float64(self.data.divisor)
         if issparse(values):
-            stored, varies = values.tocoo(), (values.max(axis=0) != values.min(axis=0)).toarray()
+            stored, varies = coo_array(values), (values.max(axis=0) != values.min(axis=0)).toarray()
             places = self.labels[stored.row].astype(np.intp) * d + stored.col
             zeros = self.sizes[:, None] - np.bincount(places, minlength=means.size).reshape(-1, d)
             squares = (stored.data / divisor - means.ravel()[places]) ** 2

@@ -58,7 +58,7 @@ class Ranking:
         return spread * math.sqrt(k * (k + 1) / (12 * sets))
 
     @cached_property
-    def reach(self) -> float:
+    def least_gap(self) -> float:
         """The least gap in mean rank that counts: infinite unless Friedman's test rejects."""
         return self.critical_difference if self.friedman_p <= ALPHA else math.inf
 

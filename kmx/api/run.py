@@ -27,7 +27,7 @@ class Run:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row per trial, as in runs.csv."""
-        return runs(self._results).infer_objects()
+        return runs(self._results)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -24,16 +24,16 @@ def exported(results: Results) -> dict[str, Content]:
         "manifest.json": to_json(manifest).encode(),
         "summary.json": to_json(summary).encode(),
         "summary.csv": lambda path: write_csv(pd.DataFrame(summary, dtype=object), path),
-        "runs.csv": lambda path: write_csv(runs(results), path, float_format=_number),
+        "runs.csv": lambda path: write_csv(runs(results, object), path, float_format=_number),
     }
 
 
-def runs(results: Results) -> pd.DataFrame:
-    """One row per trial, in plan order."""
+def runs(results: Results, settings_type: type | None = None) -> pd.DataFrame:
+    """One row per trial, in plan order. As `object`, the settings stay as they were typed."""
     study, table = results.study, results.table
     rows = [table.rows_of[cell.key] for cell in study.cells]
     trials = table.frame.reindex(columns=list(study.metrics)).iloc[np.concatenate(rows)]
-    places = pd.DataFrame(_places(study), dtype=object)
+    places = pd.DataFrame(_places(study), dtype=settings_type)
     places = places.loc[places.index.repeat(list(map(len, rows)))].reset_index(drop=True)
     return pd.concat([places, trials.droplevel("cell").reset_index()], axis=1)
 

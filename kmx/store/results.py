@@ -137,9 +137,10 @@ class Results:
             elif CLUSTERS not in trial and self.study.task == "cluster":  # Formats 1 and 2.
                 trial[CLUSTERS] = np.count_nonzero(np.bincount(self._labels(keys[at], seeds[at])))
         index = pd.MultiIndex.from_arrays([keys, seeds, status], names=INDEX)
-        frame = pd.DataFrame(scores, dtype=float).set_axis(index)
-        names = {key: key for key in frame.columns if OWN_MARK not in key} | self.study.stored_as
-        return frame.reindex(columns=list(names.values())).set_axis(list(names), axis=1)
+        names = {key: key for key in sorted(set().union(*scores)) if OWN_MARK not in key}
+        names |= self.study.stored_as
+        frame = pd.DataFrame(scores, columns=list(names.values()), dtype=float)
+        return frame.set_axis(index).set_axis(list(names), axis=1)
 
     def _planned(self) -> Iterator[tuple[str, int, str, str]]:
         """The cell, seed, status and scores of each trial in the plan."""

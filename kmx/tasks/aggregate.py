@@ -50,7 +50,7 @@ class WeightedParams(ScaledParams):
     )
 
 
-class Grouping(NamedTuple):
+class MotorGroups(NamedTuple):
     """Each motor's group, the k-means objective, and any tables that explain the groups."""
 
     groups: Labels
@@ -78,12 +78,12 @@ def detailed(bus: MotorBus, k: None, rng: Generator, params: FaultParams) -> Out
 @algorithm(deterministic=True, takes_k=False)
 def single(bus: MotorBus, k: None, rng: Generator, params: SingleParams) -> Outcome:
     """One equivalent for all the motors."""
-    together = Grouping(np.zeros(len(bus.motors), np.int32), None, {})
+    together = MotorGroups(np.zeros(len(bus.motors), np.int32), None, {})
     return _reduced(bus, together, params.method, params)
 
 
 def _model(
-    grouping: Callable[[MotorBus, int, Any], Grouping],
+    grouping: Callable[[MotorBus, int, Any], MotorGroups],
     method: Method,
     params: type[FaultParams],
     description: str,
@@ -97,26 +97,26 @@ def _model(
     return replace(model, params=params, description=description)
 
 
-def _by_sensitivity(bus: MotorBus, k: int, params: WeightedParams) -> Grouping:
+def _by_sensitivity(bus: MotorBus, k: int, params: WeightedParams) -> MotorGroups:
     sensitivities = bus.sensitivities(relative=params.sensitivity == "relative")
     weights = sensitivities.sum(axis=0) / sensitivities.sum()
     tables = outputs.weight_tables(bus, sensitivities, weights)
-    return Grouping(*group_motors(_scaled(bus, params) * np.sqrt(weights), k), tables)
+    return MotorGroups(*group_motors(_scaled(bus, params) * np.sqrt(weights), k), tables)
 
 
-def _by_parameters(bus: MotorBus, k: int, params: ScaledParams) -> Grouping:
-    return Grouping(*group_motors(_scaled(bus, params) / np.sqrt(len(PARAMETERS)), k), {})
+def _by_parameters(bus: MotorBus, k: int, params: ScaledParams) -> MotorGroups:
+    return MotorGroups(*group_motors(_scaled(bus, params) / np.sqrt(len(PARAMETERS)), k), {})
 
 
-def _by_eigenvalue(bus: MotorBus, k: int, params: FaultParams) -> Grouping:
-    return Grouping(*group_motors(bus.motors.eigenvalue[:, None], k), {})
+def _by_eigenvalue(bus: MotorBus, k: int, params: FaultParams) -> MotorGroups:
+    return MotorGroups(*group_motors(bus.motors.eigenvalue[:, None], k), {})
 
 
 def _scaled(bus: MotorBus, params: ScaledParams) -> Matrix:
     return apply_scaling(bus.motors.values, fit_scaling(bus.motors.values, params.scale))
 
 
-def _reduced(bus: MotorBus, grouping: Grouping, method: Method, params: FaultParams) -> Outcome:
+def _reduced(bus: MotorBus, grouping: MotorGroups, method: Method, params: FaultParams) -> Outcome:
     groups, objective, tables = grouping
     merged = equivalents(bus.motors, groups, method, abs(motor_voltage()))
     full = bus.detailed(params)

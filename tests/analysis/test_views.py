@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array, random_array
 from scipy.stats import f_oneway
+from sklearn.cluster import DBSCAN
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
@@ -172,3 +174,47 @@ def test_a_classifier_gets_a_confusion_table_and_no_clusters():
     assert correct / 150 == results.trials(results.study.cells[0]).values("accuracy")[0]
     with pytest.raises(Refused, match="does not cluster"):
         tables(results, "centers")
+
+
+def cells_of(table):
+    return [value for row in table.rows for value in row]
+
+
+@pytest.mark.parametrize("view", [Anova, Centers, Classes, Crosstab, Profile, Sizes])
+def test_a_view_of_sparse_rows_is_that_of_their_dense_copy(view, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 8)) * (rng.random((60, 8)) < 0.3)
+    X[:, 2], X[:, 3] = 0, 5
+    labels, y, columns = np.arange(60, dtype=np.int32) % 3, np.arange(60) // 59, list("abcdefgh")
+    dense, sparse = (Dataset(values, columns, y=y) for values in (X, csr_array(X)))
+    monkeypatch.setattr(Dataset, "X", None)
+    expected, found = (
+        view().table(data if view is Classes else Grouping(data, labels))
+        for data in (dense, sparse)
+    )
+    assert cells_of(found) == pytest.approx(cells_of(expected))
+
+
+def test_the_plane_of_sparse_rows_is_that_of_their_dense_copy():
+    X = random_array((80, 30), density=0.2, format="csr", rng=0)
+    found, expected = principal_plane(X), principal_plane(X.toarray())
+    assert found.shares == pytest.approx(expected.shares)
+    assert found.place(X) == pytest.approx(expected.positions, abs=1e-5)
+
+
+def test_views_of_a_run_need_no_dense_copy_of_its_sparse_rows():
+    n = 150_000  # Dense, these rows would take 24 GB.
+    rows, shape = np.arange(n), (n, 20_000)
+    X = csr_array((1.0 + rows % 7, (rows, rows % 3 * 5000 + rows % 11)), shape)
+    data = Dataset(X, [f"term {j}" for j in range(shape[1])], "documents", y=rows % 3, k=3)
+    views = ["anova", "centers", "classes", "crosstab", "profile", "sizes", "pca", "agreement"]
+    config = {"algorithms": ["kmeans", "kmeans++"], "repeats": 1, "tables": views}
+    results = run_in_memory(config | {"datasets": [{"name": data}]})
+    assert all(table.rows for table in configured_tables(results))
+
+
+def test_noise_goes_by_its_name():
+    config = {"datasets": ["iris"], "algorithms": [{"use": DBSCAN}], "repeats": 1}
+    [table] = configured_tables(run_in_memory(config | {"tables": ["sizes"]}))
+    noise = np.count_nonzero(DBSCAN().fit_predict(kmx.load("iris").X) == -1)
+    assert [row[0] for row in table.rows] == [1, 2, "noise"] and table.rows[-1][1] == noise

@@ -80,8 +80,8 @@ def findings(results: Results, claim: Claim, parts: Sequence[list[Case]]) -> lis
     for i, (cases, test) in enumerate(zip(parts, tests, strict=True)):
         if test:
             found[i] = _tested(found[i], test, claim.higher_is_better(results.study), correction)
-        for case in cases:
-            found[i] = _if_fair(results, claim, case, found[i])
+        checked = [_if_fair(results, claim, case, found[i]) for case in cases]
+        found[i] = next((each for each in checked if each.verdict != found[i].verdict), checked[0])
     return [_with_beside(results, claim, *pair) for pair in zip(parts, found, strict=True)]
 
 

@@ -38,7 +38,12 @@ def condition_text(claim: Claim, is_repeated: bool) -> str:
     return f"{quantity} {condition}"
 
 
-_STATISTIC_NAMES = {"sd": "sd of", "range": "range of", "best": "the best trial's"}
+_STATISTIC_NAMES = {
+    "mean": "the repeats' mean",
+    "sd": "sd of",
+    "range": "range of",
+    "best": "the best trial's",
+}
 _RELATION_NAMES = {"minus": "minus", "ratio_to": "as a ratio to", "gain_over": "as % gain over"}
 
 

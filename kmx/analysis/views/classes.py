@@ -65,8 +65,9 @@ def _statistics(data: Dataset) -> Array:
     for number in range(len(data.class_names)):
         part = data.values[data.classes == number].astype(float)
         n, mean = part.shape[0], part.mean(axis=0)
-        squares = (part.power(2).sum(axis=0) - n * mean**2).clip(0) / (n - 1 or np.nan)
-        found.append([part.min(axis=0).toarray(), part.max(axis=0).toarray(), mean, squares**0.5])
+        squares = np.bincount(part.indices, (part.data - mean[part.indices]) ** 2, len(mean))
+        sd = np.sqrt((squares + (n - part.count_nonzero(axis=0)) * mean**2) / (n - 1 or np.nan))
+        found.append([part.min(axis=0).toarray(), part.max(axis=0).toarray(), mean, sd])
     return data.in_user_units(np.array(found) / data.divisor).transpose(1, 0, 2)
 
 

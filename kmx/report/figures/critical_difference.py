@@ -26,7 +26,7 @@ class CriticalDifference(MetricFigure):
 
     def of(self, found: Ranking, metric: str) -> Picture:
         order = sorted(zip(found.mean_ranks.tolist(), found.algorithms, strict=True))
-        bars = joined([rank for rank, _ in order], found.reach)
+        bars = joined([rank for rank, _ in order], found.least_gap)
         caption = [
             "Mean ranks; 1 is best.",
             found.overall_test,
