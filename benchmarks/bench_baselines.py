@@ -98,8 +98,8 @@ def fuzzy(X: np.ndarray, k: int, seed: int, m: float = 1.5) -> tuple[Result, Res
     return ours("fuzzy", X, k, init=first.centers, m=m, max_iter=STEPS, tol=0), peer
 
 
-def bisecting(X: Any, k: int, seed: int) -> tuple[Result, Result]:
-    peer = cluster.BisectingKMeans(k, random_state=seed)
+def bisecting(X: Any, k: int, seed: int, **settings: float) -> tuple[Result, Result]:
+    peer = cluster.BisectingKMeans(k, random_state=seed, **settings)
     return ours("bisecting", X, k, seed=seed), timed(lambda: peer.fit(X).inertia_)
 
 
@@ -133,7 +133,8 @@ RACES = {
     "hartigan": (hartigan, "R's kmeans (Hartigan-Wong), from the same start", has_r),
     "trimmed": (trimmed, f"R's tclust::tkmeans, {STEPS} steps at most", partial(has_r, "tclust")),
     "fuzzy": (fuzzy, f"scikit-fuzzy, {STEPS} steps at m = 1.5", partial(find_spec, "skfuzzy")),
-    "bisecting": (bisecting, "scikit-learn's BisectingKMeans, whose tol is looser", lambda: True),
+    "bisecting": (partial(bisecting, tol=0), "scikit-learn's, with tol=0 as ours", lambda: True),
+    "bisecting by defaults": (bisecting, "scikit-learn's, which stops sooner", lambda: True),
     "minibatch": (minibatch, "scikit-learn's MiniBatchKMeans", lambda: True),
     "partial_fit": (streamed, "scikit-learn's, on one pass in batches of 1,024", lambda: True),
 }

@@ -13,12 +13,15 @@ from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.clustering import Clustering
-from kmx.kernels.sparse.minibatch import absorb_rows
+from kmx.kernels.minibatch import absorb_sparse, sum_gaps
+from kmx.kernels.source import padded_rows
 from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
 from kmx.rows.sparse import SparseRows
 
 # Where a batch is all the rows, no noise would end the ever smaller gains.
 _GAIN = 1 - 1e-5
+_FEW_CENTERS = 32  # Up to here, a batch is measured in less time than it takes to quantise it.
 
 
 class MiniBatchParams(StartParams):
@@ -61,13 +64,24 @@ class RunningMeans:
 
     def absorb(self, batch: Array | None) -> float:
         """Give each row to its nearest centre. Returns their SSE before the centres move."""
-        rows, centers = _rows_of(self.rows, batch, self.mean_weight), self._centers
-        labels = rows.nearest_labels(centers)
-        sse = rows.total_squares(labels, centers)
-        self.counts += (masses := np.bincount(labels, rows.weights, len(centers)))
-        shares = masses / self._divisors()
-        centers += (rows.means(labels, len(centers)) - centers) * shares[:, None]
+        rows, centers, k = self.rows, self._centers, len(self.counts)
+        if k <= _FEW_CENTERS and isinstance(rows, DenseRows):
+            wide = padded_rows(centers, rows.source.width)
+            gaps, masses = np.zeros(wide.shape), np.zeros(k)
+            sse = sum_gaps(rows.source, *self._weighted(batch), wide, gaps, masses)
+        else:
+            rows = _rows_of(rows, batch, self.mean_weight)
+            labels = rows.nearest_labels(centers)
+            sse, masses = rows.total_squares(labels, centers), np.bincount(labels, rows.weights, k)
+            gaps = (rows.means(labels, k) - centers) * masses[:, None]
+        self.counts += masses
+        centers += gaps[:, : rows.d] / self._divisors()[:, None]
         return sse
+
+    def _weighted(self, batch: Array | None) -> tuple[Array, Vector]:
+        if batch is None:
+            return np.arange(self.rows.n), np.array(self.rows.masses)
+        return batch, np.full(len(batch), self.mean_weight)
 
     def reassign(self, batch: Array | None, step: int, ratio: float, rng: Generator) -> None:
         """Move the centres that few rows reach to rows of the batch, half of them at most.
@@ -102,10 +116,8 @@ class _SparseMeans(RunningMeans):
         return np.divide(self._sums.T, self._divisors()[:, None], order="C")
 
     def absorb(self, batch: Array | None) -> float:
-        csr = self.rows.csr
-        weights = csr.weights if batch is None else np.full(len(batch), self.mean_weight)
-        which = np.arange(csr.n) if batch is None else batch
-        return absorb_rows(csr, which, np.array(weights), self._sums, self._lengths, self.counts)
+        state = self._sums, self._lengths, self.counts
+        return absorb_sparse(self.rows.csr, *self._weighted(batch), *state)
 
     def _place(self, which: Array, centers: Matrix) -> None:
         sums = centers * self._divisors()[which, None]

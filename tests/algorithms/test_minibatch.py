@@ -9,9 +9,10 @@ DIGITS = kmx.load("mnist", rows=600).X[:, 300:400]
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-def test_it_is_sculleys_algorithm(storage):
-    rng, start = np.random.default_rng(1), DIGITS[:5] + 0.01
-    centers, counts = start.copy(), np.zeros(5)
+@pytest.mark.parametrize("k", [5, 33])
+def test_it_is_sculleys_algorithm(storage, k):
+    rng, start = np.random.default_rng(1), DIGITS[:k] + np.arange(k)[:, None] / 1e3
+    centers, counts = start.copy(), np.zeros(k)
     rng.integers(600, size=3 * 50)  # The sample for the start.
     for _ in range(24):
         batch = DIGITS[rng.integers(600, size=50)]
@@ -21,12 +22,12 @@ def test_it_is_sculleys_algorithm(storage):
             counts[j] += 1
             centers[j] += (row - centers[j]) / counts[j]
     options = {"batch_size": 50, "max_iter": 2, "max_no_improvement": None, "reassignment_ratio": 0}
-    fit = kmx.cluster(storage(DIGITS), 5, "minibatch", init=start, seed=1, **options)
+    fit = kmx.cluster(storage(DIGITS), k, "minibatch", init=start, seed=1, **options)
     table = reference.squared_distances(DIGITS, centers)
     np.testing.assert_allclose(fit.centers, centers, atol=1e-10)
     np.testing.assert_array_equal(fit.labels, table.argmin(axis=1))
     assert fit.objective == pytest.approx(table.min(axis=1).sum())
-    assert fit.history[-1, 1] == (24 * 50 + 600) * 5
+    assert fit.history[-1, 1] == (24 * 50 + 600) * k
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
