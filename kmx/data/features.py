@@ -38,8 +38,14 @@ def finish_features(table: Table, spec: DataSpec, saved: Reading | None) -> None
         undetected = old.undetected if old else None
         if spec.below_limit != "error":
             undetected = undetected or _half_of_lowest(column)
-            table.columns[name] = _with_halved_limits(table, name, undetected, name in needed)
-            halved += column.count(LIMIT) * (name in needed)
+        if spec.below_limit != "error" and column.count(LIMIT) and name in needed:
+            if undetected is None:
+                raise InputError(
+                    f"{table.place(int(column.means(LIMIT).argmax()), name)}: the column has no "
+                    "limit or positive value to halve. Leave it out with `drop`."
+                )
+            table.columns[name] = _with_halved_limits(column, undetected)
+            halved += column.count(LIMIT)
         records[name] = ColumnReading(
             unit=_unit(table, name) if name in needed else None,
             stated_unit=table.source.units.get(table.positions[name], ""),
@@ -101,20 +107,9 @@ def _half_of_lowest(column: Column) -> float | None:
     return float(lowest / 2) if np.isfinite(lowest) else None
 
 
-def _with_halved_limits(
-    table: Table, name: str, undetected: float | None, is_needed: bool
-) -> Column:
-    column = table.columns[name]
-    if not column.count(LIMIT):
-        return column
+def _with_halved_limits(column: Column, undetected: float | None) -> Column:
     halves = np.where(np.isnan(column.values), undetected or np.nan, column.values / 2)
-    is_low = column.means(LIMIT)
-    numbers = np.where(is_low, column.by_row(halves, np.nan), column.numbers)
-    if is_needed and (is_left := is_low & np.isnan(numbers)).any():
-        raise InputError(
-            f"{table.place(int(is_left.argmax()), name)}: the column has no limit or positive "
-            "value to halve. Leave it out with `drop`."
-        )
+    numbers = np.where(column.means(LIMIT), column.by_row(halves, np.nan), column.numbers)
     return replace(column, numbers=numbers)
 
 
@@ -144,9 +139,8 @@ def _finish_matrix(table: Table, spec: DataSpec) -> None:
     matrix, codes = table.matrix, gap_codes(spec)
     if issparse(matrix):
         matrix.sort_indices()
-        if (
-            is_odd := ~(np.abs(matrix.data) < np.float64(LARGEST)) | np.isin(matrix.data, codes)
-        ).any():
+        is_odd = ~(np.abs(matrix.data) < np.float64(LARGEST)) | np.isin(matrix.data, codes)
+        if is_odd.any():
             entry = is_odd.argmax()
             row, at = matrix.indptr.searchsorted(entry, "right") - 1, matrix.indices[entry]
             where = f"{table.place(row, table.features[at])} holds {matrix.data[entry]:g}"

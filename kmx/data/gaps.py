@@ -8,63 +8,52 @@ from scipy.sparse import issparse
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.wording import counted, quoted, rows_named
+from kmx.data import account
 from kmx.data.sheets.width import count_by_row
 from kmx.data.sheets.words import BLANK, VALUES
-from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
 PIVOT_BLANKS = 0.2
 
 
-def settle(
-    table: Table, spec: DataSpec, fills: dict[str, float], keep_gaps: bool = False
-) -> tuple[Any, Array, list[str]]:
-    """The features as a matrix, which rows it has, and notes.
-
-    `fills` has the values for gaps by column; those that it lacks are learnt and added to it.
-    """
-    names, how = table.features, "median" if spec.missing == "auto" else spec.missing
+def settle(table: Table, missing: str, keep_gaps: bool) -> tuple[Any, Array, list[str]]:
+    """The features as a matrix, which of the table's rows it has, and notes."""
+    names, how = table.features, "median" if missing == "auto" else missing
     values = table.values(names) if table.matrix is None else table.matrix
-    kept: Array = np.ones(len(table), bool)
-    notes: list[str] = []
-    is_complete = table.matrix is None and all(table.columns[n].codes is None for n in names)
-    if issparse(values) or (
-        (is_complete or not np.isnan(values.min())) and how in ("error", "drop")
-    ):
-        return values, kept, notes
-    is_gap = np.isnan(values)
+    has_gaps = not issparse(values) and np.isnan(values.min())
+    is_gap = np.isnan(values) if has_gaps else np.zeros((len(table), 1), bool)
+    lacks_label = np.zeros(len(table), bool) if table.y is None else table.y == ""
     if how == "drop":
-        kept &= ~is_gap.any(axis=1)
-        return values[kept], kept, dropped_notes(table, kept)
-    if how != "zero" and not keep_gaps:
-        kept = ~(is_gap.all(axis=1) & _lacks_numbers(table, only_names=how == "error"))
+        kept = ~is_gap.any(axis=1) & ~lacks_label
+        return values if kept.all() else values[kept], kept, dropped_notes(table, kept)
+    kept, notes = ~is_gap.all(axis=1) | (how == "zero" or keep_gaps), []
     if not kept.all():
+        kept |= ~_lacks_numbers(table, only_names=how == "error") | ~kept.any()
         values, is_gap = values[kept], is_gap[kept]
-        notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no number).")
+        notes = account.rows_notes(table.row_numbers, {"no number": np.flatnonzero(~kept)})
     refuses_gaps = how == "error" and not keep_gaps
-    if table.under_limit.keys() & set(names) or (refuses_gaps and is_gap.any()) or not kept.any():
-        raise gap_error(table, names, refuses_gaps or not kept.any(), kept if kept.any() else None)
-    if how == "error":
-        return values, kept, notes
-    numeric = np.array([table.kinds.get(name) != "category" for name in names])
-    for at in np.flatnonzero(numeric).tolist():
-        if (name := names[at]) not in fills:
-            own = table.columns[name].numbers if name in table.columns else values[:, at]
-            fills[name] = _fill(own[~np.isnan(own)], how, table.place(0, name))
-    is_gap &= numeric
-    if count := np.count_nonzero(is_gap):
-        values = np.where(is_gap, [fills.get(name, np.nan) for name in names], values)
+    if table.under_limit.keys() & set(names) or (refuses_gaps and is_gap.any()):
+        raise gap_error(table, names, refuses_gaps, kept)
+    if (lacks_label := lacks_label & kept).any():
+        raise InputError(
+            f"{table.place(lacks_label.argmax(), table.label or 'label')}: the label is missing "
+            f"({lacks_label.sum():,} in all). Fill it in, if only with 'unknown', or leave such "
+            "rows out with `missing: drop`."
+        )
+    if how != "error" and is_gap.any():
+        is_gap &= [table.kinds.get(name) != "category" for name in names]
+        values = np.where(is_gap, _fills(table, values, how), values)
         with_what = "0" if how == "zero" else f"the column's {how}"
-        notes.append(f"Filled {counted(int(count), 'gap')} with {with_what}.")
+        notes.append(f"Filled {counted(int(is_gap.sum()), 'gap')} with {with_what}.")
     return values, kept, notes
 
 
-def _fill(present: Array, how: str, where: str) -> float:
-    if how == "zero":
-        return 0.0
-    if not len(present):
+def _fills(table: Table, values: Array, how: str) -> Any:
+    if how != "zero" and (is_empty := np.isnan(values).all(axis=0)).any():
+        where = table.place(0, table.features[is_empty.argmax()])
         raise InputError(f"{where}: the column is empty. Leave it out with `drop`.")
-    return float((np.mean if how == "mean" else np.median)(present.astype(float)))
+    average = np.nanmean if how == "mean" else np.nanmedian
+    return 0.0 if how == "zero" else [average(column.astype(float)) for column in values.T]
 
 
 def _lacks_numbers(table: Table, only_names: bool) -> Array:
@@ -114,16 +103,14 @@ def dropped_notes(table: Table, kept: Array) -> list[str]:
 
 
 def gap_error(
-    table: Table, names: list[str], with_gaps: bool = True, among: Array | None = None
+    table: Table, names: list[str], with_gaps: bool = True, among: Array | bool = True
 ) -> InputError:
     """The error that shows the first three such cells, and the keys that would deal with them."""
     values = table.values(names) if table.matrix is None else table.matrix
     is_low = np.zeros(values.shape, bool)
     for at, name in enumerate(names):
         is_low[:, at] = table.under_limit.get(name, False)
-    is_gap = (
-        np.isnan(values) & ~is_low & (with_gaps if among is None else among[:, None] & with_gaps)
-    )
+    is_gap = np.isnan(values) & ~is_low & with_gaps & np.reshape(among, (-1, 1))
     rows, places = np.nonzero(is_low | is_gap)
 
     def found(at: int) -> str:
@@ -138,14 +125,11 @@ def gap_error(
             for at in range(1, min(count, 3))
         )
         message += f" There are {count:,} such cells (also {others}{'; ...' if count > 3 else ''})."
-    remedies = []
     if is_gap.any() and may_be_zeros(table, names):
-        remedies.append("if blank cells mean 0, as in a pivot table, use `missing: zero`; if not")
-    if not np.isnan(values).any(axis=1).all():
-        remedies.append("`missing: drop` leaves such rows out")
-    if is_gap.any():
-        remedies.append("`missing: mean` or `missing: median` fills gaps")
-    if is_low.any():
-        remedies.append("`below_limit: half` takes half the limit for a value under one")
-    advice = "; ".join(remedies).replace("not; ", "not, ").replace("if b", "If b")
-    return InputError(f"{message} {advice}.")
+        message += " If blank cells mean 0, as in a pivot table, use `missing: zero`. Otherwise"
+    remedies = {
+        "`missing: drop` leaves such rows out": not np.isnan(values).any(axis=1).all(),
+        "`missing: mean` or `missing: median` fills gaps": is_gap.any(),
+        "`below_limit: half` takes half the limit for a value under one": is_low.any(),
+    }
+    return InputError(f"{message} {'; '.join(filter(remedies.get, remedies))}.")

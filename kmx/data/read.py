@@ -116,9 +116,7 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
         numeric = (table.columns[name] for name in table.kinds if table.kinds[name] == "number")
         table.notes += decimal_notes(decimal or ".", unclear, numeric)
     finish_features(table, spec, saved)
-    if renamed := [
-        n for typed, n in zip(cells.typed_names, cells.names, strict=True) if typed and typed != n
-    ]:
+    if renamed := [n for at, n in enumerate(cells.names) if cells.typed_names[at] not in ("", n)]:
         table.notes.append(f"Repeated column names became {quoted(renamed)}.")
     if spec.labels is not None or table.label is not None:
         table.y = _labels(spec, len(table)) if spec.labels else table.classes(table.label or "")

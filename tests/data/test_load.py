@@ -73,6 +73,7 @@ def test_too_few_labels_are_refused(load_text, tmp_path):
         (Path(), {}, "is a folder"),
         ("runs\new.csv", {}, "single quotes"),
         ("iris", {"scale": "zscor"}, "Did you mean 'zscore'"),
+        ("iris", {"weight": 1}, "Only `kmx cluster`"),
         ("iris", {"rows": 151}, "the 150 rows"),
         ("mnist", {"rows": 5001}, "the 5,000 rows"),
         ("iris", {"recipe": "bootstrap", "size": 3}, "Unknown key 'size'"),

@@ -211,9 +211,8 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
         below = {cell for row in rows if row.index > first.index for cell in row.filled.items()}
         is_data = any(map(_LIST_OF_NUMBERS.search, first.filled.values()))
         is_data |= all(len(text.split()) > 5 for text in first.filled.values())  # Sentences.
-        return (
-            None if is_data or 2 * len(below & first.filled.items()) >= len(first.filled) else first
-        )
+        is_data |= 2 * len(below & first.filled.items()) >= len(first.filled)
+        return None if is_data else first
 
     usual = max(median_high(len(numeric & row.numbers.keys()) for row in lower), 1)
     typical = next(

@@ -10,6 +10,7 @@ from kmx.core.errors import InputError
 from kmx.core.wording import counted
 from kmx.data.cells import Cells, as_list, as_typed, text_of
 from kmx.data.sheets.column import Column
+from kmx.data.sheets.identifiers import is_whole
 from kmx.data.sheets.numbers import any_number
 from kmx.data.sheets.words import BLANK, NUMBER, TEXT, VALUES
 
@@ -24,8 +25,8 @@ def with_row_names(cells: Cells, columns: dict[int, Column]) -> Cells:
     if first.count(NUMBER):
         # A decimal comma in a file of commas also adds a cell, and leaves a whole number first.
         may_be_cut = cells.separator == "," and cells.decimal != "."
-        steps = np.diff(first.present if may_be_cut else np.sort(first.present))
-        are_names = (steps > 0).all() and not (first.present % 1).any() and count > 2
+        ordered = first.present if may_be_cut else np.sort(first.present)
+        are_names = (ordered[1:] > ordered[:-1]).all() and is_whole(ordered) and count > 2
     else:
         are_names = len(first.used_words(TEXT)) == count
     if not are_names or np.bincount(cells.lengths).argmax() != (length := cells.header_length + 1):
