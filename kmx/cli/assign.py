@@ -38,7 +38,6 @@ def command(
         found = load_model(model).assign(file, data_keys(context.params))
     data.say_notes(found.notes)
     more = {"far": found.is_far.astype(int)} if mark_far else {}
-    added = {"cluster": found.labels + 1, "distance": found.distances, **more}
-    form = marks(found.table, out_sep)
-    Assignments(found.table, found.kept, added).write_csv(sys.stdout.buffer, *form)
+    rows = Assignments(found.table, found.kept, found.labels, found.distances, **more)
+    rows.write_csv(sys.stdout.buffer, *marks(found.table, out_sep))
     sys.stdout.flush()

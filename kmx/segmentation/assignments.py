@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kmx.core.arrays import Array
+from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
 from kmx.core.files import as_spreadsheet_text
 from kmx.data.cells import Cell, Stored, as_list, as_stored, as_texts, as_typed, is_text
@@ -48,12 +48,14 @@ def marks(table: Table, sep: str | None) -> tuple[str, str]:
 
 
 class Assignments:
-    """Every row of data. `added` has columns for the `kept` rows; in the others they are empty.
+    """Every row of data. The added columns are empty in all but the `kept` rows.
 
     A matrix is not copied: the number of the row stands for it.
     """
 
-    def __init__(self, table: Table, kept: Array, added: dict[str, Array]) -> None:
+    def __init__(
+        self, table: Table, kept: Array, labels: Labels, distances: Vector, **more: Array
+    ) -> None:
         cells = table.source
         typed = cells.header if cells.header and cells.has_header else cells.names
         vector = table.positions.get(table.reading.vector or "")
@@ -69,7 +71,7 @@ class Assignments:
             self.header.insert(0, "row")
             self.columns.insert(0, pa.array(table.row_numbers))
         places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
-        for name, values in added.items():
+        for name, values in {"cluster": labels + 1, "distance": distances, **more}.items():
             while cells.find(name) is not None:
                 name = f"kmx_{name}"
             self.header.append(name)

@@ -13,6 +13,7 @@ from kmx.algorithms import ALGORITHMS
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.groups import grouped
+from kmx.core.sampling import sample_rows
 from kmx.metrics.external import ari
 from kmx.metrics.internal import calinski_harabasz
 from kmx.metrics.partition import Partition
@@ -20,8 +21,10 @@ from kmx.metrics.silhouette import mean_silhouette
 from kmx.model.fit import fit
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
+from kmx.rows.distance import Distance
 from kmx.segmentation.valleys import Valleys, find_valleys, steps
 
+SAMPLE_ROWS, MOST_ROWS = 2000, 5000
 RESAMPLES, SHUFFLES = 10, 5
 EFFORT, REPEATED_EFFORT = 0.5, 0.1  # Of the search: on the sample, and on each copy of it.
 MOST_COLUMNS, COMPONENTS = 200, 50
@@ -42,12 +45,21 @@ class Candidate:
 
 
 class Sample:
-    """Dense rows, with the resamples and shuffled copies that every k shares.
+    """Some of the rows, dense, with the resamples and shuffled copies that every k shares.
 
     `sources` names each column's origin: the columns of one category are shuffled together.
+
+    Attributes:
+        numbers: Those of the rows that were drawn, enough for `k` clusters.
     """
 
-    def __init__(self, rows: Rows, sources: list[str], seed: int) -> None:
+    def __init__(
+        self, rows: Rows, distance: Distance, sources: list[str], k: int, seed: int
+    ) -> None:
+        counted = np.setdiff1d(np.flatnonzero(rows.masses), distance.empty_rows(rows), True)
+        size = int(np.clip(20 * k, SAMPLE_ROWS, MOST_ROWS))
+        self.numbers = counted[sample_rows(len(counted), size)]
+        rows = distance.prepare(rows.subset(self.numbers))
         if rows.d > MOST_COLUMNS:
             X = _principal_components(rows)
             sources = [str(at) for at in range(X.shape[1])]
@@ -66,7 +78,8 @@ class Sample:
     @cached_property
     def resamples(self) -> list[tuple[Array, Rows]]:
         """The numbers of the rows that were drawn, and those rows, weighted by how often."""
-        n, found = self.rows.n, []
+        n = self.rows.n
+        found: list[tuple[Array, Rows]] = []
         for _ in range(RESAMPLES):
             drawn, counts = np.unique(self.rng.integers(n, size=n), return_counts=True)
             found.append((drawn, DenseRows(self.X[drawn], 1.0, counts * self.rows.masses[drawn])))

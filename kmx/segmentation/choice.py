@@ -7,14 +7,13 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.core.sampling import sample_rows
 from kmx.data.preparation.taming import few
 from kmx.rows.base import Rows
+from kmx.rows.dense import DenseRows
 from kmx.rows.distance import Distance
 from kmx.segmentation.candidates import Candidate, Sample
 
 USUAL_K, FURTHEST_K, MOST_KS = 10, 40, 50
-SAMPLE_ROWS = 2000
 ROWS_PER_CLUSTER = 5
 
 STABLE = 0.75
@@ -59,9 +58,10 @@ def choose_k(
     first = ks or range(2, USUAL_K + 1)
     if len(first) > MOST_KS:
         raise InputError(f"-k spans {len(first)} values, and the limit is {MOST_KS}. Narrow it.")
-    counted = np.setdiff1d(np.flatnonzero(rows.masses), distance.empty_rows(rows), True)
-    sampled = counted[sample_rows(len(counted), max(SAMPLE_ROWS, 20 * first[-1]))]
-    rows = distance.prepare(rows.subset(sampled))
+    # A term that a document has or lacks opens a valley too, so valleys alone do not split them.
+    may_refine = isinstance(rows, DenseRows)
+    sample = Sample(rows, distance, sources, first[-1], seed)
+    rows = sample.rows
     distinct = len(rows.first_distinct(np.arange(rows.n), min(rows.n, 2 * first[-1] + 200)))
     # A table of under 25 rows may have smaller clusters, and so may a range that was asked for.
     most = max(rows.n // ROWS_PER_CLUSTER, min(rows.n // 3, 5))
@@ -71,11 +71,10 @@ def choose_k(
             f"There are too few different rows to choose among k = {first[0]} to {first[-1]}. "
             "Give k yourself, as in -k 2."
         )
-    sample = Sample(rows, sources, seed)
     found, furthest = [sample.candidate(k) for k in tried], 0 if ks else min(most, FURTHEST_K)
     while (last := found[-1].k) < furthest and _may_have_more(found):
         found += [sample.candidate(k) for k in range(last + 1, min(2 * last, furthest) + 1)]
-    return _judge(found, first[-1], sampled)
+    return _judge(found, first[-1], sample.numbers, may_refine)
 
 
 def _may_have_more(found: list[Candidate]) -> bool:
@@ -84,7 +83,7 @@ def _may_have_more(found: list[Candidate]) -> bool:
     return any(_has_valleys(each) and (each.silhouette or 0) > 0.8 * top for each in found[-2:])
 
 
-def _judge(found: list[Candidate], usual_k: int, sampled: Array) -> Choice:
+def _judge(found: list[Candidate], usual_k: int, sampled: Array, may_refine: bool) -> Choice:
     rivals = [each for each in found if each.k <= usual_k or is_clear(each)]
     if not (stable := [each for each in rivals if each.stability >= STABLE]):
         best = max(rivals, key=lambda each: (not _has_splinter(each), each.stability))
@@ -103,7 +102,7 @@ def _judge(found: list[Candidate], usual_k: int, sampled: Array) -> Choice:
         best, reason = near[0], "near"
     # The silhouette favours the coarsest split of groups within groups.
     for each in rivals:
-        if each.k > best.k and _is_apart(each):
+        if may_refine and each.k > best.k and _is_apart(each):
             best, reason = each, "finer"
     if (structure := _structure(best, found)) == "none":  # The silhouettes of slices say nothing.
         return Choice(stable[0], "stability", structure, found, sampled)

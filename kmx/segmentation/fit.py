@@ -19,6 +19,7 @@ from kmx.model.model import Model
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance
+from kmx.segmentation.candidates import COMPONENTS, EFFORT, Sample
 from kmx.segmentation.choice import STABLE, Choice
 
 SEARCH, SPSS = "kmeans-search", "spss-kmeans"
@@ -93,7 +94,13 @@ def best_fit(rows: Rows, k: int | None, method: Method, seed: int) -> Clustering
     elif method.name == SEARCH:  # It restarts by itself, so further runs pay on small tables only.
         repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
     streams = (np.random.default_rng(seed + repeat) for repeat in range(repeats))
-    fits = (fit(rows, k, method.algorithm, method.params, rng) for rng in streams)
+    fits = [fit(rows, k, method.algorithm, method.params, rng) for rng in streams]
+    if method.is_default and not isinstance(rows, DenseRows) and 1 < (k or 0) <= COMPONENTS:
+        # Sparse rows barely overlap, so a start from single rows soon sticks.
+        sample = Sample(rows, method.distance, [], k or 0, seed)
+        labels = sample.k_means(sample.rows, k or 0, EFFORT).labels
+        if labels.max() + 1 == k:
+            fits.append(_from_sample(rows, sample.numbers, labels, method))
     measure = "sse" if method.distance is EUCLIDEAN else "objective"
     found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
     if found.labels.max() < 0:
@@ -101,15 +108,21 @@ def best_fit(rows: Rows, k: int | None, method: Method, seed: int) -> Clustering
     return found
 
 
+def _from_sample(rows: Rows, sampled: Array, labels: Labels, method: Method) -> Clustering:
+    """k-means on all the rows, from the clusters of some."""
+    k = int(labels.max()) + 1
+    start = {"init": method.distance.prepare(rows.subset(sampled)).means(labels, k)}
+    lloyd = Method.of("kmeans", start, rows, method.distance_name)
+    return fit(rows, k, lloyd.algorithm, lloyd.params, np.random.default_rng(0))
+
+
 def chosen_fit(rows: Rows, choice: Choice, method: Method, seed: int) -> tuple[Clustering, Choice]:
     """Fit the chosen k to all the rows, and see that the verdict holds for that fit."""
     found = best_fit(rows, choice.k, method, seed)
     if method.is_default and not _agrees(found, choice, rows):
-        # The least SSE need not lie with the clusters that were judged. Start from these.
-        judged = method.distance.prepare(rows).subset(choice.sampled)
-        start = {"init": judged.means(choice.best.labels, choice.k)}
-        again = Method.of("kmeans", start, rows, method.distance_name)
-        if _agrees(second := best_fit(rows, choice.k, again, seed), choice, rows):
+        # The least SSE need not lie with the clusters that were judged.
+        second = _from_sample(rows, choice.sampled, choice.best.labels, method)
+        if _agrees(second, choice, rows):
             return second, choice
     if choice.structure == "clear" and not _agrees(found, choice, rows):
         found.notes.append(

@@ -68,7 +68,7 @@ class SavedModel(Params):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
-        width = len(self.preparation.names)
+        width = len(self.preparation.features)
         lengths = {*map(len, self.centers), len(self.distance_scales) or width}
         is_read = {*self.reading.columns, *self.reading.matrix} >= {*self.preparation.inputs}
         if lengths != {width} or not width or len(self.reach) != self.k or not is_read:

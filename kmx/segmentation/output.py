@@ -45,10 +45,10 @@ def write(
 ) -> list[str]:
     """Returns what the user should be told."""
     require_free(folder, sheet.spec)
-    added = {"cluster": result.grouping.labels + 1, "distance": result.distances}
-    assignments, form = Assignments(sheet.table, sheet.kept, added), marks(sheet.table, sep)
-    names, cells = _centers(sheet, result)
-    centers = [[assignments.header[-2], *names], *([j, *row] for j, row in enumerate(cells, 1))]
+    assignments = Assignments(sheet.table, sheet.kept, result.grouping.labels, result.distances)
+    (names, cells), form = _centers(sheet, result), marks(sheet.table, sep)
+    centers: list[list[Any]] = [[assignments.header[-2], *names]]
+    centers += ([number, *row] for number, row in enumerate(cells, 1))
     encoding = sheet.table.source.csv_encoding
     files: dict[str, output_folder.Content] = {
         "assignments.csv": _csv(lambda stream: assignments.write_csv(stream, *form), encoding),
@@ -71,7 +71,7 @@ def _centers(sheet: Sheet, result: Result) -> tuple[list[str], list[list[Any]]]:
     """In the user's units: a tamed column's plain mean, and a category's commonest level."""
     steps, grouping = sheet.preparation, result.grouping
     if not steps.fences and not steps.levels:
-        return steps.names, sheet.data.in_user_units(grouping.centers).tolist()
+        return steps.features, sheet.data.in_user_units(grouping.centers).tolist()
     weights = pd.Series(1.0 if sheet.weights is None else sheet.weights, sheet.frame.index)
     numbers, labels = sheet.frame[steps.columns], grouping.labels
     sums, counts = (

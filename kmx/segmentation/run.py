@@ -96,23 +96,24 @@ def _find_clusters(
     method = Method.of(algorithm, params, every, "cosine" if table.text else "euclidean")
     if not method.algorithm.takes_k and k is not None:
         raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
-    is_open = sheet.spec.scale == "auto" or not isinstance(k, int)
+    given, ks = (k, None) if isinstance(k, int) else (None, k)
+    is_open = sheet.spec.scale == "auto" or not given
     aside = _set_aside(sheet, every, method) if is_open and method.is_default else np.zeros(0, int)
     fitted = np.delete(np.arange(every.n), aside)
     rows = every.subset(fitted) if len(aside) else every
-    if len(aside) and isinstance(k, int) and len(rows.first_distinct(np.arange(rows.n), k)) < k:
+    if len(aside) and given and len(rows.first_distinct(np.arange(rows.n), given)) < given:
         aside, fitted, rows = aside[:0], np.arange(every.n), every
 
     choice = None
-    if isinstance(k, int) or not method.algorithm.takes_k:
-        found = best_fit(rows, k, method, seed)
+    if given or not method.algorithm.takes_k:
+        found = best_fit(rows, given, method, seed)
     else:
-        choice = choose_k(rows, method.distance, steps.sources, k, seed)
+        choice = choose_k(rows, method.distance, steps.sources, ks, seed)
         found, choice = chosen_fit(rows, choice, method, seed)
     if (is_noise := found.labels < 0).any():
         sheet, every = sheet.without(is_noise), every.subset(np.flatnonzero(~is_noise))
         found, fitted = without_noise(found, method, every), np.arange(every.n)
-    fit = finish(found, method.name, choice.k if choice else k, every, fitted)
+    fit = finish(found, method.name, choice.k if choice else given, every, fitted)
     if len(aside):
         numbers = table.row_numbers[sheet.kept][aside].tolist()
         note = (

@@ -84,7 +84,7 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
     if table.text:
         steps = Preparation(terms=Terms.learn(table.text, frame[table.text]))
         choices.append(
-            f"Weighted {counted(len(steps.names), 'term')} by TF-IDF, without common English words "
+            f"Weighted {counted(len(steps.features), 'term')} by TF-IDF, without common English words "
             "or those of one document."
         )
     else:
@@ -94,7 +94,7 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
         choices.append(f"{wild_note(prepared.wild, row_numbers)} (`scale` overrides).")
     data = Dataset(
         prepared.values,
-        steps.names,
+        steps.features,
         spec.title,
         scaling={"method": "none"} if steps.shifts or steps.levels else steps.scaling,
         image_shape=table.image_shape,

@@ -1,5 +1,7 @@
 """The choice of k, as it is told to the user."""
 
+from typing import Any
+
 from kmx.analysis.table import Table
 from kmx.segmentation.candidates import RESAMPLES, SHUFFLES, Candidate
 from kmx.segmentation.choice import STABLE, USUAL_K, Choice
@@ -72,7 +74,7 @@ def _reason(choice: Choice) -> str:
 
 def choice_table(choice: Choice, rows: int) -> Table:
     """`rows` counts those of the whole table."""
-    cells = [list(figures(each).values()) for each in choice.candidates]
+    cells: list[list[Any]] = [list(figures(each).values()) for each in choice.candidates]
     table = Table("Choice of k", list(HEADINGS.values()), cells, [RULE, MEASURES])
     table.best = {(at, 0) for at, each in enumerate(choice.candidates) if each is choice.best}
     if choice.rows < rows:

@@ -17,6 +17,8 @@ from kmx.data.preparation.filling import fill_gaps
 from kmx.data.preparation.scaling import BLOCK_VALUES, Scaling, apply_scaling
 from kmx.data.preparation.terms import Terms
 
+WILD = ["row", "column", "value"]
+
 
 @dataclass
 class Prepared:
@@ -25,9 +27,6 @@ class Prepared:
     values: Any
     wild: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=WILD, dtype=int))
     notes: list[str] = field(default_factory=list)
-
-
-WILD = ["row", "column", "value"]
 
 
 class Preparation(Params):
@@ -64,7 +63,7 @@ class Preparation(Params):
             {len(self.offset), len(self.spread)} != {scaled}
             or 0 in self.spread
             or any(len(fences) != 2 for fences in self.fences.values())
-            or {*map(len, self.prototypes)} - {len(self.names)}
+            or {*map(len, self.prototypes)} - {len(self.features)}
             or (self.terms and len(self.terms.idf) != len(self.terms.terms))
         ):
             raise InputError("Its columns and their scaling do not match.")
@@ -76,7 +75,7 @@ class Preparation(Params):
         return [self.terms.column] if self.terms else [*self.columns, *self.levels]
 
     @property
-    def names(self) -> list[str]:
+    def features(self) -> list[str]:
         """The prepared columns."""
         levels = (f"{name}={level}" for name, own in self._shown_levels.items() for level in own)
         return self.terms.terms if self.terms else [*self.columns, *levels]
@@ -106,7 +105,7 @@ class Preparation(Params):
             return Prepared(numbers if issparse(numbers) else np.ascontiguousarray(numbers))
         notes: list[str] = []
         codes = [self._codes(name, frame[name], notes) for name in self.levels]
-        values, prototypes = np.empty((len(numbers), len(self.names))), np.array(self.prototypes)
+        values, prototypes = np.empty((len(numbers), len(self.features))), np.array(self.prototypes)
         step = BLOCK_VALUES // values.shape[1] + 1
         for part in (slice(start, start + step) for start in range(0, len(values), step)):
             blocks = map(self._indicators, self._shown_levels.values(), (c[part] for c in codes))

@@ -37,7 +37,8 @@ def usable_rows(
 ) -> Usable:
     """`names` are the columns of numbers, and `others` the categories or the documents."""
     numbers = _numbers(table, names, scale)
-    kept, notes = np.ones(len(table), bool), []
+    kept = np.ones(len(table), bool)
+    notes: list[str] = []
     if missing != "drop" and table.under_limit.keys() & {*names, *others}:
         raise gap_error(table, [*names, *others], with_gaps=missing == "error")
     gaps = table.frame[others].isna()
