@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.sparse import issparse
 
 from kmx.algorithms import ALGORITHMS
 from kmx.core.arrays import Array, Labels, Matrix, Vector
@@ -24,7 +22,7 @@ from kmx.rows.dense import DenseRows
 from kmx.rows.distance import Distance
 from kmx.segmentation.valleys import Valleys, find_valleys, steps
 
-SAMPLE_ROWS, MOST_ROWS = 2000, 5000
+SAMPLE_ROWS, MOST_ROWS, SPARSE_ROWS = 2000, 5000, 50_000
 RESAMPLES, SHUFFLES = 10, 5
 EFFORT, REPEATED_EFFORT = 0.5, 0.1  # Of the search: on the sample, and on each copy of it.
 MOST_COLUMNS, COMPONENTS = 200, 50
@@ -59,9 +57,10 @@ class Sample:
         counted = np.setdiff1d(np.flatnonzero(rows.masses), distance.empty_rows(rows), True)
         size = int(np.clip(20 * k, SAMPLE_ROWS, MOST_ROWS))
         self.numbers = counted[sample_rows(len(counted), size)]
+        every = distance.prepare(rows)
         rows = distance.prepare(rows.subset(self.numbers))
         if rows.d > MOST_COLUMNS:
-            X = _principal_components(rows)
+            X = _principal_components(rows, every)
             sources = [str(at) for at in range(X.shape[1])]
         else:
             X = rows.take(slice(None))
@@ -122,14 +121,15 @@ class Sample:
         return fit(rows, len(rows.first_distinct(np.arange(rows.n), k)), method, params, self.rng)
 
 
-def _principal_components(rows: Rows) -> Matrix:
-    """From the rows' products with each other, so that sparse rows stay sparse."""
-    X = rows.X if issparse(rows.X) else rows.X - rows.X.mean(axis=0)
-    products = X @ X.T
-    products = products.toarray() if issparse(products) else products
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1)[:, None]
-    squares, axes = eigh(products, subset_by_index=[max(rows.n - COMPONENTS, 0), rows.n - 1])
-    X = np.ascontiguousarray(axes * np.sqrt(squares.clip(0)))
+def _principal_components(sample: Rows, every: Rows) -> Matrix:
+    """The sample along the main axes. Sparse rows say little each, so many of them find these."""
+    # scikit-learn takes a second to import, and only wide data need it.
+    from sklearn.utils.extmath import randomized_svd
+
+    if isinstance(sample, DenseRows):
+        X = learnt_from = sample.X - sample.X.mean(axis=0)
+    else:
+        X, learnt_from = sample.X, every.sample(SPARSE_ROWS).X
+    X = X @ randomized_svd(learnt_from, COMPONENTS, n_iter=4, random_state=0)[2].T
     # On the sphere, a row's length here only says how much of it the components have caught.
-    return DenseRows(X).directions(False).X if rows.on_sphere else X
+    return DenseRows(X).directions(False).X if sample.on_sphere else np.ascontiguousarray(X)

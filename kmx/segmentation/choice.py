@@ -97,7 +97,8 @@ def _judge(found: list[Candidate], usual_k: int, sampled: Array, may_refine: boo
     rivals = [each for each in stable if each.k <= least_apart or each.valleys.density <= THIN]
     best = max(rivals, key=lambda each: each.silhouette or 0)
     reason: Reason = "silhouette"
-    near = [each for each in rivals if (each.silhouette or 0) >= NEAR * (best.silhouette or 0)]
+    steady = [each for each in rivals if each.stability >= best.stability]
+    near = [each for each in steady if (each.silhouette or 0) >= NEAR * (best.silhouette or 0)]
     if not is_clear(best) and near and near[0] is not best:  # More slices must earn their place.
         best, reason = near[0], "near"
     # The silhouette favours the coarsest split of groups within groups.

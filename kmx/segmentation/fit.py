@@ -86,21 +86,26 @@ def far_rows(rows: Rows) -> Array:
     return np.flatnonzero((squares > FAR**2 * usual) & (usual > 0))
 
 
-def best_fit(rows: Rows, k: int | None, method: Method, seed: int) -> Clustering:
+def best_fit(
+    rows: Rows, k: int | None, method: Method, seed: int, choice: Choice | None = None
+) -> Clustering:
     """The best of several seeds."""
     repeats = REPEATS
     if method.algorithm.is_deterministic(method.params):
         repeats = 1
-    elif method.name == SEARCH:  # It restarts by itself, so further runs pay on small tables only.
+    elif method.is_default or method.name == SEARCH:  # Further runs pay on small tables only.
         repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
     streams = (np.random.default_rng(seed + repeat) for repeat in range(repeats))
     fits = [fit(rows, k, method.algorithm, method.params, rng) for rng in streams]
-    if method.is_default and not isinstance(rows, DenseRows) and 1 < (k or 0) <= COMPONENTS:
-        # Sparse rows barely overlap, so a start from single rows soon sticks.
-        sample = Sample(rows, method.distance, [], k or 0, seed)
-        labels = sample.k_means(sample.rows, k or 0, EFFORT).labels
+    # Sparse rows barely overlap, so a start from single rows soon sticks.
+    if method.is_default and not isinstance(rows, DenseRows) and k and 1 < k <= COMPONENTS:
+        if choice:
+            sampled, labels = choice.sampled, choice.best.labels
+        else:
+            sample = Sample(rows, method.distance, [], k, seed)
+            sampled, labels = sample.numbers, sample.k_means(sample.rows, k, EFFORT).labels
         if labels.max() + 1 == k:
-            fits.append(_from_sample(rows, sample.numbers, labels, method))
+            fits.append(_from_sample(rows, sampled, labels, method))
     measure = "sse" if method.distance is EUCLIDEAN else "objective"
     found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
     if found.labels.max() < 0:
@@ -118,7 +123,7 @@ def _from_sample(rows: Rows, sampled: Array, labels: Labels, method: Method) -> 
 
 def chosen_fit(rows: Rows, choice: Choice, method: Method, seed: int) -> tuple[Clustering, Choice]:
     """Fit the chosen k to all the rows, and see that the verdict holds for that fit."""
-    found = best_fit(rows, choice.k, method, seed)
+    found = best_fit(rows, choice.k, method, seed, choice)
     if method.is_default and not _agrees(found, choice, rows):
         # The least SSE need not lie with the clusters that were judged.
         second = _from_sample(rows, choice.sampled, choice.best.labels, method)

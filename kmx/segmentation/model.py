@@ -13,7 +13,6 @@ from pydantic import Field, model_validator
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
-from kmx.core.json_text import to_json
 from kmx.core.params import Params
 from kmx.core.wording import counted, listed
 from kmx.data.preparation.fitted import Preparation, wild_note
@@ -141,7 +140,7 @@ class SavedModel(Params):
                 )
 
     def as_json(self) -> bytes:
-        return to_json(self.model_dump(exclude_none=True)).encode()
+        return f"{self.model_dump_json(indent=2, exclude_none=True)}\n".encode()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(Path(path)) as draft:

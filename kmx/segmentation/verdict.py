@@ -19,7 +19,8 @@ RULE = (
     f"Of the k with a stability of {STABLE} or more, the highest silhouette wins, unless a larger "
     "k sets every cluster apart. The clusters are clear if the density between them is at most "
     f"two thirds, beyond chance. A k that is not clear cannot win above {USUAL_K}, nor by slicing "
-    "clear clusters or splitting off a few rows, and yields to a smaller k that comes within 5%."
+    "clear clusters or splitting off a few rows, and yields to a smaller k that is as stable "
+    "and comes within 5%."
 )
 MEASURES = (
     f"Stability is the agreement (ARI) with the clusters of {RESAMPLES} resamples. The density "

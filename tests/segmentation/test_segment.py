@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import adjusted_rand_score
+
+import kmx
+from kmx.rows.sparse import SparseRows
+
+TOPICS = [
+    "tax court judge law appeal trial",
+    "goal match team coach league cup",
+    "oven flour bake salt dough yeast",
+]
+
+
+def mixed(seed, rows=90):
+    """Tails, codes, words, a constant, a wild value and gaps."""
+    rng = np.random.default_rng(seed)
+    group = rng.integers(3, size=rows)
+    table = pd.DataFrame(
+        {
+            "spend": np.exp(group + rng.normal(size=rows)) * (rng.random(rows) > 0.1),
+            "age": 30 + 10 * group + rng.normal(0, 3, rows).round(),
+            "Region": rng.integers(1, 4, rows),
+            "plan": np.array(["free", "plus", "pro"])[(group + (rng.random(rows) < 0.2)) % 3],
+            "year": 2020,
+        }
+    ).mask(rng.random((rows, 5)) < 0.05)
+    table.loc[3, "age"] = 999
+    return table
+
+
+def documents(count=120):
+    rng, topic = np.random.default_rng(0), np.arange(count) % 3
+    texts = [f"The {' and '.join(rng.choice(TOPICS[own].split(), 5))}." for own in topic]
+    return pd.DataFrame({"body": texts, "stars": topic + rng.random(count)}), topic
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_first_rows_get_their_own_clusters_again_by_every_road(seed, tmp_path, cluster):
+    table = mixed(seed)
+    found = kmx.segment(table, 4)
+    found.save(tmp_path / "saved.json")
+    assert np.array_equal(found.predict(table), found.labels)
+    shuffled = table.iloc[::-7, ::-1].assign(extra="x")
+    assert np.array_equal(
+        kmx.load_model(tmp_path / "saved.json").predict(shuffled), found.labels[::-7]
+    )
+    table.to_csv(tmp_path / "in.csv", index=False)
+    done = cluster(tmp_path / "in.csv", "-k", 4)
+    assert [int(row[-2]) - 1 for row in done.rows()[1:]] == found.labels.tolist()
+    assert np.array_equal(kmx.load_model(done.folder).predict(table), found.labels)
+
+
+def test_one_row_at_a_time_gives_the_same_clusters():
+    table = mixed(0)
+    found = kmx.segment(table, 3)
+    rows = table.index[table.isna().any(axis=1)][:8]
+    assert [found.predict(table.loc[[row]])[0] for row in rows] == found.labels[rows].tolist()
+
+
+def test_save_writes_the_folder_and_leaves_the_table_as_it_was(tmp_path):
+    table = mixed(0)
+    found = kmx.segment(table, range(2, 5))
+    found.save(tmp_path / "out")
+    pd.testing.assert_frame_equal(table, mixed(0))
+    centers = pd.read_csv(tmp_path / "out" / "centers.csv")
+    assert np.allclose(centers.spend, table.spend.groupby(found.labels).mean())
+    assert np.allclose(found.profiles.spend.iloc[:-1], centers.spend)
+    assert (
+        centers.plan.tolist()
+        == table.plan.groupby(found.labels).agg(lambda own: own.mode()[0]).tolist()
+    )
+    assert (tmp_path / "out" / "report.html").stat().st_size > 1000
+
+
+def test_a_new_level_is_reported_and_the_row_placed_by_its_other_columns(invoke, tmp_path):
+    table = mixed(0).dropna()
+    found, new = kmx.segment(table, 3), table[:5].assign(plan="gold")
+    with pytest.warns(UserWarning, match="never seen in 5 rows .'gold'"):
+        assert np.array_equal(found.predict(new), found.predict(new.assign(plan=None)))
+    found.save(tmp_path / "model.json")
+    new.to_csv(tmp_path / "new.csv", index=False)
+    assert "'gold'" in invoke("assign", tmp_path, tmp_path / "new.csv").stderr
+
+
+def test_whole_weights_are_repeated_rows():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        rng.normal(size=(40, 2)) + np.arange(40)[:, None] % 2 * 3, columns=["x", "y"]
+    )
+    weights = rng.integers(4, size=40)
+    weighted = kmx.segment(table.assign(w=weights), 2, weight="w", scale="none")
+    repeated = kmx.segment(
+        table.loc[table.index.repeat(weights)].reset_index(drop=True), 2, scale="none"
+    )
+    assert weighted.result.sse == pytest.approx(repeated.result.sse)
+    assert np.allclose(sorted(weighted.model.centers), sorted(repeated.model.centers))
+    assert weighted.labels.min() == 0
+    assert kmx.segment(table.assign(w=weights), weight="w").k == 2
+
+
+@pytest.mark.parametrize("bad", [-1, np.nan])
+def test_a_bad_weight_is_named(bad):
+    with pytest.raises(kmx.InputError, match="row 2, column 'w': expected a weight"):
+        kmx.segment(pd.DataFrame({"x": [1.5, 2, 7, 9], "w": [1, bad, 2, 1]}), 2, weight="w")
+
+
+def test_documents_are_clustered_by_the_cosine_of_their_tf_idf(tmp_path):
+    table, topic = documents()
+    found = kmx.segment(table, text="body")
+    assert adjusted_rand_score(topic, found.labels) == 1
+    X = TfidfVectorizer(stop_words="english", sublinear_tf=True).fit_transform(table.body).toarray()
+    sums = np.array([X[found.labels == label].sum(axis=0) for label in range(3)])
+    cosines = (X * (sums / np.linalg.norm(sums, axis=1)[:, None])[found.labels]).sum(axis=1)
+    assert found.result.distances == pytest.approx(1 - cosines)
+    assert set(found.profiles.name[0].split(", ")) <= set(TOPICS[0].split())
+    found.save(tmp_path / "model.json")
+    new = pd.DataFrame({"body": ["A JUDGE on tax", "salt, zebra", None, "zebra"]})
+    assert kmx.load_model(tmp_path).predict(new).tolist() == [0, 2, -1, 0]
+
+
+def test_large_sparse_rows_stay_sparse(monkeypatch):
+    rng, group = np.random.default_rng(0), np.arange(900) % 3
+    columns = group[:, None] * 30 + rng.integers(30, size=(900, 12))
+    X = csr_array((np.ones(10_800), (np.arange(900).repeat(12), columns.ravel())), (900, 4000))
+    monkeypatch.setattr(SparseRows, "dense", lambda *_: pytest.fail("Made dense."))
+    found = kmx.segment(X, "2-4")
+    assert adjusted_rand_score(group, found.labels) == 1
+    assert np.array_equal(found.predict(X[:50]), found.labels[:50])
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"k": 2.5}, "k should be"),
+        ({"seed": -1}, "seed should be"),
+        ({"wieght": "age"}, "Did you mean 'weight'"),
+        ({"text": "age"}, "No two documents"),
+        ({"columns": ["plan"], "categories": "describe"}, "no column to cluster"),
+        ({"missing": "error"}, "expected a number"),
+    ],
+)
+def test_bad_input_is_explained(keys, message):
+    with pytest.raises(kmx.InputError, match=message):
+        kmx.segment(mixed(0), **keys)
