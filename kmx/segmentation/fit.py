@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from kmx.algorithms import ALGORITHMS
+from kmx.algorithms.search.search import search_takes_long
 from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.clustering import Clustering
-from kmx.core.errors import InputError, unknown
+from kmx.core.errors import InputError
 from kmx.core.wording import counted
 from kmx.data.preparation.taming import few
 from kmx.metrics.external import ari
@@ -22,7 +23,7 @@ from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance
 from kmx.segmentation.candidates import COMPONENTS, EFFORT, Sample
 from kmx.segmentation.choice import STABLE, Choice
 
-SEARCH, SPSS = "kmeans-search", "spss-kmeans"
+SEARCH, FAST, SPSS = "kmeans-search", "kmeans-fast", "spss-kmeans"
 REPEATS, SEARCH_REPEATS = 10, 3
 SMALL_VALUES = 20_000
 FAR = 3
@@ -38,14 +39,13 @@ class Method:
     is_default: bool
 
     @classmethod
-    def of(cls, name: str | None, given: dict[str, Any], rows: Rows, distance: str) -> Self:
+    def of(cls, name: str | None, given: dict[str, Any], rows: Rows, k: int, distance: str) -> Self:
         """`distance` is the one that suits the rows, and `given` may name another."""
         is_default = name in (None, SEARCH) and given.keys() <= {"distance"}
-        if name is None:
-            takes_rows = isinstance(rows, DenseRows) or ALGORITHMS[SEARCH].takes_sparse
-            name = SEARCH if takes_rows else "kmeans++"
-        if name not in ALGORITHMS:
-            raise unknown("algorithm", name, ALGORITHMS)
+        if name is None and not isinstance(rows, DenseRows):
+            name = "kmeans++"
+        elif name is None:
+            name = FAST if is_default and search_takes_long(rows.n, rows.d, k) else SEARCH
         params = ALGORITHMS[name].params
         # An algorithm with no choice of distance gets documents at length 1, which serves.
         suited = {"distance": distance} if "distance" in params.names() else {}
@@ -117,7 +117,7 @@ def _from_sample(rows: Rows, sampled: Array, labels: Labels, method: Method) -> 
     """k-means on all the rows, from the clusters of some."""
     k = int(labels.max()) + 1
     start = {"init": method.distance.prepare(rows.subset(sampled)).means(labels, k)}
-    lloyd = Method.of("kmeans", start, rows, method.distance_name)
+    lloyd = Method.of("kmeans", start, rows, k, method.distance_name)
     return fit(rows, k, lloyd.algorithm, lloyd.params, np.random.default_rng(0))
 
 

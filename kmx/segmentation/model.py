@@ -16,8 +16,7 @@ from kmx.core.files import replacing
 from kmx.core.params import Params
 from kmx.core.wording import counted, listed
 from kmx.data.preparation.fitted import Preparation, wild_note
-from kmx.data.preparation.usable import usable_rows
-from kmx.data.read import read_table
+from kmx.data.preparation.usable import table_of, usable_rows
 from kmx.data.reading import Reading
 from kmx.data.spec import spec_for
 from kmx.data.table import Table
@@ -96,14 +95,9 @@ class SavedModel(Params):
         """`keys` are the data keys that the user gave for these rows."""
         self._check(keys)
         steps, spec = self.preparation, spec_for(source, {"missing": self.missing} | keys)
-        held = None if isinstance(source, str | os.PathLike) else source
-        table = read_table(spec, held, self.reading)
-        others = steps.inputs[len(steps.columns) :]
+        table, others = table_of(source, spec, self.reading), steps.inputs[len(steps.columns) :]
         usable = usable_rows(table, steps.columns, others, spec.missing, steps.scale)
-        frame = table.frame.loc[usable.kept, others]
-        if spec.missing == "zero":
-            frame = frame.fillna(dict.fromkeys(frame.select_dtypes("number"), 0.0))
-        prepared = steps.apply(usable.numbers, frame)
+        prepared = steps.apply(usable.numbers, table.frame.loc[usable.kept, others])
         for note in prepared.notes * warns:
             warnings.warn(note, stacklevel=3)
 

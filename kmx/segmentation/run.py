@@ -20,7 +20,7 @@ from kmx.rows.distance import EUCLIDEAN
 from kmx.segmentation import output
 from kmx.segmentation.assignments import separator
 from kmx.segmentation.choice import choose_k
-from kmx.segmentation.fit import Method, best_fit, chosen_fit, far_rows, finish, without_noise
+from kmx.segmentation.fit import FAST, Method, best_fit, chosen_fit, far_rows, finish, without_noise
 from kmx.segmentation.model import SavedModel, for_all_rows, reach_of
 from kmx.segmentation.options import as_options
 from kmx.segmentation.profiles import profiles
@@ -93,10 +93,12 @@ def _find_clusters(
 ) -> Segmentation:
     table, steps = sheet.table, sheet.preparation
     every = as_rows(sheet.data.values, sheet.weights)
-    method = Method.of(algorithm, params, every, "cosine" if table.text else "euclidean")
+    given, ks = (k, None) if isinstance(k, int) else (None, k)
+    method = Method.of(
+        algorithm, params, every, given or 2, "cosine" if table.text else "euclidean"
+    )
     if not method.algorithm.takes_k and k is not None:
         raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
-    given, ks = (k, None) if isinstance(k, int) else (None, k)
     is_open = sheet.spec.scale == "auto" or not given
     aside = _set_aside(sheet, every, method) if is_open and method.is_default else np.zeros(0, int)
     fitted = np.delete(np.arange(every.n), aside)
@@ -114,7 +116,11 @@ def _find_clusters(
         sheet, every = sheet.without(is_noise), every.subset(np.flatnonzero(~is_noise))
         found, fitted = without_noise(found, method, every), np.arange(every.n)
     fit = finish(found, method.name, choice.k if choice else given, every, fitted)
-    if len(aside):
+    if method.name == FAST and not algorithm:
+        fit.notes.append(
+            f"Used {FAST}, as the full search would take long (--algorithm overrides)."
+        )
+    if not np.isin(aside, sheet.wild.row).all():  # The wild values have been listed.
         numbers = table.row_numbers[sheet.kept][aside].tolist()
         note = (
             f"Found the clusters without {rows_named(numbers)}, as too far out, then placed them."

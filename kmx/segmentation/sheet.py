@@ -1,6 +1,5 @@
 """A user's table, read and prepared for clustering, with a sentence on each choice."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,8 +16,7 @@ from kmx.data.preparation.columns import choose_columns
 from kmx.data.preparation.fitted import Preparation, wild_note
 from kmx.data.preparation.learn import learn
 from kmx.data.preparation.terms import Terms
-from kmx.data.preparation.usable import usable_rows
-from kmx.data.read import read_table
+from kmx.data.preparation.usable import table_of, usable_rows
 from kmx.data.sheets.words import look_alike_notes
 from kmx.data.spec import DataSpec, spec_for
 from kmx.data.table import Table
@@ -68,7 +66,7 @@ def sheet_spec(source: Any, keys: dict[str, Any]) -> DataSpec:
 
 
 def read_sheet(source: Any, spec: DataSpec) -> Sheet:
-    table = read_table(spec, None if isinstance(source, str | os.PathLike) else source)
+    table = table_of(source, spec)
     if table.text and (spec.scale not in ("auto", "none") or spec.categories == "use"):
         raise InputError("With `text`, only the documents are clustered, and none is scaled.")
     columns = choose_columns(table, spec)
@@ -84,8 +82,8 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
     if table.text:
         steps = Preparation(terms=Terms.learn(table.text, frame[table.text]))
         choices.append(
-            f"Weighted {counted(len(steps.features), 'term')} by TF-IDF, without common English words "
-            "or those of one document."
+            f"Weighted {counted(len(steps.features), 'term')} by TF-IDF, without common English "
+            "words or those of one document."
         )
     else:
         steps = learn(usable.numbers, frame, columns, spec, choices)
@@ -101,11 +99,13 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
         **_of_rows(table, spec, kept),
     )
     used = f"{counted(len(frame), 'row')} and {counted(len(steps.inputs), 'column')}"
+    if table.matrix is None:  # A graph's columns are its vertices, which may be people.
+        used += f": {quoted(steps.inputs, 6)}"
     told = [name for name in frame if table.left_out.get(name) == account.CATEGORIES]
     reading = [
-        f"{table.file}: {used}: {quoted(steps.inputs)}.",
+        f"{table.file}: {used}.",
         *table.notes,
-        *account.columns_note(table, [*steps.inputs, *([] if columns.is_vector else told)]),
+        *account.columns_note(table, [*steps.inputs, *told]),
         *look_alike_notes(data.class_names.astype(str).tolist()),
     ]
     weights = _weights(table, kept)

@@ -53,12 +53,16 @@ def find_valleys(X: Matrix, labels: Labels, centers: Matrix, blur: Vector) -> Va
     """
     apart = np.array([np.square(centers - center).sum(axis=1) for center in centers])
     np.fill_diagonal(apart, np.inf)
+    # A row draws its own centre towards itself, and in many columns that alone opens a valley.
+    sizes = np.maximum(np.bincount(labels), 2)[labels]
+    pull = np.square(X - centers[labels]).sum(axis=1) * ((sizes / (sizes - 1)) ** 2 - 1) / 2
     counts = []
     for a, b in {(min(pair), max(pair)) for pair in enumerate(apart.argmin(axis=1).tolist())}:
         rows, line = X - centers[a], (centers[b] - centers[a]) / apart[a, b]
         along = rows @ line
         across = np.einsum("ij,ij->i", rows, rows) / apart[a, b] - along**2
         radius = max(np.quantile(across[labels == own], TUBE) for own in (a, b))
+        along += pull * (1.0 * (labels == a) - (labels == b)) / apart[a, b]
         offsets = along[across <= radius + 1e-9] - np.array([[0], [0.5], [1]])
         sd = np.linalg.norm(blur * line) + 1e-9
         shares = ndtr((offsets + HALF_WIDTH) / sd) - ndtr((offsets - HALF_WIDTH) / sd)

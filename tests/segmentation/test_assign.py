@@ -1,5 +1,6 @@
 import io
 import json
+import math
 
 import pandas as pd
 import pytest
@@ -100,3 +101,14 @@ def test_another_spelling_is_the_same_unit(invoke, tmp_path, old, new):
     assert (
         assigned.cluster.tolist() == pd.read_csv(tmp_path / "out/assignments.csv").cluster.tolist()
     )
+
+
+def test_a_version_3_model_replays_its_preparation(invoke, cases, tmp_path):
+    """The model is of members.csv beside it, with -k 2. The distance is worked out by hand."""
+    model = cases.parent / "fixtures" / "v3" / "model.json"
+    (path := tmp_path / "new.csv").write_text("plan,Region,age,spend\nFREE,3,1000,0\npro,,50,9\n")
+    frame = read(invoke("assign", model, path, "--mark-far"))
+    level = 0.32592711
+    row = [0, (69.5 - 29) / 29, level, 0, 0, level, 0, 0]
+    assert frame.distance[0] == pytest.approx(math.dist(row, kmx.load_model(model).centers[1]))
+    assert (frame.cluster.tolist(), frame.far.tolist()) == ([2, 2], [1, 0])

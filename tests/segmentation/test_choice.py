@@ -68,6 +68,11 @@ def test_clear_clusters_are_counted(centers, sizes):
     assert (choice.k, choice.structure, choice.finer_k) == (len(centers), "clear", None)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_in_many_columns_opens_no_valley(seed):
+    assert choose(groups(np.arange(3)[:, None] * np.ones(64), 60, seed)).k == 3
+
+
 def test_unrelated_categories_do_not_slice_clear_groups():
     table = pd.DataFrame(groups([(0, 0), (8, 8)], 150), columns=["x", "y"])
     table[["a", "b"]] = np.random.default_rng(0).choice(["no", "yes"], (300, 2))
@@ -77,9 +82,9 @@ def test_unrelated_categories_do_not_slice_clear_groups():
 
 
 def test_two_groups_that_touch_are_one_cluster_but_their_split_is_named():
-    found = kmx.segment(groups([(0, 0), (3, 0), (14, 0)], 60))
+    found = kmx.segment("iris")
     assert found.k == 2
-    assert "highest silhouette" in found.verdict
+    assert "highest silhouette" in found.verdict and "-k 3 gives it" in found.verdict
 
 
 @pytest.mark.parametrize("scale", ["auto", "none"])
@@ -90,7 +95,7 @@ def test_the_verdict_holds_when_the_sample_misses_a_few_far_rows(scale, far):
     found = kmx.segment(table, scale=scale)
     assert (found.k, found.result.choice.structure) == (3, "clear")
     assert adjusted_rand_score(np.arange(60_000) // 20_000, found.labels[:-12]) > 0.999
-    assert found.labels.min() == 0 and "too far out" in found.notes[-1]
+    assert found.labels.min() == 0 and ("wild" if scale == "auto" else "far out") in found.notes[-1]
 
 
 def test_clusters_that_another_algorithm_does_not_give_are_not_called_clear():

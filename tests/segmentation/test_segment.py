@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from sklearn.cluster import DBSCAN
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import adjusted_rand_score
 
@@ -35,7 +36,7 @@ def mixed(seed, rows=90):
 def documents(count=120):
     rng, topic = np.random.default_rng(0), np.arange(count) % 3
     texts = [f"The {' and '.join(rng.choice(TOPICS[own].split(), 5))}." for own in topic]
-    return pd.DataFrame({"body": texts, "stars": topic + rng.random(count)}), topic
+    return pd.DataFrame({"body": texts, "desk": np.array(list("abc"))[topic]}), topic
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -116,6 +117,7 @@ def test_documents_are_clustered_by_the_cosine_of_their_tf_idf(tmp_path):
     sums = np.array([X[found.labels == label].sum(axis=0) for label in range(3)])
     cosines = (X * (sums / np.linalg.norm(sums, axis=1)[:, None])[found.labels]).sum(axis=1)
     assert found.result.distances == pytest.approx(1 - cosines)
+    assert found.profiles["desk = a"][0] == 1
     assert set(found.profiles.name[0].split(", ")) <= set(TOPICS[0].split())
     found.save(tmp_path / "model.json")
     new = pd.DataFrame({"body": ["A JUDGE on tax", "salt, zebra", None, "zebra"]})
@@ -146,3 +148,18 @@ def test_large_sparse_rows_stay_sparse(monkeypatch):
 def test_bad_input_is_explained(keys, message):
     with pytest.raises(kmx.InputError, match=message):
         kmx.segment(mixed(0), **keys)
+
+
+def test_noise_gets_no_cluster():
+    X = kmx.load("iris").X
+    found = kmx.segment(X, algorithm="dbscan", params={"eps": 0.6})
+    expected = DBSCAN(0.6).fit_predict(X)
+    assert np.array_equal(found.labels < 0, expected < 0)
+    assert adjusted_rand_score(expected, found.labels) == 1
+
+
+def test_the_notes_on_a_graph_name_no_vertex(tmp_path):
+    (path := tmp_path / "in.csv").write_text(
+        "Ann,Bo\nBo,Cy\nCy,Ann\nDi,Ed\nEd,Flo\nFlo,Di\nAnn,Di\n"
+    )
+    assert "Flo" not in " ".join(kmx.segment(path, 2, graph="undirected").notes)

@@ -6,7 +6,7 @@ from kmx.segmentation.valleys import Valleys, find_valleys, steps
 
 
 def valleys_of(values, labels, blur=0.0):
-    X, labels = np.asarray(values, float)[:, None], np.asarray(labels)
+    X, labels = np.asarray(values, float)[:, None], np.asarray(labels, int)
     centers = np.array([X[labels == label].mean(axis=0) for label in (0, 1)])
     return find_valleys(X, labels, centers, np.array([blur]))
 

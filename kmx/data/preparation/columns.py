@@ -36,8 +36,6 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     roles = (table.label, table.id, table.weight, table.text)
     names = [name for name in table.frame if table.kinds[name] in ("number", "category")]
     frame = table.frame[[name for name in names if name not in roles]]
-    if spec.missing == "zero":
-        frame = frame.fillna(dict.fromkeys(frame.select_dtypes("number"), 0.0))
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
     if table.text or table.matrix is not None:
         numbers = [] if table.text else table.features
@@ -53,7 +51,7 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
         (found.categories if is_category else found.numbers).append(name)
     if coded := [name for name in found.categories if name in numbers]:
         found.notes.append(
-            f"Read as categories, not as amounts: {quoted(coded)} (`scale: zscore` overrides)."
+            f"Read as categories, not as amounts: {quoted(coded, 4)} (`scale: zscore` overrides)."
         )
     found.categories = _taking_part(found, spec)
     if not found.numbers and not found.categories:
@@ -123,6 +121,6 @@ def _taking_part(found: Columns, spec: DataSpec) -> list[str]:
             reason = f"being {len(names)} of {len(names) + len(found.numbers)} columns"
     role, other = ("take part", "describe") if how == "use" else ("only describe", "use")
     found.notes.append(
-        f"Categories {role}, {reason}: {quoted(names)} (`categories: {other}` overrides)."
+        f"Categories {role}, {reason}: {quoted(names, 4)} (`categories: {other}` overrides)."
     )
     return names if how == "use" else []

@@ -62,7 +62,7 @@ def _tamed(numbers: Array, names: list[str], notes: list[str]) -> dict[str, Any]
     shifts = {name: own.shift for name, own in tamings.items() if own.shift is not None}
     steps = {"fences": {name: list(own.fences) for name, own in tamings.items()}, "shifts": shifts}
     if shifts:
-        notes.append(f"Took logarithms, for long tails: {quoted(shifts)} (`scale` overrides).")
+        notes.append(f"Took logarithms, for long tails: {quoted(shifts, 4)} (`scale` overrides).")
     if len(names) < 2:
         return steps
     lows, spans, widths = np.array([(own.low, own.span, own.width) for own in tamings.values()]).T

@@ -1,10 +1,10 @@
 """The rows that get a cluster, and their values before any preparation."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import issparse
 
 from kmx.core.arrays import Array
@@ -14,6 +14,9 @@ from kmx.core.wording import counted, rows_named
 from kmx.data.dataset import Dataset
 from kmx.data.gaps import dropped_notes, gap_error
 from kmx.data.preparation.scaling import column_ranges, require_usable
+from kmx.data.read import read_table
+from kmx.data.reading import Reading
+from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
 FILLS = {
@@ -32,6 +35,17 @@ class Usable:
     notes: list[str]
 
 
+def table_of(source: Any, spec: DataSpec, reading: Reading | None = None) -> Table:
+    """The table in a file or in memory. Zeros for gaps come first, since they may be a level."""
+    table = read_table(spec, None if isinstance(source, str | os.PathLike) else source, reading)
+    if spec.missing == "zero":
+        table.frame = table.frame.fillna(dict.fromkeys(table.frame.select_dtypes("number"), 0.0))
+        if isinstance(table.matrix, np.ndarray):
+            table.matrix = np.where(np.isnan(table.matrix), 0, table.matrix)
+        table.notes.append("Took gaps among numbers for 0.")
+    return table
+
+
 def usable_rows(
     table: Table, names: list[str], others: list[str], missing: str, scale: str
 ) -> Usable:
@@ -41,17 +55,16 @@ def usable_rows(
     notes: list[str] = []
     if missing != "drop" and table.under_limit.keys() & {*names, *others}:
         raise gap_error(table, [*names, *others], with_gaps=missing == "error")
-    gaps = table.frame[others].isna()
-    if missing == "zero":
-        numbers, gaps = _with_zeros(table, numbers, gaps, notes)
-    counts = gaps.to_numpy().sum(axis=1)
+    counts = table.frame[others].isna().to_numpy().sum(axis=1)
     if names and not issparse(numbers) and np.isnan(numbers.min()):
         counts = counts + np.isnan(numbers).sum(axis=1)
     if missing == "drop":
         kept = counts == 0
         notes += dropped_notes(table, kept)
     elif missing == "error" and counts.any():
-        raise _refusal(table, names, others)
+        if table.kinds.get([*names, *others][0]) == "text":
+            raise InputError(f"{table.place(counts.argmax(), others[0])} has no document.")
+        raise gap_error(table, [*names, *others])
     elif counts.any():
         kept = counts < len(names) + len(others)
         if not kept.any():
@@ -74,23 +87,3 @@ def _numbers(table: Table, names: list[str], scale: str) -> Any:
     if scale in ("auto", "none"):
         return matrix
     return dense(matrix, table.file, f"`scale: {scale}` would fill in its zeros: remove it.")
-
-
-def _with_zeros(
-    table: Table, numbers: Any, gaps: pd.DataFrame, notes: list[str]
-) -> tuple[Any, pd.DataFrame]:
-    """A category that is written in numbers gets the level 0."""
-    coded = [name for name in gaps if table.kinds[name] == "number"]
-    count = int(gaps[coded].to_numpy().sum())
-    if not issparse(numbers) and (is_gap := np.isnan(numbers)).any():
-        numbers, count = np.where(is_gap, 0.0, numbers), count + int(is_gap.sum())
-    if count:
-        notes.append(f"Filled {counted(count, 'gap')} with 0.")
-    return numbers, gaps.drop(columns=coded)
-
-
-def _refusal(table: Table, names: list[str], others: list[str]) -> InputError:
-    if names or table.kinds[others[0]] in ("number", "category"):
-        return gap_error(table, [*names, *others])
-    row = int(table.frame[others[0]].isna().argmax())
-    return InputError(f"{table.place(row, others[0])} is empty. `missing: drop` leaves it out.")
