@@ -24,8 +24,8 @@ class Metric:
 
 # Stored results know a metric by its name alone, so these go by name.
 CLUSTERS, NOISE = "clusters", "noise"
-COSTS = ("iterations", "evaluations", "converged", "objective")
-REWARD_CLUSTERS = ("sse", "initial_sse", "jc", "objective", "accuracy")
+COSTS = ("iterations", "evaluations", "converged", "objective", "restarts")
+REWARD_CLUSTERS = ("sse", "initial_sse", "gap", "reached", "jc", "objective", "accuracy")
 """More clusters improve these whatever the data: one cluster per row is perfect."""
 
 

@@ -36,6 +36,7 @@ class Dataset:
         k: The data set's own number of clusters: the `k` key, else its number of classes.
         caveat: Why verdicts on it need care: "simulated" or "stand-in". Empty otherwise.
         notes: What was read, guessed and left out, a sentence each.
+        best_known: Pairs of k and the least SSE known for it. A k of 0 stands for the one in use.
         recipe: The `name` and `params` of the recipe that draws each seed's data from these.
     """
 
@@ -54,6 +55,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     recipe: dict[str, Any] | None = None
     sparse: bool = False
+    best_known: list[list[float]] = field(default_factory=list)
 
     @cached_property
     def X(self) -> Array:
@@ -94,6 +96,9 @@ class Dataset:
         if self.classes is not None:
             content.update(self.classes.data)
         return content.hexdigest()
+
+    def best_known_sse(self, k: int | None) -> float | None:
+        return next((sse for own, sse in self.best_known if own in (0, k)), None)
 
     def in_user_units(self, rows: Array) -> Matrix:
         """Undo the scaling of prepared rows or centres."""

@@ -34,6 +34,7 @@ def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Datase
         data = recipe.draw(None, np.random.default_rng(0))
     else:
         data = _dataset(read_table(spec, source, nominal=nominal), spec, nominal)
+    known = spec.best_known if isinstance(spec.best_known, dict) else {0: spec.best_known}
     return replace(
         prepare(data, spec.scale, spec.file),
         name=spec.title,
@@ -41,6 +42,7 @@ def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Datase
         caveat=data.caveat or spec.caveat or "",
         recipe=spec.recipe,
         sparse=spec.sparse,
+        best_known=[[k, sse] for k, sse in known.items() if sse],
     )
 
 

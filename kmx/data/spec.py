@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
@@ -27,6 +27,13 @@ Name = Annotated[str, BeforeValidator(_as_name)]
 Names = Annotated[
     list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
 ]
+
+
+def _by_k(value: Any) -> Any:
+    """A stored config has its keys as text."""
+    if not isinstance(value, dict):
+        return value
+    return {int(k) if str(k).isdecimal() else k: sse for k, sse in value.items()}
 
 
 class DataSpec(Params):
@@ -66,6 +73,11 @@ class DataSpec(Params):
     scale: Scale = Field("none", description="How to scale the columns.")
     sparse: bool = Field(False, description="Give your own code the rows as a SciPy CSR array.")
     k: int | None = Field(None, ge=1, description="The number of clusters for these data.")
+    best_known: Annotated[
+        PositiveFloat | dict[PositiveInt, PositiveFloat] | None, BeforeValidator(_by_k)
+    ] = Field(
+        None, description="The least SSE known, for the metric `gap`; by k, as in {3: 78.85}."
+    )
     caveat: Literal["stand-in", "simulated"] | None = Field(
         None, description="Marks every verdict on these data."
     )

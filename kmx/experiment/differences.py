@@ -38,7 +38,7 @@ def differences(then: TrialRow, now: TrialRow, metrics: Mapping[str, str]) -> di
         found = {LABELS: found.get("sse", "the labels differ")} | found
     old_outputs, new_outputs = (unpack(row.outputs or pack({})) for row in (then, now))
     for name in old_outputs.keys() & new_outputs.keys():  # Large ones may have been dropped.
-        if not _is_same(old_outputs[name], new_outputs[name]):
+        if not is_timing(name) and not _is_same(old_outputs[name], new_outputs[name]):
             found[f"outputs {name}"] = f"the output {name!r} differs"
     return found
 

@@ -55,9 +55,10 @@ def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
         _check_size(config)
         start_worker_for(config.algorithms + config.metrics)
         settings = expand("algorithms", config.algorithms)
-        resolved = resolve_each(settings, lambda each: resolve_method(each, config.task, folder))
+        resolved = resolve_each(settings, lambda each: resolve_method(each, config, folder))
         datasets = load_datasets(config, folder, loaded)
-        columns, notes = resolve_columns(config, resolved, folder), list[str]()
+        columns = resolve_columns(config, resolved, [data.value for data in datasets], folder)
+        notes: list[str] = []
         if all(data.value.y is None for data in datasets):
             config, columns, notes = _without_class_metrics(source, columns)
         plan = _multiply_out(config, folder, datasets, named(settings, resolved), columns)
@@ -75,7 +76,7 @@ def _multiply_out(
     cells: dict[str, Cell] = {}
     jobs, notes, plan_id = {}, list[str](), uuid.uuid4().hex
     for data_key, data in keyed:
-        problem = TASKS[config.task].prepare(data.value)
+        problem, ks_used = TASKS[config.task].prepare(data.value), set[int]()
         for method in methods:
             _check_swept_names(data, method, columns)
             ks, place = _ks(config, data, method)
@@ -90,6 +91,12 @@ def _multiply_out(
                         method.setting.place,
                     )
                 jobs[cell.key] = job
+            ks_used |= set(ks) - {None}
+        if data.value.best_known_sse(None) and len(ks_used) > 1:
+            raise InputError(
+                f"{data.name} is run with several k. Give `best_known` for each, as in {{3: 78.85}}.",
+                (*data.setting.place, "best_known"),
+            )
     study = Study(
         title=config.title,
         task=config.task,
@@ -217,6 +224,8 @@ def _job(
         plan_id=plan_id,
         threads=threads if isinstance(threads, int) else sys.maxsize,
         timeout=config.timeout,
+        budget=method.budget,
+        most_restarts=1 if method.is_deterministic else None,
     )
 
 

@@ -127,7 +127,7 @@ def _work(plan: Plan, cell: Cell, row: TrialRow) -> Work:
     # A trial that only just met its timeout must not be taken for a changed one.
     job = replace(job, metrics=metrics, timeout=job.timeout and 2 * job.timeout)
     item = row.seed if _is_rechecked(job.own_fit) else unscored
-    return Work(job, plan.datasets[cell.data_key], [item])
+    return Work(job, plan.datasets[cell.data_key], [item]).replaying([row])
 
 
 def _compare(then: TrialRow, now: TrialRow, work: Work) -> dict[str, str]:

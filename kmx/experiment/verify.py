@@ -51,7 +51,9 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
         if seeds:
             sample = random.Random(0).sample(seeds, min(per_cell or len(seeds), len(seeds)))
             stored_of[twin.key] = cell
-            work[twin.key] = Work(plan.jobs[twin.key], plan.datasets[twin.data_key], sample)
+            work[twin.key] = Work(
+                plan.jobs[twin.key], plan.datasets[twin.data_key], sample
+            ).replaying(filter(None, (results.database.trial(cell.key, seed) for seed in sample)))
     found: dict[str, list[tuple[int, str]]] = {}
 
     def compare(parts: list[Done]) -> None:

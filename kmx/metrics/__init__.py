@@ -3,7 +3,7 @@
 from functools import partial
 
 from kmx.core.metric import Metric
-from kmx.metrics import external, internal
+from kmx.metrics import best_known, external, internal
 from kmx.metrics.silhouette import EXACT_ROWS, mean_silhouette
 
 _against_classes = partial(Metric, needs_classes=True)
@@ -34,10 +34,26 @@ METRICS: dict[str, Metric] = {
     "nmi": _against_classes(
         "Mutual information over the geometric mean of the two entropies.", True, external.nmi
     ),
+    "ami": _against_classes(
+        "Adjusted mutual information: 0 by chance, 1 for the classes.", True, external.ami
+    ),
+    "centroid_index": _against_classes(
+        "How many classes' means have no cluster of their own, or clusters no class: 0 is right.",
+        False,
+        external.centroid_index,
+    ),
     "f_measure": _against_classes(
         "Each class's best F1 score with any cluster, averaged by class size.",
         True,
         external.f_measure,
+    ),
+    "gap": Metric(
+        "Per cent by which the SSE is above the data's `best_known`.", False, best_known.gap
+    ),
+    "reached": Metric(
+        "1 if the gap is at most 0.005%, else 0. Its mean is the share of runs that reach it.",
+        True,
+        best_known.reached,
     ),
     "jc": Metric(
         "Sum of the unsquared Euclidean distances to the nearest centre. For cosine and "

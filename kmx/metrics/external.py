@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
+
 from kmx.core.arrays import Array
 from kmx.metrics.contingency import best_f_total, entropies, pair_counts
 from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
 
 
 def accuracy(partition: Partition) -> float:
@@ -52,3 +55,19 @@ def nmi(partition: Partition) -> float:
 
 def f_measure(partition: Partition) -> float:
     return best_f_total(partition.table) / len(partition.labels)
+
+
+def ami(partition: Partition) -> float:
+    from sklearn.metrics import adjusted_mutual_info_score  # A second of start-up otherwise.
+
+    return float(adjusted_mutual_info_score(partition.classes, partition.labels))
+
+
+def centroid_index(partition: Partition) -> float:
+    """Fränti, Rezaei and Zhao (2014): the more orphans of the two directions."""
+    assert partition.classes is not None
+    found, true = partition.means, Partition(partition.rows, partition.classes, None).means
+    return max(
+        len(targets) - len(np.unique(DenseRows(sources).nearest_labels(targets)))
+        for sources, targets in ((found, true), (true, found))
+    )

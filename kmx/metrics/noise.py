@@ -14,6 +14,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.metric import Metric
+from kmx.metrics.best_known import gap, reached
 from kmx.metrics.external import adjusted_rand, matched_rows
 from kmx.metrics.partition import Partition
 from kmx.rows.noise import charged_sse
@@ -25,6 +26,10 @@ class Noisy(Partition):
     @cached_property
     def is_noise(self) -> Array:
         return self.labels == self.labels.max()
+
+    @cached_property
+    def sse(self) -> float:
+        return charged_sse(self.rows, self.labels)
 
     @cached_property
     def counts(self) -> tuple[Matrix, Vector]:
@@ -46,13 +51,9 @@ def charging(metric: Metric, name: str) -> Metric:
     return replace(metric, compute=compute)
 
 
-def sse(partition: Noisy) -> float:
-    return charged_sse(partition.rows, partition.labels)
-
-
 def calinski_harabasz(partition: Noisy) -> float | None:
     n, k = len(partition.labels), len(partition.sizes) - 1
-    if k < 2 or not (within := sse(partition)):
+    if k < 2 or not (within := partition.sse):
         return None
     total = partition.rows.sse(np.zeros_like(partition.labels))
     return (total - within) / within * (n - k) / (k - 1)
@@ -119,5 +120,15 @@ def _most_entropy(table: Matrix, noise: Vector, axis: int) -> float:
 
 BOUNDS: dict[str, Callable[[Noisy], float | None]] = {
     bound.__name__: bound
-    for bound in (accuracy, matched_accuracy, f_measure, rand, ari, nmi, calinski_harabasz)
+    for bound in (
+        accuracy,
+        matched_accuracy,
+        f_measure,
+        rand,
+        ari,
+        nmi,
+        calinski_harabasz,
+        gap,
+        reached,
+    )
 }

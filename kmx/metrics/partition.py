@@ -18,12 +18,14 @@ class Partition:
         labels: Each row's cluster, from 0. Some numbers may be unused.
         classes: Each row's true class, from 0, if known.
         centers: The centres that the algorithm returned. None stands for the cluster means.
+        best_known: The least SSE that is known for these rows and k.
     """
 
     rows: Rows
     labels: Labels
     classes: Labels | None
     centers: Matrix | None = None
+    best_known: float | None = None
 
     @cached_property
     def table(self) -> Array:
@@ -53,6 +55,10 @@ class Partition:
     def squares(self) -> Vector:
         """Each row's squared distance to its cluster's mean."""
         return self.rows.own_squares(self.gapless_labels, self.means)
+
+    @cached_property
+    def sse(self) -> float:
+        return self.rows.total_squares(self.gapless_labels, self.means)
 
     @property
     def is_trivial(self) -> bool:

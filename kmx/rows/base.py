@@ -1,5 +1,6 @@
 """The one face of data in the engine."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum
@@ -60,11 +61,16 @@ class Rows(ABC):
     on_sphere = False
     _derived: dict[Any, Any]
     _known_distinct = 0
+    _original: "Rows | None" = None
+
+    @property
+    def X(self) -> Any:
+        """All rows in float64, read-only, as a user's code gets them."""
+        return (self._original or self)._in_float64
 
     @property
     @abstractmethod
-    def X(self) -> Any:
-        """All rows in float64, read-only, as a user's code gets them."""
+    def _in_float64(self) -> Any: ...
 
     @property
     @abstractmethod
@@ -142,6 +148,12 @@ class Rows(ABC):
         if key not in self._derived:
             self._derived[key] = make(self, *settings)
         return self._derived[key]
+
+    def unprepared(self) -> "Rows":
+        """The same rows without what fits have worked out from them, so that a fit pays for that."""
+        rows = copy.copy(self)
+        rows._derived, rows._original = {}, self._original or self
+        return rows
 
     def by_block(self, job: Callable[["Rows"], T]) -> list[T]:
         """`job` on consecutive blocks of the rows, of a size that suits their storage."""

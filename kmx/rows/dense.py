@@ -109,6 +109,11 @@ class DenseRows(Rows):
         rows.on_sphere = True
         return rows
 
+    def unprepared(self) -> "DenseRows":
+        rows: Any = super().unprepared()
+        rows._quantized = None
+        return rows
+
     def dense(self, remedy: str) -> "DenseRows":
         return self
 
@@ -142,7 +147,7 @@ class DenseRows(Rows):
         return read_only(self._copy(slice(None)))
 
     @cached_property
-    def X(self) -> Matrix:
+    def _in_float64(self) -> Matrix:
         return read_only(self.take(slice(None)))
 
     def take(self, which: Any) -> Matrix:

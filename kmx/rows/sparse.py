@@ -75,7 +75,7 @@ class SparseRows(Rows):
         return sphere_rounding(self.d) if self.on_sphere else 0.0
 
     @cached_property
-    def X(self) -> Any:
+    def _in_float64(self) -> Any:
         if not self.is_shown_sparse:
             return self.dense("Give the data `sparse: true`, if your code takes a CSR array.").X
         matrix = self.matrix.sorted_indices()
@@ -170,17 +170,19 @@ class SparseRows(Rows):
 
     def nearer_squares(self, squares: Vector, row: int) -> Vector:
         point, nearer = np.zeros(self.d), np.zeros(self.n)
-        kernels.fill_nearer_squares(self.csr, self._postings, int(row), squares, point, nearer)
+        kernels.fill_nearer_squares(
+            self.csr, self.derived(_postings), int(row), squares, point, nearer
+        )
         return nearer
-
-    @cached_property
-    def _postings(self) -> Postings:
-        columns = self.matrix.tocsc()
-        starts, rows = columns.indptr.astype(np.int64), columns.indices.astype(np.int32, copy=False)
-        return Postings(starts, rows, columns.data)
 
     def tie_limit(self, squares: Any) -> Any:
         return tie_limit(squares, self.rounding)
 
     def steps(self, start: Matrix) -> SparseSteps:
         return SparseSteps(self, start)
+
+
+def _postings(rows: SparseRows) -> Postings:
+    columns = rows.matrix.tocsc()
+    starts, members = columns.indptr.astype(np.int64), columns.indices.astype(np.int32, copy=False)
+    return Postings(starts, members, columns.data)

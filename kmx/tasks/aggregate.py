@@ -13,7 +13,7 @@ from kmx.core.arrays import Columns, Labels, Matrix
 from kmx.core.metric import Metric
 from kmx.data.preparation.scaling import apply_scaling, fit_scaling
 from kmx.rows.dense import DenseRows
-from kmx.tasks.base import SECONDS, Outcome, Task, check_algorithm
+from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task, check_algorithm
 from kmx.tasks.motors import judging, outputs
 from kmx.tasks.motors.bus import MotorBus
 from kmx.tasks.motors.equivalents import Method, equivalents
@@ -31,6 +31,7 @@ METRICS = {
     "rms_voltage_pu": Metric("RMS error of the voltage of bus 3, at that clearing time.", False),
     "stable": Metric("1 if the generators keep in step at that clearing time, else 0.", None),
     "seconds": SECONDS,
+    "seconds_cpu": SECONDS_CPU,
 }
 
 

@@ -1,5 +1,6 @@
 """The form that every task has."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,10 @@ from kmx.data.dataset import Dataset
 from kmx.data.spec import DataSpec
 from kmx.kernels.stopwatch import STOPWATCH
 
-SECONDS = Metric("Time of the fit alone: no loading, compiling or scoring.", False)
+SECONDS = Metric(
+    "Time of the fit and its own preparation: no loading, compiling or scoring.", False
+)
+SECONDS_CPU = Metric("The same in processor time, over all threads.", False)
 
 
 @dataclass(slots=True)
@@ -46,11 +50,11 @@ def timed_fit(
     finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome,
 ) -> Outcome:
     """`finish` turns what the algorithm returns into what is stored."""
-    began = STOPWATCH.now()
+    began, cpu = STOPWATCH.now(), time.process_time()
     result = algorithm.fit(problem, k, rng, params)
-    seconds = STOPWATCH.now() - began
+    times = {"seconds": STOPWATCH.now() - began, "seconds_cpu": time.process_time() - cpu}
     outcome = finish(problem, result)
-    outcome.scores["seconds"] = seconds
+    outcome.scores.update(times)
     return outcome
 
 
@@ -65,7 +69,7 @@ class Task:
         default_k: The k to use where the config gives none.
         check: Takes the arguments of `fit` but `rng`. It raises InputError, before any trial, for
             what cannot be fitted, and returns what the user should know.
-        subject: `subject(data, problem, outcome)` is what each metric's `compute` receives.
+        subject: `subject(data, problem, k, outcome)` is what each metric's `compute` receives.
     """
 
     algorithms: Mapping[str, Algorithm]
@@ -76,8 +80,8 @@ class Task:
     use_threads: Callable[[Any, int], object] = lambda problem, threads: None
     default_k: Callable[[Dataset], int | None] = lambda data: data.k
     check: Callable[[Any, Any, Algorithm, Any], list[str]] = check_algorithm
-    fit: Callable[[Any, Any, Algorithm, Any, Generator], Outcome] = timed_fit
-    subject: Callable[[Dataset, Any, Outcome], Any] = lambda data, problem, outcome: outcome
+    fit: Callable[..., Outcome] = timed_fit
+    subject: Callable[[Dataset, Any, Any, Outcome], Any] = lambda data, problem, k, outcome: outcome
 
     def metrics_with(self, algorithms: Iterable[str]) -> dict[str, Metric]:
         """Its own metrics, and those that the built-in ones among `algorithms` report."""

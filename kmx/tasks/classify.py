@@ -14,7 +14,7 @@ from kmx.core.registry import Registry
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.data.spec import DataSpec
-from kmx.tasks.base import SECONDS, Outcome, Task, timed_fit
+from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task, timed_fit
 
 CLASSIFIERS: Registry[Algorithm] = Registry(
     "classifier",
@@ -45,6 +45,7 @@ METRICS = {
     ),
     "balanced_accuracy": Metric("Mean of the classes' own accuracies.", True, _balanced_accuracy),
     "seconds": SECONDS,
+    "seconds_cpu": SECONDS_CPU,
 }
 
 
@@ -96,5 +97,5 @@ TASK = Task(
     prepare=prepare,
     default_k=lambda data: None,
     fit=partial(timed_fit, finish=finish),
-    subject=lambda data, examples, outcome: Predictions(examples.classes, outcome.labels),
+    subject=lambda data, examples, k, outcome: Predictions(examples.classes, outcome.labels),
 )

@@ -1,8 +1,15 @@
 """The `cluster` task: partition the rows, and score the partition."""
 
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
+from numpy.random import Generator
 
 from kmx.algorithms import ALGORITHMS
+from kmx.core.algorithm import Algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
@@ -11,7 +18,7 @@ from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
 from kmx.model.fit import check, fit_and_score_start
 from kmx.rows.base import Rows
-from kmx.tasks.base import SECONDS, Outcome, Task
+from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task
 
 REPORTED = {
     "sse": Metric("Squared Euclidean distance of the rows to their cluster means.", False),
@@ -26,8 +33,34 @@ REPORTED = {
     "evaluations": Metric(
         "Distances that the method's plain form would compute: its effort.", False
     ),
+    "restarts": Metric("Under a budget, how many runs ended within it.", None),
     "seconds": SECONDS,
+    "seconds_cpu": SECONDS_CPU,
 }
+
+
+def fit_trial(
+    rows: Rows,
+    k: int | None,
+    algorithm: Algorithm,
+    params: Any,
+    rng: Generator,
+    restart: Callable[..., Clustering] = lambda fit, rng: fit(rng),
+) -> Outcome:
+    """`restart(fit, rng)` may call the fit several times, and returns the run to keep."""
+    unprepared: dict[Rows, Rows] = {}
+
+    def fit_anew(checked: Rows, *how: Any) -> Clustering:
+        """Another trial's quantised rows or summary would be time that this one did not pay."""
+        began = time.process_time()
+        if checked not in unprepared:
+            unprepared[checked] = checked.unprepared()
+        found: Clustering = algorithm.fit(unprepared[checked], *how)
+        found.scores["seconds_cpu"] = time.process_time() - began
+        return found
+
+    timed = replace(algorithm, fit=fit_anew, is_lloyd=False)
+    return finish(rows, restart(lambda rng: fit_and_score_start(rows, k, timed, params, rng), rng))
 
 
 def finish(rows: Rows, fit: Clustering) -> Outcome:
@@ -35,7 +68,7 @@ def finish(rows: Rows, fit: Clustering) -> Outcome:
     labels, sizes = fit.labels, np.bincount(fit.labels + 1)
     if sizes[0]:
         labels = np.where(labels < 0, len(sizes) - 1, labels).astype(labels.dtype)
-        sse = noise.sse(noise.Noisy(rows, labels, None))
+        sse = noise.Noisy(rows, labels, None).sse
     else:
         sse = rows.sse(labels) if fit.sse is None else fit.sse
     scores: dict[str, float | None] = {
@@ -57,11 +90,11 @@ def finish(rows: Rows, fit: Clustering) -> Outcome:
     return Outcome(labels, scores, outputs)
 
 
-def partition(data: Dataset, rows: Rows, outcome: Outcome) -> Partition:
+def partition(data: Dataset, rows: Rows, k: int | None, outcome: Outcome) -> Partition:
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
     kind = noise.Noisy if outcome.scores.get("noise") else Partition
-    return kind(rows, outcome.labels, data.classes, centers)
+    return kind(rows, outcome.labels, data.classes, centers, data.best_known_sse(k))
 
 
 def use_threads(rows: Rows, threads: int) -> None:
@@ -76,6 +109,6 @@ TASK = Task(
     prepare=lambda data: data.rows,
     use_threads=use_threads,
     check=check,
-    fit=lambda rows, *how: finish(rows, fit_and_score_start(rows, *how)),
+    fit=fit_trial,
     subject=partition,
 )

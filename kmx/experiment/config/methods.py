@@ -1,6 +1,6 @@
 """The algorithms that a config names, checked before any trial."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ from kmx.core.algorithm import Algorithm
 from kmx.core.errors import InputError
 from kmx.experiment.config.entries import Setting
 from kmx.experiment.config.inspection import code_of_entry, inspect_algorithm, inspect_seeding
-from kmx.experiment.config.schema import RunOptions
+from kmx.experiment.config.schema import Config, RunOptions
 from kmx.experiment.user_code.code import OwnCode, registered
+from kmx.model.budget import Budget
 from kmx.tasks import TASKS
 
 
@@ -34,9 +35,26 @@ class Method:
     is_deterministic: bool
     own_code: str = ""
     algorithm: Algorithm | None = None
+    budget: Budget | None = None
 
 
-def resolve_method(setting: Setting, task: str, folder: Path) -> Method:
+def resolve_method(setting: Setting, config: Config, folder: Path) -> Method:
+    keys, budget = dict(setting.keys), config.budget
+    # A user's own function may have a parameter of that name.
+    if isinstance(keys.get("budget"), dict):
+        budget = RunOptions.parse({"budget": keys.pop("budget")}).budget
+    method = _resolve(replace(setting, keys=keys), config.task, folder)
+    if budget is None:
+        return method
+    if config.task != "cluster":
+        raise InputError("`budget` is for the cluster task. Remove it.")
+    if config.timeout and config.timeout <= (budget.seconds or 0):
+        raise InputError(f"`timeout` would end each trial within its budget of {budget}. Raise it.")
+    shown = {"budget": budget.model_dump(exclude_none=True)}
+    return replace(method, params=method.params | shown, budget=budget)
+
+
+def _resolve(setting: Setting, task: str, folder: Path) -> Method:
     params, built_in = dict(setting.keys), TASKS[task].algorithms
     threads = RunOptions.parse({"threads": params.pop("threads", None)}).threads
     name, use = params.pop("name", None), params.pop("use", None)

@@ -1,12 +1,13 @@
 """The metrics that a config names, checked before any trial."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.metric import Metric
+from kmx.data.dataset import Dataset
 from kmx.experiment.config.inspection import code_of_entry, inspect_metric
-from kmx.experiment.config.keys import metric_code
+from kmx.experiment.config.keys import key_of, metric_code
 from kmx.experiment.config.methods import Method
 from kmx.experiment.config.schema import Config, Entry, OwnMetricOptions
 from kmx.experiment.user_code.code import OwnCode, registered
@@ -30,7 +31,9 @@ class ConfiguredMetric:
     key: str = ""
 
 
-def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list[ConfiguredMetric]:
+def resolve_columns(
+    config: Config, methods: list[Method], datasets: list[Dataset], folder: Path
+) -> list[ConfiguredMetric]:
     """A column for each of the config's metrics, or else for the task's usual ones."""
     task = TASKS[config.task]
     known = task.metrics_with(method.name for method in methods if method.algorithm)
@@ -40,6 +43,21 @@ def resolve_columns(config: Config, methods: list[Method], folder: Path) -> list
             column = _resolve_column(entry, known, config.task, folder)
             if columns.setdefault(column.name, column) is not column:
                 raise InputError(f"The metric {column.name!r} is listed twice. Keep one.")
+    implied = {
+        "reached": "gap" in columns and "gap" in known,
+        "restarts": any(method.budget for method in methods),
+    }
+    for name in filter(implied.get, implied):
+        columns.setdefault(name, _resolve_column({"name": name}, known, config.task, folder))
+    # These follow from a key of the data that no fit depends on.
+    known_sse = key_of([(data.digest, data.best_known) for data in datasets])[:4]
+    for name in columns.keys() & {"gap", "reached"} if "gap" in known else ():
+        if not any(data.best_known for data in datasets):
+            raise InputError(
+                f"The metric {name!r} needs the least SSE known. Give a data set `best_known`.",
+                ("metrics",),
+            )
+        columns[name] = replace(columns[name], key=columns[name].key + known_sse)
     return list(columns.values())
 
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from kmx.core.errors import InputError
 from kmx.core.params import Params, as_list
+from kmx.model.budget import Budget
 
 MAX_SEED = 2**62
 
@@ -77,6 +78,7 @@ class Config(Params):
     seeds: Annotated[list[Seed], BeforeValidator(_as_numbers)] = []
     metrics: Entries = []
     timeout: float | None = Field(None, gt=0, le=1e6)
+    budget: Budget | None = None
     threads: Threads = 1
     keep_data: bool = False
     claims: Anything = []
@@ -101,7 +103,8 @@ class Config(Params):
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, as a config that gives the same plan."""
         unused = {"seed", "repeats"} if self.seeds else {"seeds"}
-        return {key: value for key, value in self if key not in unused}
+        keys = {key: value for key, value in self if key not in {*unused, "budget"}}
+        return keys | ({"budget": self.budget.model_dump(exclude_none=True)} if self.budget else {})
 
 
 class EntryOptions(Params):
@@ -114,6 +117,7 @@ class EntryOptions(Params):
 
 class RunOptions(Params):
     threads: Threads | None = None
+    budget: Budget | None = None
 
 
 class OwnCodeOptions(Params):

@@ -1,12 +1,14 @@
 """What a worker is told, and what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from kmx.data.dataset import Dataset
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.reads import Reads
+from kmx.model.budget import Budget
+from kmx.store.codec import unpack_scores
 from kmx.store.records import OK, TrialRow
 
 Items = Sequence[int | TrialRow]
@@ -24,6 +26,8 @@ class Job:
         own_code: The fingerprint of `method`, if that is the user's.
         plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
         is_suspect: It was running when a worker was lost, and may be the cause.
+        most_restarts: Under a budget.
+        replays: By seed, the restarts that a stored trial made in its time, to be made again.
     """
 
     cell: str
@@ -38,6 +42,9 @@ class Job:
     threads: int
     timeout: float | None
     is_suspect: bool = False
+    budget: Budget | None = None
+    most_restarts: int | None = None
+    replays: dict[int, int] = field(default_factory=dict)
 
     @property
     def own_fit(self) -> OwnCode | None:
@@ -73,6 +80,13 @@ class Work:
 
     def with_job(self, **changes: Any) -> "Work":
         return replace(self, job=replace(self.job, **changes))
+
+    def replaying(self, stored: Iterable[TrialRow]) -> "Work":
+        """A budget of time gives the same result again only with the same number of restarts."""
+        if not (self.job.budget and self.job.budget.seconds):
+            return self
+        counts = {row.seed: unpack_scores(row.scores).get("restarts") for row in stored}
+        return self.with_job(replays={seed: int(n) for seed, n in counts.items() if n})
 
 
 class Done(NamedTuple):

@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.fingerprint import fingerprint
 from kmx.experiment.user_code.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
+from kmx.model.budget import best_within
 from kmx.store.codec import pack, pack_labels, pack_scores, unpack, unpack_labels, unpack_scores
 from kmx.store.records import (
     ABRIDGED,
@@ -46,7 +47,7 @@ from kmx.tasks.base import Outcome
 WARM_UP_SECONDS = 0.5  # A slower fit hardly notices being the first.
 WARM_UP_SECONDS_WITH_IMPORTS = 30
 LARGE_OUTPUT_BYTES = 64_000
-SCORED_OUTPUTS = ("centers", "history", "folds")
+SCORED_OUTPUTS = ("centers", "history", "seconds", "folds")
 
 
 class WorkerCache(threading.local):
@@ -96,7 +97,7 @@ class _CellTrials:
                 self.cache.on_fit()
             # From here a fault keeps the fit, so that a broken metric costs no work.
             row, scores = TrialRow(row.seed, OK, None, "", labels, outputs), outcome.scores
-            subject = self.task.subject(data, problem, outcome)
+            subject = self.task.subject(data, problem, self.job.k, outcome)
             for key, compute in self._metrics.items():
                 if key not in scores:
                     stage = key
@@ -138,15 +139,21 @@ class _CellTrials:
         if not self.is_checked:
             self.task.check(problem, job.k, algorithm, params)
             self.is_checked = True
-        # A first fit pays for imports, cold caches and what later fits share, so it is repeated.
-        name = job.method_name + job.own_code
-        for _ in range(2):
-            rng, pauses = np.random.Generator(np.random.PCG64(seed)), STOPWATCH.pauses
+
+        def fit(**options: Any) -> Outcome:
             if job.own_code:
                 seed_global_generators(seed)
             self.cache.on_fit()
-            modules = len(sys.modules)
-            outcome = self.task.fit(problem, job.k, algorithm, params, rng)
+            rng = np.random.Generator(np.random.PCG64(seed))
+            return self.task.fit(problem, job.k, algorithm, params, rng, **options)
+
+        # A first fit pays for imports and cold caches, so it is repeated.
+        name = job.method_name + job.own_code
+        for _ in range(1 if job.budget else 2):
+            modules, pauses = len(sys.modules), STOPWATCH.pauses
+            if job.budget and name in self.cache.warm:
+                break
+            outcome = fit()
             seconds = outcome.scores["seconds"] or 0.0
             was_warm = name in self.cache.warm and pauses == STOPWATCH.pauses
             self.cache.warm.add(name)
@@ -154,7 +161,11 @@ class _CellTrials:
                 continue
             if was_warm or seconds > WARM_UP_SECONDS:
                 break
-        if job.timeout and seconds > job.timeout:
+        if job.budget:
+            replay = job.replays.get(seed)
+            limits = {"restarts": replay or job.most_restarts, "is_replay": bool(replay)}
+            outcome = fit(restart=partial(best_within, job.budget, **limits))
+        if job.timeout and (outcome.scores["seconds"] or 0) > job.timeout:
             raise InputError(PAST_TIMEOUT.format(job.timeout))
         return outcome
 

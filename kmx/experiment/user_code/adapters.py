@@ -33,11 +33,12 @@ K_SPELLINGS = re.compile(
 )
 SEED_NAMES = ("random_state", "seed", "random_seed")
 # Never taken on trust, so that all are scored in the same way.
-OUR_SCORES = {"sse", "clusters", "noise", *METRICS}
+OUR_SCORES = {"sse", "clusters", "noise", "restarts", *METRICS}
 METRIC_ARGUMENTS: dict[str, Callable[[Partition], Any]] = {
     "X": lambda partition: _sealed(partition.rows.X),
     "labels": lambda partition: partition.labels.copy(),
     "labels_pred": lambda partition: partition.labels.copy(),
+    "centers": lambda partition: _centers_of(partition).copy(),
     "y": lambda partition: _sealed(partition.classes),
     "labels_true": lambda partition: _sealed(partition.classes),
 }
@@ -201,11 +202,11 @@ def seed_global_generators(seed: int) -> None:
 
 
 class OwnMetric:
-    """A function of any of `X`, `labels` and `y` that returns a number."""
+    """A function of any of `X`, `labels`, `centers` and `y` that returns a number."""
 
     def __init__(self, target: Any) -> None:
         if not callable(target):
-            raise InputError("Expected a function of any of X, labels and y.")
+            raise InputError("Expected a function of any of X, labels, centers and y.")
         declared = inspect.signature(target).parameters.values()
         for each in declared:
             is_required = each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
@@ -222,6 +223,13 @@ class OwnMetric:
         if value is not None and not isinstance(value, int | float | np.number | np.bool_):
             raise InputError(f"A metric must return one number, not {type(value).__name__}.")
         return None if value is None else float(value)
+
+
+def _centers_of(partition: Partition) -> Array:
+    """One row for each label: the algorithm's own centres if it stored any, else the means."""
+    if partition.centers is not None and len(partition.centers) > partition.labels.max():
+        return partition.centers
+    return partition.rows.means(partition.labels, int(partition.labels.max()) + 1)
 
 
 def _plain_default(value: Any) -> Any:

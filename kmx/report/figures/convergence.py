@@ -19,20 +19,24 @@ from kmx.store.results import Results
 
 MOST_REPEATS = 100
 MOST_STEPS = 300
-AXIS_NAMES = {"iteration": "iteration", "evaluations": "distances computed"}
+AXIS_NAMES = {"iteration": "iteration", "evaluations": "distances computed", "seconds": "seconds"}
 
 
 @dataclass(frozen=True)
 class Curve:
-    """The mean objective at each of `steps`. `second` is its mean after each run's first step."""
+    """The mean objective at each of `steps`. `second` is its mean after each run's first step.
+
+    `band` has the lower and the upper quartile over the repeats.
+    """
 
     steps: Vector
     means: Vector
     second: float
+    band: Matrix
 
     def over_final(self) -> "Curve":
         final = self.means[-1] or 1
-        return Curve(self.steps, self.means / final, self.second / final)
+        return Curve(self.steps, self.means / final, self.second / final, self.band / final)
 
 
 class Convergence(FigureView):
@@ -41,8 +45,9 @@ class Convergence(FigureView):
     Objectives that are not all the SSE, or all Jc, are each divided by their own final value.
     """
 
-    x: Literal["iteration", "evaluations"] = Field(
-        "iteration", description="`evaluations` counts row-to-centre distances, for equal effort."
+    x: Literal["iteration", "evaluations", "seconds"] = Field(
+        "iteration",
+        description="`evaluations` counts distances, and `seconds` time, for equal effort.",
     )
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
@@ -58,7 +63,7 @@ class Convergence(FigureView):
         level = {c for c in curves if self.x == "iteration" and len(curves[c].steps) == 1}
 
         def draw(axes: Axes, group: list[Cell]) -> None:
-            joins = "steps-post" if self.x == "evaluations" else "default"
+            joins = "steps-post" if self.x != "iteration" else "default"
             for cell in group:
                 curve, name = curves[cell], algorithm_name(cell)
                 look = style.line(numbers[name])
@@ -67,10 +72,13 @@ class Convergence(FigureView):
                     continue
                 look |= {"marker": style.marker(numbers[name]), "markevery": [-1]}
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
+                step = None if self.x == "iteration" else "post"
+                shade = {"color": look["color"], "alpha": 0.15, "linewidth": 0}
+                axes.fill_between(curve.steps, *curve.band, step=step, **shade)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
             axes.set(xlabel=AXIS_NAMES[self.x], ylabel=ylabel)
             _fit_heights(axes, [curves[cell] for cell in group])
-            if self.x == "evaluations":
+            if self.x != "iteration":
                 axes.set_xscale("log")
             else:
                 axes.locator_params("x", integer=True, nbins=int(1.8 * style.panel_width(axes)))
@@ -79,7 +87,8 @@ class Convergence(FigureView):
         caption = []
         if repeats > 1:
             caption.append(
-                f"Means of {repeats} repeats; a run that has ended keeps its last value."
+                f"Means of {repeats} repeats, with their middle half shaded; a run that has ended "
+                "keeps its last value."
             )
         if level:
             caption.append("A line without a marker is a method that records only its result.")
@@ -92,9 +101,12 @@ class Convergence(FigureView):
         return self.panels("Convergence", list(groups.items()), draw, [*caption, *notes])
 
     def _curve(self, results: Results, cell: Cell) -> Curve:
-        column = HISTORY_COLUMNS.index(self.x)
-        first = 1 if self.x == "evaluations" else 0  # A logarithmic axis has no 0.
-        runs = [run[run[:, column] >= first] for run in histories(results, cell)]
+        if self.x == "seconds":
+            column, runs = 0, _timelines(results, cell)
+        else:
+            column, runs = HISTORY_COLUMNS.index(self.x), histories(results, cell)
+        if self.x != "iteration":  # A logarithmic axis has no 0.
+            runs = [run[run[:, column] > 0] for run in runs]
         if not (runs := [run for run in runs if len(run)]):
             results.outputs(cell)  # Refused with the true reason, if no trial finished.
             raise Refused(f"{cell.algorithm} has no history against {AXIS_NAMES[self.x]}.")
@@ -104,7 +116,12 @@ class Convergence(FigureView):
         steps = steps[np.unique(kept)]
         reached = [run[run[:, column].searchsorted(steps, "right") - 1, -1] for run in runs]
         second = np.mean([run[min(1, len(run) - 1), -1] for run in runs])
-        return Curve(steps, np.mean(reached, axis=0), float(second))
+        return Curve(
+            steps,
+            np.mean(reached, axis=0),
+            float(second),
+            np.quantile(reached, [0.25, 0.75], axis=0),
+        )
 
 
 def _ceiling(curves: list[Curve]) -> float | None:
@@ -132,6 +149,17 @@ def histories(results: Results, cell: Cell, most: int = MOST_REPEATS) -> list[Ma
     trials = results.trials(cell)
     stored = (results.outputs(cell, seed).get("history") for seed in trials.seeds[trials.ok][:most])
     return [history for history in stored if history is not None]
+
+
+def _timelines(results: Results, cell: Cell) -> list[Matrix]:
+    """Seconds and objective: of each better restart under a budget, else of the result alone."""
+    trials, runs = results.trials(cell), []
+    ends = np.column_stack([trials.values("seconds"), trials.values("objective")])[trials.ok]
+    for seed, end in zip(trials.seeds[trials.ok][:MOST_REPEATS], ends, strict=False):
+        outputs = results.outputs(cell, seed)
+        is_timed = "seconds" in outputs and "history" in outputs
+        runs.append(np.c_[outputs["seconds"], outputs["history"][:, -1]] if is_timed else end[None])
+    return runs
 
 
 def _shared_objective(results: Results, cells: list[Cell]) -> str | None:

@@ -135,7 +135,7 @@ class PartRows(Rows):
         return self._stored_values
 
     @property
-    def X(self) -> Any:
+    def _in_float64(self) -> Any:
         raise InputError("These rows are in parts, so they cannot be given as one array.")
 
     def dense(self, remedy: str) -> Rows:

@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_mutual_info_score
+
+import kmx
+from kmx.experiment.verify import verify
+from kmx.metrics import METRICS
+from kmx.metrics.partition import Partition
+from kmx.rows.dense import DenseRows
+from tests import reference
+
+IRIS = kmx.load("iris")
+
+
+def run(out=None, **config):
+    return kmx.run({"dataset": "iris", "k": 6, "repeats": 3} | config, out, jobs=1)
+
+
+def plain_lloyd(X, k, rng, start):
+    fit = reference.lloyd(X, start)
+    history = [[p, p * len(X) * k, sse] for p, sse in enumerate(fit.history, 1)]
+    return kmx.Clustering(fit.labels, history=history)
+
+
+def test_a_budget_keeps_the_best_of_the_runs_that_end_within_it():
+    metrics = ["sse", "evaluations"]
+    runs = run(algorithm="kmeans", budget={"evaluations": 5e4}, metrics=metrics).runs
+    for trial in runs.itertuples():
+        rng, spent, ended = np.random.default_rng(trial.seed), 0, []
+        for stream in [rng, *np.random.default_rng(trial.seed).spawn(50)]:
+            fit = kmx.cluster(IRIS.X, 6, "kmeans", seed=stream)
+            if spent + fit.iterations * 150 * 6 > 5e4:
+                break
+            spent += fit.iterations * 150 * 6
+            ended.append(fit.sse)
+        assert (trial.restarts, trial.evaluations) == (len(ended), spent)
+        assert trial.sse == pytest.approx(min(ended))
+
+
+def test_a_prototype_that_counts_its_distances_gets_as_far_as_the_compiled_method():
+    def mute(X, k, rng):
+        return rng.integers(k, size=len(X))
+
+    runs = run(algorithms=["kmeans", plain_lloyd, mute], budget={"evaluations": 5e4}).runs
+    ours, theirs, refused = (runs[runs.algorithm == name] for name in runs.algorithm.unique())
+    np.testing.assert_array_equal(ours.restarts, theirs.restarts)
+    np.testing.assert_allclose(ours.sse, theirs.sse)
+    assert set(refused.status) == {"refused"}
+
+
+def test_a_timed_trial_is_verified_by_its_number_of_restarts(tmp_path):
+    runs = run(tmp_path, algorithms=["kmeans", "linkage"], budget={"seconds": 0.05}).runs
+    assert (runs.seconds <= 0.05).all()
+    assert runs[runs.algorithm == "linkage"].restarts.tolist() == [1]
+    found = verify(tmp_path, None, 1)
+    assert (found.checked, found.differing) == (4, 0)
+
+
+def test_a_budget_too_small_for_one_fit_says_so_once_and_keeps_what_is_stored(tmp_path):
+    before = run(tmp_path, algorithm="kmeans").runs
+    with pytest.warns(RuntimeWarning, match="more than the budget of 10 evaluations") as caught:
+        run(tmp_path, algorithm={"name": "kmeans", "budget": {"evaluations": 10}})
+    assert len(caught) == 1
+    assert run(tmp_path, algorithm="kmeans").runs.equals(before)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"budget": {}}, "one limit"),
+        ({"budget": {"second": 1}}, "Did you mean 'seconds'"),
+        ({"budget": {"seconds": 2}, "timeout": 1}, "`timeout` would end"),
+        ({"metrics": ["gap"]}, "Give a data set `best_known`"),
+        ({"dataset": {"name": "iris", "best_known": 78.85}, "k": [2, 3]}, "several k"),
+    ],
+)
+def test_bad_settings_are_named(config, message):
+    with pytest.raises(kmx.InputError, match=message):
+        run(algorithm="kmeans", **config)
+
+
+def test_the_gap_follows_best_known_without_fitting_again(tmp_path):
+    config = {"algorithm": "kmeans", "k": 3, "repeats": 12, "metrics": ["sse", "gap", "seconds"]}
+    first = run(tmp_path, dataset={"name": "iris", "best_known": 78.8514}, **config).runs
+    np.testing.assert_allclose(first.gap, 100 * (first.sse / 78.8514 - 1), atol=1e-9)
+    np.testing.assert_array_equal(first.reached, first.sse < 78.853)
+    assert 0 < first.reached.mean() < 1
+    second = run(tmp_path, dataset={"name": "iris", "best_known": {2: 1, 3: 70}}, **config).runs
+    np.testing.assert_allclose(second.gap, 100 * (first.sse / 70 - 1))
+    assert second.seconds.equals(first.seconds)
+    assert verify(tmp_path, 1, 1).differing == 0
+
+
+@pytest.mark.parametrize("k", [2, 3, 5])
+def test_ami_and_the_centroid_index_follow_their_definitions(k):
+    labels = kmx.cluster(IRIS.X, k, "kmeans", seed=2).labels
+    partition = Partition(DenseRows(IRIS.X), labels, IRIS.classes)
+    table = cdist(reference.means(IRIS.X, labels), reference.means(IRIS.X, IRIS.classes))
+    orphans = max(3 - len(set(table.argmin(axis=1))), k - len(set(table.argmin(axis=0))))
+    assert METRICS["centroid_index"].compute(partition) == orphans
+    assert METRICS["ami"].compute(partition) == adjusted_mutual_info_score(IRIS.y, labels)
+
+
+def test_an_own_metric_may_ask_for_the_centres():
+    def spread(X, labels, centers):
+        return ((X - centers[labels]) ** 2).sum()
+
+    metrics = ["sse", "seconds_cpu", {"use": spread, "higher_is_better": False}]
+    runs = run(algorithm="kmeans", metrics=metrics).runs
+    np.testing.assert_allclose(runs.spread, runs.sse)
+    assert runs.seconds_cpu.notna().all()
