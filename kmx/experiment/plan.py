@@ -94,7 +94,7 @@ def _multiply_out(
             ks_used |= set(ks) - {None}
         if data.value.best_known_sse(None) and len(ks_used) > 1:
             raise InputError(
-                f"{data.name} is run with several k. Give `best_known` for each, as in {{3: 78.85}}.",
+                f"{data.name} has several k. Give `best_known` for each, as in {{3: 78.85}}.",
                 (*data.setting.place, "best_known"),
             )
     study = Study(

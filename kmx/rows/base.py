@@ -150,7 +150,7 @@ class Rows(ABC):
         return self._derived[key]
 
     def unprepared(self) -> "Rows":
-        """The same rows without what fits have worked out from them, so that a fit pays for that."""
+        """The same rows without what fits have worked out from them, so that a fit pays for it."""
         rows = copy.copy(self)
         rows._derived, rows._original = {}, self._original or self
         return rows

@@ -110,3 +110,15 @@ def test_an_own_metric_may_ask_for_the_centres():
     runs = run(algorithm="kmeans", metrics=metrics).runs
     np.testing.assert_allclose(runs.spread, runs.sse)
     assert runs.seconds_cpu.notna().all()
+
+
+def test_a_tolerance_in_per_cent_is_of_the_figure_to_be_equalled():
+    claim = {"says": "Near", "metric": "sse", "algorithm": "kmeans"}
+    claims = [
+        claim | {"equals": target, "tolerance": tolerance}
+        for target in (80, "linkage")  # The SSEs are 78.85 and, for linkage, 79.45.
+        for tolerance in ("2%", "0.5%")
+    ]
+    algorithms = [{"name": "kmeans", "init": [1, 51, 101]}, "linkage"]
+    verdicts = run(algorithms=algorithms, k=3, claims=claims).claims.verdict
+    assert verdicts.tolist() == ["holds", "fails", "holds", "fails"]

@@ -136,6 +136,12 @@ def _find(results: Results, claim: Claim, cases: list[Case], family: int) -> Fin
         printed = [claim.printed_for(case.cell, case.data) for case in cases]
         target = mean_of([Measure(np.array(each, dtype=float, ndmin=1)) for each in printed]).values
     target, tolerance = np.array(target, dtype=float), claim.tolerance or 0
+    if isinstance(tolerance, str):  # A percentage of what is to be equalled.
+        whole = target
+        if claim.other_key == "equals":
+            others = [measure(results, c.other, c.rival) for c in cases if c.other and c.rival]
+            whole = mean_of(others).figure
+        tolerance = np.abs(whole) * float(tolerance.rstrip(" %")) / 100
     if target.size not in (1, measured.figure.size):
         raise Refused(f"{measured.figure.size} values were measured, but {target.size} are given")
     return _within(claim, measured, family, target - tolerance, target + tolerance)

@@ -21,6 +21,7 @@ PRINTED = "printed"
 Name = str | float
 Other = str | dict[str, Any]
 """An algorithm's name, or the keys in which the other side differs from the claim's own."""
+Percentage = Annotated[str, Field(pattern=r"^\d+(\.\d+)? ?%$")]
 Bounds = Annotated[list[float | None], Field(min_length=2, max_length=2)]
 Printed = Name | list[float]
 
@@ -75,7 +76,7 @@ class Claim(Subject):
     better: Literal["higher", "lower"] | None = None
     within: Bounds | None = None
     equals: bool | float | list[float] | Other | None = None
-    tolerance: float | None = Field(None, ge=0)
+    tolerance: Annotated[float, Field(ge=0)] | Percentage | None = None
     same_partition: list[list[int]] | Other | None = None
     trend: Literal["rises", "falls"] | Bounds | None = None
     over: str | None = None
