@@ -61,11 +61,15 @@ def _typed_cells(columns: list[Stored], header: list[str], file: str) -> Cells:
             continue
         if pa.types.is_dictionary(column.type):
             cells.categories[at] = {}
-            column = column.cast(column.type.value_type)
-        cells.columns[at] = (
-            column.cast(pa.large_string()) if column.type == "string_view" else column
-        )
+            parts = getattr(column, "chunks", [column])
+            column = pa.chunked_array([_plain(c.dictionary).take(c.indices) for c in parts])
+        cells.columns[at] = _plain(column)
     return cells
+
+
+def _plain(cells: Any) -> Any:
+    """Few of Arrow's functions take text as polars writes it."""
+    return cells.cast(pa.large_string()) if cells.type == "string_view" else cells
 
 
 def memory_cells(source: Any, name: str) -> Cells:

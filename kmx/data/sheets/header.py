@@ -130,7 +130,8 @@ def _size_rows(cells: Cells, rows: list[Row]) -> int:
         if row.words or len(row.numbers) > 3:
             break
         stated += row.numbers.values()
-        is_odd = len(row.filled) < width or width in stated
+        has_fractions = any(value % 1 for value in rows[-1].numbers.values())
+        is_odd = len(row.filled) < width or width in stated or has_fractions
         if is_odd and all(value.is_integer() for value in stated):
             below = (text_of(cell) for cell in as_list(cells.columns[min(rows[-1].filled)]))
             if sum(map(bool, below)) - count in stated or stated == [width]:

@@ -50,7 +50,8 @@ def data_rows(
     end = _table_end(rows, is_apart, is_note | (is_prose & (is_thin | (is_bare & is_misplaced))))
     under, rows = rows[end:], rows[:end]
     _refuse_second_table(cells, numeric, rows[: spec.rows], filled, is_bare)
-    notes, rows = rows[is_note[rows]], rows[~is_note[rows]]
+    notes = np.concatenate([rows[is_note[rows]], under[is_bare[under]]])
+    under, rows = under[~is_bare[under]], rows[~is_note[rows]]
     is_doubtful = is_nameless[rows]
     if len(breaks := np.flatnonzero(is_empty[rows[1:] - 1])):
         is_doubtful[breaks[-1] + 1 :] = True
@@ -58,7 +59,7 @@ def data_rows(
     summaries, rows = rows[is_summary], rows[~is_summary]
     last = rows[-1] if len(rows) else 0
     # A user who asks for more rows than are left means that the next ones are data.
-    spare = np.union1d(summaries[summaries > last], under[~is_bare[under]])
+    spare = np.union1d(summaries[summaries > last], under)
     asked = spare[: max((spec.rows or 0) - len(rows), 0)]
     return np.concatenate([rows, asked]), {
         "empty": np.flatnonzero(is_empty[:last]),

@@ -6,8 +6,10 @@ from datetime import date
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
+from pyarrow import feather
 from scipy import sparse
 from scipy.io import savemat
 
@@ -186,6 +188,12 @@ def test_a_parquet_column_of_vectors_keeps_its_type(tmp_path):
     data = kmx.load(path)
     assert data.X.dtype == np.float32 and np.allclose(data.X, np.hstack([X, X]))
     assert np.array_equal(kmx.load(path, drop="e").X, X)
+
+
+def test_categories_as_polars_writes_them(tmp_path):
+    kinds = pa.DictionaryArray.from_arrays([0, 1, 0], pa.array(["x", "y"], pa.string_view()))
+    feather.write_feather(pa.table({"a": [1.5, 2, 7], "label": kinds}), path := tmp_path / "t.ipc")
+    assert kmx.load(path).y.tolist() == ["x", "y", "x"]
 
 
 def test_matlab_stacks_images_on_the_last_axis(tmp_path):
