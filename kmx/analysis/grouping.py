@@ -73,7 +73,7 @@ class Grouping:
         return [*names[:-1], NOISE] if self.has_noise else names
 
     @cached_property
-    def points(self) -> Rows:
+    def rows(self) -> Rows:
         self.numeric_values()
         self.data.rows.threads = all_cores() if len(self.labels) > SAMPLE_ROWS else 1
         return self.data.rows
@@ -81,7 +81,7 @@ class Grouping:
     @cached_property
     def means(self) -> Matrix:
         """In prepared units. An empty cluster has NaN."""
-        means = self.points.means(self.labels, self.k)
+        means = self.rows.means(self.labels, self.k)
         return np.where(self.sizes[:, None] > 0, means, np.nan)
 
     @property
@@ -128,7 +128,7 @@ class Grouping:
     @cached_property
     def silhouettes(self) -> tuple[Array, Vector] | None:
         """The rows that were scored, and their silhouettes; None if they are undefined."""
-        return row_silhouettes(Partition(self.points, self.labels, None), self.distance)
+        return row_silhouettes(Partition(self.rows, self.labels, None), self.distance)
 
     @property
     def mean_silhouette(self) -> float | None:

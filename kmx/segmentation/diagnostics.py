@@ -77,7 +77,7 @@ def _labelled(result: Result) -> tuple[Array, Array, Partition]:
     y = np.zeros(0) if grouping.data.y is None else grouping.data.y
     rows = np.flatnonzero(~np.isin(y, [*BLANKS])) if y.dtype.kind == "U" else np.arange(len(y))
     names, classes = np.unique(y[rows], return_inverse=True)
-    return rows, names, Partition(grouping.points, grouping.labels[rows], classes.astype(np.int32))
+    return rows, names, Partition(grouping.rows, grouping.labels[rows], classes.astype(np.int32))
 
 
 def borderline(result: Result) -> Table | str:
@@ -94,7 +94,7 @@ def borderline(result: Result) -> Table | str:
     if not len(low):
         return count
     low = low[np.argsort(widths[low], kind="stable")[:LISTED_ROWS]]
-    distances = cdist(grouping.points.take(rows[low]), grouping.centers, grouping.distance)
+    distances = cdist(grouping.rows.take(rows[low]), grouping.centers, grouping.distance)
     distances[np.arange(len(low)), grouping.labels[rows[low]]] = np.inf
     more = {"next nearest": distances.argmin(axis=1) + 1, "silhouette": widths[low]}
     table = row_table(result, "Borderline rows", rows[low], more)

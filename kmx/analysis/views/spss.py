@@ -49,7 +49,7 @@ class Spss(TableView):
 
 def _initial(grouping: Grouping, outputs: Outputs) -> Table:
     cases = outputs["start_rows"]
-    table = Centers().table(replace(grouping, stored_centers=grouping.points.take(cases - 1)))
+    table = Centers().table(replace(grouping, stored_centers=grouping.rows.take(cases - 1)))
     return replace(table, notes=[f"These are cases {', '.join(map(str, cases))}."])
 
 
@@ -71,7 +71,7 @@ def _membership(grouping: Grouping, outputs: Outputs) -> Table:
         "Name": data.ids,
         "Class": data.y,
         "Cluster": labels + 1,
-        "Distance": np.sqrt(grouping.points.own_squares(labels, grouping.centers)),
+        "Distance": np.sqrt(grouping.rows.own_squares(labels, grouping.centers)),
     }
     shown = {name: values for name, values in columns.items() if values is not None}
     return Table("", list(shown), as_rows(*shown.values()), _units(grouping))

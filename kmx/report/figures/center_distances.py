@@ -47,7 +47,7 @@ class CenterDistances(GroupingFigure):
         if grouping.distance != "euclidean":
             raise Refused(f"{grouping.name} uses the {grouping.distance} distance.")
         sample, data = grouping.sample, grouping.sample.data
-        distances = sample.points.distances(grouping.centers[np.array(self.clusters) - 1])
+        distances = sample.rows.distances(grouping.centers[np.array(self.clusters) - 1])
         if data.classes is None:
             return distances, sample.labels, []
         names = [f"{j + 1}  {name}" for j, name in enumerate(data.class_names[:MOST_NAMED])]
