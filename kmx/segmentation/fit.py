@@ -24,6 +24,7 @@ from kmx.segmentation.candidates import COMPONENTS, EFFORT, Sample
 from kmx.segmentation.choice import STABLE, Choice
 
 SEARCH, FAST, SPSS = "kmeans-search", "kmeans-fast", "spss-kmeans"
+FAST_EFFORT = 10  # Comes near the search, in a small part of its time.
 REPEATS, SEARCH_REPEATS = 10, 3
 SMALL_VALUES = 20_000
 FAR = 3
@@ -46,6 +47,7 @@ class Method:
             name = "kmeans++"
         elif name is None:
             name = FAST if is_default and search_takes_long(rows.n, rows.d, k) else SEARCH
+            given = given | {"effort": FAST_EFFORT} if name == FAST else given
         params = ALGORITHMS[name].params
         # An algorithm with no choice of distance gets documents at length 1, which serves.
         suited = {"distance": distance} if "distance" in params.names() else {}
@@ -93,7 +95,7 @@ def best_fit(
     repeats = REPEATS
     if method.algorithm.is_deterministic(method.params):
         repeats = 1
-    elif method.is_default or method.name == SEARCH:  # Further runs pay on small tables only.
+    elif method.is_default or method.name in (SEARCH, FAST):  # More pay on small tables only.
         repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
     streams = (np.random.default_rng(seed + repeat) for repeat in range(repeats))
     fits = [fit(rows, k, method.algorithm, method.params, rng) for rng in streams]

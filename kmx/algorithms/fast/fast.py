@@ -11,6 +11,7 @@ from kmx.algorithms.fast.partition import Partition
 from kmx.algorithms.fast.rounds import Rounds
 from kmx.algorithms.kmeans import off_sphere
 from kmx.algorithms.lloyd import lloyd
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
@@ -18,7 +19,7 @@ from kmx.core.params import Params
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, DistanceName
 
-_SAMPLE_PER_CLUSTER, _SAMPLE_PASSES = 64, 3
+_SAMPLE_PER_CLUSTER, _SAMPLE_PASSES = 16, 3
 _SURPLUS, _BREATHING = 0.4, 0.8  # The extra clusters at first, and the share of rounds with any.
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 8, 256
 _MAX_REFILLS = 8
@@ -70,13 +71,14 @@ def _search(
     """k clusters, and the distances so far and the objective after each round."""
     count, neighbours = _plan(rows.n, rows.d, k, effort)
     surplus = int(min(_SURPLUS * k, (rows.n - k) / 2))
-    partition = Partition(rows, _coarse_labels(rows, k, rng), k + surplus)
+    partition = Partition(rows, _coarse_labels(rows, k, rng, effort), k + surplus)
     partition.evaluations = rows.n * partition.k
     rounds, history, done = Rounds(partition, neighbours, rng), [], 0
     while done < count or partition.k > k:
         left = max(1 - done / (_BREATHING * max(count - 1, 1)), 0)
         partition.grow(k + int(surplus * math.sqrt(left)), rng)
         rounds.run(k)
+        progress.report("Rounds of kmeans-fast", min(done + 1, count), count)
         if partition.k == k:
             history.append((partition.evaluations, float(partition.objectives().sum())))
         done += 1
@@ -87,18 +89,18 @@ def _search(
 def _plan(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     """The rounds, and each cluster's neighbours. Short rows need fewer, and make rounds cheap."""
     side = math.sqrt(max(k, 1000))
-    rounds = min(side / 16 * min(max(256 / d, 1), 4), 2 + n / k) * effort**0.6
+    rounds = min(side / 16 * min(max(256 / d, 1), 4), 2 + n / k, 8) * effort**0.6
     neighbours = min(side * effort**0.4, 16 + 4 * d, _MAX_NEIGHBOURS)
     return int(rounds + 0.4), round(max(neighbours, _MIN_NEIGHBOURS))
 
 
-def _coarse_labels(rows: DenseRows, k: int, rng: Generator) -> Labels:
-    """About √k clusters, from Lloyd's passes on a sample."""
-    count = math.isqrt(k)
+def _coarse_labels(rows: DenseRows, k: int, rng: Generator, effort: float) -> Labels:
+    """A tenth to a quarter of the clusters, by Lloyd on a sample. Large ones are slow to split."""
+    count = math.ceil(min(max(rows.n / 400, k / 10), k / 4) * min(effort, 1) ** 0.2)
     drawn = rng.choice(rows.n, min(_SAMPLE_PER_CLUSTER * count, rows.n), replace=False)
     sample = rows.subset(drawn)
     start = sample.take(sample.first_distinct(np.arange(sample.n), count))
-    return rows.nearest_labels(lloyd(sample, start, _SAMPLE_PASSES).centers)
+    return rows.nearest_labels(np.asarray(lloyd(sample, start, _SAMPLE_PASSES).centers))
 
 
 def _nearest_labels(rows: DenseRows, centers: Matrix) -> Labels:

@@ -10,7 +10,7 @@ from kmx.kernels.subsets import rows_in_order
 from kmx.kernels.threads import interruptible, over_ranges
 from kmx.rows.dense import DenseRows
 
-_SWEEPS = 2  # Over the rows of a cluster that is being split.
+_SMALL = 100  # Rows. In a larger cluster the two halves have settled after one sweep.
 _BLOCKS = 16  # Of clusters. Moves between different pairs of blocks can be made at the same time.
 
 
@@ -29,10 +29,10 @@ class Partition:
         self.centers[:, : rows.d] = means
         self.masses = np.bincount(labels, self.weights, slots)
         self.sizes = np.bincount(labels, minlength=slots).astype(np.int32)
-        self.sse = np.bincount(labels, rows.own_squares(labels, means) * self.weights, slots)
+        self.sse: Array = np.bincount(labels, rows.own_squares(labels, means) * self.weights, slots)
         self._counted_sse = self.sse.sum()
         figures = self.centers, self.masses, self.sizes, self.sse
-        self._clusters = Clusters(labels, *figures, rows.on_sphere)
+        self.clusters = Clusters(labels, *figures, rows.on_sphere)
 
     def _drop_rounding(self) -> None:
         """The figures follow each move, with errors on the scale of the SSE as it once was."""
@@ -71,12 +71,13 @@ class Partition:
             new, sizes = np.flatnonzero(self.sizes == 0)[: len(old)], self.sizes[old]
             drawn, other = order[starts[old] + np.add.outer([0, 1], rng.integers(sizes)) % sizes]
             founders = np.where(2 * self.weights[drawn] > self.masses[old], other, drawn)
-            splits = np.column_stack([old, new, founders, starts[old], starts[old + 1]])
+            sweeps = 1 + (sizes <= _SMALL)
+            splits = np.column_stack([old, new, founders, starts[old], starts[old + 1], sweeps])
             self.centers[new] = 0
             split = interruptible(split_clusters, 100 * (rows.d + 32) * int(sizes.max()))
-            job = rows.source, self._clusters, order, splits, _SWEEPS
+            job = rows.source, self.clusters, order, splits
             over_ranges(split, len(old), self._work(sizes.mean()), rows.threads, *job)
-            self.evaluations += 2 * _SWEEPS * int(sizes.sum())
+            self.evaluations += 2 * int((sweeps * sizes).sum())
             self._drop_rounding()
 
     def move(self, which: Array, targets: Array, is_forced: bool) -> None:
@@ -84,16 +85,18 @@ class Partition:
 
         As in a round-robin tournament, each turn pairs off the blocks of clusters.
         """
-        moves = np.column_stack([which, self.labels[which], targets])
-        a, b = (moves[:, 1:] * _BLOCKS // self.slots).T
-        tasks = ((a ^ b) * _BLOCKS + np.minimum(a, b)).astype(np.uint8)
-        moves = moves[tasks.argsort(kind="stable")]
+        blocks = (np.arange(self.slots) * _BLOCKS // self.slots).astype(np.uint8)
+        homes = self.labels.take(which)
+        a, b = blocks.take(homes), blocks.take(targets)
+        tasks = (a ^ b) * _BLOCKS + np.minimum(a, b)
+        moves = np.stack([which, homes, targets], 1, dtype=np.int32)
+        moves = moves.take(tasks.argsort(kind="stable"), axis=0)
         starts = np.concatenate([[0], np.bincount(tasks, minlength=_BLOCKS**2).cumsum()])
         for first in range(0, _BLOCKS**2, _BLOCKS):
             turn = np.unique(starts[first : first + _BLOCKS + 1])  # Without the empty tasks.
             if count := len(turn) - 1:
                 work = self._work((turn[-1] - turn[0]) / count)
-                job = self.rows.source, self._clusters, moves, turn, is_forced
+                job = self.rows.source, self.clusters, moves, turn, is_forced
                 over_ranges(move_rows, count, work, self.rows.threads, *job)
         self.evaluations += 2 * len(moves)
         self._drop_rounding()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from kmx.algorithms.fast.fast import fast_fit
 from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.kmeans import KMeansParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import lloyd
@@ -23,7 +24,9 @@ _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
 _FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000  # Within either, all rows are searched after that.
 _SHARE_FOR_ALL_ROWS = 0.4  # Of the effort.
-_LARGE_K, _LONG_WORK = 100, 3e9
+_LARGE_K = 100  # Beyond it, kmeans-fast does the most on long rows, with this effort for each unit.
+_FAST_EFFORT, _SHARE_AFTER_FAST = 300, 0.1
+_LONG_K, _LONG_WORK = 50, 3e9
 
 
 class SearchParams(KMeansParams):
@@ -56,7 +59,7 @@ def kmeans_search(rows: DenseRows, k: int, rng: Generator, params: SearchParams)
 
 def search_takes_long(n: int, d: int, k: int) -> bool:
     """Whether it needs more than some seconds, in which kmeans-fast would come close."""
-    return k >= _LARGE_K and _budget(n, d, k, 1).work > _LONG_WORK
+    return k >= _LONG_K and _budget(n, d, k, 1).work > _LONG_WORK
 
 
 def _objective(fit: Clustering) -> float:
@@ -100,6 +103,8 @@ class _Search:
     def improve(self) -> None:
         """Anneal on the summary, then on all rows, and keep whatever Lloyd finds better."""
         rows, k, effort = self.rows, self.k, self.params.effort
+        if k > _LARGE_K and rows.d > _COLUMNS:
+            return self._improve_many_clusters()
         cells, cell_of_row, is_exact = rows.derived(
             summarize, *_summary_size(rows.n, rows.d, k, effort)
         )
@@ -115,6 +120,15 @@ class _Search:
         if not is_exact and _is_worth_all_rows(rows, k):
             order, share = rows_in_order(cell_of_row), effort * _SHARE_FOR_ALL_ROWS
             self._polish(self._anneal(rows, order, self.best.labels, share, is_exact=True))
+
+    def _improve_many_clusters(self) -> None:
+        """Every swap reads all the long rows, where kmeans-fast moves many centres at once."""
+        rows, effort = self.rows, self.params.effort
+        fast = self._counted(fast_fit(rows, self.k, self.rng, effort * _FAST_EFFORT))
+        self._polish([fast.labels])
+        if _is_worth_all_rows(rows, self.k):
+            labels, share = self.best.labels, effort * _SHARE_AFTER_FAST
+            self._polish(self._anneal(rows, rows_in_order(labels), labels, share, is_exact=True))
 
     def converge(self) -> None:
         """Very many rows can take thousands of passes, which only the winner is worth."""

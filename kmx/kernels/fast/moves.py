@@ -121,19 +121,13 @@ def move_rows(
 
 @entry
 def split_clusters(
-    source: RowSource,
-    clusters: Clusters,
-    order: Array,
-    splits: Array,
-    sweeps: int,
-    first: int,
-    end: int,
+    source: RowSource, clusters: Clusters, order: Array, splits: Array, first: int, end: int
 ) -> None:
-    """Each split is a cluster, an empty one, the row that founds it, and a range of `order`."""
+    """A split is a cluster, an empty one, the row that founds it, a range of `order` and sweeps."""
     for split in range(first, end):
         old, new, stop = splits[split, 0], splits[split, 1], splits[split, 4]
         _move(source, clusters, splits[split, 2], new, order[splits[split, 3]], True)
-        for _ in range(sweeps):
+        for _ in range(splits[split, 5]):
             for at in range(splits[split, 3], stop):
                 i, later = order[at], order[min(at + _AHEAD, stop - 1)]
                 _move(source, clusters, i, old + new - clusters.labels[i], later, False)

@@ -4,14 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Array
 from kmx.kernels import simd
+from kmx.kernels.blocks import aligned_zeros
 from kmx.kernels.dense.quantized import QuantizedCenters, QuantizedRows, plan_centers
 from kmx.kernels.dense.quantizer import quantize_center
 from kmx.kernels.dense.tiles import tile_squares
 from kmx.kernels.exact import exact_square
-from kmx.kernels.fast.moves import row_cost
-from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, entry, inline_helper, struct
+from kmx.kernels.fast.moves import Clusters, row_cost
+from kmx.kernels.simd import WIDTH, F32Ptr, I32Ptr, I64Ptr, entry, inline_helper, struct
 from kmx.kernels.source import RowSource, padded
 from kmx.kernels.threads import over_ranges
 
@@ -20,113 +21,95 @@ _BLOCK = 512  # Rows in a task. Rounding depends on a tile's rows, so threads mu
 _SMALL, _LARGE = 1e-25, 1e35  # Squares between these are safe in float32.
 
 
-class Centers(NamedTuple):
-    """The clusters' padded means, their weights, and their SSE per unit of weight."""
-
-    means: Matrix
-    masses: Vector
-    variances: Vector
-    on_sphere: bool
-
-
 class Candidates(NamedTuple):
-    """The rows `order[starts[g]:starts[g + 1]]` are compared with the centres `lists[g]`.
+    """The rows `order[starts[g]:starts[g + 1]]` are compared with the clusters `lists[g]`.
 
     Attributes:
-        weights: By place in `order`.
-        spreads: Likewise, the variances of rows that stand for clusters. Without them, the rows
-            are members of the first cluster of their list.
+        weights, spreads: By place in `order`. A spread is added to the row's squared distances.
+            Without spreads, the rows are members of the first cluster of their list.
     """
 
     order: Array
     starts: Array
     lists: Array
     weights: Array
-    spreads: Array | None
-
-
-class Shortlists(NamedTuple):
-    """By place in the order. Squares and costs are times `unit`, and costs are per unit of weight.
-
-    Attributes:
-        squares, savings: The squared distance to the own centre, and the gain from leaving it.
-        clusters, costs: A row for each rank: the cheapest clusters to join, and at what cost.
-    """
-
-    squares: Array
-    savings: Array
-    clusters: Array
-    costs: Array
-    unit: float
+    spreads: Array | None = None
 
 
 @struct
-class _Scan:
+class Scan:
+    """Candidates, and what is found for each place in their order.
+
+    Squares and costs are multiplied by `unit`, and costs are per unit of weight.
+
+    Attributes:
+        squares, savings: A member's squared distance to its centre, and its gain from leaving.
+        choices, costs: A row for each rank: the cheapest clusters to join, and at what cost.
+    """
+
     order: I32Ptr
     starts: I64Ptr
     lists: I32Ptr
-    are_members: bool
+    block_groups: I64Ptr
     weights: F32Ptr
     spreads: F32Ptr
-    squares: F32Ptr
-    savings: F32Ptr
-    clusters: I32Ptr
-    costs: F32Ptr
-    block_groups: I64Ptr
     inverse_masses: F32Ptr
     variances: F32Ptr
-    on_sphere: bool
-    gain: simd.Float32
+    squares: F32Ptr
+    savings: F32Ptr
+    choices: I32Ptr
+    costs: F32Ptr
+    clusters: Clusters
     count: int
     width: int
+    are_members: bool
     is_exact: bool
-    means: F64Ptr
+    gain: simd.Float32
     unit: float
 
 
 def shortlist(
     source: RowSource,
     qrows: QuantizedRows,
-    centers: Centers,
+    clusters: Clusters,
     candidates: Candidates,
     is_exact: bool,
     threads: int,
-) -> Shortlists:
+) -> Scan:
     """With `is_exact`, distances come from the rows themselves, in several times the time."""
-    (means, masses, variances, on_sphere), (order, starts, lists, weights, spreads) = (
-        centers, candidates,
-    )  # fmt: skip
-    count, width, d = len(order), lists.shape[1], source.d
+    order, starts, lists, weights, spreads = candidates
+    count, width, d, k = len(order), lists.shape[1], source.d, len(clusters.sizes)
     unit = scale = (qrows.scale * source.divisor) ** 2
-    if on_sphere:
+    if clusters.on_sphere:
         unit = 1.0
-    elif is_exact and (variance := float(np.average(variances, weights=masses))):
+    elif is_exact and (variance := float(clusters.sse.sum() / clusters.masses.sum())):
         unit = _SMALL / max(variance, 1e-300)
-    qcenters = _new_centers(d, len(means))
-    over_ranges(_quantize, len(means), d, threads, source, qrows, qcenters, means)
-    squares, savings = np.empty((2, count), np.float32)
-    clusters, costs = np.empty((DEPTH, count), np.int32), np.empty((DEPTH, count), np.float32)
-    block_groups = starts.searchsorted(np.arange(0, count, _BLOCK), "right") - 1
-    scan = _Scan(
+    qcenters, typical = _new_centers(d, k), weights.mean()
+    over_ranges(_quantize, k, d, threads, source, qrows, qcenters, clusters)
+    masses = clusters.masses.clip(typical * _SMALL)
+    scan = Scan(
         np.concatenate([order, np.zeros(2 * WIDTH, int)], dtype=np.int32),
         starts,
         np.ascontiguousarray(lists, np.int32),
-        spreads is None,
-        weights.astype(np.float32),
-        savings if spreads is None else (spreads * unit).clip(0, _LARGE).astype(np.float32),
-        *(squares, savings, clusters, costs, block_groups),
-        (1 / masses.clip(_SMALL)).astype(np.float32),
-        (variances * on_sphere).astype(np.float32),
-        *(on_sphere, 1.0 if is_exact else unit / scale, count, width, is_exact, means, unit),
-    )
+        starts.searchsorted(np.arange(0, count, _BLOCK), "right") - 1,
+        np.float32(weights / typical),
+        np.float32([0] if spreads is None else (spreads * unit).clip(0, _LARGE)),
+        np.float32(typical / masses),
+        np.float32(clusters.on_sphere * clusters.sse / masses),
+        np.empty(count, np.float32),
+        np.empty(count, np.float32),
+        np.empty((DEPTH, count), np.int32),
+        np.empty((DEPTH, count), np.float32),
+        clusters, count, width, spreads is None, is_exact, 1.0 if is_exact else unit / scale, unit,
+    )  # fmt: skip
 
     def scan_blocks(first: int, end: int) -> None:
         floats = (padded(d, simd.TRANSPOSE_STEP) + width + 2 * WIDTH) * WIDTH
-        tile = simd.new_buffer(4 * floats)[: 4 * floats].view(np.float32)
-        _scan_blocks(source, qrows, qcenters, _new_centers(d, width), scan, tile, first, end)
+        scratch = aligned_zeros(floats, np.float32)
+        _scan_blocks(source, qrows, qcenters, _new_centers(d, width), scan, scratch, first, end)
 
-    over_ranges(scan_blocks, len(block_groups), _BLOCK * width * (d + 32) // 32, threads)
-    return Shortlists(squares, savings, clusters, costs, unit)
+    over_ranges(scan_blocks, len(scan.block_groups), _BLOCK * width * (d + 32) // 32, threads)
+    return scan
 
 
 def _new_centers(d: int, k: int) -> QuantizedCenters:
@@ -140,14 +123,12 @@ def _quantize(
     source: RowSource,
     qrows: QuantizedRows,
     qcenters: QuantizedCenters,
-    centers: Matrix,
+    clusters: Clusters,
     first: int,
     end: int,
 ) -> None:
     for j in range(first, end):
-        quantize_center(
-            source, qrows, qcenters, j, simd.pointer_to(centers) + j * source.width, 0.0
-        )
+        quantize_center(source, qrows, qcenters, j, clusters.centers + j * source.width, 0.0)
 
 
 @entry
@@ -156,7 +137,7 @@ def _scan_blocks(
     qrows: QuantizedRows,
     qcenters: QuantizedCenters,
     listed: QuantizedCenters,
-    scan: _Scan,
+    scan: Scan,
     scratch: Array,
     first: int,
     end: int,
@@ -199,16 +180,18 @@ def _gather(
 
 @inline_helper
 def _exact_squares(
-    source: RowSource, scan: _Scan, rows: I32Ptr, count: int, names: I32Ptr, squares: F32Ptr
+    source: RowSource, scan: Scan, rows: I32Ptr, count: int, names: I32Ptr, squares: F32Ptr
 ) -> None:
     for c in range(scan.width):
         for r in range(count):
-            square = exact_square(source, np.intp(rows[r]), scan.means + names[c] * source.width)
+            square = exact_square(
+                source, np.intp(rows[r]), scan.clusters.centers + names[c] * source.width
+            )
             squares[c * WIDTH + r] = min(square * scan.unit, _LARGE)
 
 
 @inline_helper
-def _rank(scan: _Scan, names: I32Ptr, squares: F32Ptr, at: int, count: int) -> None:
+def _rank(scan: Scan, names: I32Ptr, squares: F32Ptr, at: int, count: int) -> None:
     """Sort the cheapest four into each lane."""
     weights = simd.load_partial(scan.weights, at, count)
     spreads = simd.zeros() if scan.are_members else simd.load_partial(scan.spreads, at, count)
@@ -221,11 +204,11 @@ def _rank(scan: _Scan, names: I32Ptr, squares: F32Ptr, at: int, count: int) -> N
         shares = weights * scan.inverse_masses[j]
         if j == own:
             shares = simd.maximum(0 - shares, -0.999)
-            saving = row_cost(square, shares, scan.variances[j], scan.on_sphere)
+            saving = row_cost(square, shares, scan.variances[j], scan.clusters.on_sphere)
             simd.store_partial(scan.squares, at, square, count)
             simd.store_partial(scan.savings, at, saving, count)
             continue
-        cost = row_cost(square, shares, scan.variances[j], scan.on_sphere)
+        cost = row_cost(square, shares, scan.variances[j], scan.clusters.on_sphere)
         if simd.mask_bits(cost < d):
             d, s = _inserted(cost, j, c, r, d, s)
             c, r = _inserted(cost, j, b, q, c, r)
@@ -233,7 +216,7 @@ def _rank(scan: _Scan, names: I32Ptr, squares: F32Ptr, at: int, count: int) -> N
             a, p = simd.minimum(cost, a), simd.where(cost < a, j, p)
     for rank in range(DEPTH):
         simd.store_partial(scan.costs, rank * scan.count + at, a, count)
-        simd.store_partial(scan.clusters, rank * scan.count + at, p, count)
+        simd.store_partial(scan.choices, rank * scan.count + at, p, count)
         a, b, c, p, q, r = b, c, d, q, r, s
 
 

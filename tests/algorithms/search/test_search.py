@@ -166,3 +166,14 @@ def test_history_falls_to_the_result_and_its_distances_follow_the_effort():
 def test_a_bad_effort_is_refused(effort):
     with pytest.raises(InputError, match="effort"):
         search(np.eye(3), 2, effort=effort)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_many_clusters_of_long_rows_gain_from_kmeans_fast(distance):
+    X = groups(1200, 70, 12)[0]
+    found = search(X, 120, effort=0.3, distance=distance)
+    fast = kmx.cluster(X, 120, "kmeans-fast", seed=0, distance=distance)
+    assert found.converged
+    assert np.array_equal(found.predict(X), found.labels)
+    assert found.objective < fast.objective
+    assert (np.diff(found.history[:, 2]) <= 0).all()
