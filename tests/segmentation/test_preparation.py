@@ -131,3 +131,8 @@ def test_many_numbered_columns_on_a_like_scale_are_a_vector():
 def test_the_classes_play_no_part(table):
     with_label = kmx.segment(table.assign(kind=np.resize(list("ab"), 240)), label="kind")
     assert np.array_equal(with_label.labels, kmx.segment(table).labels)
+
+
+def test_bands_are_categories(table):
+    table["savings"] = np.resize(["<100", "<100", ">=100", "none known"], 240)
+    assert kmx.segment(table, 3).profiles["savings = <100"]["all"] == 0.5

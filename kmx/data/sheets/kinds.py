@@ -52,8 +52,11 @@ def is_numeric(column: Column) -> bool:
     """Whether at least half of its filled cells are numbers, or stand for numbers."""
     if column.codes is None:
         return True
-    if not column.count(NUMBER, GRADE, FAULT):
-        return False
+    if not column.count(NUMBER, GRADE):
+        # A few cells that repeat, such as <100 and >=100, are bands and no faulty numbers.
+        is_banded = np.count_nonzero(column.word_counts) <= min(FEW_VALUES, len(column) / 2)
+        if is_banded or not column.count(FAULT):
+            return False
     # Grades with some unknown words are still grades, but one Mr Good does not make names so.
     is_graded = column.count(GRADE) and 2 * np.count_nonzero(column.word_counts) <= len(column)
     if column.count(*VALUES) >= column.count(TEXT) or is_graded:
