@@ -56,4 +56,4 @@ notes:
   - This is our own comparison, not a published study. We chose the data, each k and the thresholds.
   - Only k-means++ and the search minimise the SSE. Differential evolution minimises unsquared distances (Jc), and the swarms a harmonic mean of distances, so the SSE judges them by a goal that is not their own. All run with their default settings.
   - Each k is well above the number of classes, to make the best partition hard to find. These clusters are not meant to match the classes.
-  - A pass of Lloyd's algorithm counts as rows × k distances, though bounds skip many. The search counts those that it computes.
+  - A pass of Lloyd's algorithm and a sweep of the search each count as rows × k distances, though both skip many.

@@ -45,7 +45,7 @@ def _descend(rows: DenseRows, labels: Labels, k: int, max_iter: int) -> Clusteri
         objectives[-1] = rows.sse(labels)
         # A much better partition shows detail that float32 lost at the scale of the last one.
         converged &= objectives[-1] >= before / 1000
-    sweeps, sse = np.arange(len(objectives)), objectives[-1]
+    sweeps, sse = np.arange(len(objectives), dtype=np.float64), objectives[-1]
     history = np.column_stack([sweeps, (sweeps + 1) * rows.n * k, np.maximum(objectives, sse)])
     return Clustering(labels, None, sse, int(sweeps[-1]), converged, sse, history)
 

@@ -72,7 +72,8 @@ class RunningMeans:
         else:
             rows = _rows_of(rows, batch, self.mean_weight)
             labels = rows.nearest_labels(centers)
-            sse, masses = rows.total_squares(labels, centers), np.bincount(labels, rows.weights, k)
+            sse = rows.total_squares(labels, centers)
+            masses = np.bincount(labels, rows.weights, k).astype(np.float64)
             gaps = (rows.means(labels, k) - centers) * masses[:, None]
         self.counts += masses
         centers += gaps[:, : rows.d] / self._divisors()[:, None]
@@ -90,8 +91,9 @@ class RunningMeans:
         """
         counts, size = self.counts, self.rows.n if batch is None else len(batch)
         is_due = step % math.ceil(10 * len(counts) / size) == 0 or not counts.all()
-        if count := is_due and min(np.count_nonzero(counts < ratio * counts.max()), size // 2):
-            weak, strong = np.split(counts.argsort(kind="stable"), [min(count, len(counts) - 1)])
+        count = min(int((counts < ratio * counts.max()).sum()), size // 2, len(counts) - 1)
+        if is_due and count:
+            weak, strong = np.split(counts.argsort(kind="stable"), [count])
             counts[weak] = counts[strong[0]]  # So that they are not moved again at once.
             chosen = rng.choice(size if batch is None else batch, len(weak), replace=False)
             self._place(weak, self.rows.take(chosen))

@@ -96,7 +96,7 @@ class MiniBatchKMeans(CentersEstimator):
             self._rng, params = self._stream(), MiniBatchParams.parse(self._settings())
             check(weighty, self.n_clusters, minibatch, params)
             start = begin(weighty, int(self.n_clusters), self._rng, params)
-            self.cluster_centers_, self._counts = start.centers, np.zeros(self.n_clusters)
+            self.cluster_centers_, self._counts = np.array(start.centers), np.zeros(self.n_clusters)
             self.n_steps_, self._n_features_out = 0, self.n_clusters
         means = running_means(weighty, self._model().centers, self._counts)
         means.absorb(None)

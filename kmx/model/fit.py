@@ -40,7 +40,7 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
         found.centers_are_means = True
     if "distance_scales" in found.outputs:
         distance = WeightedDistance(found.outputs["distance_scales"])
-    found.model = Model(found.centers, distance)
+    found.model = Model(np.asarray(found.centers), distance)
     if kept is not None:
         labels = np.empty(rows.n, np.int32)
         labels[kept] = found.labels

@@ -130,3 +130,9 @@ def test_the_distance_scales_give_back_the_labels(name, params):
     fit = kmx.cluster(IRIS, 3, name, **params)
     gaps = (IRIS[:, None] - fit.centers) * fit.outputs["distance_scales"]
     assert (np.linalg.norm(gaps, axis=2).argmin(axis=1) == fit.labels).all()
+
+
+def test_evaluations_are_those_of_the_plain_form_with_its_seeding():
+    """Each generation measures a trial, takes a Lloyd step and measures again, for all five."""
+    fit = kmx.cluster(IRIS, 3, "de-kmeans", init="kmeans++", population=5, max_iter=9)
+    assert fit.history[-1, 1] == 5 * 150 * (2 + 3 * (1 + 3 * 9))

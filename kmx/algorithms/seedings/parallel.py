@@ -46,5 +46,5 @@ def draw_rows(rows: Rows, k: int, rng: Generator) -> Rows:
             owners = np.where(to_new < squares, len(chosen) + labels, owners)
             chosen, squares = np.append(chosen, new), np.minimum(squares, to_new)
             squares[new] = 0
-    weights = np.bincount(owners, masses, len(chosen))  # 0 for the second of two equal rows.
+    weights: Any = np.bincount(owners, masses, len(chosen))  # 0 for the second of two equal rows.
     return rows.subset(chosen[weights > 0], weights[weights > 0])

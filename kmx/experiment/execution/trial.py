@@ -189,7 +189,7 @@ class _CellTrials:
 
     @cached_property
     def _metrics(self) -> dict[str, Any]:
-        computes = {}
+        computes: dict[str, Any] = {}
         for key, source in self.job.metrics.items():
             if isinstance(source, OwnCode):
                 computes[key] = OwnMetric(self.cache.load(source, key.partition(OWN_MARK)[2]))
