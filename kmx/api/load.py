@@ -3,7 +3,6 @@
 import os
 from typing import Any
 
-from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
 from kmx.data.load import load as load_spec
 from kmx.data.spec import spec_for
@@ -16,7 +15,5 @@ def load(source: Any, *, nominal: bool = False, **keys: Any) -> Dataset:
     classes, or None), `.columns`, and `.notes` on what was guessed and left out. With `nominal`,
     text columns become codes, listed in `.levels`, and gaps stay NaN.
     """
-    if source is None:
-        raise InputError("Give a name, a path, a table or an array of real numbers, not None.")
     held = None if isinstance(source, str | os.PathLike) else source
     return load_spec(spec_for(source, keys), nominal=nominal, source=held)

@@ -147,6 +147,8 @@ def spec_for(source: Any, keys: dict[str, Any]) -> DataSpec:
     """The data setting for what a caller gave: a name, a path, a URL, or data held in memory."""
     if isinstance(source, str | os.PathLike):
         return parse_spec(source_key(source) | keys, Path())
+    if source is None:
+        raise InputError("Give a name, a path, a table or an array of real numbers, not None.")
     name = type(source).__name__
     if for_files := sorted(keys.keys() & {*READING_KEYS, "labels", "recipe"}):
         raise InputError(f"`{for_files[0]}` does not apply to a {name}. Remove it.")

@@ -136,3 +136,10 @@ def test_the_classes_play_no_part(table):
 def test_bands_are_categories(table):
     table["savings"] = np.resize(["<100", "<100", ">=100", "none known"], 240)
     assert kmx.segment(table, 3).profiles["savings = <100"]["all"] == 0.5
+
+
+def test_an_empty_column_of_a_matrix_has_no_mean(table):
+    X = table.assign(age=np.nan).to_numpy()
+    assert kmx.segment(X, 3).labels.min() == 0
+    with pytest.raises(kmx.InputError, match="'x1' is empty"):
+        kmx.segment(X, 3, missing="mean")

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from kmx.core.arrays import Array
+from kmx.core.errors import InputError
 from kmx.core.sampling import sample_rows
 from kmx.core.wording import quoted
 from kmx.data.preparation.columns import SAMPLE_ROWS, Columns
@@ -26,6 +27,10 @@ def learn(
         notes.append("Took each row for one vector, and scaled no column (`scale` overrides).")
     if issparse(numbers):
         return Preparation(**steps)
+    is_asked = spec.missing in ("mean", "median") or spec.scale in ("zscore", "minmax")
+    if is_asked and (is_empty := np.isnan(numbers).all(axis=0)).any():
+        name = columns.numbers[is_empty.argmax()]
+        raise InputError(f"{spec.file}: the column {name!r} is empty. Leave it out with `drop`.")
     if spec.missing in ("mean", "median"):
         fills = (np.nanmean if spec.missing == "mean" else np.nanmedian)(numbers, axis=0)
         steps["gap_fills"] = dict(zip(columns.numbers, fills.tolist(), strict=True))
