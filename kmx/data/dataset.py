@@ -29,6 +29,7 @@ class Dataset:
             order, or a CSR array with sorted indices and no duplicates or stored zeros.
         sparse: Whether the user asked for `X` as a CSR array.
         y: Each row's true class, if known.
+        noise: The class, as text, that marks a row as being of no class.
         ids: Each row's name, if the table has an identifier.
         row_numbers: Each row's number in its file. Left out, the rows count from 1.
         levels: For each nominal column, the names that its codes stand for. Gaps are NaN.
@@ -38,6 +39,7 @@ class Dataset:
         notes: What was read, guessed and left out, a sentence each.
         best_known: Pairs of k and the least SSE known for it. A k of 0 stands for the one in use.
         recipe: The `name` and `params` of the recipe that draws each seed's data from these.
+            A user's own also has the fingerprint of its `code`.
     """
 
     values: Array | csr_array
@@ -56,6 +58,7 @@ class Dataset:
     recipe: dict[str, Any] | None = None
     sparse: bool = False
     best_known: list[list[float]] = field(default_factory=list)
+    noise: str | None = None
 
     @cached_property
     def X(self) -> Array:
@@ -84,6 +87,16 @@ class Dataset:
         return None if self.y is None else self.class_names.searchsorted(self.y).astype(np.int32)
 
     @cached_property
+    def has_class(self) -> Array | None:
+        """Which rows are not noise. None if all are not, or if there are no classes."""
+        is_noise = self.class_names.astype(str) == self.noise
+        return ~is_noise[self.classes] if is_noise.any() else None
+
+    @property
+    def class_count(self) -> int:
+        return len(self.class_names) - (self.has_class is not None)
+
+    @cached_property
     def digest(self) -> str:
         """A hash of all that can change a trial: not of names, paths or the file's layout."""
         form = (self.values.shape, self.values.dtype.str, self.divisor, self.recipe)
@@ -95,6 +108,8 @@ class Dataset:
         content.update(self.values.data)
         if self.classes is not None:
             content.update(self.classes.data)
+        if self.has_class is not None:
+            content.update(self.has_class.data)
         return content.hexdigest()
 
     def best_known_sse(self, k: int | None) -> float | None:
@@ -112,7 +127,7 @@ class Dataset:
         if self.recipe is None:
             return self
         recipe = RECIPES[self.recipe["name"]].parse(self.recipe["params"])
-        return recipe.draw(self._base, np.random.default_rng([seed, RECIPE_STREAM]))
+        return recipe.draw(self._base, recipe_rng(seed))
 
     @cached_property
     def _base(self) -> "Dataset":
@@ -122,3 +137,13 @@ class Dataset:
     def to_record(self) -> dict[str, Any]:
         """The fields, such that `Dataset(**record)` is this data set again."""
         return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+
+def recipe_rng(seed: int) -> np.random.Generator:
+    return np.random.default_rng([seed, RECIPE_STREAM])
+
+
+def simulated(X: Matrix, y: Array | None, is_sparse: bool = False) -> Dataset:
+    """Generated rows. A class of -1 is noise."""
+    columns = [f"x{number + 1}" for number in range(X.shape[1])]
+    return Dataset(X, columns, y=y, noise="-1", caveat="simulated", sparse=is_sparse)

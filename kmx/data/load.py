@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from kmx.core.errors import InputError
+from kmx.core.wording import counted
 from kmx.data import account
 from kmx.data.dataset import Dataset
 from kmx.data.features import odd_cell
@@ -34,16 +35,32 @@ def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Datase
         data = recipe.draw(None, np.random.default_rng(0))
     else:
         data = _dataset(read_table(spec, source, nominal=nominal), spec, nominal)
+    data = _with_noise(data, spec) if spec.noise else data
     known = spec.best_known if isinstance(spec.best_known, dict) else {0: spec.best_known}
     return replace(
         prepare(data, spec.scale, spec.file),
         name=spec.title,
-        k=spec.k or data.k or len(data.class_names) or None,
-        caveat=data.caveat or spec.caveat or "",
+        k=spec.k or data.k or data.class_count or None,
+        caveat=data.caveat
+        or spec.caveat
+        or (spec.recipe and RECIPES[spec.recipe["name"]].caveat)
+        or "",
         recipe=spec.recipe,
         sparse=spec.sparse,
         best_known=[[k, sse] for k, sse in known.items() if sse],
     )
+
+
+def _with_noise(data: Dataset, spec: DataSpec) -> Dataset:
+    data = replace(data, noise=spec.noise)
+    if not data.class_count:
+        raise InputError(
+            f"{spec.file} has no classes beside `noise`. Name their column with `label`.",
+            ("noise",),
+        )
+    count = 0 if data.has_class is None else int((~data.has_class).sum())
+    note = f"The class {spec.noise!r} is noise: {counted(count, 'row')}."
+    return replace(data, notes=[*data.notes, note])
 
 
 def _dataset(table: Table, spec: DataSpec, nominal: bool) -> Dataset:

@@ -1,7 +1,7 @@
 """Data that are drawn anew for each seed. The recipes themselves are in recipes/."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from numpy.random import Generator
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 class Recipe(Params):
     """A recipe's fields are its keys in the config."""
+
+    takes_data: ClassVar[bool] = True
+    caveat: ClassVar[str] = ""
 
     def draw(self, base: "Dataset | None", rng: Generator) -> "Dataset":
         """One draw. `base` is the data set that the entry names, if it names one."""

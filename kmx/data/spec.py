@@ -53,6 +53,7 @@ class DataSpec(Params):
     header: int | None = Field(None, ge=0, description="The row of column names; 0 for none.")
     label: Name | None = Field(None, description="The column of true classes.")
     labels: Path | None = Field(None, description="A file of true classes, one per row.")
+    noise: Name | None = Field(None, description="The class that marks rows of no class.")
     id: Name | None = Field(None, description="The column that names the rows.")
     weight: Name | None = Field(None, description="The column of survey weights.")
     text: Name | None = Field(None, description="The column of documents to cluster.")
@@ -138,6 +139,8 @@ def parse_spec(entry: dict[str, Any], folder: Path) -> DataSpec:
         own = set(recipe.names())
         for key in keys.keys() - own - set(DataSpec.names()):
             raise unknown("key", key, [*own, *DataSpec.names()], (key,))
+        for key in () if recipe.takes_data else keys.keys() - own - {"recipe", "sparse", "caveat"}:
+            raise InputError(f"{keys['recipe']} makes its own data. Remove `{key}`.", (key,))
         params = recipe.parse({key: keys.pop(key) for key in own & keys.keys()})
         keys["recipe"] = {"name": keys["recipe"], "params": params.model_dump(by_alias=True)}
     return DataSpec.parse(keys)

@@ -27,7 +27,7 @@ def estimate_time(pending: Pending, database: Database | None, jobs: int | None)
     for method, cells in by_method.items():
         stored = {work.job.cell: _stored_seconds(work, database) for work in cells}
         known = [(work, seconds) for work in cells if (seconds := stored[work.job.cell])]
-        if not known and cells[0].job.own_fit:
+        if not known and any(work.job.own_fit or work.job.generator for work in cells):
             unknown.append(method)  # A dry run fits none of the user's code.
             continue
         if not known:

@@ -16,7 +16,7 @@ from kmx.core.params import Params
 from kmx.core.urls import public_values
 from kmx.data.dataset import Dataset
 from kmx.data.recipe import RECIPES
-from kmx.experiment.config.datasets import is_private, load_datasets
+from kmx.experiment.config.datasets import is_private, load_datasets, own_generator
 from kmx.experiment.config.entries import Named, count_cells, expand, named, resolve_each
 from kmx.experiment.config.inspection import start_worker_for
 from kmx.experiment.config.keys import ADAPTERS, fit_code, key_of, words_in
@@ -53,7 +53,8 @@ def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
     config, folder = source.config, source.folder
     with source.document.locating():
         _check_size(config)
-        start_worker_for(config.algorithms + config.metrics)
+        unnamed_data = [entry for entry in config.datasets if "name" not in entry]
+        start_worker_for(config.algorithms + config.metrics + unnamed_data)
         settings = expand("algorithms", config.algorithms)
         resolved = resolve_each(settings, lambda each: resolve_method(each, config, folder))
         datasets = load_datasets(config, folder, loaded)
@@ -77,6 +78,7 @@ def _multiply_out(
     jobs, notes, plan_id = {}, list[str](), uuid.uuid4().hex
     for data_key, data in keyed:
         problem, ks_used = TASKS[config.task].prepare(data.value), set[int]()
+        generator = own_generator(data.setting, folder)
         for method in methods:
             _check_swept_names(data, method, columns)
             ks, place = _ks(config, data, method)
@@ -90,7 +92,7 @@ def _multiply_out(
                         "or swept value, or tell the entries apart with `as`.",
                         method.setting.place,
                     )
-                jobs[cell.key] = job
+                jobs[cell.key] = replace(job, generator=generator)
             ks_used |= set(ks) - {None}
         if data.value.best_known_sse(None) and len(ks_used) > 1:
             raise InputError(
@@ -207,7 +209,8 @@ def _job(
     code = [method.own_code, method.name] if method.algorithm else method.own_code
     # Clustering reads no names. The other tasks do, and put them in their outputs.
     names = [] if config.task == "cluster" else [data.columns, data.levels]
-    recipe = [RECIPES[data.recipe["name"]].__module__] if data.recipe else []
+    is_built_in = data.recipe and "code" not in data.recipe
+    recipe = [RECIPES[data.recipe["name"]].__module__] if data.recipe and is_built_in else []
     built_in = [method.algorithm.fit.__module__] if method.algorithm else []
     modules = [*built_in, *[ADAPTERS] * bool(method.own_code), *recipe]
     words = frozenset(words_in([config.task, method.name if built_in else [], method.params]))
@@ -253,7 +256,7 @@ def _data_key(data: Named[Dataset]) -> str:
 
 def _describe(entry: Named[Dataset]) -> DataInfo:
     data, keys = entry.value, entry.setting.keys
-    classes = None if data.y is None else len(data.class_names)
+    classes = None if data.y is None else data.class_count
     rows, columns = data.values.shape
     scale = data.scaling["method"] if data.divisor == 1 else f"divided by {data.divisor:g}"
     has_no_file = isinstance(keys.get("name"), Dataset)

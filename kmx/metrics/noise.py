@@ -41,12 +41,14 @@ class Noisy(Partition):
 def charging(metric: Metric, name: str) -> Metric:
     """The metric, with its bound or else no value where there is noise."""
     clean, bound = metric.compute, BOUNDS.get(name, lambda partition: None)
-    if clean is None or metric.higher_is_better is None:
+    if clean is None:
         return metric
+    is_ranked, needs_classes = metric.higher_is_better is not None, metric.needs_classes
 
     @wraps(clean)
     def compute(partition: Partition) -> float | None:
-        return bound(partition) if isinstance(partition, Noisy) else clean(partition)
+        partition = partition.classified if needs_classes else partition
+        return bound(partition) if is_ranked and isinstance(partition, Noisy) else clean(partition)
 
     return replace(metric, compute=compute)
 

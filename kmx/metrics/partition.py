@@ -19,6 +19,7 @@ class Partition:
         classes: Each row's true class, from 0, if known.
         centers: The centres that the algorithm returned. None stands for the cluster means.
         best_known: The least SSE that is known for these rows and k.
+        has_class: Which rows have a true class, if some are noise.
     """
 
     rows: Rows
@@ -26,6 +27,19 @@ class Partition:
     classes: Labels | None
     centers: Matrix | None = None
     best_known: float | None = None
+    has_class: Array | None = None
+
+    @cached_property
+    def classified(self) -> "Partition":
+        """The part that can be compared with the classes."""
+        if self.has_class is None or self.classes is None:
+            return self
+        which = np.flatnonzero(self.has_class)
+        classes = np.unique(self.classes[which], return_inverse=True)[1].astype(np.int32)
+        labels = self.labels[which]
+        # A subclass may give the highest label a meaning, which must not pass to the next.
+        kind = type(self) if labels.max() == self.labels.max() else Partition
+        return kind(self.rows.subset(which), labels, classes, self.centers)
 
     @cached_property
     def table(self) -> Array:

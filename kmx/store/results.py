@@ -82,6 +82,8 @@ class Results:
 
     def data(self, cell: Cell, seed: int | None = None) -> Dataset:
         """The prepared data that the trial ran on."""
+        if "code" in (self._data_fields(cell.data_key).get("recipe") or {}):
+            raise Refused(f"Only your own code can draw {cell.dataset}, and results run no code.")
         if (data := self.prepared(cell.data_key)) is None:
             raise Refused(why_missing(self.study, cell.data_key, cell.dataset))
         return data.for_seed(self._finished(cell, seed).seed) if data.recipe else data

@@ -58,6 +58,8 @@ def load_examples(spec: DataSpec) -> Dataset:
                 "classifiers fill gaps and cut bins within each training fold.",
                 (key,),
             )
+    if spec.noise:
+        raise InputError("A classifier predicts every class. Remove `noise`.", ("noise",))
     data = load(spec, nominal=True)
     usual = [name for name in data.columns if name.casefold() == "class"]  # As in Weka's files.
     if data.y is None and usual:

@@ -94,7 +94,7 @@ def partition(data: Dataset, rows: Rows, k: int | None, outcome: Outcome) -> Par
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
     kind = noise.Noisy if outcome.scores.get("noise") else Partition
-    return kind(rows, outcome.labels, data.classes, centers, data.best_known_sse(k))
+    return kind(rows, outcome.labels, data.classes, centers, data.best_known_sse(k), data.has_class)
 
 
 def use_threads(rows: Rows, threads: int) -> None:

@@ -1,20 +1,25 @@
 """The data that a config names, loaded and checked before any trial."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, within
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
 from kmx.data.spec import DataSpec, parse_spec
 from kmx.experiment.config.entries import Named, Setting, expand, named, resolve_each
+from kmx.experiment.config.inspection import inspect_generator, is_code
 from kmx.experiment.config.schema import Config
+from kmx.experiment.user_code.code import OwnCode, find_own_code
 from kmx.tasks import TASKS
 
 
 def load_datasets(config: Config, folder: Path, loaded: Sequence[Dataset]) -> list[Named[Dataset]]:
     """`loaded`, unless empty, has the data of each distinct setting, to use in place of files."""
-    settings = expand("datasets", config.datasets)
+    entries = expand("datasets", config.datasets)
+    settings = [*chain(*resolve_each(entries, lambda setting: _members(setting, folder)))]
     if loaded:
         return named(settings, _matched(settings, loaded))
     # Every path is checked before any file is read.
@@ -31,7 +36,26 @@ def is_private(setting: Setting) -> bool:
     """Whether these are the user's own rows, which the config alone gives to nobody."""
     name = setting.keys.get("name")
     is_bundled_or_none = name is None or (isinstance(name, str) and name in CATALOGUE)
-    return not is_bundled_or_none or not setting.keys.keys().isdisjoint({"path", "url", "labels"})
+    has_file = not setting.keys.keys().isdisjoint({"path", "url", "labels"})
+    return not is_bundled_or_none or has_file or is_code(setting.keys.get("recipe"))
+
+
+def own_generator(setting: Setting, folder: Path) -> OwnCode | None:
+    recipe = setting.keys.get("recipe")
+    with within("recipe"):
+        return find_own_code(recipe, folder) if is_code(recipe) else None
+
+
+def _members(setting: Setting, folder: Path) -> list[Setting]:
+    """The data sets that one setting stands for."""
+    keys = dict(setting.keys)
+    if keys.get("recipe") == "mixture" and setting.ks:
+        members = {f"k={k}": replace(setting, keys=keys | {"k": k}, ks=[k]) for k in setting.ks}
+    else:
+        return [setting]
+    if not setting.shown or len(members) == 1:
+        return list(members.values())
+    return [replace(each, shown=f"{setting.shown} ({name})") for name, each in members.items()]
 
 
 def _matched(settings: list[Setting], loaded: Sequence[Dataset]) -> list[Dataset]:
@@ -43,6 +67,9 @@ def _matched(settings: list[Setting], loaded: Sequence[Dataset]) -> list[Dataset
 
 
 def _spec(setting: Setting, folder: Path) -> DataSpec | Dataset:
+    if code := own_generator(setting, folder):
+        keys = {key: value for key, value in setting.keys.items() if key != "recipe"}
+        return inspect_generator(code, keys, setting.ks)
     if not isinstance(data := setting.keys.get("name"), Dataset):
         return parse_spec(setting.keys, folder)
     for key in setting.keys.keys() - {"name"}:

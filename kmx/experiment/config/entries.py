@@ -87,10 +87,10 @@ def _shown_names(settings: list[Setting], defaults: list[str]) -> list[str]:
     names = [setting.shown or name for setting, name in zip(settings, defaults, strict=True)]
     fixed = [{k: v for k, v in each.keys.items() if k not in each.swept} for each in settings]
     fixed = public_values(fixed)
-    namesakes: dict[str, dict[Place, dict[str, Any]]] = {}
+    namesakes: dict[str, dict[str, dict[str, Any]]] = {}
     for name, setting, keys in zip(names, settings, fixed, strict=True):
         if not setting.shown:
-            namesakes.setdefault(name, {})[setting.place] = keys
+            namesakes.setdefault(name, {})[repr(keys)] = keys
     for at, (name, keys) in enumerate(zip(names, fixed, strict=True)):
         others = [] if settings[at].shown else namesakes[name].values()
         differing = [

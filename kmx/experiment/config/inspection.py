@@ -9,12 +9,14 @@ from typing import Any
 from kmx.algorithms.init import is_own
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import as_list
+from kmx.data.dataset import Dataset
 from kmx.experiment.config.schema import OwnCodeOptions
 from kmx.experiment.execution.isolation import ANY_PLAN, Lost, borrowed, stop_idle
 from kmx.experiment.execution.trial import describe
 from kmx.experiment.user_code.adapters import OwnAlgorithm, OwnMetric, own_seeding
 from kmx.experiment.user_code.code import OwnCode, find_own_code, registered
 from kmx.experiment.user_code.fingerprint import fingerprint
+from kmx.experiment.user_code.generator import first_draw
 
 
 def start_worker_for(entries: list[dict[str, Any]]) -> None:
@@ -34,7 +36,7 @@ def code_of_entry(
     if hasattr(given := use or name, "fit") and not callable(given):
         example = f"{{'use': {type(given).__name__}, 'PARAMETER': VALUE}}"
         raise InputError(f"Give the class and its parameters, not an instance: {example}.")
-    if use is None and not _is_code(name):
+    if use is None and not is_code(name):
         offered = registered(kind)
         if str(name) not in offered:
             raise unknown(kind, name, [*built_in, *offered], ("name",))
@@ -67,6 +69,13 @@ def inspect_metric(code: OwnCode) -> tuple[str, bool]:
     return _ask_worker(code, lambda target: OwnMetric(target).needs_classes)
 
 
+def inspect_generator(code: OwnCode, keys: dict[str, Any], ks: list[int]) -> Dataset:
+    """Its data for seed 0, with the recipe for those of any other."""
+    fingerprint, (data, keys) = _ask_worker(code, partial(first_draw, keys, ks))
+    recipe = {"name": code.name, "params": keys, "code": fingerprint}
+    return replace(data, name=code.name, k=data.class_count or None, recipe=recipe)
+
+
 def _describe_algorithm(params: dict[str, Any], target: Any) -> tuple[bool, dict[str, Any]]:
     algorithm = OwnAlgorithm(target)
     algorithm.check(params)
@@ -74,12 +83,13 @@ def _describe_algorithm(params: dict[str, Any], target: Any) -> tuple[bool, dict
 
 
 def _names_code(entry: dict[str, Any]) -> bool:
-    sweep = entry.get("sweep")
-    inits = [entry.get("init"), *as_list(sweep.get("init") if isinstance(sweep, dict) else None)]
-    return "use" in entry or _is_code(entry.get("name")) or any(map(is_own, inits))
+    sweep = entry["sweep"] if isinstance(entry.get("sweep"), dict) else {}
+    inits = [entry.get("init"), *as_list(sweep.get("init"))]
+    names = [entry.get("name"), entry.get("recipe"), *as_list(sweep.get("recipe"))]
+    return "use" in entry or any(map(is_code, names)) or any(map(is_own, inits))
 
 
-def _is_code(name: Any) -> bool:
+def is_code(name: Any) -> bool:
     return callable(name) or ":" in str(name)
 
 

@@ -24,6 +24,7 @@ class Job:
         metrics: The metrics to compute from the labels, by the key that stores them.
         software: The hash of kmx and its libraries, which the worker's must match.
         own_code: The fingerprint of `method`, if that is the user's.
+        generator: The user's code that draws each seed's data.
         plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
         is_suspect: It was running when a worker was lost, and may be the cause.
         most_restarts: Under a budget.
@@ -41,6 +42,7 @@ class Job:
     plan_id: str
     threads: int
     timeout: float | None
+    generator: OwnCode | None = None
     is_suspect: bool = False
     budget: Budget | None = None
     most_restarts: int | None = None
@@ -53,7 +55,8 @@ class Job:
 
     @property
     def has_own_code(self) -> bool:
-        return any(isinstance(each, OwnCode) for each in (self.own_fit, *self.metrics.values()))
+        sources = self.own_fit, self.generator, *self.metrics.values()
+        return any(isinstance(each, OwnCode) for each in sources)
 
     @property
     def is_isolated(self) -> bool:

@@ -27,6 +27,7 @@ from kmx.experiment.user_code.adapters import (
 )
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.fingerprint import fingerprint
+from kmx.experiment.user_code.generator import draw
 from kmx.experiment.user_code.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.model.budget import best_within
@@ -111,7 +112,12 @@ class _CellTrials:
         return TrialRow(*row[:3], pack_scores(scores), *row[4:])
 
     def _problem(self, seed: int) -> tuple[Dataset, Any]:
-        problems, data = self.cache.problems, self.cache.data.for_seed(seed)
+        problems, data = self.cache.problems, self.cache.data
+        if self.job.generator:
+            generator = self.cache.load(self.job.generator, data.recipe["code"])
+            data = draw(generator, data.recipe["params"], seed)
+        else:
+            data = data.for_seed(seed)
         if data is not self.cache.data or self.job.task not in problems:
             problems.clear()
             problems[self.job.task], self.is_checked = self.task.prepare(data), False

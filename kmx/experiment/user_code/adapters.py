@@ -219,6 +219,7 @@ class OwnMetric:
     def __call__(self, partition: Partition) -> float | None:
         if self.needs_classes and partition.classes is None:
             return None
+        partition = partition.classified if self.needs_classes else partition
         value = self.target(**{name: METRIC_ARGUMENTS[name](partition) for name in self.arguments})
         if value is not None and not isinstance(value, int | float | np.number | np.bool_):
             raise InputError(f"A metric must return one number, not {type(value).__name__}.")
