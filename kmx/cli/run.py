@@ -76,10 +76,14 @@ def command(
 def _say_what_was_read(plan: "Plan") -> None:
     from kmx.cli.console import say
     from kmx.data.catalogue import CATALOGUE
+    from kmx.data.suites import credits_for
 
     is_bundled = {entry.get("name") for entry in plan.study.config["datasets"]} & CATALOGUE.keys()
-    datasets = [data for data in plan.datasets.values() if data.name not in is_bundled]
+    sources = {key: info.source or {} for key, info in plan.study.datasets.items()}
+    guessed = [data for key, data in plan.datasets.items() if "suite" not in sources[key]]
+    datasets = [data for data in guessed if data.name not in is_bundled]
     notes = [f"{data.name}: {note}" for data in datasets for note in data.notes]
+    notes += [f"Source of {credit}" for credit in credits_for([*sources.values()])]
     for line in dict.fromkeys([*notes, *plan.notes]):
         say(line)
 

@@ -17,7 +17,7 @@ from kmx.data.preparation.scaling import prepare
 from kmx.data.read import read_table
 from kmx.data.recipe import RECIPES
 from kmx.data.sheets.words import look_alike_notes
-from kmx.data.spec import DataSpec
+from kmx.data.spec import SOURCE_KEYS, DataSpec
 from kmx.data.table import Table
 
 MOST_GUESSED_IDS = 100_000
@@ -30,21 +30,19 @@ def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Datase
     """
     if own := [key for key in ("weight", "text", "categories") if getattr(spec, key)]:
         raise InputError(f"Only `kmx cluster` and `kmx.segment` take `{own[0]}`.", (own[0],))
-    if spec.recipe and not (spec.name or spec.path or spec.url):
+    if spec.recipe and not any(getattr(spec, key) for key in SOURCE_KEYS):
         recipe = RECIPES[spec.recipe["name"]].parse(spec.recipe["params"])
         data = recipe.draw(None, np.random.default_rng(0))
     else:
         data = _dataset(read_table(spec, source, nominal=nominal), spec, nominal)
     data = _with_noise(data, spec) if spec.noise else data
+    drawn = RECIPES[spec.recipe["name"]].caveat if spec.recipe else ""
     known = spec.best_known if isinstance(spec.best_known, dict) else {0: spec.best_known}
     return replace(
         prepare(data, spec.scale, spec.file),
         name=spec.title,
         k=spec.k or data.k or data.class_count or None,
-        caveat=data.caveat
-        or spec.caveat
-        or (spec.recipe and RECIPES[spec.recipe["name"]].caveat)
-        or "",
+        caveat=data.caveat or spec.caveat or drawn,
         recipe=spec.recipe,
         sparse=spec.sparse,
         best_known=[[k, sse] for k, sse in known.items() if sse],

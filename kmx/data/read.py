@@ -28,6 +28,7 @@ from kmx.data.sheets.header import cut_at_header
 from kmx.data.sheets.rows import data_rows
 from kmx.data.source import Source
 from kmx.data.spec import READING_KEYS, DataSpec
+from kmx.data.suites import from_openml, from_suite
 from kmx.data.table import Table
 
 MEANING_KEYS = {"words", "gaps", "below_limit"}
@@ -42,6 +43,11 @@ def read_table(
     categories are features too.
     """
     spec = reading.applied_to(spec) if reading else spec
+    if spec.suite:
+        source = from_suite(spec.suite)
+    elif spec.openml:
+        source, label = from_openml(spec.openml, spec.label)
+        spec = spec.model_copy(update={"label": label})
     try:
         cells = source if isinstance(source, Cells) else read_cells(spec, source, reading)
         return _table_in(cells, spec, reading, nominal)

@@ -13,8 +13,10 @@ from kmx.core.urls import public
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.recipe import RECIPES
 from kmx.data.source import parquet_parts
+from kmx.data.suites import SUITES, sets_of
 
 Scale = Literal["none", "zscore", "minmax", "log", "auto"]
+SOURCE_KEYS = ("name", "path", "url", "suite", "openml")
 READING_KEYS = {"sheet", "encoding", "sep", "decimal", "header", "graph"}
 
 
@@ -43,6 +45,8 @@ class DataSpec(Params):
     path: Path | None = Field(None, description="A file, relative to the config.")
     url: str | None = Field(None, description="A file to download once; needs `sha256`.")
     sha256: str | None = Field(None, description="The checksum of the file at `url`.")
+    suite: str | None = Field(None, description="A set of a benchmark suite, such as sipu/s1.")
+    openml: PositiveInt | None = Field(None, description="The number of a data set at OpenML.")
     graph: Literal["undirected", "directed"] | None = Field(
         None, description="The file is a list of edges."
     )
@@ -86,7 +90,7 @@ class DataSpec(Params):
 
     @model_validator(mode="after")
     def _is_one_source(self) -> Self:
-        sources = [key for key in ("name", "path", "url") if getattr(self, key) is not None]
+        sources = [key for key in SOURCE_KEYS if getattr(self, key) is not None]
         if len(sources) > 1:
             raise InputError(
                 f"Give only one of {' and '.join(sources)}. To set the name shown, use `as`.",
@@ -96,6 +100,8 @@ class DataSpec(Params):
             raise InputError("Say which data: give `name` (a bundled set), `path` or `url`.")
         if self.name is not None and self.name not in CATALOGUE:
             raise unknown("data set", self.name, CATALOGUE, ("name",))
+        if self.suite is not None and [self.suite] != (sets := sets_of(self.suite)):
+            raise InputError(f"Name one set in full, such as {sets[0]}.", ("suite",))
         if (self.url is None) != (self.sha256 is None):
             raise InputError("`url` and `sha256` go together, so that the data cannot change.")
         if self.label is not None and self.labels is not None:
@@ -105,7 +111,9 @@ class DataSpec(Params):
     @property
     def file(self) -> str:
         """What messages call the data."""
-        if source := self.path or (self.url and public(self.url)):
+        if self.openml:
+            return f"openml_{self.openml}"
+        if source := self.path or self.suite or (self.url and public(self.url)):
             return Path(source).name
         return self.name or (self.recipe or {})["name"]
 
@@ -125,6 +133,8 @@ def parse_spec(entry: dict[str, Any], folder: Path) -> DataSpec:
     A `name` with a dot or a slash is taken for a path, so that a bare entry may be either.
     """
     keys = dict(entry)
+    if str(keys.get("name")) in SUITES["credits"] | SUITES["sets"]:
+        raise InputError(f"A suite's data are downloaded. Write {{suite: {keys['name']}}}.")
     if "path" not in keys and set(str(keys.get("name"))) & set("./\\"):
         keys["path"] = keys.pop("name")
     if bundled := CATALOGUE.get(str(keys.get("name"))):
@@ -183,4 +193,6 @@ def source_key(source: str | os.PathLike[str]) -> dict[str, Any]:
         return {"path": source}
     if source.startswith(("http://", "https://")):
         return {"url": source}
+    if source in SUITES["sets"] and not Path(source).exists():
+        return {"suite": source}
     return {"path" if source not in CATALOGUE and Path(source).exists() else "name": source}

@@ -6,6 +6,7 @@ from typing import Any
 from kmx.analysis.views import TABLES
 from kmx.core.params import Params
 from kmx.data.catalogue import CATALOGUE
+from kmx.data.suites import SUITES
 from kmx.experiment.config.reading import bundled_studies, read_config
 from kmx.experiment.user_code.code import registered
 from kmx.report.figures import FIGURES
@@ -33,7 +34,11 @@ def _metrics() -> Entries:
 
 
 def _datasets() -> Entries:
-    return ((name, entry.description, None) for name, entry in CATALOGUE.items())
+    yield from ((name, entry.description, None) for name, entry in CATALOGUE.items())
+    for name, credit in SUITES["credits"].items():
+        yield name, f"A suite to download, as {{suite: {name}}}; {credit}", None
+    for name, entry in SUITES["sets"].items():
+        yield name, f"{entry['description']}; {entry['credit']}", None
 
 
 def _studies() -> Entries:

@@ -9,6 +9,7 @@ from kmx.core.algorithm import Algorithm
 from kmx.core.groups import grouped
 from kmx.core.wording import counted, joined
 from kmx.data.catalogue import CATALOGUE
+from kmx.data.suites import credits_for
 from kmx.store.records import FAILED, MISSING, REFUSED, Cell, Study
 from kmx.store.results import Results
 from kmx.tasks import TASKS
@@ -159,6 +160,7 @@ def _credits(study: Study) -> str:
     credits = [
         f"{name} [{CATALOGUE[name].credit}]" for name in dict.fromkeys(names) if name in CATALOGUE
     ]
+    credits += credits_for([info.source or {} for info in study.datasets.values()])
     return f"Data sources: {', '.join(credits)}." if credits else ""
 
 

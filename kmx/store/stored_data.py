@@ -7,10 +7,10 @@ from pathlib import Path
 
 from scipy.sparse import csr_array
 
-from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
 from kmx.data.spec import parse_spec
+from kmx.data.suites import needs_download
 from kmx.store.records import Study
 from kmx.tasks import TASKS
 
@@ -36,7 +36,7 @@ def read_again(study: Study, key: str, folder: Path) -> Dataset | None:
     """From the config's folder or the current one, if a file there still gives the same data."""
     info = study.datasets[key]
     keys = info.source or {}
-    if "url" in keys and not (cache_folder() / "downloads" / keys["sha256"].lower()).is_file():
+    if needs_download(keys):
         return None  # Opening a result folder must start no download.
     for home in (folder / study.config_folder, Path()) if keys else ():
         with suppress(InputError):
@@ -53,6 +53,6 @@ def why_missing(study: Study, key: str, name: str) -> str:
     remedy = "Run the config with `keep_data: true` to store a copy with the results."
     if not source:
         return f"The rows of {name} were given in memory, and are not stored. {remedy}"
-    if "url" in source:
+    if needs_download(source):
         return f"{name} has not been downloaded on this machine, and is not stored. {remedy}"
     return f"The file of {name} has changed since the run, or is not here. {remedy}"

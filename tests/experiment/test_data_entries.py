@@ -88,3 +88,16 @@ def test_noise_needs_classes_and_changes_the_key():
     assert kmx.load("iris", noise="setosa").digest != kmx.load("iris").digest
     with pytest.raises(InputError, match="no classes beside `noise`"):
         kmx.load(np.eye(3), noise=0)
+
+
+def test_each_gives_a_data_set_per_file(tmp_path):
+    for name in ("b.csv", "a.csv", "more/a.csv", "~$a.csv"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write(tmp_path, "x,y\n1.5,2\n3.5,1\n7.5,9\n", name)
+    plan = plan_of(tmp_path, study('{each: "**/*.csv", k: 2}'))
+    names = [cell.dataset for cell in plan.study.cells]
+    assert names == ["a (path=a.csv)", "b", "a (path=more/a.csv)"]
+    plan = plan_of(tmp_path, study('{each: "*.csv", k: 2, as: mine}'))
+    assert [cell.dataset for cell in plan.study.cells] == ["mine (a.csv)", "mine (b.csv)"]
+    with pytest.raises(InputError, match=r"No file matches '\*\.npy'"):
+        plan_of(tmp_path, study('{each: "*.npy"}'))

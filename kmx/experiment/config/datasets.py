@@ -1,14 +1,18 @@
 """The data that a config names, loaded and checked before any trial."""
 
+import glob
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from kmx.core.errors import InputError, within
 from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
-from kmx.data.spec import DataSpec, parse_spec
+from kmx.data.spec import SOURCE_KEYS, DataSpec, parse_spec
+from kmx.data.suites import sets_of
 from kmx.experiment.config.entries import Named, Setting, expand, named, resolve_each
 from kmx.experiment.config.inspection import inspect_generator, is_code
 from kmx.experiment.config.schema import Config
@@ -36,7 +40,7 @@ def is_private(setting: Setting) -> bool:
     """Whether these are the user's own rows, which the config alone gives to nobody."""
     name = setting.keys.get("name")
     is_bundled_or_none = name is None or (isinstance(name, str) and name in CATALOGUE)
-    has_file = not setting.keys.keys().isdisjoint({"path", "url", "labels"})
+    has_file = not setting.keys.keys().isdisjoint({"path", "url", "labels", "suite", "openml"})
     return not is_bundled_or_none or has_file or is_code(setting.keys.get("recipe"))
 
 
@@ -49,13 +53,37 @@ def own_generator(setting: Setting, folder: Path) -> OwnCode | None:
 def _members(setting: Setting, folder: Path) -> list[Setting]:
     """The data sets that one setting stands for."""
     keys = dict(setting.keys)
-    if keys.get("recipe") == "mixture" and setting.ks:
+    if "suite" in keys:
+        sets = sets_of(keys["suite"])
+        members = {name: replace(setting, keys=keys | {"suite": name}) for name in sets}
+    elif "each" in keys:
+        paths = _files(keys, folder)
+        del keys["each"]
+        members = {path: replace(setting, keys=keys | {"path": path}) for path in paths}
+    elif keys.get("recipe") == "mixture" and setting.ks:
         members = {f"k={k}": replace(setting, keys=keys | {"k": k}, ks=[k]) for k in setting.ks}
     else:
         return [setting]
     if not setting.shown or len(members) == 1:
         return list(members.values())
     return [replace(each, shown=f"{setting.shown} ({name})") for name, each in members.items()]
+
+
+def _files(keys: dict[str, Any], folder: Path) -> list[str]:
+    """Those that the pattern under `each` matches, as paths from `folder`."""
+    for key in keys.keys() & SOURCE_KEYS:
+        raise InputError(f"Give only one of each and {key}.", (key,))
+    pattern = os.path.expanduser(str(keys["each"]).replace("\\", "/"))  # noqa: PTH111
+    found = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    # Excel keeps ~$NAME beside an open workbook.
+    paths = [Path(path) for path in found if (folder / path).is_file() and "~$" not in path]
+    if not paths:
+        raise InputError(
+            f"No file matches {keys['each']!r}. Give one pattern such as data/*.csv, which starts "
+            f"from {folder.resolve()}.",
+            ("each",),
+        )
+    return sorted(path.as_posix() for path in paths)
 
 
 def _matched(settings: list[Setting], loaded: Sequence[Dataset]) -> list[Dataset]:

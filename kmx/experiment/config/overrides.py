@@ -80,7 +80,7 @@ def _set_top_level(config: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _names(entries: list[dict[str, Any]]) -> list[str]:
-    keys = ("as", "name", "use", "path", "recipe")
+    keys = ("as", "name", "use", "path", "suite", "openml", "recipe")
     return [next((str(entry[key]) for key in keys if key in entry), "") for entry in entries]
 
 
@@ -119,5 +119,5 @@ def _from_here(entry: dict[str, Any]) -> dict[str, Any]:
     if isinstance(name := entry.get("name"), str) and "path" not in entry:
         source = {"path": name} if set(name) & set("./\\") else source_key(name)
         entry = _without(entry, ["name"]) | source
-    paths = [key for key in ("path", "labels") if isinstance(entry.get(key), str)]
+    paths = [key for key in ("path", "labels", "each") if isinstance(entry.get(key), str)]
     return entry | {key: str(Path(entry[key]).expanduser().absolute()) for key in paths}
