@@ -21,7 +21,7 @@ from benchmarks.embedding_peers import ABSENT, PASSES, PEERS, Fit
 from benchmarks.timing import print_header, print_row
 from kmx.rows.dense import DenseRows
 
-EFFORTS = (0.1, 0.25, 0.5, 1, 2, 4)
+EFFORTS = (0.01, 0.1, 0.3, 0.5, 1, 2, 4)
 QUERIES, NEIGHBOURS, SHARES_READ = 500, 10, (0.01, 0.05)
 SENTENCES = "text/sentences_minilm_int8.npz"
 PLOTS = Path("results/benchmarks")

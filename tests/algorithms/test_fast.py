@@ -1,5 +1,7 @@
 """kmeans-fast, against plain NumPy and scikit-learn."""
 
+import signal
+import threading
 import tracemalloc
 
 import numpy as np
@@ -8,7 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import kmx
-from kmx.algorithms.fast.partition import Partition
+from kmx.algorithms.fast.partition import MovingPartition
 from kmx.algorithms.fast.rounds import Rounds
 from kmx.core.errors import InputError
 from kmx.model.fit import fit
@@ -134,7 +136,9 @@ def test_rounds_end_where_no_single_move_gains(on_sphere):
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(60, 14)), rng.uniform(0.2, 3, 60)
     rows, objective = DenseRows(X, weights=weights), cosine_objective if on_sphere else sse
-    partition = Partition(rows.directions(False) if on_sphere else rows, np.zeros(60, np.int32), 6)
+    partition = MovingPartition(
+        rows.directions(False) if on_sphere else rows, np.zeros(60, np.int32), 6
+    )
     partition.grow(6, rng)
     rounds = Rounds(partition, 8, rng)
     for _ in range(30):
@@ -193,3 +197,12 @@ def test_memory_is_far_below_k_by_k():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < k * k / 3
+
+
+def test_ctrl_c_ends_a_long_fit():
+    X, _ = blobs(20_000, 20, 10)
+    expected = fast(X[:2000], 100).sse
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        fast(X, 500, effort=1e12, threads=2)
+    assert fast(X[:2000], 100).sse == expected

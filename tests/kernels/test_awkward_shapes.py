@@ -65,6 +65,15 @@ def test_search(n, d, k):
     assert fit.sse == pytest.approx(reference.sse(table(n, d), fit.labels))
 
 
+@pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-3], (701, 13, 67), (515, 131, 41)])
+def test_fast(n, d, k):
+    X = table(n, d)
+    for rows in (X, X + 1e9 * (np.arange(n)[:, None] % 3)):  # The second needs exact shortlists.
+        fit = kmx.cluster(rows, k, "kmeans-fast")
+        assert len(set(fit.labels)) == k
+        assert fit.sse == pytest.approx(reference.sse(rows, fit.labels))
+
+
 @pytest.mark.parametrize(("n", "d", "k"), SHAPES[2:-3])
 def test_sparse(n, d, k):
     rng = np.random.default_rng(n)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
-from kmx.algorithms.fast.partition import Partition
+from kmx.algorithms.fast.partition import MovingPartition
 from kmx.algorithms.fast.rounds import Rounds
 from kmx.algorithms.kmeans import off_sphere
 from kmx.algorithms.lloyd import lloyd
@@ -19,8 +19,8 @@ from kmx.core.params import Params
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, DistanceName
 
-_SAMPLE_PER_CLUSTER, _SAMPLE_PASSES = 16, 3
-_SURPLUS, _BREATHING = 0.4, 0.8  # The extra clusters at first, and the share of rounds with any.
+_SAMPLE_PER_CLUSTER, _SAMPLE_PASSES, _FEW_ROWS = 16, 3, 4
+_SURPLUS, _BREATHING = 0.35, 0.8  # The extra clusters at first, and the share of rounds with any.
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 8, 256
 _MAX_REFILLS = 8
 
@@ -46,18 +46,20 @@ def kmeans_fast(rows: DenseRows, k: int, rng: Generator, params: FastParams) -> 
 def fast_fit(rows: DenseRows, k: int, rng: Generator, effort: float) -> Clustering:
     """The fit of rows that a distance has prepared."""
     partition, history = _search(rows, k, rng, effort)
-    centers, spent = partition.means(), partition.evaluations
+    centers, used = partition.means(), np.flatnonzero(partition.sizes)
     if effort >= 1:
-        labels, spent = _nearest_labels(rows, centers), spent + rows.n * k
-    else:
-        labels = (np.cumsum(partition.sizes > 0, dtype=np.int32) - 1)[partition.labels]
-    final = Partition(rows, labels, k)
-    objective = float(final.objectives().sum())
-    history.append((spent, objective))
+        nearest = used[_nearest_labels(rows, centers)]
+        which = np.flatnonzero(nearest != partition.labels)
+        partition.move(which, nearest[which], is_forced=True)
+        partition.evaluations += rows.n * k
+    # A row that outweighs all others of its cluster leaves the mean wrong when it is forced out.
+    partition.measure(keeps_means=rows.weights is None)
+    objective = float(partition.objectives().sum())
+    history.append((partition.evaluations, objective))
     return Clustering(
-        labels,
-        centers if effort >= 1 else final.means(),
-        sse=float(final.sse.sum()),
+        (np.cumsum(partition.sizes > 0, dtype=np.int32) - 1)[partition.labels],
+        centers if effort >= 1 else partition.means(),
+        sse=float(partition.sse.sum()),
         iterations=len(history),
         objective=objective,
         history=np.column_stack([np.arange(len(history)) + 1.0, history]),
@@ -67,17 +69,17 @@ def fast_fit(rows: DenseRows, k: int, rng: Generator, effort: float) -> Clusteri
 
 def _search(
     rows: DenseRows, k: int, rng: Generator, effort: float
-) -> tuple[Partition, list[tuple[int, float]]]:
+) -> tuple[MovingPartition, list[tuple[int, float]]]:
     """k clusters, and the distances so far and the objective after each round."""
     count, neighbours = _plan(rows.n, rows.d, k, effort)
-    surplus = int(min(_SURPLUS * k, (rows.n - k) / 2))
-    partition = Partition(rows, _coarse_labels(rows, k, rng, effort), k + surplus)
+    surplus = min(int(_SURPLUS * k), rows.n - k) if count > 1 else 0
+    partition = MovingPartition(rows, _coarse_labels(rows, k, rng), k + surplus)
     partition.evaluations = rows.n * partition.k
     rounds, history, done = Rounds(partition, neighbours, rng), [], 0
     while done < count or partition.k > k:
         left = max(1 - done / (_BREATHING * max(count - 1, 1)), 0)
         partition.grow(k + int(surplus * math.sqrt(left)), rng)
-        rounds.run(k)
+        rounds.run(k, with_misfits=effort < 1 or done + 1 < count)  # Or the exact pass is next.
         progress.report("Rounds of kmeans-fast", min(done + 1, count), count)
         if partition.k == k:
             history.append((partition.evaluations, float(partition.objectives().sum())))
@@ -88,19 +90,21 @@ def _search(
 
 def _plan(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     """The rounds, and each cluster's neighbours. Short rows need fewer, and make rounds cheap."""
-    side = math.sqrt(max(k, 1000))
-    rounds = min(side / 16 * min(max(256 / d, 1), 4), 2 + n / k, 8) * effort**0.6
-    neighbours = min(side * effort**0.4, 16 + 4 * d, _MAX_NEIGHBOURS)
-    return int(rounds + 0.4), round(max(neighbours, _MIN_NEIGHBOURS))
+    size = max(k / 1000, 1)
+    rounds = min(2 * size**0.5 * min(max(256 / d, 1), 4), 2 + n / k, 8) * effort**0.6
+    neighbours = min(24 * size**0.6 * effort**0.4, 16 + 4 * d, _MAX_NEIGHBOURS)
+    return int(rounds + 0.75), round(max(neighbours, _MIN_NEIGHBOURS))
 
 
-def _coarse_labels(rows: DenseRows, k: int, rng: Generator, effort: float) -> Labels:
+def _coarse_labels(rows: DenseRows, k: int, rng: Generator) -> Labels:
     """A tenth to a quarter of the clusters, by Lloyd on a sample. Large ones are slow to split."""
-    count = math.ceil(min(max(rows.n / 400, k / 10), k / 4) * min(effort, 1) ** 0.2)
+    count = math.ceil(min(max(rows.n / 400, k / 10), k / 4))
     drawn = rng.choice(rows.n, min(_SAMPLE_PER_CLUSTER * count, rows.n), replace=False)
     sample = rows.subset(drawn)
     start = sample.take(sample.first_distinct(np.arange(sample.n), count))
-    return rows.nearest_labels(np.asarray(lloyd(sample, start, _SAMPLE_PASSES).centers))
+    fit = lloyd(sample, start, _SAMPLE_PASSES)
+    sizes = np.bincount(fit.labels)  # A centre that has stayed on its row is no use to others.
+    return rows.nearest_labels(np.asarray(fit.centers)[sizes >= min(_FEW_ROWS, sizes.max())])
 
 
 def _nearest_labels(rows: DenseRows, centers: Matrix) -> Labels:

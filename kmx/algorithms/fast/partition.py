@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.blocks import aligned_zeros
-from kmx.kernels.fast.moves import Clusters, move_rows, split_clusters
+from kmx.kernels.fast.moves import MovingClusters, move_rows, split_clusters
 from kmx.kernels.subsets import rows_in_order
 from kmx.kernels.threads import interruptible, over_ranges
 from kmx.rows.dense import DenseRows
@@ -14,30 +14,33 @@ _SMALL = 100  # Rows. In a larger cluster the two halves have settled after one 
 _BLOCKS = 16  # Of clusters. Moves between different pairs of blocks can be made at the same time.
 
 
-class Partition:
+class MovingPartition:
     """Labels below `slots`, not all of which need be in use, and each cluster's figures."""
 
     def __init__(self, rows: DenseRows, labels: Labels, slots: int) -> None:
         self.rows, self.labels, self.slots = rows, labels, slots
         self.weights, self.evaluations = rows.masses, 0
-        self._count()
-
-    def _count(self) -> None:
-        rows, labels, slots = self.rows, self.labels, self.slots
-        means = rows.means(labels, slots)
         self.centers = aligned_zeros(slots * rows.source.width).reshape(slots, -1)
-        self.centers[:, : rows.d] = means
+        self.measure()
+
+    def measure(self, keeps_means: bool = False) -> None:
+        """Take the figures anew from the rows."""
+        rows, labels, slots = self.rows, self.labels, self.slots
+        means = self.centers[: labels.max() + 1, : rows.d]
+        if not keeps_means:
+            means[:] = rows.means(labels, len(means))
+        squares = rows.own_squares(labels, means)
         self.masses = np.bincount(labels, self.weights, slots)
         self.sizes = np.bincount(labels, minlength=slots).astype(np.int32)
-        self.sse: Array = np.bincount(labels, rows.own_squares(labels, means) * self.weights, slots)
-        self._counted_sse = self.sse.sum()
+        self.sse: Array = np.bincount(labels, squares * self.weights, slots)
+        self._measured_sse = self.sse.sum()
         figures = self.centers, self.masses, self.sizes, self.sse
-        self.clusters = Clusters(labels, *figures, rows.on_sphere)
+        self.clusters = MovingClusters(labels, *figures, rows.on_sphere)
 
     def _drop_rounding(self) -> None:
         """The figures follow each move, with errors on the scale of the SSE as it once was."""
-        if self.sse.sum() < 1e-6 * self._counted_sse:
-            self._count()
+        if self.sse.sum() < 1e-6 * self._measured_sse:
+            self.measure()
 
     @property
     def k(self) -> int:

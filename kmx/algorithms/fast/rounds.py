@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from kmx.algorithms.fast.partition import Partition
+from kmx.algorithms.fast.partition import MovingPartition
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.kernels.dense.quantized import best_kind
 from kmx.kernels.dense.quantizer import quantize
@@ -23,7 +23,7 @@ _MOST_MISFITS, _FADING = 0.15, 0.9  # Their share of the rows, and the handicap 
 class Rounds:
     """Improves a partition, with about so many neighbours for each cluster."""
 
-    def __init__(self, partition: Partition, neighbours: int, rng: Generator) -> None:
+    def __init__(self, partition: MovingPartition, neighbours: int, rng: Generator) -> None:
         self.partition, self.rng, self.buckets = partition, rng, -(-neighbours // DEPTH)
         rows = partition.rows
         self.urgency = np.ones(rows.n, np.float32)
@@ -31,7 +31,7 @@ class Rounds:
         if self.qrows.kind != (kind := best_kind(rows.source)):  # An earlier fit must not matter.
             self.qrows, _ = quantize(rows.source, kind, rows.threads, self.qrows.scale)
 
-    def run(self, k: int) -> None:
+    def run(self, k: int, with_misfits: bool = True) -> None:
         """Dissolve some or all of the clusters beyond k, and move rows."""
         partition = self.partition
         order, starts = partition.by_cluster()
@@ -44,22 +44,23 @@ class Rounds:
         errors = np.abs(totals(found.squares) - partition.sse)[partition.sizes > 1]
         if not (self.is_exact or errors.sum() <= _MAX_ERROR * partition.sse.sum()):
             self.is_exact = True  # The clusters are tiny beside the gaps between them.
-            return self.run(k)
+            return self.run(k, with_misfits)
         if (surplus := partition.k - k) > 0:
-            losses = totals(found.costs[0]) - partition.objectives()
+            # A mean that follows one row cannot follow them all, so none is counted on to move.
+            costs = found.costs * (1 + weights / partition.masses[found.choices])
+            losses = totals(costs.min(axis=0)) - partition.objectives()
             goes = _least_useful(losses, partition.sizes, homes, found.choices, surplus)
             at = np.flatnonzero(goes[homes])
             rank = goes[found.choices[:, at]].argmin(axis=0)
             partition.move(order[at], found.choices[rank, at], is_forced=True)
         self._try_moves(found, found.savings, 2)
-        self._move_misfits(order, found)
+        if with_misfits and partition.rows.d >= _FEW_COLUMNS and k > self.buckets * DEPTH:
+            self._move_misfits(order, found)
 
     def _move_misfits(self, order: Array, found: Scan) -> None:
         """Compare the rows that fit worst with all clusters, as theirs is no guide to a better."""
         partition, used = self.partition, np.flatnonzero(self.partition.sizes)
         share = min(_MISFIT_WORK * self.buckets * DEPTH / len(used), _MOST_MISFITS)
-        if partition.rows.d < _FEW_COLUMNS or len(used) <= self.buckets * DEPTH:
-            return
         count = math.ceil(share * len(order))
         at = np.sort(np.argpartition(found.savings * self.urgency[order], -count)[-count:])
         which, starts = order[at], np.array([0, count])
@@ -91,7 +92,7 @@ class Rounds:
             return lists
         means = DenseRows(partition.means(), threads=partition.rows.threads)
         drawn = np.resize(self.rng.permutation(used), (-(-k // buckets), buckets)).T
-        weights = partition.masses[used] / partition.sizes[used]
+        weights: Array = partition.masses[used] / partition.sizes[used]
         order, weights, variances = (
             np.tile(each, buckets) for each in (np.arange(k), weights, partition.variances()[used])
         )

@@ -19,7 +19,7 @@ _AHEAD = 2  # Rows to prefetch.
 
 
 @struct
-class Clusters:
+class MovingClusters:
     """A partition, with each cluster's mean, weight, number of rows and Euclidean SSE."""
 
     labels: I32Ptr
@@ -48,7 +48,7 @@ def row_cost(squares: Any, shares: Any, variance: float, on_sphere: bool) -> Any
 
 
 @inline_helper
-def _cost(clusters: Clusters, j: int, square: float, weight: float) -> float:
+def _cost(clusters: MovingClusters, j: int, square: float, weight: float) -> float:
     if not clusters.on_sphere:
         return square * clusters.masses[j] / (clusters.masses[j] + weight)
     inverse = 1 / clusters.masses[j]
@@ -58,7 +58,13 @@ def _cost(clusters: Clusters, j: int, square: float, weight: float) -> float:
 
 @for_each_dtype
 def _move_row(
-    code: int, source: RowSource, clusters: Clusters, i: int, new: int, later: int, is_forced: bool
+    code: int,
+    source: RowSource,
+    clusters: MovingClusters,
+    i: int,
+    new: int,
+    later: int,
+    is_forced: bool,
 ) -> bool:
     old, weight, masses = clusters.labels[i], weight_of(source, i), clusters.masses
     can_leave = clusters.sizes[old] > 1 and weight < masses[old] * _MAX_SHARE
@@ -96,7 +102,7 @@ def _move_row(
 
 @helper
 def _move(
-    source: RowSource, clusters: Clusters, i: int, new: int, later: int, is_forced: bool
+    source: RowSource, clusters: MovingClusters, i: int, new: int, later: int, is_forced: bool
 ) -> None:
     """Move row i if that lowers the objective, and meanwhile fetch row `later` from memory."""
     _move_row(source.dtype_code, source, clusters, i, new, later, is_forced)
@@ -105,7 +111,7 @@ def _move(
 @entry
 def move_rows(
     source: RowSource,
-    clusters: Clusters,
+    clusters: MovingClusters,
     moves: Array,
     starts: Array,
     is_forced: bool,
@@ -121,7 +127,7 @@ def move_rows(
 
 @entry
 def split_clusters(
-    source: RowSource, clusters: Clusters, order: Array, splits: Array, first: int, end: int
+    source: RowSource, clusters: MovingClusters, order: Array, splits: Array, first: int, end: int
 ) -> None:
     """A split is a cluster, an empty one, the row that founds it, a range of `order` and sweeps."""
     for split in range(first, end):

@@ -11,7 +11,7 @@ from kmx.kernels.dense.quantized import QuantizedCenters, QuantizedRows, plan_ce
 from kmx.kernels.dense.quantizer import quantize_center
 from kmx.kernels.dense.tiles import tile_squares
 from kmx.kernels.exact import exact_square
-from kmx.kernels.fast.moves import Clusters, row_cost
+from kmx.kernels.fast.moves import MovingClusters, row_cost
 from kmx.kernels.simd import WIDTH, F32Ptr, I32Ptr, I64Ptr, entry, inline_helper, struct
 from kmx.kernels.source import RowSource, padded
 from kmx.kernels.threads import over_ranges
@@ -59,7 +59,7 @@ class Scan:
     savings: F32Ptr
     choices: I32Ptr
     costs: F32Ptr
-    clusters: Clusters
+    clusters: MovingClusters
     count: int
     width: int
     are_members: bool
@@ -71,7 +71,7 @@ class Scan:
 def shortlist(
     source: RowSource,
     qrows: QuantizedRows,
-    clusters: Clusters,
+    clusters: MovingClusters,
     candidates: Candidates,
     is_exact: bool,
     threads: int,
@@ -93,7 +93,7 @@ def shortlist(
         np.ascontiguousarray(lists, np.int32),
         starts.searchsorted(np.arange(0, count, _BLOCK), "right") - 1,
         np.float32(weights / typical),
-        np.float32([0] if spreads is None else (spreads * unit).clip(0, _LARGE)),
+        np.array([0] if spreads is None else (spreads * unit).clip(0, _LARGE), np.float32),
         np.float32(typical / masses),
         np.float32(clusters.on_sphere * clusters.sse / masses),
         np.empty(count, np.float32),
@@ -123,7 +123,7 @@ def _quantize(
     source: RowSource,
     qrows: QuantizedRows,
     qcenters: QuantizedCenters,
-    clusters: Clusters,
+    clusters: MovingClusters,
     first: int,
     end: int,
 ) -> None:
