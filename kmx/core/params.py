@@ -26,7 +26,7 @@ class Params(BaseModel):
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Validate what a user gave; the first fault becomes an InputError."""
         try:
-            return cls.model_validate(given)
+            return cls.__pydantic_validator__.validate_python(given)
         except ValidationError as error:
             raise _explain(cls, given, error.errors()) from None
 

@@ -25,8 +25,8 @@ class Dataset:
     Result folders store these fields, so each is an array or a plain value, and has a default.
 
     Attributes:
-        values: The prepared rows times `divisor`, as uint8, float32 or float64: an array in C
-            order, or a CSR array with sorted indices and no duplicates or stored zeros.
+        values: The prepared rows times `divisor`, as bytes or floats: an array in C order, or a
+            CSR array with sorted indices and no duplicates or stored zeros.
         sparse: Whether the user asked for `X` as a CSR array.
         y: Each row's true class, if known.
         noise: The class, as text, that marks a row as being of no class.
@@ -67,6 +67,8 @@ class Dataset:
             X = csr_array(self.values)
         else:
             X = dense(self.values, self.name, "Give `sparse: true` to get a SciPy CSR array.")
+        if X.dtype in (np.int8, np.float16):  # A user's arithmetic would overflow in these.
+            X = X.astype(np.float64)
         return X if self.divisor == 1 else X / self.divisor
 
     @cached_property

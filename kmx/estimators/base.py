@@ -31,7 +31,7 @@ START_CONSTRAINTS: dict[str, list[Any]] = {
     "tol": [AMOUNT],
     "verbose": ["verbose"],
 }
-_READ_IN_PLACE = [np.float64, np.float32, np.int64, np.uint8]  # Others become the first.
+_READ_IN_PLACE = ["f8", "f4", "f2", "i8", "i1", "u1"]  # Others become the first.
 
 
 class CentersEstimator(

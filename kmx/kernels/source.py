@@ -12,8 +12,11 @@ from kmx.core.arrays import Array, Matrix
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, F64Ptr, I32Ptr, U8Ptr, entry, helper, inline_helper, struct
 
-UINT8, FLOAT32, FLOAT64, INT64 = 1, 4, 8, -8  # Apart from the sign, the bytes in a value.
+# Apart from the sign, the bytes in a value.
+UINT8, INT8, FLOAT16, FLOAT32, FLOAT64, INT64 = 1, -1, 2, 4, 8, -8
 DTYPE_CODES = {
+    np.dtype("i1"): INT8,
+    np.dtype("f2"): FLOAT16,
     np.dtype("u1"): UINT8,
     np.dtype("f4"): FLOAT32,
     np.dtype("f8"): FLOAT64,
@@ -121,7 +124,18 @@ def read_f64x8(row: U8Ptr, dtype_code: int, f: int, d: int) -> Any:
         return simd.load_partial_f64x8(simd.reinterpret(row, np.float32), f, d - f)
     if dtype_code == UINT8:
         return simd.load_partial_f64x8(row, f, d - f)
-    return simd.load_partial_f64x8(simd.reinterpret(row, np.int64), f, d - f)
+    if dtype_code == INT64:
+        return simd.load_partial_f64x8(simd.reinterpret(row, np.int64), f, d - f)
+    return _read_few(row + f * abs(dtype_code), dtype_code, d - f)
+
+
+@helper
+def _read_few(place: U8Ptr, dtype_code: int, count: int) -> Any:
+    """Under eight int8 or float16 values. Masked loads of those would be slow to compile."""
+    few = simd.small_array(np.uint8)
+    for at in range(2 * F64_WIDTH):
+        few[at] = place[at] if at < count * abs(dtype_code) else 0
+    return read_full_f64x8(few, dtype_code, np.intp(0))
 
 
 @inline_helper
@@ -132,7 +146,11 @@ def read_full_f64x8(row: U8Ptr, dtype_code: int, f: int) -> Any:
         return simd.load_f64x8(simd.reinterpret(row, np.float32), f)
     if dtype_code == UINT8:
         return simd.load_f64x8(row, f)
-    return simd.load_f64x8(simd.reinterpret(row, np.int64), f)
+    if dtype_code == INT64:
+        return simd.load_f64x8(simd.reinterpret(row, np.int64), f)
+    if dtype_code == INT8:
+        return simd.load_f64x8(simd.reinterpret(row, np.int8), f)
+    return simd.load_float16(simd.reinterpret(row, np.int16), f)
 
 
 @inline_helper
@@ -173,6 +191,8 @@ def _read_value(place: U8Ptr, dtype_code: int) -> float:
         return simd.reinterpret(place, np.float64)[0]
     if dtype_code == FLOAT32:
         return np.float64(simd.reinterpret(place, np.float32)[0])
+    if dtype_code in (FLOAT16, INT8):
+        return simd.lane(_read_few(place, dtype_code, np.intp(1)), 0)
     return np.float64(place[0] if dtype_code == UINT8 else simd.reinterpret(place, np.int64)[0])
 
 

@@ -27,13 +27,19 @@ def new_queue() -> Array:
     return np.zeros(8, np.int64)
 
 
-def run_until_paused(work: Callable[..., int], job: Any, scratches: Sequence[Any]) -> int:
-    """Run a kernel that calls `run_tasks`, on a thread per scratch. Returns why the job paused."""
+def run_until_paused(
+    work: Callable[..., int], job: Any, scratches: Sequence[Any], report: Callable[[Any, int], None]
+) -> int:
+    """Run a kernel that calls `run_tasks`, on a thread per scratch. Returns why the job paused.
+
+    Now and then, `report` is given the job and the number of its phase's tasks that are done.
+    """
     job.queue[_STATUS] = _RUNNING
     helpers = [pool().submit(_help, work, job, scratch) for scratch in scratches[1:]]
     try:
         reason = work(job, scratches[0], True)
         while reason == _RUNNING:
+            report(job, max(job.queue.item(_FINISHED) - job.queue.item(_FIRST_TASK), 0))
             reason = work(job, scratches[0], False)
     except BaseException:
         job.queue[_STATUS] = _ABANDONED

@@ -23,7 +23,7 @@ class Model:
         """Each row's nearest centre, the lowest on a tie. For a Dask collection, a Dask array."""
         if is_dask(X):
             return lazy_labels(X, lambda number, block: self.predict(block))
-        found = self._rows(X).by_block(lambda rows: self._nearest(rows)[1])
+        found = self._rows(X).by_block(lambda rows: self._nearest(rows)[1], len(self.centers))
         return found[0] if len(found) == 1 else np.concatenate(found)
 
     def nearest(self, X: Any) -> tuple[Labels, Vector]:
@@ -49,7 +49,7 @@ class Model:
             rows, labels = self._nearest(block)
             return rows.total_squares(labels, centers)
 
-        return sum(self._rows(X).by_block(of_block))
+        return sum(self._rows(X).by_block(of_block, len(centers)))
 
     def _nearest(self, rows: Rows) -> tuple[Rows, Labels]:
         """The prepared rows, and their labels."""

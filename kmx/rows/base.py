@@ -155,8 +155,8 @@ class Rows(ABC):
         rows._derived, rows._original = {}, self._original or self
         return rows
 
-    def by_block(self, job: Callable[["Rows"], T]) -> list[T]:
-        """`job` on consecutive blocks of the rows, of a size that suits their storage."""
+    def by_block(self, job: Callable[["Rows"], T], k: int = 0) -> list[T]:
+        """`job` on consecutive blocks of the rows, of a size that suits their storage and k."""
         return [job(self)]
 
     def sse(self, labels: Labels) -> float:

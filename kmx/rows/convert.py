@@ -39,7 +39,7 @@ def as_values(X: Any) -> Array:
     kind, size = values.dtype.kind, values.itemsize
     if kind not in "biuf":
         return _as_numbers(values, "X")
-    if size == 1 and kind != "i":
+    if kind == "b":
         return np.ascontiguousarray(values, np.uint8)
     fits_float32 = size <= (4 if kind == "f" else 2)
     return np.ascontiguousarray(values, np.float32 if fits_float32 else np.float64)

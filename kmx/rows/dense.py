@@ -44,7 +44,7 @@ from kmx.rows.dense_steps import DenseSteps
 
 MEMORY_BYTES = 200 * 2**20  # What a fit may hold besides quantised rows; or the input's size.
 _ROW_BYTES = 24  # What each row needs of that, before any lower bound.
-_BLOCK_VALUES, _LEAST_BLOCK = 2**19, 1024
+_BLOCK_VALUES, _LEAST_BLOCK, _ROWS_PER_CENTER = 2**19, 1024, 32
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ T = TypeVar("T")
 class DenseRows(Rows):
     """The rows `values / divisor`.
 
-    Kernels read uint8, int64, float32 and float64 rows in C order. Rows in another order, a choice
+    Kernels read rows of the `DTYPE_CODES` in C order. Rows in another order, a choice
     of rows, and rows of length 1 are copied if memory allows, and otherwise read through a view.
     """
 
@@ -212,21 +212,25 @@ class DenseRows(Rows):
         else:
             super().require_distinct(k)
 
-    def by_block(self, job: Callable[[Rows], T]) -> list[T]:
-        """One thread takes a block through every step of the job, while it is in its cache."""
-        step = max(_BLOCK_VALUES // self.d, _LEAST_BLOCK)
+    def by_block(self, job: Callable[[Rows], T], k: int = 0) -> list[T]:
+        """One thread takes a block through every step of the job, while it is in its cache.
+
+        But each block prepares the k centres anew. With many, threads share large blocks instead.
+        """
+        step = max(small := max(_BLOCK_VALUES // self.d, _LEAST_BLOCK), _ROWS_PER_CENTER * k)
+        outer, inner = (self.threads, 1) if step == small else (1, self.threads)
         if self.n <= step:
             return [job(self)]
 
         def on_blocks(first: int, end: int) -> list[T]:
             blocks = (slice(at * step, (at + 1) * step) for at in range(first, end))
             return [
-                job(DenseRows(self._copy(block), self.divisor, self._weights_of(block)))
+                job(DenseRows(self._copy(block), self.divisor, self._weights_of(block), inner))
                 for block in blocks
             ]
 
         try:
-            ranges = over_ranges(on_blocks, -(-self.n // step), step * self.d, self.threads)
+            ranges = over_ranges(on_blocks, -(-self.n // step), step * self.d, outer)
         except InputError:
             self.require_finite()  # Names the row by its number among all.
             raise

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.dense.grouping import order_in_groups
@@ -39,6 +40,11 @@ _PAUSES = {
 }
 
 
+def _report(fit: LloydState, chunks: int) -> None:
+    doing = f"Pass {fit.queue[PASSES] + 1} over the rows" if fit.last_pass else "Labelling the rows"
+    progress.report(doing, min(chunks * fit.chunk, fit.source.n), fit.source.n)
+
+
 class DenseSteps:
     """`fit` numbers the clusters in an order of its own; `labels` undoes that."""
 
@@ -71,19 +77,22 @@ class DenseSteps:
 
     def new_objectives(self) -> Vector:
         first, self.reported_passes = self.reported_passes, self.fit.queue.item(PASSES)
-        recent = simd.array_at(self.fit, self.fit.history, HISTORY_ROWS, float)
-        return recent[first % HISTORY_ROWS : (self.reported_passes - 1) % HISTORY_ROWS + 1].copy()
+        offset = self.fit.history + 8 * (first % HISTORY_ROWS)
+        return simd.array_at(self.fit, offset, self.reported_passes - first, float).copy()
 
     def advance(self, last_pass: int) -> Pause:
         """With `last_pass` 0, it only labels the rows."""
         fit = self.fit
         lap = self.reported_passes // HISTORY_ROWS  # A call must not wrap round the history.
         fit.last_pass = min(last_pass, (lap + 1) * HISTORY_ROWS)
-        while (reason := run_until_paused(run_lloyd_tasks, fit, self.scratches)) == NEEDS_FLOAT32:
+        while (reason := self._run()) == NEEDS_FLOAT32:
             del fit.qrows
             fit.qrows = self.rows.switch_to_float32()
             fit.queue[PHASE], fit.buffer[fit.qcenters.rows : fit.qcenters.bases] = NEW, 0
         return _PAUSES[reason]
+
+    def _run(self) -> int:
+        return run_until_paused(run_lloyd_tasks, self.fit, self.scratches, _report)
 
     def labels_for(self, centers: Matrix) -> Labels:
         """In place of passes: the nearest of centres that the caller moves, with bounds kept."""

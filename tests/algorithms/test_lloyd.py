@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from kmx.algorithms.lloyd import lloyd
+from kmx.core.errors import InputError
 from kmx.kernels.dense.quantized import AS_FLOAT32
 from kmx.rows.dense import DenseRows
 from tests import reference
@@ -18,6 +19,7 @@ SHAPES = [
     (150, 130, 5),
     (90, 301, 12),
     (2100, 40, 130),
+    (400, 131, 70),
     (2100, 2, 520),
 ]
 
@@ -42,6 +44,8 @@ KINDS = {
     "blobs": blobs,
     "float32": lambda rng, n, d: blobs(rng, n, d).astype(np.float32),
     "bytes": lambda rng, n, d: rng.integers(256, size=(n, d), dtype=np.uint8),
+    "signed bytes": lambda rng, n, d: rng.integers(-128, 128, size=(n, d), dtype=np.int8),
+    "float16": lambda rng, n, d: blobs(rng, n, d).astype(np.float16),
     "ties": lambda rng, n, d: rng.integers(2 + 60 // d**2 + 20 * (d < 3), size=(n, d)).astype(
         float
     ),
@@ -93,6 +97,35 @@ def test_empty_clusters_are_refilled_as_in_the_reference(kind, far):
         start = distinct_start(rng, X, k)
         start[1::3] = start[0] + far
         assert_as_reference(X, start, max_iter=4)
+
+
+@pytest.mark.parametrize("d", [97, 384, 775])
+@pytest.mark.parametrize("kind", ["noise", "signs", "spikes", "bytes"])
+def test_embeddings_through_the_int8_filter(kind, d):
+    """Rows of one sign pattern come nearest to overflowing its sums, and spikes to saturating."""
+    rng, n = np.random.default_rng(d), 900
+    X = rng.normal(size=(n, d)) * rng.uniform(0.5, 1.5, (n, 1))
+    if kind == "signs":
+        X = np.sign(X[:90])[rng.integers(90, size=n)] * rng.choice([-1, 1], (n, 1)) + X / 100
+    elif kind == "spikes":
+        X[:, :2] += rng.choice([-30, 30], (n, 1))
+    elif kind == "bytes":
+        X = (20 * X).clip(-128, 127).astype(np.int8)
+    (steps := DenseRows(X).steps(X[:150])).advance(1)
+    assert np.ndarray(1, np.int32, steps.fit.buffer, steps.scratches[0].int8_tile)[0]  # It ran.
+    assert_as_reference(X, X[:150].astype(float), max_iter=5)
+
+
+def test_every_float16_is_read_as_it_is():
+    X = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    X = X[np.isfinite(X)][:63_000].reshape(-1, 9)
+    rows, own = DenseRows(X), np.arange(len(X))
+    assert rows.source.values is X
+    np.testing.assert_array_equal(rows.means(own, len(X)), X)
+    for bad in (np.nan, np.inf):
+        X[5, 8] = bad
+        with pytest.raises(InputError, match="Row 6, column 9"):
+            lloyd(DenseRows(X), np.eye(2, 9))
 
 
 @pytest.mark.parametrize("outlier", [1, 1e20])

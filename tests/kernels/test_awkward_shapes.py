@@ -12,7 +12,7 @@ SHAPES = [
     *((128, 18, 4), (129, 17, 33), (31, 33, 11), (257, 97, 5), (47, 128, 1), (49, 129, 12)),
     *((65, 255, 32), (40, 257, 33), (2049, 2, 519), (4097, 41, 131), (2063, 131, 67)),
 ]
-DTYPES = [np.float64, np.float32, np.int64, np.uint8]
+DTYPES = [np.float64, np.float32, np.int64, np.uint8, np.float16, np.int8]
 
 
 def table(n, d, dtype=np.float64):
@@ -20,7 +20,7 @@ def table(n, d, dtype=np.float64):
     rng = np.random.default_rng(n)
     X = rng.integers(100, size=(40, d))[rng.integers(40, size=n)] + rng.integers(30, size=(n, d))
     X[:, 0], X[:, -1] = np.arange(n) // 256, np.arange(n) % 256
-    return X.astype(dtype)
+    return (X - 128 * (dtype == np.int8)).astype(dtype)
 
 
 def assert_plain_lloyd(X, plain, k, weights=None, **params):
@@ -31,8 +31,8 @@ def assert_plain_lloyd(X, plain, k, weights=None, **params):
 
 @pytest.mark.parametrize(("n", "d", "k"), SHAPES)
 def test_lloyd(n, d, k):
-    for dtype in DTYPES if n < 1000 else DTYPES[::3]:
-        assert_plain_lloyd(table(n, d, dtype), table(n, d), k, threads=2)
+    for dtype in DTYPES if n < 1000 else [np.float64, np.uint8, np.int8]:
+        assert_plain_lloyd(X := table(n, d, dtype), X.astype(float), k, threads=2)
     assert_plain_lloyd(table(n, d), table(n, d), k, 1.0 + np.arange(n) % 3)
 
 
@@ -41,8 +41,8 @@ def test_lloyd_through_a_view(monkeypatch, n, d, k):
     monkeypatch.setattr("kmx.rows.dense.DenseRows.spare_bytes", lambda *_: 0)
     for dtype in DTYPES:
         X = table(n, d, dtype)
-        assert_plain_lloyd(np.asfortranarray(X), table(n, d), k)
-        assert_plain_lloyd(X[::-1, ::-1], table(n, d)[::-1, ::-1], k)
+        assert_plain_lloyd(np.asfortranarray(X), X.astype(float), k)
+        assert_plain_lloyd(X[::-1, ::-1], X.astype(float)[::-1, ::-1], k)
     if d > 2:
         fit = kmx.cluster(X, k, distance="correlation")
         np.testing.assert_array_equal(fit.predict(X), fit.labels)

@@ -106,12 +106,12 @@ def matrix_cells(array: Any, file: str, notes: list[str] | None = None) -> Cells
         raise InputError(f"{file} holds {array.dtype.name} values. Save real numbers instead.")
     if not math.prod(array.shape) or not array.ndim:
         raise InputError(f"{file} holds no rows: its array has the shape {array.shape}.")
-    # Bytes and float32 stay as they are, since the kernels are faster on them.
-    dtype = {"u1": np.uint8, "b1": np.uint8, "f4": np.float32}.get(array.dtype.str[1:], np.float64)
+    code = array.dtype.str[1:].replace("b", "u")
+    dtype = code if code in ("u1", "i1", "f2", "f4") else "f8"  # The kernels read these in place.
     count = array.shape[0]
     if issparse(array):
         require_memory(100 * sum(array.shape), f"{file}, of {_shown(array.shape)} values,")
-        matrix = csr_array(array.reshape(count, -1), dtype=float if dtype == np.uint8 else dtype)
+        matrix = csr_array(array.reshape(count, -1), dtype=dtype if dtype == "f4" else float)
         matrix.check_format()  # The kernels trust its indices.
         matrix.sum_duplicates()
         matrix.eliminate_zeros()

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from kmx.kernels import simd
+from kmx.kernels.dense.int8_filter import filtered_squares, narrow_centers, split_centers
 from kmx.kernels.dense.quantized import (
+    AS_FLOAT32,
     FAR,
     is_surely_nearer,
     lower_bound,
@@ -33,19 +35,33 @@ def assign_chunk(fit: LloydState, scratch: LloydScratch, chunk: int) -> None:
     end = min(first + fit.chunk, fit.source.n)
     scratch.pending_count, scratch.int16_penalty, count = 0, 0, end - first
     set_center_maxima(fit.qrows, fit.qcenters, fit.k)
-    by_groups = False
     if fit.queue[PASSES] > 0:
         count = _update_bounds(fit, scratch, first, end)
-        by_groups = fit.group_scan_limit > 0 and _scan_groups(fit, scratch, first, end, count)
-    if not by_groups:
+    by_groups = fit.queue[PASSES] > 0 and fit.group_scan_limit > 0
+    saving = _filter_saving(fit, scratch, count)
+    if by_groups and saving > 0:
+        rivals = _estimate_rivals(fit, scratch, first, end)
+        by_groups = rivals * fit.group_cycles < count * (fit.row_cycles - saving)
+    if not (by_groups and _scan_groups(fit, scratch, first, end, count)):
         if count * (8 + fit.groups // 8) > (end - first) * (7 + fit.groups // 16):
             count = end - first  # Whole blocks are quicker to scan than nearly whole ones.
             for i in range(first, end, WIDTH):
                 rows = simd.minimum(simd.lane_numbers() + i, end - 1)
                 simd.store(scratch.active, i - first, rows)
-        _scan_all(fit, scratch, count)
+        _scan_all(fit, scratch, count, 0.0 if by_groups else saving)
     fit.move_counts[chunk] = _relabel(fit, scratch, first)
     simd.atomic_add(fit.queue + INT16_PENALTY, scratch.int16_penalty)
+
+
+@inline_helper
+def _filter_saving(fit: LloydState, scratch: LloydScratch, count: int) -> float:
+    """The cycles per row that the int8 filter should save on a scan of all centres."""
+    is_usable = fit.filter_cycles < fit.row_cycles and fit.qrows.kind != AS_FLOAT32
+    if not is_usable or count == 0 or fit.queue[PASSES] < fit.filter_from[0]:
+        return 0.0
+    split_centers(fit, scratch)
+    per_center = fit.moving_cycles + 0.5 * fit.qrows.words / count
+    return fit.row_cycles - fit.filter_cycles - scratch.moving_count * per_center
 
 
 @inline_helper
@@ -99,15 +115,23 @@ def _two_nearest(squares: F32Ptr, first: int, count: int) -> tuple[Any, Any, Any
 
 
 @inline_helper
-def _scan_all(fit: LloydState, scratch: LloydScratch, count: int) -> None:
-    """Measure the active rows against every centre."""
+def _scan_all(fit: LloydState, scratch: LloydScratch, count: int, saving: float) -> None:
+    """Measure the active rows against every centre: through the filter, while that saves time."""
     qrows, qcenters, k, size = fit.qrows, fit.qcenters, fit.k, 1 << fit.group_bits
     scratch.int16_penalty -= count * (k + 12) * qrows.words // WIDTH
+    if saving > 0:
+        narrow_centers(fit, scratch)
+        scratch.measured = 0
     for place in range(0, count, WIDTH):
         rows, filled = scratch.active + place, min(count - place, WIDTH)
-        lengths, units = tile_squares(
-            qrows, qcenters, rows, count - place, np.intp(0), k, scratch.tile, scratch.squares
-        )
+        if saving > 0:
+            lengths, units = filtered_squares(fit, scratch, rows, count - place)
+            if scratch.measured * fit.pair_cycles > (place + 256) * (saving + 2 * fit.pair_cycles):
+                saving, fit.filter_from[0] = 0.0, 2 * fit.queue[PASSES] + 1
+        else:
+            lengths, units = tile_squares(
+                qrows, qcenters, rows, count - place, np.intp(0), k, scratch.tile, scratch.squares
+            )
         is_block = filled == WIDTH and rows[0] % WIDTH == 0 and rows[WIDTH - 1] - rows[0] < WIDTH
         best = second = rival = simd.zeros() + FAR * FAR
         nearest = simd.splat(0)
@@ -153,10 +177,7 @@ def _scan_groups(fit: LloydState, scratch: LloydScratch, first: int, end: int, c
     for group in range(groups):
         _scan_group(fit, scratch, first, group, listed + taken, scratch.ends[group] - taken)
         taken = scratch.ends[group]
-    step, rivals = 1 + groups // 8, 0  # A sample of the groups shows how much is left.
-    for group in range(0, groups, step):
-        rivals += _list_rivals(fit, scratch, first, end, group)
-    if rivals * step > count * fit.group_scan_limit:
+    if _estimate_rivals(fit, scratch, first, end) > count * fit.group_scan_limit:
         return False
     for group in range(groups):
         rivals = _list_rivals(fit, scratch, first, end, group)
@@ -184,6 +205,15 @@ def _list_by_own_group(fit: LloydState, scratch: LloydScratch, count: int) -> No
         own = fit.labels[scratch.active[place]] >> fit.group_bits
         scratch.listed[ends[own]] = scratch.active[place]
         ends[own] += 1
+
+
+@inline_helper
+def _estimate_rivals(fit: LloydState, scratch: LloydScratch, first: int, end: int) -> int:
+    """How many of all rows' lower bounds overlap, going by a sample of the groups."""
+    step, rivals = 1 + fit.groups // 8, 0
+    for group in range(0, fit.groups, step):
+        rivals += _list_rivals(fit, scratch, first, end, group)
+    return rivals * step
 
 
 @helper

@@ -8,12 +8,13 @@ from kmx.kernels.distances import squares_to_point
 from kmx.kernels.simd import WIDTH, entry
 from kmx.kernels.source import padded
 
-_MAX_CHAINED = 1024
+_MAX_CHAINED, _ENOUGH_COLUMNS = 1024, 64
 _MAX_COLUMNS_HALVED = 16  # In more, a cut across one direction separates many near neighbours.
 
 
 def order_in_groups(centers: Matrix, size: int) -> Array:
     """Halve many centres along their longest extent, and chain each part by nearest neighbours."""
+    centers = centers[:, :: centers.shape[1] // _ENOUGH_COLUMNS or 1]
     k, gaps = len(centers), centers - centers[0]
     gaps /= np.abs(gaps).max() or 1
     if k > max(_MAX_CHAINED, size) or (k > size and centers.shape[1] <= _MAX_COLUMNS_HALVED):

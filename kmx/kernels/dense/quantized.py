@@ -5,7 +5,7 @@ Rows are shifted by `-origin`, multiplied by a power of two, and stored in 32-bi
 - AS_FLOAT32: a float32 per word. Distances are sums of squared differences.
 - AS_INT16: two int16 per word, with a step size (`unit`) per row, so that an outlier costs other
   rows no digits. Distances come from exact integer dot products, at twice the speed.
-- AS_UINT8: the user's uint8 rows themselves, widened to int16 as they are read.
+- AS_BYTES: the user's uint8 or int8 rows themselves, widened to int16 as they are read.
 """
 
 import math
@@ -16,9 +16,9 @@ import numpy as np
 
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, U8Ptr, inline_helper, struct
-from kmx.kernels.source import UINT8, RowSource, padded
+from kmx.kernels.source import RowSource, padded
 
-AS_FLOAT32, AS_INT16, AS_UINT8 = range(3)
+AS_FLOAT32, AS_INT16, AS_BYTES = range(3)
 OVERREAD = 128  # Bytes that a kernel may read past the end of a row.
 SPARE_CENTERS = 8  # And centres past the last.
 
@@ -26,6 +26,7 @@ MIN_LENGTH, MAX_LENGTH = 2.0**-20, 2.0**36  # The longest row is scaled to withi
 REMOTE = 2.0**56  # A centre beyond this length is taken to be this far from every row.
 FAR = 2.0**60  # Stands for an infinite distance. Its square still fits a float32.
 
+ROUND = 1.5 * 2.0**23  # Added to a float32, it leaves the nearest whole number in the low bits.
 _ROUNDING = 2.0**-24
 MIN_INT16_COLUMNS, MAX_INT16_COLUMNS = 12, 2**15  # Outside these, rows are kept in float32.
 INT16_MAX = 32767.0
@@ -37,6 +38,7 @@ class QuantizedRows:
     """The rows, and the terms of the error bounds. docs/kernels.md derives those.
 
     Attributes:
+        sign_bits: For int8 rows, those of a pair of bytes that are widened to int16. Else 0.
         stride, center_stride: Bytes from one row to the next, and from one centre to the next.
         last_row: Row `last`, at an address where it is safe to read past its end.
         lengths, units: Each quantised row's length and step size. AS_FLOAT32 stores neither: its
@@ -53,6 +55,7 @@ class QuantizedRows:
     buffer: U8Ptr
     rows: U8Ptr
     scale: float
+    sign_bits: int
     kind: int
     words: int
     stride: int
@@ -95,7 +98,7 @@ def best_kind(source: RowSource) -> int:
     """Integers pay once rows are long enough to outweigh their more frequent near ties."""
     if not MIN_INT16_COLUMNS <= source.d <= MAX_INT16_COLUMNS:
         return AS_FLOAT32
-    return AS_UINT8 if source.dtype_code == UINT8 and source.d >= OVERREAD else AS_INT16
+    return AS_BYTES if abs(source.dtype_code) == 1 and source.d >= OVERREAD else AS_INT16
 
 
 @inline_helper
@@ -106,22 +109,22 @@ def rows_at_once(d: int) -> int:
 
 @lru_cache(256)
 def plan_rows(n: int, d: int, kind: int) -> tuple[int, int, tuple[Any, ...]]:
-    """The size of the buffer, what `rows` is, and the members after `scale`."""
+    """The size of the buffer, what `rows` is, and the members after `sign_bits`."""
     layout = simd.BufferLayout()
     if kind == AS_FLOAT32:
         words, stride, error, share = d, 4 * d, 2 * _ROUNDING, 2 * _ROUNDING
     else:
         words = (d + 1) // 2
-        stride = d if kind == AS_UINT8 else 2 * padded(d, F64_WIDTH if d < 256 else 32)
+        stride = d if kind == AS_BYTES else 2 * padded(d, F64_WIDTH if d < 256 else 32)
         error = 0.51 * math.sqrt(d)
         share = 1.01 * error / INT16_MAX
-    copy = layout.reserve(QuantizedRows, rows=0 if kind == AS_UINT8 else n * stride + OVERREAD)
+    copy = layout.reserve(QuantizedRows, rows=0 if kind == AS_BYTES else n * stride + OVERREAD)
     rows = 0 if kind == AS_FLOAT32 else padded(n, WIDTH)
     arrays = layout.reserve(
         QuantizedRows, last_row=d + OVERREAD, origin=padded(d, WIDTH), lengths=rows, units=rows,
         joined_origin=padded(d * rows_at_once(d), WIDTH) * (kind == AS_FLOAT32),
     )  # fmt: skip
-    if kind != AS_UINT8:
+    if kind != AS_BYTES:
         arrays["last_row"] = simd.region((n - 1) * stride, stride + OVERREAD)
     members = simd.in_order(
         QuantizedRows,
@@ -131,7 +134,7 @@ def plan_rows(n: int, d: int, kind: int) -> tuple[int, int, tuple[Any, ...]]:
         stride=stride,
         center_stride=4 * padded(words, F64_WIDTH if kind == AS_FLOAT32 else 2 * WIDTH),
         last=n - 1,
-        row_error=0.0 if kind == AS_UINT8 else error,
+        row_error=0.0 if kind == AS_BYTES else error,
         center_error=error,
         relative_error=share,
         center_limit=MAX_INT16_LENGTH,

@@ -7,13 +7,14 @@ import numpy as np
 
 from kmx.kernels import simd
 from kmx.kernels.dense.quantized import (
+    AS_BYTES,
     AS_FLOAT32,
     AS_INT16,
-    AS_UINT8,
     INT16_MAX,
     MAX_INT16_COLUMNS,
     MAX_INT16_LENGTH,
     REMOTE,
+    ROUND,
     QuantizedCenters,
     QuantizedRows,
     plan_rows,
@@ -23,6 +24,7 @@ from kmx.kernels.exact import byte_square, squared_length
 from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, U8Ptr, entry, helper, inline_helper
 from kmx.kernels.source import (
     FLOAT64,
+    INT8,
     LARGEST,
     RowSource,
     for_each_dtype,
@@ -36,9 +38,7 @@ from kmx.kernels.threads import over_ranges
 _BATCH_VALUES = 2**12
 _MAX_MEDIANS = 24
 _AHEAD_BYTES = 2**13
-_ROUND = 1.5 * 2.0**23  # Added to a float32, it leaves the nearest whole number in the low bits.
 _staging = simd.stack_array(MAX_INT16_COLUMNS)  # Rows in float32, on their way to int16.
-_vectors = simd.stack_array(WIDTH * WIDTH)
 
 
 def quantize(
@@ -47,13 +47,14 @@ def quantize(
     """Also returns the longest row's length, which `scale` must bring within MIN and MAX_LENGTH."""
     n, d = source.n, source.d
     size, rows, members = plan_rows(n, d, kind)
-    if kind == AS_UINT8:
-        qrows = QuantizedRows(simd.new_buffer(size), source.values, scale, *members)
-        simd.array_at(qrows, qrows.last_row, d, np.uint8)[:] = source.values[-1]
+    if kind == AS_BYTES:
+        sign_bits = 0x80_0080 if source.dtype_code == INT8 else 0
+        qrows = QuantizedRows(simd.new_buffer(size), source.values, scale, sign_bits, *members)
+        simd.array_at(qrows, qrows.last_row, d, source.values.dtype)[:] = source.values[-1]
     else:
-        qrows = QuantizedRows(simd.new_buffer(size, np.empty), rows, scale, *members)
+        qrows = QuantizedRows(simd.new_buffer(size, np.empty), rows, scale, 0, *members)
     longest = max(over_ranges(_quantize_rows, n, d, threads, source, qrows))
-    if kind == AS_UINT8:
+    if kind == AS_BYTES:
         qrows.center_limit = (2**31 - 1) / (1.001 * longest + 1) - 2 * qrows.center_error
     elif source.divisor != 1:  # Dividing a row by it rounds relative to the unshifted values.
         origin = simd.array_at(qrows, qrows.origin, d, float)
@@ -64,7 +65,7 @@ def quantize(
 @entry
 def _quantize_rows(source: RowSource, qrows: QuantizedRows, first: int, end: int) -> float:
     """Returns an upper bound on the rows' lengths, or infinity for bad values."""
-    if qrows.kind != AS_UINT8:  # Its origin is zero.
+    if qrows.kind != AS_BYTES:  # Its origin is zero.
         needs_good_origin = (
             qrows.kind == AS_INT16 and source.d >= 48 and not source.row_view.dtype_code
         )
@@ -105,9 +106,9 @@ def _rows_to_int16(
     """Rows go in batches, whose lengths and units are then found together, a row to a lane."""
     d, origin, width = source.d, qrows.origin, (source.d + WIDTH - 1) & -WIDTH
     staged, batch = _staging(np.float32), min(_BATCH_VALUES // width + 1, WIDTH)
-    sum_vectors = _vectors(np.float32)
-    top_vectors = _vectors(np.float32)
-    int_vectors = _vectors(np.int32)
+    sum_vectors = simd.vector_array(np.float32)
+    top_vectors = simd.vector_array(np.float32)
+    int_vectors = simd.vector_array(np.int32)
     factors, top, total = simd.small_array(np.float32), simd.zeros(), simd.zeros()
     for start in range(first, end, batch):
         count = min(batch, end - start)
@@ -134,7 +135,7 @@ def _rows_to_int16(
 def _measure_bytes(source: RowSource, qrows: QuantizedRows, first: int, end: int) -> float:
     most, zero = 0, simd.reinterpret(qrows.origin, np.uint8)
     for i in range(first, end):
-        square = byte_square(row_address(source, i), zero, source.d)
+        square = byte_square(row_address(source, i), zero, source.d, qrows.sign_bits)
         qrows.lengths[i], qrows.units[i], most = math.sqrt(square), 1, max(most, square)
     return float(most)
 
@@ -241,7 +242,7 @@ def _write_int16(floats: F32Ptr, d: int, factor: float, out: U8Ptr) -> Any:
 
 @inline_helper
 def _rounded(floats: Any, factor: float) -> Any:
-    return simd.as_bits(simd.add_product(_ROUND, floats, factor)) & 0xFFFF
+    return simd.as_bits(simd.add_product(ROUND, floats, factor)) & 0xFFFF
 
 
 @inline_helper

@@ -20,6 +20,7 @@ from kmx.kernels.source import RowSource, padded
 from kmx.kernels.task_queue import ACCUMULATOR, ROUNDS
 
 HISTORY_ROWS = 128
+SEGMENT_WORDS = 96  # Of four int8 values, whose products the filter sums in int16.
 _MIN_THREAD_CYCLES, _MAX_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
 
 # In the task queue: passes begun, and the sum of all chunks' `int16_penalty` in this one.
@@ -43,6 +44,10 @@ class LloydState:
         last_pass: Pause after this pass; if 0, as soon as rows are labelled.
         chunk, chunks: The rows in one task of the assignment step, and the number of tasks.
         group_scan_limit: Above this many further groups per row, scanning all centres is quicker.
+        row_cycles, group_cycles, pair_cycles: What a row costs against all centres, a group, one.
+        filter_cycles, moving_cycles: And through the int8 filter: in any case, and for each centre
+            that has moved. The first is infinite where the filter is not to be used.
+        filter_from: The filter has failed to pay, and is not tried again before this pass.
         upper: Per row, an upper bound on its distance to its own centre.
         lower: Per row and group, a lower bound on its distance to any other centre there. The
             layout is [block of 16 rows][group][row in block].
@@ -75,7 +80,13 @@ class LloydState:
     chunks: int
     threads: int
     group_scan_limit: float
+    row_cycles: float
+    group_cycles: float
+    pair_cycles: float
+    filter_cycles: float
+    moving_cycles: float
     uses_int_sums: bool
+    filter_from: I32Ptr
     upper: F32Ptr
     lower: F32Ptr
     moved: I32Ptr
@@ -109,6 +120,8 @@ class LloydScratch:
             for the rest of its group, and for all other centres scanned.
         found, found_rival: Per active row, the nearest centre and a lower bound for all others.
         pending: Indices into `active` of the rows that change cluster, or need an exact check.
+        moving, still, int8_centers, center_terms, int8_tile, int8_offsets: For the int8 filter.
+        measured: How many distances it has measured in int16.
         int16_penalty: Extra cycles spent rechecking near ties, less those that float32 would have
             added to the scans. When it grows too large, the fit switches to float32.
     """
@@ -128,10 +141,18 @@ class LloydScratch:
     found: I32Ptr
     found_rival: F32Ptr
     pending: I32Ptr
+    moving: I32Ptr
+    still: I32Ptr
+    int8_centers: I32Ptr
+    center_terms: F32Ptr
+    int8_tile: I32Ptr
+    int8_offsets: I32Ptr
+    moving_count: int
+    measured: int
     pending_count: int
     int16_penalty: int
 
-    VARIABLES = ("pending_count", "int16_penalty")
+    VARIABLES = ("moving_count", "measured", "pending_count", "int16_penalty")
 
 
 class LloydLayout(NamedTuple):
@@ -166,6 +187,11 @@ def plan_fit(
     per_row = min(cycles(words, WIDTH, k, kind == AS_FLOAT32)) / WIDTH + k / 8 + 1.5 * groups
     # Scanning all centres also renews every bound, which is worth as much again.
     group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
+    filter_cycles, moving_cycles = (
+        0.6 * words + k / 4 + 1.5 * groups + 40,
+        (words * 9 / 32 + 3) / WIDTH,
+    )
+    has_filter = kind != AS_FLOAT32 and words >= 32 and k >= 64 and n >= 256
     threads = max(min(threads, int(n * (per_row + 10)) // _MIN_THREAD_CYCLES), 1)
     chunk = _chunk_rows(n, groups if group_bits else 0, per_row, threads)
     rows, chunks, values = padded(n, WIDTH), -(-n // chunk), k * padded(d, F64_WIDTH)
@@ -175,14 +201,18 @@ def plan_fit(
         move_counts=chunks, centers=values, distance_offsets=k, means=values, sums=values,
         anchors=values * (not uses_int_sums), int_sums=values * uses_int_sums,
         stats=k * STATS, sizes=k, updates=k, drifts=k + groups + 32, history=HISTORY_ROWS,
+        filter_from=1,
     )  # fmt: skip
     fit = simd.in_order(
         LloydState, k=k, group_bits=group_bits, groups=groups, chunk=chunk, chunks=chunks,
         threads=threads, group_scan_limit=float(group_scan_limit), uses_int_sums=uses_int_sums,
+        row_cycles=per_row, group_cycles=1.5 * per_group, pair_cycles=words / 12 + 20,
+        filter_cycles=filter_cycles if has_filter else np.inf, moving_cycles=moving_cycles,
         **arrays,
     )  # fmt: skip
     scratches = [
-        _plan_scratch(layout, d, k, chunk, groups, group_scan_limit > 0) for _ in range(threads)
+        _plan_scratch(layout, d, k, chunk, groups, group_scan_limit > 0, has_filter)
+        for _ in range(threads)
     ]
     qcenters, order = plan_centers(layout, d, k), np.arange(k, dtype=np.int32)
     wants_grouping = group_bits > 0 and groups > 2 and n >= max(8 * k, 2048)
@@ -190,9 +220,15 @@ def plan_fit(
 
 
 def _plan_scratch(
-    layout: simd.BufferLayout, d: int, k: int, chunk: int, groups: int, scans_groups: bool
+    layout: simd.BufferLayout,
+    d: int,
+    k: int,
+    chunk: int,
+    groups: int,
+    scans_groups: bool,
+    has_filter: bool,
 ) -> tuple[Any, ...]:
-    listed = chunk + 2 * WIDTH
+    listed, filtered, words = chunk + 2 * WIDTH, (k + WIDTH) * has_filter, -(-d // 4) * has_filter
     for_groups = ["listed", "blocks", "ends", "nearest", "least", "second", "rival"]
     arrays = layout.reserve(
         LloydScratch,
@@ -201,8 +237,10 @@ def _plan_scratch(
         **dict.fromkeys(["active", "found", "found_rival", "pending"], listed),
         flags=groups * (listed // WIDTH + WIDTH),
         **dict.fromkeys(for_groups, (listed + groups) * scans_groups),
-    )
-    return simd.in_order(LloydScratch, **arrays, pending_count=0, int16_penalty=0)
+        moving=filtered, still=filtered, int8_centers=filtered * words, center_terms=3 * filtered,
+        int8_tile=words * WIDTH, int8_offsets=padded(words, WIDTH),
+    )  # fmt: skip
+    return simd.in_order(LloydScratch, **arrays, **dict.fromkeys(LloydScratch.VARIABLES, 0))
 
 
 def _chunk_rows(n: int, groups: int, cycles_per_row: float, threads: int) -> int:

@@ -16,9 +16,9 @@ import numpy as np
 
 from kmx.kernels import simd
 from kmx.kernels.dense.quantized import (
+    AS_BYTES,
     AS_FLOAT32,
     AS_INT16,
-    AS_UINT8,
     QuantizedCenters,
     QuantizedRows,
     quantized_row,
@@ -43,7 +43,11 @@ def pair_square(qrows: QuantizedRows, qcenters: QuantizedCenters, i: int, j: int
             sums, word = simd.add_square(sums, a, b), word + WIDTH
         return qcenters.bases[j] + simd.lane_sum(sums)
     pairs, even, odd = simd.reinterpret(center, np.int32), simd.splat(0), simd.splat(0)
-    if qrows.kind == AS_UINT8:
+    if qrows.sign_bits:
+        for word in range(0, words, WIDTH):
+            values = _signed(simd.load_byte_pairs(row, 2 * word), qrows.sign_bits)
+            even += simd.dot_pairs(values, simd.load(pairs, word))
+    elif qrows.kind == AS_BYTES:
         for word in range(0, words, 2 * WIDTH):
             even += simd.dot_pairs(simd.load_byte_pairs(row, 2 * word), simd.load(pairs, word))
             later = word + WIDTH
@@ -58,6 +62,11 @@ def pair_square(qrows: QuantizedRows, qcenters: QuantizedCenters, i: int, j: int
 
 
 @inline_helper
+def _signed(pairs: Any, sign_bits: int) -> Any:
+    return simd.subtract_pairs(pairs ^ sign_bits, simd.splat(sign_bits))
+
+
+@inline_helper
 def length_and_unit(qrows: QuantizedRows, i: int) -> tuple[float, float]:
     if qrows.kind != AS_FLOAT32:
         return qrows.lengths[i], qrows.units[i]
@@ -69,13 +78,13 @@ def length_and_unit(qrows: QuantizedRows, i: int) -> tuple[float, float]:
 
 
 @inline_helper
-def cycles(words: int, rows: int, centers: int, is_float32: bool) -> tuple[int, int, int]:
+def cycles(words: int, rows: int, centers: int, only_by_rows: bool) -> tuple[int, int, int]:
     """Estimated CPU cycles to measure a tile by rows, by columns and by pairs."""
     by_rows = 2 * words + 40 + max(centers, 7) * (words * 9 // 16 + 1)
     by_columns = rows * (max(centers, 6) * (words * 9 // 256 + 2) + 10 * (centers // 8 + 1))
     is_spilled = centers * words > _L1_WORDS
     by_pairs = rows * centers * (words // 12 + 10)
-    return by_rows, by_rows if is_float32 or is_spilled else by_columns, by_pairs
+    return by_rows, by_rows if only_by_rows or is_spilled else by_columns, by_pairs
 
 
 @helper
@@ -100,7 +109,8 @@ def tile_squares(
         lengths = simd.gather(qrows.lengths, rows)
         units = simd.gather(qrows.units, rows) if qrows.kind == AS_INT16 else units
     own, factors = lengths * lengths, units * -2
-    by_rows, by_columns, pairs = cycles(qrows.words, filled, centers, is_float32)
+    only_by_rows = is_float32 or qrows.sign_bits != 0
+    by_rows, by_columns, pairs = cycles(qrows.words, filled, centers, only_by_rows)
     ahead = 16 if qrows.stride < 640 else 8 if qrows.stride < 2048 else 3  # Rows to prefetch.
     if pairs < min(by_rows, by_columns):
         for r in range(filled):
@@ -154,7 +164,7 @@ def _by_columns(
     out: F32Ptr,
 ) -> None:
     row, ahead = quantized_row(qrows, np.intp(i)), qrows.rows + later * qrows.stride
-    c, stride, is_bytes = 0, qrows.center_stride, qrows.kind == AS_UINT8
+    c, stride, is_bytes = 0, qrows.center_stride, qrows.kind == AS_BYTES
     while c < centers:
         left = centers - c
         block = qcenters.rows + (first + c) * stride
@@ -170,11 +180,14 @@ def _by_columns(
 
 @inline_helper
 def transpose_tile(qrows: QuantizedRows, rows: I32Ptr, count: int, tile: F32Ptr) -> None:
-    if qrows.kind == AS_UINT8:
+    if qrows.kind == AS_BYTES:
         starts = simd.small_array(qrows.rows)
         for r in range(WIDTH):
             starts[r] = quantized_row(qrows, np.intp(rows[r]))
         simd.transpose_bytes((starts, qrows.words, tile))
+        for at in range(0, qrows.words * WIDTH if qrows.sign_bits else 0, WIDTH):
+            pairs = _signed(simd.as_bits(simd.load(tile, at)), qrows.sign_bits)
+            simd.store(tile, at, simd.from_bits(pairs))
     else:
         simd.transpose((qrows.rows, qrows.stride, rows, qrows.words, tile))
     if qrows.stride * qrows.last > _L2_BYTES:

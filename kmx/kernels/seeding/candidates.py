@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kmx.kernels import simd
-from kmx.kernels.dense.quantized import AS_FLOAT32, AS_UINT8, square_limit
+from kmx.kernels.dense.quantized import AS_BYTES, AS_FLOAT32, square_limit
 from kmx.kernels.dense.tiles import tile_squares, transpose_tile
 from kmx.kernels.exact import byte_square, exact_square
 from kmx.kernels.seeding.state import SeedingScratch, SeedingState
@@ -138,9 +138,10 @@ def _sse_with(seeding: SeedingState, c: int) -> float:
 @inline_helper
 def candidate_square(seeding: SeedingState, i: int, c: int) -> float:
     source = seeding.source
-    if seeding.qrows.kind == AS_UINT8:
+    if seeding.qrows.kind == AS_BYTES:
         row, other = row_address(source, i), row_address(source, np.intp(seeding.drawn[c]))
-        return byte_square(row, other, source.d) / (source.divisor * source.divisor)
+        square = byte_square(row, other, source.d, seeding.qrows.sign_bits)
+        return square / (source.divisor * source.divisor)
     return exact_square(source, i, seeding.centers + c * source.width)
 
 

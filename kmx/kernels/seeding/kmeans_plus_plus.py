@@ -6,6 +6,7 @@ few rows a candidate may be nearer to, and bound its gain, so only those rows ar
 
 import numpy as np
 
+from kmx.core import progress
 from kmx.core.arrays import Array, Matrix
 from kmx.kernels import simd
 from kmx.kernels.dense.quantized import QuantizedCenters, QuantizedRows, set_center_maxima
@@ -58,8 +59,12 @@ def plus_plus_rows(
         np.ascontiguousarray(uniforms, np.float64), chosen, float(power), *members,
     )  # fmt: skip
     scratches = [SeedingScratch(buffer, *scratch) for scratch in scratches]
-    run_until_paused(_run_seeding_tasks, seeding, scratches)
+    run_until_paused(_run_seeding_tasks, seeding, scratches, _report)
     return chosen
+
+
+def _report(seeding: SeedingState, _: int) -> None:
+    progress.report("Drawing the centres", seeding.queue.item(ROUNDS), seeding.k)
 
 
 @entry

@@ -40,6 +40,32 @@ def dot_pairs(_: Any, a: Any, b: Any) -> Any:
     )
 
 
+def _byte_products(context: Any, builder: Any, unsigned: Any, signed: Any) -> Any:
+    a, b = (builder.bitcast(words, ir.VectorType(I8, 4 * WIDTH)) for words in (unsigned, signed))
+    if has_feature(context, "avx512bw"):
+        return call(builder, "llvm.x86.avx512.pmaddubs.w.512", _I16X32, a, b)
+    if has_feature(context, "avx2"):
+        halves = [[shuffled(builder, v, v, range(at, at + 32)) for v in (a, b)] for at in (0, 32)]
+        name, result = "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(I16, WIDTH)
+        return shuffled(builder, *(call(builder, name, result, *two) for two in halves), range(32))
+    a, b, eight = builder.bitcast(a, _I16X32), builder.bitcast(b, _I16X32), _I16X32(8)
+    low = builder.mul(builder.and_(a, _I16X32(0xFF)), builder.ashr(builder.shl(b, eight), eight))
+    return builder.add(low, builder.mul(builder.lshr(a, eight), builder.ashr(b, eight)))
+
+
+@intrinsic
+def add_byte_products(_: Any, total: Any, unsigned: Any, signed: Any) -> Any:
+    """Add to each int16 the dot product of two bytes, which must fit one. The total wraps round."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        products = _byte_products(context, builder, *args[1:])
+        return builder.bitcast(
+            builder.add(builder.bitcast(args[0], _I16X32), products), args[0].type
+        )
+
+    return I32X16(I32X16, I32X16, I32X16), lower
+
+
 @intrinsic
 def subtract_pairs(_: Any, a: Any, b: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.simd.codegen import I8, I32, I64, call, has_feature, repeated, shuffled
+from kmx.kernels.simd.codegen import I8, I16, I32, I64, call, has_feature, repeated, shuffled
 from kmx.kernels.simd.lanes import F32X16, F64X8, I32X16, MASK, WIDTH, Lanes, converted
 from kmx.kernels.simd.pointers import (
     Pointer,
@@ -59,6 +59,8 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     else:
         masked = _masked(builder, start, vector, args[2])
         values = call(builder, "llvm.masked.load", vector, *masked, vector(None))
+    if kind.dtype == types.int8:
+        return builder.sitofp(values, result.vector)
     return values if vector == result.vector else converted(builder, values, result)
 
 
@@ -94,6 +96,25 @@ def load_f64x8(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def load_partial_f64x8(_: Any, array: Any, offset: Any, count: Any) -> Any:
     return F64X8(array, types.intp, types.intp), _load
+
+
+@intrinsic
+def load_float16(_: Any, pointer: Any, offset: Any) -> Any:
+    """Eight float16 values in float64. numba has no such type, so the pointer is to int16."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start, ints = advanced(builder, *args), ir.VectorType(I32, 8)
+        if has_feature(context, "f16c") or has_feature(context, "neon"):
+            return converted(builder, read(builder, start, ir.VectorType(ir.HalfType(), 8)), F64X8)
+        # Elsewhere LLVM would call a library that may be missing. So the bits go into a float32.
+        bits = builder.sext(read(builder, start, ir.VectorType(I16, 8)), ints)
+        bits = builder.and_(builder.shl(bits, ints(13)), ints(~0x70000000))
+        is_finite = builder.icmp_signed("!=", builder.and_(bits, ints(31 << 23)), ints(31 << 23))
+        bits = builder.select(is_finite, bits, builder.or_(bits, ints(0x70000000)))
+        small = builder.bitcast(bits, ir.VectorType(ir.FloatType(), 8))
+        return builder.fmul(converted(builder, small, F64X8), F64X8.vector(2.0**112))
+
+    return F64X8(pointer, types.intp), lower
 
 
 @intrinsic
@@ -137,14 +158,29 @@ def gather(_: Any, table: Any, indices: Any) -> Any:
     return Lanes(table.dtype)(table, indices), _gather
 
 
+def _permuted_in_eights(builder: Any, table: Any, indices: Any) -> Any:
+    floats, ints, halves = ir.VectorType(ir.FloatType(), 8), ir.VectorType(I32, 8), []
+    for half in (0, 8):
+        numbers, found = read(builder, advanced(builder, indices, half), ints), floats(None)
+        for at in range(0, 2 * WIDTH, 8):
+            eight = read(builder, advanced(builder, table, at), floats)
+            values = call(builder, "llvm.x86.avx2.permps", floats, eight, numbers)
+            is_here = builder.icmp_signed(">=", numbers, ints(at))
+            found = builder.select(is_here, values, found) if at else values
+        halves.append(found)
+    return shuffled(builder, *halves, range(WIDTH))
+
+
 @intrinsic
 def gather_small(_: Any, table: Any, indices: Any) -> Any:
     """`gather`, for a table of 32 float32 values."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         checked(builder, args[0], I64(2 * WIDTH))  # The most that any CPU reads.
-        if not has_feature(context, "avx512f"):
+        if not has_feature(context, "avx2"):
             return _gather(context, builder, signature, args)
+        if not has_feature(context, "avx512f"):
+            return _permuted_in_eights(builder, *args)
         halves = [advanced(builder, args[0], at) for at in (0, WIDTH)]
         low, high = (read(builder, half, F32X16.vector) for half in halves)
         numbers = read(builder, args[1], I32X16.vector)
@@ -255,4 +291,4 @@ def stack_array(count: int) -> Any:
     return intrinsic(new_array)
 
 
-small_array = stack_array(32)
+small_array, vector_array = stack_array(32), stack_array(WIDTH * WIDTH)

@@ -75,7 +75,9 @@ def in_order(kind: type, /, **members: Any) -> tuple[Any, ...]:
 
 
 def new_buffer(size: int, make: Any = np.zeros) -> Array:
-    """Bytes that start on a cache line."""
+    """Bytes that start on a cache line, unless they are too few to repay finding it."""
+    if size < 2**14:
+        return make(size, np.uint8)
     buffer = make(size + CACHE_LINE, np.uint8)
     return buffer[-ctypes.addressof(ctypes.c_char.from_buffer(buffer)) % CACHE_LINE :]
 

@@ -84,7 +84,7 @@ class PartRows(Rows):
             progress.report(doing, int(self.firsts[at] + self.counts[at]), self.n)
             yield result
 
-    def by_block(self, job: Callable[[Rows], Any]) -> list[Any]:
+    def by_block(self, job: Callable[[Rows], Any], k: int = 0) -> list[Any]:
         return list(self.map("Measuring", _on_rows, job))
 
     def sample_for(self, k: int) -> Rows:
