@@ -132,12 +132,16 @@ def _notes(found: list[Comparison], tests: list[str]) -> list[str]:
     return notes + caveats(c.entry for c in found)
 
 
+def outcome_counts(found: list[Comparison]) -> list[int]:
+    """Wins, ties, losses, and the undecided."""
+    counts = Counter(c.outcome for c in found)
+    decided = [counts[WIN], counts[TIE] + counts[EQUAL], counts[LOSS]]
+    return [*decided, len(found) - sum(decided)]
+
+
 def _tally(found: list[Comparison], title: str) -> Table:
-    rows: list[list[Value]] = []
-    for name, own in grouped(found, lambda c: c.entry.algorithm).items():
-        counts = Counter(c.outcome for c in own)
-        decided = [counts[WIN], counts[TIE] + counts[EQUAL], counts[LOSS]]
-        rows.append([name, *decided, len(own) - sum(decided)])
+    by_name = grouped(found, lambda c: c.entry.algorithm)
+    rows: list[list[Value]] = [[name, *outcome_counts(own)] for name, own in by_name.items()]
     columns = ["Algorithm", "Wins", "Ties", "Losses", "Undecided"]
     if not any(row[-1] for row in rows):
         columns, rows = columns[:-1], [row[:-1] for row in rows]

@@ -3,22 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.baseline import baseline_tables, baselines, tests_in
 from kmx.analysis.effort import effort_table
 from kmx.analysis.grid import Grid
+from kmx.analysis.paper import paper_table
 from kmx.analysis.ranks import rank_table, ranking
 from kmx.analysis.selection import require_metric
 from kmx.analysis.significance import EXACT
 from kmx.analysis.summary import centre_tables, data_table
-from kmx.analysis.table import Table
+from kmx.analysis.table import BEST, Table
 from kmx.core.errors import InputError, Refused, unknown
 from kmx.core.metric import is_quality
 
-ALL = "all"
+ALL, PAPER = "all", "paper"
 
-Maker = Callable[[Grid, Sequence[str], str | None], list[Table]]
+Maker = Callable[[Grid, Sequence[str], str | None], Sequence[Table]]
 
 
 def _baseline_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -> list[Table]:
@@ -42,10 +44,19 @@ def _effort_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -> 
     return attempt(qualities, lambda m: effort_table(grid, m, baseline))[0]
 
 
+def _paper_tables(
+    grid: Grid, metrics: Sequence[str], baseline: str | None, relative: str | None = None
+) -> Sequence[Table]:
+    if relative not in (None, BEST, *grid.algorithms):
+        raise Refused(f"There is no {relative}.")
+    return attempt(metrics, lambda m: paper_table(grid, m, baseline, relative))[0]
+
+
 KINDS: dict[str, Maker] = {
     "data": lambda grid, metrics, baseline: [data_table(grid)],
     "means": lambda grid, metrics, baseline: centre_tables(grid, metrics, "mean"),
     "medians": lambda grid, metrics, baseline: centre_tables(grid, metrics, "median"),
+    PAPER: _paper_tables,
     "baseline": _baseline_tables,
     "ranks": _rank_tables,
     "effort": _effort_tables,
@@ -55,16 +66,21 @@ KINDS: dict[str, Maker] = {
 
 @dataclass(frozen=True)
 class Request:
-    """What to compare. With no kinds: the means, and with a baseline, the tests too."""
+    """What to compare. With no kinds: the means, and with a baseline, the tests too.
+
+    `relative` asks for the paper's table, in per cent from the best or from that algorithm.
+    """
 
     metrics: Sequence[str] = ()
     baseline: str | None = None
     kinds: Sequence[str] = ()
+    relative: str | None = None
 
     def tables(self, grids: Mapping[str, Grid]) -> tuple[list[Table], list[str]]:
         """The tables of each named grid, and the reasons for those that are left out."""
         self.check(list(grids.values()))
         usual = ["means", "baseline", "ranks"] if self.baseline else ["means"]
+        usual = [PAPER] if self.relative else usual
         tables, reasons = [], []
         for name, grid in grids.items():
             prefix = f"{name}: " if len(grids) > 1 else ""
@@ -81,7 +97,8 @@ class Request:
         if not (metrics := self.metrics_of(grid, kind)) and kind != "data":
             raise Refused(f"There is no {' or '.join(self.metrics) or 'ranked metric'}.")
         baseline = self.baseline if self.baseline in _names(grid) else None
-        return KINDS[kind](grid, metrics, baseline)
+        make = partial(_paper_tables, relative=self.relative) if kind == PAPER else KINDS[kind]
+        return list(make(grid, metrics, baseline))
 
     def metrics_of(self, grid: Grid, kind: str) -> list[str]:
         if self.metrics:
@@ -95,6 +112,11 @@ class Request:
         names = dict.fromkeys(name for grid in grids for name in _names(grid))
         if self.baseline is not None and self.baseline not in names:
             raise unknown("baseline", self.baseline, names)
+        bases = [BEST, *(name for grid in grids for name in grid.algorithms)]
+        if self.relative is not None and self.relative not in bases:
+            raise unknown("algorithm for --relative", self.relative, dict.fromkeys(bases))
+        if self.relative and self.kinds and not {PAPER, ALL} & set(self.kinds):
+            raise InputError("--relative is for the table `paper`. Add that to --table.")
         for kind in self.kinds:
             if kind not in (*KINDS, ALL):
                 raise unknown("table", kind, [*KINDS, ALL])

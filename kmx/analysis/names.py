@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from kmx.core.groups import grouped
+from kmx.core.wording import joined
 from kmx.store.records import Cell, Study
 
 
@@ -54,3 +55,27 @@ def without(cell: Cell, key: str | None) -> Cell:
 def algorithm_names(cells: Iterable[Cell]) -> list[str]:
     """Each name once, in the config's order."""
     return list(dict.fromkeys(map(algorithm_name, cells)))
+
+
+def budget_of(cell: Cell) -> dict[str, float]:
+    """Such as {"seconds": 0.5}, or nothing. Own code may have a parameter of that name."""
+    budget = cell.params.get("budget")
+    return budget if isinstance(budget, dict) else {}
+
+
+def budget_text(cell: Cell) -> str:
+    return "".join(
+        f"{limit:g} s" if unit == "seconds" else f"{limit:,.0f} distance evaluations"
+        for unit, limit in budget_of(cell).items()
+    )
+
+
+def budget_notes(cells: Iterable[Cell]) -> list[str]:
+    """A sentence on the budgets of the methods that restart, if any has one."""
+    budgets = grouped((cell for cell in cells if not cell.deterministic), budget_text)
+    parts = [
+        text + (f" for {joined(algorithm_names(own))}" if len(budgets) > 1 else "")
+        for text, own in budgets.items()
+        if text
+    ]
+    return [f"A repeat is the best of the restarts within {'; '.join(parts)}."] if parts else []

@@ -9,6 +9,7 @@ DIGITS = 4
 MOST_DIGITS = 8
 NOISE_DIGITS = 12
 PLAIN_EXPONENTS = range(-4, 9)  # Beyond these, a power of ten is shorter.
+OUTCOME_SIGNS = {"win": "+", "tie": "=", "equal": "=", "loss": "−"}
 
 
 def as_text(value: Value) -> str:
@@ -69,17 +70,21 @@ def _exponent(value: float, digits: int) -> int:
 
 
 def _estimate_text(estimate: Estimate) -> str:
+    sign = f" {OUTCOME_SIGNS.get(estimate.outcome, '?')}" if estimate.outcome else ""
     if estimate.value is None:
-        return estimate.remark
+        return (estimate.remark + sign).strip()
     scale = 1000 if estimate.in_ms else 1
     value = scale * estimate.value
     parts = {name: scale * part for name, part in estimate.spread.items()}
     # An interval sets the place if it dwarfs the value; an outlying maximum does not.
     sizes = [abs(part) for name, part in parts.items() if name != "max" and math.isfinite(part)]
-    like = max([abs(value), *sizes])
-    text, *spread = (rounded(part, estimate.digits, like) for part in (value, *parts.values()))
+    like, places = max([abs(value), *sizes]), estimate.decimals
+    text, *spread = (
+        rounded(part, estimate.digits, like) if places is None else f"{part:z.{places}f}"
+        for part in (value, *parts.values())
+    )
     if spread:
         text += f" ({spread[0]})" if len(spread) == 1 else f" [{', '.join(spread)}]"
     if estimate.in_ms:
         text += " ms"
-    return f"{text}, {estimate.remark}" if estimate.remark else text
+    return (f"{text}, {estimate.remark}" if estimate.remark else text) + sign

@@ -8,6 +8,7 @@ from kmx.analysis.attempts import shortened
 from kmx.analysis.entry import Entry
 from kmx.analysis.grid import Grid, caveats
 from kmx.analysis.marks import marks_of
+from kmx.analysis.names import budget_notes
 from kmx.analysis.rounding import digits_to_tell_apart, whole
 from kmx.analysis.significance import differences
 from kmx.analysis.table import Estimate, Table, Value
@@ -29,33 +30,40 @@ class _Line(NamedTuple):
     notes: list[str]
 
 
-def summary_tables(results: Results) -> list[Table]:
+def main_table(results: Results) -> list[Table]:
+    """That of the first metric with values or, for one data setting, of all; if there is any."""
     grid = Grid.of(results)
-    return centre_tables(grid, list(grid.metrics))
+    measured = [m for m in grid.metrics if any(entry.has(m) for entry in grid.entries)]
+    return centre_tables(grid, measured[:1] if len(grid.rows) > 1 else list(grid.metrics))[:1]
 
 
 def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> list[Table]:
     """A table per metric, of data by algorithms; for one data setting, algorithms by metrics."""
     metrics = list(dict.fromkeys([*metrics, *_unequal_terms(grid)]))
-    is_repeated = any(entry.summary["count"] > 1 for entry in grid.entries)
-    heading = f": {HEADINGS[centre]}" if is_repeated else ""
     if len(grid.rows) == 1:
         [data] = grid.rows
         lines = {metric: _lines(grid, metric, centre)[data] for metric in metrics}
-        table = _transposed(_table(data + heading, lines, grid.algorithms))
+        table = _transposed(_table(data + _heading(grid, centre), lines, grid.algorithms))
         table.notes += _notes(grid, grid.entries, metrics, centre)
         return [table]
-    tables = []
-    for metric in metrics:
-        lines, direction = _lines(grid, metric, centre), DIRECTIONS[grid.metrics.get(metric)]
-        table = _table(metric + heading + direction, lines, grid.algorithms)
-        if len(table.columns) - 1 > max(MOST_SIDE_BY_SIDE, len(table.rows)):
-            table = _transposed(table)
-        if table.rows:
-            shown = [e for e in grid.entries if e.algorithm in lines[e.data].figures]
-            table.notes += _notes(grid, shown, [metric], centre)
-            tables.append(table)
-    return tables
+    return [
+        _transposed(table) if len(table.columns) - 1 > max(MOST_SIDE_BY_SIDE, rows) else table
+        for table in (metric_table(grid, metric, centre) for metric in metrics)
+        if (rows := len(table.rows))
+    ]
+
+
+def metric_table(grid: Grid, metric: str, centre: str = "mean", marked: bool = True) -> Table:
+    """Data settings by algorithms."""
+    lines, direction = _lines(grid, metric, centre, marked), DIRECTIONS[grid.metrics.get(metric)]
+    table = _table(metric + _heading(grid, centre) + direction, lines, grid.algorithms)
+    shown = [e for e in grid.entries if e.algorithm in lines[e.data].figures]
+    table.notes += _notes(grid, shown, [metric], centre)
+    return table
+
+
+def _heading(grid: Grid, centre: str) -> str:
+    return f": {HEADINGS[centre]}" if any(e.summary["count"] > 1 for e in grid.entries) else ""
 
 
 def data_table(grid: Grid) -> Table:
@@ -75,8 +83,8 @@ def _unequal_terms(grid: Grid) -> list[str]:
     return [CLUSTERS] * any(len(found) > 1 for found in counts) + [NOISE] * has_noise
 
 
-def _lines(grid: Grid, metric: str, centre: str) -> dict[str, _Line]:
-    higher, in_ms = grid.metrics.get(metric), grid.is_in_ms(metric)
+def _lines(grid: Grid, metric: str, centre: str, marked: bool = True) -> dict[str, _Line]:
+    higher, in_ms = grid.metrics.get(metric) if marked else None, grid.is_in_ms(metric)
     return {data: _line(row, metric, centre, higher, in_ms) for data, row in grid.rows.items()}
 
 
@@ -143,6 +151,7 @@ def _notes(grid: Grid, entries: list[Entry], metrics: Sequence[str], centre: str
     once = dict.fromkeys(entry.algorithm for entry in entries if entry.cell.deterministic)
     if once:
         notes.append(f"Deterministic, so run once: {listed(list(once)) if random else 'all'}.")
+    notes += budget_notes([entry.cell for entry in entries])
     if any(entry.gaps(metric) for entry in entries for metric in metrics):
         notes.append("Partial: figures cover the finished trials only, and the rest are counted.")
     if centre == "median" and not all(entry.sources for entry in grid.entries):

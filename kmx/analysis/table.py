@@ -12,6 +12,8 @@ class Estimate:
         digits: Significant digits to show of the value; the spread is rounded at the same place.
         remark: Shown after the figure, such as "2 failed".
         in_ms: It is in seconds, but people are shown milliseconds.
+        decimals: Places to show, in place of `digits`.
+        outcome: Of its test against a baseline, shown as a sign.
     """
 
     value: float | None
@@ -19,6 +21,8 @@ class Estimate:
     digits: int = 4
     remark: str = ""
     in_ms: bool = False
+    decimals: int | None = None
+    outcome: str = ""
 
 
 class PValue(float):
@@ -73,3 +77,11 @@ class Table:
             (self.untested, f"{untested} not tested."),
         ]
         return [text for places, text in marks if places] + self.notes
+
+
+@dataclass
+class PaperTable(Table):
+    """Its last `totals` rows sum up the others. A paper refers to it by `label`."""
+
+    totals: int = 0
+    label: str = ""

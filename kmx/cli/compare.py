@@ -28,11 +28,15 @@ def command(
     baseline: Annotated[
         str | None, Option(metavar="ALGORITHM", help="Test the other algorithms against it.")
     ] = None,
+    relative: Annotated[
+        str | None,
+        Option(metavar="best|ALGORITHM", help="Show the table `paper` in per cent from that mean."),
+    ] = None,
     table: Annotated[
         list[str] | None,
         Option(
             metavar="KIND",
-            help="means, medians, baseline, ranks, effort, data or all; may be repeated.",
+            help="means, medians, paper, baseline, ranks, effort, data or all; may be repeated.",
         ),
     ] = None,
     format: Annotated[
@@ -50,7 +54,7 @@ def command(
     if diagram and diagram.suffix.lower() not in PICTURE_FORMATS:
         raise InputError(f"--diagram {diagram}: give a name that ends in .pdf or .png.")
     grids, remarks = open_grids(folders or []), []
-    request = Request(_listed(metric), baseline, _listed(table))
+    request = Request(_listed(metric), baseline, _listed(table), relative)
     tables, left_out = request.tables(grids)
     if diagram:
         remarks.append(_draw(diagram, request, list(grids.values())))
@@ -58,7 +62,8 @@ def command(
         from kmx.cli.terminal import print_tables
 
         print_tables(tables)
-        if not (baseline or table) and any(e.sources for g in grids.values() for e in g.entries):
+        has_trials = any(entry.sources for grid in grids.values() for entry in grid.entries)
+        if has_trials and not (baseline or table or relative):
             remarks.append(
                 "--baseline NAME adds p-values and intervals; --table all shows every table."
             )

@@ -52,7 +52,7 @@ def command(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
 ) -> None:
-    """Run the trials that are not stored yet; print the summary and verdicts."""
+    """Run the trials that are not stored yet; print the main table and the verdicts."""
     from kmx.experiment.config.reading import read_config
     from kmx.experiment.run import checked_plan
 
@@ -113,14 +113,16 @@ def _run(
 
 
 def _show(finished: "Finished", folder: Path) -> bool:
-    """Print a run's tables, and tell whether any trial failed."""
-    from kmx.analysis.summary import summary_tables
-    from kmx.cli.console import say
+    """Print a run's main table and verdicts, and tell whether any trial failed."""
+    from kmx.analysis.summary import main_table
+    from kmx.cli.console import out, say
     from kmx.cli.terminal import print_tables, print_verdicts
     from kmx.store.records import FAILED, REFUSED
 
     results = finished.results
-    print_tables(summary_tables(results))
+    if question := results.study.config["question"]:
+        out.show(question + "\n", "bold")
+    print_tables(main_table(results))
     print_verdicts(finished.verdicts)
     problems = [*results.problems(FAILED), *results.problems(REFUSED)]
     for problem in problems[:MOST_PROBLEMS_SHOWN]:
@@ -130,7 +132,8 @@ def _show(finished: "Finished", folder: Path) -> bool:
     if failed := results.count(FAILED):
         say(f"Failed trials: {failed:,}. The same command tries only those again.")
     typed = f'"{folder}"' if " " in str(folder) else folder
-    say(f"Results are in {folder}. For tests and figures: kmx compare {typed}, kmx report {typed}")
+    say(f"Results are in {folder}.")
+    say(f"All metrics and tests: kmx compare {typed}. Figures: kmx report {typed}")
     return bool(failed)
 
 

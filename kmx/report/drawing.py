@@ -40,7 +40,7 @@ class Drawing:
 def draw(picture: Picture, *, pdf: bool = False) -> Drawing:
     figure, raster, vector = picture.paint(), BytesIO(), BytesIO()
     if picture.stamp:
-        figure.suptitle(picture.stamp, x=0.995, ha="right", size=7)
+        figure.suptitle(picture.stamp, x=0.995, ha="right", size=7, wrap=True)
     for axes in figure.axes:
         for axis in (axes.xaxis, axes.yaxis):
             _label_plainly(axis)

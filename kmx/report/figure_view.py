@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import algorithm_names
+from kmx.analysis.names import algorithm_name, algorithm_names
 from kmx.analysis.selection import require_metric
 from kmx.analysis.views import View
 from kmx.core.arrays import Vector
-from kmx.core.errors import Refused
+from kmx.core.errors import Refused, unknown
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.store.records import Cell, Study
@@ -30,6 +31,45 @@ WHISKERS = "whiskers reach one standard deviation either way, within the range o
 
 
 class FigureView(View):
+    width: float = Field(style.WIDTH, ge=2, le=20, description="In inches; 3.4 suits one column.")
+    xlabel: str | None = Field(None, description="In place of the x axis' own label.")
+    ylabel: str | None = Field(None, description="In place of the y axis' own label.")
+    highlight: str | None = Field(None, description="The algorithm that is to stand out.")
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        if self.highlight is not None and not self.highlighted(self.cells(study)):
+            names = algorithm_names(self.cells(study))
+            raise unknown("algorithm", self.highlight, names, ("highlight",))
+
+    def highlighted(self, cells: Iterable[Cell]) -> list[str]:
+        """The bare name of a swept algorithm stands for all its settings."""
+        return algorithm_names(
+            c for c in cells if self.highlight in (c.algorithm, algorithm_name(c))
+        )
+
+    def series(self, cells: Iterable[Cell], study: Study) -> dict[str, style.Series]:
+        """Each algorithm's look, by its name.
+
+        It is the same in all of a study's figures, unless there are more algorithms than colours.
+        """
+        names, chosen = algorithm_names(study.cells), self.highlighted(study.cells)
+        if len(names) > len(style.COLORS):
+            names = algorithm_names(cells)
+        if len(names) > MOST_SERIES:
+            raise Refused(f"It would show {len(names):,} algorithms. Choose some with `where`.")
+        return {
+            name: style.Series(number, name in chosen, bool(chosen) and name not in chosen)
+            for number, name in enumerate(names)
+        }
+
+    def embolden(self, figure: Figure) -> Figure:
+        """Wherever the highlighted algorithm is named."""
+        for text in figure.findobj(Text) if self.highlight else ():
+            if f"{text.get_text().strip()} (".startswith(f"{self.highlight} ("):
+                text.set_fontweight("bold")
+        return figure
+
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         raise NotImplementedError
 
@@ -51,14 +91,15 @@ class FigureView(View):
             heading += f": {contents[0][0]}"
 
         def paint(part: Sequence[tuple[str, Content]]) -> Figure:
-            figure, panels = style.new_figure(len(part), **layout)
+            figure, panels = style.new_figure(len(part), width=self.width, **layout)
             for axes, (name, content) in zip(panels, part, strict=True):
                 draw(axes, content)
+                axes.set(**self.model_dump(include={"xlabel", "ylabel"}, exclude_none=True))
                 if not is_alone:
                     style.name_panel(axes, name)
             style.label_outside(panels)
             style.add_legend(figure)
-            return figure
+            return self.embolden(figure)
 
         for first in range(0, len(contents), MOST_PANELS):
             part = contents[first : first + MOST_PANELS]
@@ -118,16 +159,3 @@ def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
 def best_run_note(study: Study, cells: Iterable[Cell]) -> list[str]:
     repeated = any(len(study.seeds_of(cell)) > 1 for cell in cells)
     return ["Shown is the run with the lowest objective."] if repeated else []
-
-
-def series_numbers(cells: Iterable[Cell], study: Study) -> dict[str, int]:
-    """The number of each algorithm's colour, marker and dashes, by its name.
-
-    It is the same in all of a study's figures, unless there are more algorithms than colours.
-    """
-    names = algorithm_names(study.cells)
-    if len(names) > len(style.COLORS):
-        names = algorithm_names(cells)
-    if len(names) > MOST_SERIES:
-        raise Refused(f"It would show {len(names):,} algorithms. Choose some with `where`.")
-    return {name: number for number, name in enumerate(names)}

@@ -52,8 +52,8 @@ def _flat(table: Table, i: int) -> dict[tuple[str, int], Any]:
 
 
 def _parts(estimate: Estimate) -> dict[str, Any]:
-    remark = {"remark": estimate.remark} if estimate.remark else {}
-    return {"value": estimate.value, **estimate.spread, **remark}
+    words = {"remark": estimate.remark, "outcome": estimate.outcome}
+    return {"value": estimate.value, **estimate.spread, **{k: w for k, w in words.items() if w}}
 
 
 def _json(tables: Sequence[Table]) -> str:

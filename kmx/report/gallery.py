@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from kmx.analysis.views import parse_view, simulated_note
 from kmx.core.errors import Refused
@@ -12,12 +13,12 @@ from kmx.report.figures import FIGURES
 from kmx.report.page import Note
 from kmx.store.results import Results
 
-SUMMARY, RANKS = "Summary", "Comparison"
+KEY, SUMMARY, RANKS = "Key figure", "Summary", "Comparison"
 OWN = "Further figures"
 SECTIONS: dict[str, tuple[list[str], Callable[[Results], Iterator[Order]]]] = {
     SUMMARY: ([], defaults.bars),
     "Distributions": (["distribution", "per_repeat"], defaults.distributions),
-    "Sweeps": (["sweep"], defaults.sweeps),
+    "Sweeps": (["sweep", "heatmap"], defaults.sweeps),
     "Convergence": (["convergence"], defaults.convergence),
     "Clusters": (["pca", "center_images", "profile", "silhouettes"], defaults.clusters),
     RANKS: (["critical_difference"], defaults.ranks),
@@ -34,14 +35,16 @@ def draw_figures(results: Results) -> dict[str, list[Drawing | Note]]:
 
 
 def order_figures(results: Results) -> dict[str, list[Order]]:
+    """The config's first figure, or else the first of all, leaves its section as the KEY."""
     homes = {name: section for section, (names, _) in SECTIONS.items() for name in names}
     orders: dict[str, list[Order]] = {section: [] for section in (*SECTIONS, OWN)}
-    for entry in results.study.config["figures"]:
-        view = parse_view(entry, FIGURES)
+    views = [parse_view(entry, FIGURES) for entry in results.study.config["figures"]]
+    for view in views:
         orders[homes.get(view.kind, OWN)].append(Order(view, view.cells(results.study)))
     for section, (_, default) in SECTIONS.items():
         orders[section] = orders[section] or list(default(results))
-    return orders
+    leading = [orders[homes.get(views[0].kind, OWN)]] if views else filter(None, orders.values())
+    return {KEY: [own.pop(0) for own in islice(leading, 1)], **orders}
 
 
 def _draw(order: Order, results: Results) -> list[Drawing | Note]:

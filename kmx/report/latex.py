@@ -1,15 +1,20 @@
-"""Tables as booktabs LaTeX, cut to fit the page of a plain article."""
+"""Tables as booktabs LaTeX, for a page of one column or two."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeGuard
 
-from kmx.analysis.table import BEST, CLOSE, UNTESTED, Table
-from kmx.report.layout import fitting_groups, numeric_columns, shown
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, PaperTable, Table, Value
+from kmx.report.layout import Numeral, fitting_groups, numeric_columns, shown
 
-PAGE_DIGITS = 74  # Bold ones, in the small type of a table.
+# Widths in bold digits, in the small type of a table.
+COLUMN_DIGITS = 48  # One of two columns.
+PAGE_DIGITS = 74  # A plain article.
+SPREAD_DIGITS = 100  # Both columns.
+LEAST_SCALE = 0.75  # A paper's table shrinks this far before it is cut.
 NARROW = set(" .,()[]")
 PAGE_LINES = 44
 LONGEST_NAME = 22
@@ -18,18 +23,20 @@ WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages
 _MARKED = {BEST: r"\textbf{%s}", CLOSE: r"\textit{%s}", UNTESTED: "%s?", "": "%s"}
 _STACKED = r"\begin{tabular}[t]{@{}r@{}}%s\end{tabular}"
 _WRAPPED = r"\parbox[t]{101pt}{\ragged%s %s\strut}"  # As wide as LONGEST_NAME digits.
-_FLOAT = r"""\begin{table}[htbp]
-  \centering\footnotesize\setlength{\tabcolsep}{4pt}
-  \caption{%s}\smallskip
-  \begin{tabular}{%s}
+_SIGNED = r"\rlap{$^{%s}$}"  # In the gap between columns, so that digits stay aligned.
+_FLOAT = r"""\begin{%(float)s}[htbp]
+  \centering\footnotesize\setlength{\tabcolsep}{%(gap)dpt}
+  \caption{%(caption)s}%(label)s\smallskip
+  %(tabular)s
+  \par\smallskip\parbox{\linewidth}{%(notes)s}
+\end{%(float)s}
+"""
+_TABULAR = r"""\begin{tabular}{%s}
     \toprule
 %s
-    \midrule
-%s
     \bottomrule
-  \end{tabular}
-\end{table}
-"""
+  \end{tabular}"""
+_FITTED = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%s}"
 _ESCAPES = {
     **{sign: rf"\{sign}" for sign in "&%$#_{}"},
     "~": r"\textasciitilde{}",
@@ -62,7 +69,8 @@ def latex(tables: Sequence[Table]) -> str:
     for full in range(WAITING_FLOATS - 1, len(floats), WAITING_FLOATS):
         floats[full] += "\\clearpage\n"
     macros = [_OTHER_SIGNS] if any(r"\kmxchar" in piece for piece in floats) else []
-    return "\n".join([r"% Needs \usepackage{booktabs}.", *macros, *floats])
+    packages = "booktabs" + ",graphicx" * any(isinstance(t, PaperTable) for t in tables)
+    return "\n".join([rf"% Needs \usepackage{{{packages}}}.", *macros, *floats])
 
 
 class _Cell(NamedTuple):
@@ -73,38 +81,91 @@ class _Cell(NamedTuple):
 
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
+    paper = table if isinstance(table, PaperTable) else None
+    table, room = (_with_powers(paper), SPREAD_DIGITS) if paper else (table, PAGE_DIGITS)
     numeric = numeric_columns(table)
     for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
         cells = [
-            [_cell(text, numeric[j], i == 0, may_stack) for j, text in enumerate(row)]
-            for i, row in enumerate([table.columns, *shown(table)])
+            [
+                _cell(text, numeric[j], i < 0, may_stack, table.mark(i, j))
+                for j, text in enumerate(row)
+            ]
+            for i, row in enumerate([table.columns, *shown(table)], start=-1)
         ]
         widths = [max(cell.width for cell in column) + 2 for column in zip(*cells, strict=True)]
-        if sum(widths) <= PAGE_DIGITS:
+        if sum(widths) <= room:
             break
     heights = [max(cell.lines for cell in row) for row in cells]
-    caption = " ".join([f"{table.title}.", *table.legend()])
-    for group in fitting_groups(widths, table.keys, PAGE_DIGITS):
+    ruled = (1, len(cells) - (paper.totals if paper else 0))
+    label = re.sub(r"[^\w-]", "-", paper.label, flags=re.ASCII) if paper else ""
+    parts = {
+        "caption": _text(f"{table.title}."),
+        "label": label and rf"\label{{tab:{label}}}",
+        "notes": _text(" ".join(table.legend())),
+        "gap": 5 if paper else 4,
+    }
+    for group in fitting_groups(widths, table.keys, int(room / LEAST_SCALE) if paper else room):
         aligned = "".join("r" if numeric[j] else "l" for j in group)
+        is_wide = sum(widths[j] for j in group) > COLUMN_DIGITS
+        parts |= {"float": "table" + "*" * is_wide}
         for page in fitting_groups(heights, 1, PAGE_LINES):
-            marked = (
-                [_MARKED[table.mark(i - 1, j)] % cells[i][j].latex for j in group] for i in page
+            rows = "\n".join(
+                "    \\midrule\n" * (i in ruled or i in page[1:2])
+                + rf"    {' & '.join(cells[i][j].latex for j in group)} \\"
+                for i in page
             )
-            header, *rows = (rf"    {' & '.join(row)} \\" for row in marked)
-            yield _FLOAT % (_text(caption), aligned, header, "\n".join(rows))
-            caption = f"{table.title} (continued)."
+            tabular = _TABULAR % (aligned, rows)
+            yield _FLOAT % (parts | {"tabular": _FITTED % tabular if paper else tabular})
+            parts |= {"caption": _text(f"{table.title} (continued)."), "label": "", "notes": ""}
 
 
-def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool) -> _Cell:
+def _with_powers(table: PaperTable) -> Table:
+    """With a column for each row's power of ten, if any row's figures are far from 1."""
+
+    def is_scaled(cell: Value) -> TypeGuard[Estimate]:
+        return isinstance(cell, Estimate) and cell.value is not None and cell.decimals is None
+
+    sizes = [[abs(c.value) for c in row if is_scaled(c) and c.value] for row in table.rows]
+    if all(0.01 <= max(own) < 1000 for own in sizes if own):
+        return table
+    rows = []
+    for (name, *cells), own in zip(table.rows, sizes, strict=True):
+        power = math.floor(math.log10(max(min(own), max(own) / 100))) if own else 0
+        for j, cell in enumerate(cells):
+            if is_scaled(cell):
+                spread = {part: size / 10.0**power for part, size in cell.spread.items()}
+                value = (cell.value or 0) / 10.0**power
+                cells[j] = replace(cell, value=value, spread=spread, decimals=3)
+        rows.append([name, Numeral(f"e{power}" if own else ""), *cells])
+    columns = [table.columns[0], "Unit", *table.columns[1:]]
+    best = {(i, j + 1) for i, j in table.best}
+    return replace(table, columns=columns, rows=rows, best=best, keys=2)
+
+
+def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool, mark: str) -> _Cell:
     """Stacked, a spread goes under its figure, and "(p=2)" under its name. Long names wrap."""
+    is_figure, sign = is_numeric and not is_heading, ""
+    if is_figure and (signed := re.fullmatch(r"(.*?) ?([+=−?])", text)):
+        text, sign = signed[1], _SIGNED % signed[2].replace("−", "-")
     lines = re.split(r" (?=[(\[])", text, maxsplit=1) if may_stack and is_numeric else [text]
     width = max(map(_width, lines))
-    if width > LONGEST_NAME and (is_heading or not is_numeric):
+    if width > LONGEST_NAME and not is_figure:
         breakable = _text(text).replace(r"\_", r"\_\allowbreak{}")
         wrapped = _WRAPPED % ("left" if is_numeric else "right", breakable)
         return _Cell(wrapped, LONGEST_NAME, math.ceil(1.3 * _width(text) / LONGEST_NAME))
-    joined = r"\\".join(map(_text, lines))
-    return _Cell(_STACKED % joined if len(lines) > 1 else joined, width, len(lines))
+    first, *rest = map(_figure if is_figure else _text, lines)
+    joined = r"\\".join([_MARKED[mark] % first + sign, *(rf"\scriptsize{{}}{r}" for r in rest)])
+    powers = max(len(re.findall(r"\de-?\d", line)) for line in lines) if is_figure else 0
+    return _Cell(_STACKED % joined if rest else joined, width + 3 * powers, len(lines))
+
+
+def _figure(text: str) -> str:
+    """With powers of ten in place of exponents."""
+
+    def power(found: re.Match[str]) -> str:
+        return found[1] + "$" + r"{\times}" * bool(found[1]) + f"10^{{{found[2]}}}$"
+
+    return re.sub(r"(\d|^)e(-?\d+)", power, _text(text))
 
 
 def _width(text: str) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from kmx.algorithms.init import is_own
+from kmx.analysis.names import budget_notes, budget_of, budget_text
 from kmx.analysis.table import Table, Value
 from kmx.core.algorithm import Algorithm
 from kmx.core.groups import grouped
@@ -65,6 +66,7 @@ def methods_paragraph(results: Results, tests: str) -> str:
         _credits(study),
         _scaling(study),
         _repeats(study),
+        *budget_notes(study.cells),
         _unfinished(results),
         f"We measured {joined(list(study.metrics))}.",
         tests,
@@ -85,7 +87,8 @@ def algorithm_table(study: Study) -> Table:
 
 def _used_params(cell: Cell) -> dict[str, Any]:
     """To a built-in, None means that the parameter is not set."""
-    return {key: value for key, value in cell.params.items() if value is not None or cell.code}
+    used = {key: value for key, value in cell.params.items() if value is not None or cell.code}
+    return {key: value for key, value in used.items() if not (key == "budget" and budget_of(cell))}
 
 
 def _built_in(cell: Cell, study: Study) -> Algorithm | None:
@@ -95,8 +98,10 @@ def _built_in(cell: Cell, study: Study) -> Algorithm | None:
 
 
 def _method(cell: Cell, study: Study) -> str:
+    is_restarted = budget_of(cell) and not cell.deterministic
+    restarts = f" Restarted within {budget_text(cell)}." if is_restarted else ""
     if not (algorithm := _built_in(cell, study)):
-        return f"Supplied as {cell.method}."
+        return f"Supplied as {cell.method}.{restarts}"
     general = algorithm.description.partition(", by default")[0].removesuffix(".")
     params = cell.params
     phrases = [_start(params)] if "init" in params else []
@@ -104,7 +109,7 @@ def _method(cell: Cell, study: Study) -> str:
     if params.get("n_init", 1) > 1:
         phrases.append(f"the best of {params['n_init']} starts")
     phrase = ", ".join(filter(None, phrases))
-    return f"{general}. {phrase[:1].upper()}{phrase[1:]}." if phrase else f"{general}."
+    return f"{general}." + (phrase and f" {phrase[0].upper()}{phrase[1:]}.") + restarts
 
 
 def _start(params: dict[str, Any]) -> str:
@@ -124,7 +129,7 @@ def _chosen_params(cell: Cell, study: Study) -> dict[str, Any]:
     """The swept ones, and those of a built-in that differ from its defaults."""
     algorithm = _built_in(cell, study)
     usual = algorithm.params().model_dump(by_alias=True) if algorithm else cell.params
-    changed = {key: value for key, value in cell.params.items() if value != usual.get(key)}
+    changed = {key: value for key, value in _used_params(cell).items() if value != usual.get(key)}
     return changed | cell.algorithm_settings
 
 

@@ -27,6 +27,10 @@ class Note:
     text: str
 
 
+class Question(str):
+    """What a study asks. It leads the page."""
+
+
 @dataclass(frozen=True)
 class Card:
     """One of several like things, with a bar of its `share` in its `color`."""
@@ -90,7 +94,7 @@ def _prepare(item: Item) -> dict[str, Any]:
         return _prepare_table(item)
     if isinstance(item, Note):
         return {"kind": "note", "text": item.text}
-    return {"kind": "paragraph", "text": item}
+    return {"kind": "question" if isinstance(item, Question) else "paragraph", "text": item}
 
 
 def _prepare_table(table: Table) -> dict[str, Any]:

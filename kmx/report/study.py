@@ -23,22 +23,28 @@ from kmx.core.output_folder import Content, write_folder
 from kmx.core.wording import counted
 from kmx.report.drawing import Drawing
 from kmx.report.exports import FIGURES, TABLES, figure_files, table_files
-from kmx.report.gallery import RANKS, SUMMARY, draw_figures
+from kmx.report.gallery import KEY, RANKS, SUMMARY, draw_figures
 from kmx.report.methods import algorithm_table, methods_paragraph, metric_table
-from kmx.report.page import Item, Note, Section, write_page
+from kmx.report.page import HEADING_ROWS, Item, Note, Question, Section, write_page
 from kmx.store.records import FAILED, MISSING, OK, REFUSED
 from kmx.store.results import Results
 
 PAGE_NAME = "report.html"
-OPEN_ROWS = 80
-FEW_CLAIMS = 3
+OPEN_ROWS = 40
+FEW_VERDICTS = 4
 
 
 def write_report(folder: Path, baseline: str | None = None) -> list[str]:
     """Write report.html, figures/ and tables/. Returns any warnings."""
     results = Results.open(folder)
-    sections, opening = _sections(results, baseline), _gaps(results)
-    items = [item for section in sections for item in section.items]
+    grid = Grid.of(results)
+    baseline = baseline or usual_baseline(grid)
+    Request(baseline=baseline).check([grid])
+    figures, gaps = draw_figures(results), _gaps(results)
+    question = results.study.config.get("question")
+    opening = [*([Question(question)] if question else []), *gaps, *figures.pop(KEY)]
+    sections = _sections(results, grid, baseline, figures)
+    items = [*opening, *(item for section in sections for item in section.items)]
     files: dict[str, Content] = {
         **figure_files(item for item in items if isinstance(item, Drawing)),
         **table_files(item for item in items if isinstance(item, Table)),
@@ -46,20 +52,19 @@ def write_report(folder: Path, baseline: str | None = None) -> list[str]:
     }
     lacking = results.lacking_data()  # Then an earlier figure could not be made again, and stays.
     kept = write_folder(folder, files, [] if lacking else [f"{FIGURES}/*", f"{TABLES}/*"])
-    return [*(note.text for note in opening), *lacking, *kept]
+    return [*(note.text for note in gaps), *lacking, *kept]
 
 
-def _sections(results: Results, baseline: str | None) -> list[Section]:
-    study, grid = results.study, Grid.of(results)
-    baseline = baseline or usual_baseline(grid)
-    Request(baseline=baseline).check([grid])
+def _sections(
+    results: Results, grid: Grid, baseline: str, figures: dict[str, list[Drawing | Note]]
+) -> list[Section]:
+    study = results.study
 
     def tables(kind: str, *metrics: str) -> list[Table]:
         with suppress(Refused):
             return Request(metrics, baseline).of(grid, kind)
         return []
 
-    figures = draw_figures(results)
     # Single results on one data set leave nothing to test: their differences are in the summary.
     is_repeated = not all(cell.deterministic for cell in study.cells)
     is_tested = is_repeated or len({cell.dataset for cell in study.cells}) > 1
@@ -72,31 +77,33 @@ def _sections(results: Results, baseline: str | None) -> list[Section]:
         metric_table(study),
     ]
     return [
-        Section("Verdicts", _verdicts(results)),
+        _verdicts(results),
         Section("Notes", [Note(note) for note in study.config["notes"]]),
-        Section(SUMMARY, [*tables("means"), *figures.pop(SUMMARY)]),
+        Section(SUMMARY, [*tables("means"), *figures.pop(SUMMARY)], open_rows=OPEN_ROWS),
         Section(RANKS, [*figures.pop(RANKS), *comparison], open_rows=OPEN_ROWS),
         Section("Tables", configured_tables(results), open_rows=OPEN_ROWS),
         *(Section(heading, items) for heading, items in figures.items()),
-        Section("Trials without a result", _unfinished(results)),
-        Section("Methods", methods),
+        Section("Trials without a result", _unfinished(results), open_rows=OPEN_ROWS),
+        Section("Methods", methods, open_rows=OPEN_ROWS),
     ]
 
 
-def _verdicts(results: Results) -> list[Item]:
+def _verdicts(results: Results) -> Section:
+    """Unless all is short, a line for each claim, with its figures folded away below."""
     if not (verdicts := stored_verdicts(results)):
-        return []
-    claims = by_claim(verdicts)
+        return Section("Verdicts", [])
+    claims, tables = by_claim(verdicts), verdict_tables(verdicts)
     total = f"{counted(len(verdicts), 'verdict')} on {counted(len(claims), 'claim')}"
-    items: list[Item] = [f"{total}: {tally(verdicts)}.", HOW_JUDGED]
-    if len(claims) > FEW_CLAIMS:
-        rows: list[list[Value]] = [
-            [tally(own) if len(own) > 1 else verdict_text(own[0]), own[0]["says"]] for own in claims
-        ]
-        kinds = sorted({verdict["caveat"] for verdict in verdicts} - {""})
-        notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] if kinds else []
-        items.append(Table("All claims", ["Verdict", "Claim"], rows, notes))
-    return [*items, *verdict_tables(verdicts)]
+    total += f": {tally(verdicts)}."
+    if len(verdicts) <= FEW_VERDICTS:
+        return Section("Verdicts", [total, *tables, HOW_JUDGED])
+    rows: list[list[Value]] = [
+        [own[0]["says"], tally(own) if len(own) > 1 else verdict_text(own[0])] for own in claims
+    ]
+    kinds = sorted({verdict["caveat"] for verdict in verdicts} - {""})
+    notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] if kinds else []
+    overview = Table("All claims", ["Claim", "Verdict"], rows, [*notes, HOW_JUDGED])
+    return Section("Verdicts", [total, overview, *tables], open_rows=len(rows) + HEADING_ROWS)
 
 
 def _gaps(results: Results) -> list[Note]:

@@ -4,12 +4,15 @@ import math
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findSystemFonts, fontManager
 from matplotlib.rcsetup import cycler
@@ -22,6 +25,7 @@ COLORS = (
 # Seven shapes against ten colours: no pair comes twice among the first seventy.
 MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 DASHES = ("-", "--", ":", "-.")
+PALE = 0.6
 INK = "#222222"
 # Searched in this order. matplotlib's own DejaVu Sans has no Chinese, Japanese or Korean.
 FONTS = (
@@ -30,6 +34,7 @@ FONTS = (
 )  # fmt: skip
 
 WIDTH = 7.2  # Inches: a journal's full text width, so that type prints at its nominal size.
+HEIGHTS = {1.7: 1.6, 2.4: 2.3, 3.4: 2.4, 3.6: 2.9, WIDTH: 3.6}  # Of a panel, by its width.
 LONGEST_LABEL = 48
 LEGEND_LETTERS = 110  # In one line across the figure. An entry's symbol takes the room of eight.
 LETTER = 0.068  # Inches, on average, in a tick label.
@@ -62,9 +67,29 @@ def marker(index: int) -> str:
     return MARKERS[index % len(MARKERS)]
 
 
-def line(index: int) -> dict[str, Any]:
-    """Keywords for `Axes.plot` that tell lines apart in grey too."""
-    return {"color": color(index), "linestyle": DASHES[index % len(DASHES)]}
+@dataclass(frozen=True)
+class Series:
+    """How one algorithm is drawn. Beside a highlighted one, the others are pale."""
+
+    number: int
+    is_highlighted: bool = False
+    is_pale: bool = False
+
+    @property
+    def color(self) -> str:
+        red, green, blue = (1 - (1 - part) * PALE for part in to_rgb(color(self.number)))
+        return to_hex((red, green, blue)) if self.is_pale else color(self.number)
+
+    @property
+    def marker(self) -> str:
+        return marker(self.number)
+
+    @property
+    def line(self) -> dict[str, Any]:
+        """Keywords for `Axes.plot` that tell lines apart in grey too."""
+        if self.is_highlighted:
+            return {"color": self.color, "linestyle": "-", "linewidth": 2.4, "zorder": 3}
+        return {"color": self.color, "linestyle": DASHES[self.number % len(DASHES)]}
 
 
 def short(text: str, longest: int = LONGEST_LABEL) -> str:
@@ -74,17 +99,23 @@ def short(text: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def new_figure(
-    panels: int = 1, *, columns: int | None = None, height: float | None = None, **options: Any
+    panels: int = 1,
+    *,
+    width: float = WIDTH,
+    columns: int | None = None,
+    height: float | None = None,
+    **options: Any,
 ) -> tuple[Figure, list[Axes]]:
-    """A figure of full width, and its panels in reading order.
+    """A figure, and its panels in reading order. A narrow one has fewer than `columns`.
 
     `height` is that of one row, in inches. `options` go to `Figure.subplots`.
     """
     _configure()
     columns = columns or (2 if panels == 4 else min(panels, 3))
+    columns = min(columns, max(1, round(columns * width / WIDTH + 0.2)))
     rows = math.ceil(panels / columns)
-    height = height or {1: 3.6, 2: 2.9}.get(columns, 2.3)
-    figure = Figure((WIDTH, rows * height), layout="constrained")
+    height = height or float(np.interp(width / columns, [*HEIGHTS], [*HEIGHTS.values()]))
+    figure = Figure((width, rows * height), layout="constrained")
     FigureCanvasAgg(figure)
     grid = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
     for spare in grid[panels:]:
@@ -118,7 +149,7 @@ def add_legend(figure: Figure, longest: int = LONGEST_LABEL) -> None:
 def panel_width(axes: Axes) -> float:
     """In inches, labels included."""
     grid = axes.get_gridspec()
-    return WIDTH / (grid.ncols if grid else 1)
+    return axes.figure.bbox.width / axes.figure.dpi / (grid.ncols if grid else 1)
 
 
 def name_panel(axes: Axes, name: str) -> None:
@@ -129,7 +160,7 @@ def name_panel(axes: Axes, name: str) -> None:
 
 def label_outside(panels: Sequence[Axes]) -> None:
     """Where all panels have one axis label, keep it at the left and at the bottom only."""
-    columns = round(WIDTH / panel_width(panels[0]))
+    columns = grid.ncols if (grid := panels[0].get_gridspec()) else 1
     if len({axes.get_xlabel() for axes in panels}) == 1:
         for axes in panels[:-columns]:
             axes.set_xlabel("")

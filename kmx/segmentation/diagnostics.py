@@ -131,7 +131,9 @@ def criteria(choice: Choice) -> Picture:
         figure.set_figwidth(5.6)
         for number, name in enumerate(("silhouette", "stability")):
             values = np.array([getattr(each, name) for each in choice.candidates], float)
-            axes.plot(ks, values, marker=style.marker(number), label=name, **style.line(number))
+            axes.plot(
+                ks, values, marker=style.marker(number), label=name, **style.Series(number).line
+            )
         axes.axvline(choice.k, color=style.INK, lw=0.8)
         axes.set_xlabel("number of clusters, k")
         axes.locator_params("x", integer=True, min_n_ticks=1)

@@ -10,7 +10,7 @@ from kmx.analysis.comparison import tests_sentence as sentence
 from kmx.analysis.effort import best_of_restarts
 from kmx.analysis.grid import Folder, Grid, gather
 from kmx.analysis.ranks import ranking
-from kmx.analysis.summary import summary_tables
+from kmx.analysis.summary import main_table
 from kmx.core.errors import InputError, Refused
 from kmx.report.layout import shown
 from tests.analysis.made_up import cell, made_up
@@ -32,7 +32,7 @@ def joined(**folders):
 
 
 def test_the_best_is_marked_by_direction_and_ties_share_the_mark():
-    [table] = summary_tables(
+    [table] = main_table(
         made_up(
             cell("a", sse=0.3, ari=0.1, objective=1.0, accuracy=0.5),
             cell("b", sse=0.1 + 0.2, ari=0.2, objective=2.0, accuracy=0.5),

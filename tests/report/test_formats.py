@@ -109,7 +109,7 @@ def test_latex_stacks_spreads_before_it_cuts_a_table():
         return render([Table("sse", columns, [row] * 10)], "latex")
 
     assert "243704113 (6733951)" in latex(3)
-    assert r"243704113\\(6733951)" in latex(5) and "continued" not in latex(5)
+    assert r"243704113\\\scriptsize{}(6733951)" in latex(5) and "continued" not in latex(5)
 
 
 @pytest.mark.parametrize(

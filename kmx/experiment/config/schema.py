@@ -69,6 +69,7 @@ Threads = Annotated[int, Field(ge=1)] | Literal["all"]
 
 class Config(Params):
     title: str = ""
+    question: str = ""
     task: Literal["cluster", "classify", "aggregate"] = "cluster"
     datasets: Entries = Field(min_length=1)
     algorithms: Entries = Field(min_length=1)

@@ -19,7 +19,6 @@ from kmx.report.figure_view import (
     MetricFigure,
     best_run_note,
     mean_and_whiskers,
-    series_numbers,
 )
 from kmx.store.records import Cell
 from kmx.store.results import Results
@@ -52,7 +51,7 @@ class Bars(MetricFigure):
             return self._of_output(results, cells, self.output)
         study, metric = results.study, self.metric_name(results.study)
         values, notes = self.measured(results, cells)
-        numbers = series_numbers(cells, study)
+        series = self.series(cells, study)
         by_name = {
             data: {algorithm_name(cell): mean_and_whiskers(values[cell]) for cell in group}
             for data, group in by_data(list(values), study).items()
@@ -65,8 +64,8 @@ class Bars(MetricFigure):
         alike = max(peaks) <= LIKE_SCALE * min(peaks) or (max(peaks) <= 1 and not is_timing(metric))
         if alike and len(by_name) > 1 and len(names) <= len(style.COLORS):
             heights = {n: {d: bars[n] for d, bars in by_name.items() if n in bars} for n in names}
-            return self._upright(metric, {"": heights}, numbers, notes)
-        draw = partial(_draw_level, metric, names, numbers)
+            return self._upright(metric, {"": heights}, series, notes)
+        draw = partial(_draw_level, metric, names, series)
         layout = style.rows_layout(names, len(by_name))
         return self.panels(metric, list(by_name.items()), draw, notes, **layout)
 
@@ -85,24 +84,28 @@ class Bars(MetricFigure):
             for data, group in by_data(list(heights), results.study).items()
         }
         notes = best_run_note(results.study, cells) + notes
-        return self._upright(output, panels, series_numbers(heights, results.study), notes)
+        return self._upright(output, panels, self.series(heights, results.study), notes)
 
     def _upright(
-        self, quantity: str, panels: dict[str, Heights], numbers: dict[str, int], notes: list[str]
+        self,
+        quantity: str,
+        panels: dict[str, Heights],
+        series: dict[str, style.Series],
+        notes: list[str],
     ) -> Iterator[Picture]:
-        draw = partial(_draw_upright, quantity, numbers)
+        draw = partial(_draw_upright, quantity, series)
         widest = max(len(bars) for heights in panels.values() for bars in heights.values())
         columns = min(len(panels), 2) if widest > 6 else None
         return self.panels(quantity, list(panels.items()), draw, notes, columns=columns)
 
 
 def _draw_level(
-    metric: str, names: list[str], numbers: dict[str, int], axes: Axes, bars: dict[str, Bar]
+    metric: str, names: list[str], series: dict[str, style.Series], axes: Axes, bars: dict[str, Bar]
 ) -> None:
     """One data setting, with a row for each of the algorithms in `names`."""
     means, low, high = np.array(list(bars.values())).T
     rows = [names.index(name) for name in bars]
-    axes.barh(rows, means, color=[style.color(numbers[name]) for name in bars])
+    axes.barh(rows, means, color=[series[name].color for name in bars])
     axes.hlines(rows, low, high, color=style.INK, lw=0.8)
     # The figures too, since a short bar beside a long one shows nothing.
     for row, mean, end in zip(rows, means, np.maximum(high, 0), strict=True):
@@ -116,16 +119,17 @@ def _draw_level(
     axes.grid(axis="x")
 
 
-def _draw_upright(quantity: str, numbers: dict[str, int], axes: Axes, heights: Heights) -> None:
+def _draw_upright(
+    quantity: str, series: dict[str, style.Series], axes: Axes, heights: Heights
+) -> None:
     """A group of bars for each name, with the algorithms side by side in it."""
     names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
     width = 0.8 / len(heights)
     for place, (algorithm, bars) in enumerate(heights.items()):
         x = np.flatnonzero([name in bars for name in names]) - 0.4 + (place + 0.5) * width
         tops, low, high = np.array([bars[name] for name in names if name in bars]).T
-        number = numbers[algorithm]
-        hatch = HATCHES[number // len(style.COLORS) % len(HATCHES)]
-        color = style.color(number)
+        hatch = HATCHES[series[algorithm].number // len(style.COLORS) % len(HATCHES)]
+        color = series[algorithm].color
         axes.bar(x, tops, width, fc=color, ec="white", lw=0.3, hatch=hatch, label=algorithm)
         axes.vlines(x, low, high, color=style.INK, lw=0.8)
     if len(names) <= min(MOST_NAMES, 9 * style.panel_width(axes)):

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt_each
-from kmx.analysis.names import algorithm_name, by_data
+from kmx.analysis.names import algorithm_name, budget_of, by_data
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
 from kmx.report import style
 from kmx.report.drawing import Picture
-from kmx.report.figure_view import FigureView, series_numbers
+from kmx.report.figure_view import FigureView
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -45,14 +45,16 @@ class Convergence(FigureView):
     Objectives that are not all the SSE, or all Jc, are each divided by their own final value.
     """
 
-    x: Literal["iteration", "evaluations", "seconds"] = Field(
-        "iteration",
-        description="`evaluations` counts distances, and `seconds` time, for equal effort.",
+    x: Literal["iteration", "evaluations", "seconds"] | None = Field(
+        None, description="By default what the budget counts, or without one `iteration`."
     )
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell))
-        numbers = series_numbers(curves, results.study)
+        units = [unit for cell in cells for unit in budget_of(cell)]
+        x = self.x or next(iter(units), "iteration")
+        xlabel = "restart" if x == "iteration" and len(units) == len(cells) else AXIS_NAMES[x]
+        curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell, x))
+        series = self.series(curves, results.study)
         groups = by_data(list(curves), results.study)
         shared = _shared_objective(results, list(curves))
         relative = shared is None and any(len(group) > 1 for group in groups.values())
@@ -60,25 +62,25 @@ class Convergence(FigureView):
             curves = {cell: curve.over_final() for cell, curve in curves.items()}
 
         # As a point, the result of `linkage` after all its merges would stretch the axis.
-        level = {c for c in curves if self.x == "iteration" and len(curves[c].steps) == 1}
+        level = {c for c in curves if x == "iteration" and len(curves[c].steps) == 1}
 
         def draw(axes: Axes, group: list[Cell]) -> None:
-            joins = "steps-post" if self.x != "iteration" else "default"
+            joins = "steps-post" if x != "iteration" else "default"
             for cell in group:
                 curve, name = curves[cell], algorithm_name(cell)
-                look = style.line(numbers[name])
+                look = series[name].line
                 if cell in level:
                     axes.axhline(curve.means[0], label=name, **look)
                     continue
-                look |= {"marker": style.marker(numbers[name]), "markevery": [-1]}
+                look |= {"marker": series[name].marker, "markevery": [-1]}
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
-                step = None if self.x == "iteration" else "post"
+                step = None if x == "iteration" else "post"
                 shade = {"color": look["color"], "alpha": 0.15, "linewidth": 0}
                 axes.fill_between(curve.steps, *curve.band, step=step, **shade)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
-            axes.set(xlabel=AXIS_NAMES[self.x], ylabel=ylabel)
+            axes.set(xlabel=xlabel, ylabel=ylabel)
             _fit_heights(axes, [curves[cell] for cell in group])
-            if self.x != "iteration":
+            if x != "iteration":
                 axes.set_xscale("log")
             else:
                 axes.locator_params("x", integer=True, nbins=int(1.8 * style.panel_width(axes)))
@@ -100,16 +102,16 @@ class Convergence(FigureView):
             )
         return self.panels("Convergence", list(groups.items()), draw, [*caption, *notes])
 
-    def _curve(self, results: Results, cell: Cell) -> Curve:
-        if self.x == "seconds":
+    def _curve(self, results: Results, cell: Cell, x: str) -> Curve:
+        if x == "seconds":
             column, runs = 0, _timelines(results, cell)
         else:
-            column, runs = HISTORY_COLUMNS.index(self.x), histories(results, cell)
-        if self.x != "iteration":  # A logarithmic axis has no 0.
+            column, runs = HISTORY_COLUMNS.index(x), histories(results, cell)
+        if x != "iteration":  # A logarithmic axis has no 0.
             runs = [run[run[:, column] > 0] for run in runs]
         if not (runs := [run for run in runs if len(run)]):
             results.outputs(cell)  # Refused with the true reason, if no trial finished.
-            raise Refused(f"{cell.algorithm} has no history against {AXIS_NAMES[self.x]}.")
+            raise Refused(f"{cell.algorithm} has no history against {AXIS_NAMES[x]}.")
         steps = np.unique(np.concatenate([run[:, column] for run in runs]))
         steps = steps[steps >= max(run[0, column] for run in runs)]
         kept = np.geomspace(1, len(steps), MOST_STEPS).round().astype(int) - 1

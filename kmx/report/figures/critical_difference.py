@@ -33,17 +33,18 @@ class CriticalDifference(MetricFigure):
             "A bar joins algorithms that Nemenyi's test, at 5%, does not tell apart.",
             *found.notes,
         ]
-        paint = partial(_paint, order, bars, found.critical_difference)
-        return Picture(self.title or f"Mean ranks by {metric}", paint, " ".join(caption))
+        paint = partial(_paint, order, bars, found.critical_difference, self.width)
+        title = self.title or f"Mean ranks by {metric}"
+        return Picture(title, lambda: self.embolden(paint()), " ".join(caption))
 
 
 def _paint(
-    order: list[tuple[float, str]], bars: list[tuple[float, float]], critical: float
+    order: list[tuple[float, str]], bars: list[tuple[float, float]], critical: float, width: float
 ) -> Figure:
     """x is the rank, and y counts rows of text down from the scale: the bars, then the names."""
     k = len(order)
     top, on_left = 0.8 + BAR_ROWS * len(bars), math.ceil(k / 2)
-    figure, [axes] = style.new_figure(height=ROW_INCHES * (top + on_left + 3))
+    figure, [axes] = style.new_figure(width=width, height=ROW_INCHES * (top + on_left + 3))
     ink: dict[str, Any] = {"color": style.INK, "clip_on": False}
     label: dict[str, Any] = {
         "va": "center",

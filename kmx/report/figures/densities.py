@@ -26,7 +26,9 @@ class Densities(FigureView):
 
         def draw(axes: Axes, axis_scale: str) -> None:
             for number, (name, density) in enumerate(densities.items()):
-                axes.plot(z * self.scale, density / self.scale, label=name, **style.line(number))
+                axes.plot(
+                    z * self.scale, density / self.scale, label=name, **style.Series(number).line
+                )
             axes.set(xlabel="mutation factor F", ylabel="density", yscale=axis_scale)
             axes.set_ylim(1e-4 / self.scale, 0.55 / self.scale)
 

@@ -7,7 +7,7 @@ from kmx.analysis.names import algorithm_name, algorithm_names, by_data
 from kmx.core.arrays import Vector
 from kmx.report import style
 from kmx.report.drawing import Picture
-from kmx.report.figure_view import MetricFigure, series_numbers
+from kmx.report.figure_view import MetricFigure
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -21,12 +21,12 @@ class Distribution(MetricFigure):
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         study, metric = results.study, self.metric_name(results.study)
         values, notes = self.measured(results, cells)
-        numbers = series_numbers(cells, study)
+        series = self.series(cells, study)
         names = algorithm_names(values)
 
         def draw(axes: Axes, group: list[Cell]) -> None:
             rows = np.array([names.index(algorithm_name(cell)) for cell in group])
-            colors = [style.color(numbers[algorithm_name(cell)]) for cell in group]
+            colors = [series[algorithm_name(cell)].color for cell in group]
             low, median, high = np.array([np.percentile(values[c], [25, 50, 75]) for c in group]).T
             axes.use_sticky_edges = False
             axes.barh(rows, high - low, 0.7, low, color=colors, alpha=0.25, lw=0)

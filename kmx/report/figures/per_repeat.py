@@ -3,9 +3,8 @@ from collections.abc import Iterator
 from matplotlib.axes import Axes
 
 from kmx.analysis.names import algorithm_name, by_data
-from kmx.report import style
 from kmx.report.drawing import Picture
-from kmx.report.figure_view import MetricFigure, series_numbers
+from kmx.report.figure_view import MetricFigure
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -18,7 +17,7 @@ class PerRepeat(MetricFigure):
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         study, metric = results.study, self.metric_name(results.study)
         values, notes = self.measured(results, cells)
-        numbers = series_numbers(cells, study)
+        series = self.series(cells, study)
 
         # With the repeats that have no value, so that the others keep their places.
         shown = {cell: results.trials(cell).values(metric)[:MOST_POINTS] for cell in values}
@@ -27,9 +26,9 @@ class PerRepeat(MetricFigure):
         def draw(axes: Axes, group: list[Cell]) -> None:
             for cell in group:
                 name, repeats = algorithm_name(cell), range(1, len(shown[cell]) + 1)
-                color, marker = style.color(numbers[name]), style.marker(numbers[name])
+                color, marker = series[name].color, series[name].marker
                 axes.plot(repeats, shown[cell], marker, color=color, ms=3.5, label=name)
-                axes.axhline(means[cell], **style.line(numbers[name]), lw=1)
+                axes.axhline(means[cell], **{"linewidth": 1} | series[name].line)
             axes.set(xlabel="repeat", ylabel=metric)
             axes.locator_params("x", integer=True, min_n_ticks=1)
 

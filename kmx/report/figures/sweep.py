@@ -12,7 +12,7 @@ from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
 from kmx.report import style
 from kmx.report.drawing import Picture
-from kmx.report.figure_view import WHISKERS, MetricFigure, mean_and_whiskers, series_numbers
+from kmx.report.figure_view import WHISKERS, MetricFigure, mean_and_whiskers
 from kmx.store.records import Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
 
@@ -28,10 +28,7 @@ class Sweep(MetricFigure):
 
     def check(self, study: Study) -> None:
         super().check(study)
-        # A key that `--set` has cut down to one value is still a valid name.
-        keys = swept_keys(study.cells)
-        if self.x is not None and self.x not in keys:
-            raise InputError(f"{self.x!r} is not swept. Choose from: {', '.join(keys)}.", ("x",))
+        require_swept(study, x=self.x)
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         study, metric = results.study, self.metric_name(results.study)
@@ -43,7 +40,7 @@ class Sweep(MetricFigure):
         # Without the key, the cells of one curve have the same names.
         rest = {cell: without(cell, key) for cell in study.cells}
         unswept = replace(study, cells=list(rest.values()))
-        numbers = series_numbers((rest[cell] for cell in cells), unswept)
+        series = self.series((rest[cell] for cell in cells), unswept)
         groups: dict[str, Curves] = {}
         for cell, measured in values.items():
             curves = groups.setdefault(data_name(rest[cell], unswept), {})
@@ -52,7 +49,7 @@ class Sweep(MetricFigure):
         repeated = any(len(measured) > 1 for measured in values.values())
 
         def draw(axes: Axes, curves: Curves) -> None:
-            _draw_curves(axes, curves, steps, numbers, repeated)
+            _draw_curves(axes, curves, steps, series, repeated)
             axes.set(xlabel=key, ylabel=metric)
             axes.set_xmargin(0.2 / style.panel_width(axes))
             self._scale(axes, steps)
@@ -82,25 +79,30 @@ class Sweep(MetricFigure):
 
 
 def _draw_curves(
-    axes: Axes, curves: Curves, steps: list[Any], numbers: dict[str, int], repeated: bool
+    axes: Axes, curves: Curves, steps: list[Any], series: dict[str, style.Series], repeated: bool
 ) -> None:
     places = np.array(steps if is_numeric(steps) else range(len(steps)))
     for place, (name, curve) in enumerate(curves.items()):
-        look = style.line(numbers[name])
+        look = series[name].line
         if None in curve:
             axes.axhline(curve[None].mean(), label=name, **look)
             continue
         taken = [step for step in range(len(steps)) if step in curve]
         means, low, high = np.array([mean_and_whiskers(curve[step]) for step in taken]).T
-        [line] = axes.plot(
-            places[taken], means, marker=style.marker(numbers[name]), label=name, **look
-        )
+        [line] = axes.plot(places[taken], means, marker=series[name].marker, label=name, **look)
         spread = axes.vlines(places[taken], low, high, color=look["color"], lw=1, alpha=0.7)
         if repeated:  # Side by side, so that one algorithm's whiskers do not hide another's.
             shift = (place - (len(curves) - 1) / 2) * min(2.5, 8 / len(curves))
             beside = offset_copy(axes.transData, axes.get_figure(root=True), shift, units="points")
             line.set_transform(beside)
             spread.set_transform(beside)
+
+
+def require_swept(study: Study, **options: str | None) -> None:
+    keys = swept_keys(study.cells)  # One that `--set` has cut down to one value is still valid.
+    for option, key in options.items():
+        if key is not None and key not in keys:
+            raise InputError(f"{key!r} is not swept. Choose from: {', '.join(keys)}.", (option,))
 
 
 def varied_keys(cells: list[Cell]) -> list[str]:

@@ -38,7 +38,9 @@ class Trajectories(FigureView):
         looks: dict[str, dict[str, Any]] = {}
         for cell, table in found.items():
             model = algorithm_name(cell) + (f", k={cell.k}" if several_k and cell.k else "")
-            looks.setdefault(model, style.line(len(looks)))
+            is_chosen = bool(self.highlighted([cell]))
+            series = style.Series(len(looks), is_chosen, bool(self.highlight) and not is_chosen)
+            looks.setdefault(model, {"linewidth": 1.1} | series.line)
             for ms in dict.fromkeys(table["clearing_ms"]):
                 panel = (f"{cell.dataset}, " if several_tables else "") + f"cleared after {ms:g} ms"
                 rows = table["clearing_ms"] == ms
@@ -46,7 +48,7 @@ class Trajectories(FigureView):
 
         def draw(axes: Axes, curves: dict[str, Any]) -> None:
             for model, points in curves.items():
-                axes.plot(*points, label=model, lw=1.1, **looks[model])
+                axes.plot(*points, label=model, **looks[model])
             axes.set(xlabel="time (s)", ylabel=NAMES[self.curve][1])
             axes.set_xlim(left=FIRST_SECOND_SHOWN)
 
