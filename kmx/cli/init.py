@@ -18,11 +18,18 @@ def command(
     own: Annotated[
         bool, typer.Option("--own", help="Add an example of your own algorithm, in mylab.py.")
     ] = False,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="A paper's experiments on a new seeding, in seeding.py.")
+    ] = False,
 ) -> None:
     """Write a starter config."""
     if not config.suffix:
         config = config / "experiment.yaml" if config.is_dir() else config.with_suffix(".yaml")
+    if own and paper:
+        raise InputError("Give --own or --paper, not both.")
     files = {config: "starter.yaml"}
+    if paper:
+        files = {config: "paper.yaml", config.with_name("seeding.py"): "seeding.py.txt"}
     if own:
         files = {config: "own.yaml", config.with_name("mylab.py"): "mylab.py.txt"}
     for target in files:
