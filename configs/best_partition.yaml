@@ -1,4 +1,5 @@
-title: How close does each method come to the best partition, and at what effort?
+title: The search for the best partition
+question: How close does each method come to the best partition, and at what effort?
 datasets:
   - {name: iris, k: 10}
   - {name: glass, scale: zscore, k: 15}

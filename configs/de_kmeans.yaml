@@ -1,4 +1,5 @@
 title: K-means with improved differential evolution
+question: Does the improved differential evolution find a lower Jc than the plain one and k-means, and sooner?
 datasets:
   - {name: iris, k: 3}
   - {name: wine, k: 3}
@@ -43,9 +44,9 @@ claims:
 tables:
   - {view: extremes, metric: jc, beside: [accuracy, seconds]}
 figures:
+  - {view: distribution, metric: jc}
   - {view: convergence, title: Best Jc by generation, where: {algorithm: [de-kmeans, ide-kmeans]}}
   - {view: convergence, title: Best Jc by effort, x: evaluations, where: {algorithm: [de-kmeans, ide-kmeans]}}
-  - {view: distribution, metric: jc}
   - densities
 
 notes:

@@ -1,5 +1,6 @@
 # 方不可方可, "最优化方法实验二: k-Means聚类实验" (Optimisation methods, lab 2), CSDN, 2024.
 title: k-means and k-means++ on handwritten digits
+question: How well does k-means group handwritten digits, and do a larger sample or k-means++ help?
 
 datasets:
   - {name: mnist, sweep: {rows: [100, 500, 1000, 2000, 3000, 4000, 5000]}}
@@ -52,8 +53,8 @@ tables:
   - {view: pca, where: {rows: 100}}
   - {view: crosstab, where: {rows: 100, algorithm: kmeans}}
 figures:
-  - {view: per_repeat, metric: accuracy, where: {rows: 100}}
   - {view: sweep, metric: accuracy}
+  - {view: per_repeat, metric: accuracy, where: {rows: 100}}
   - {view: sweep, metric: ari}
   - {view: sweep, metric: seconds}
   - {view: pca, where: {rows: 100, algorithm: kmeans}}

@@ -1,5 +1,6 @@
 # For your own motors: kmx run motor_aggregation --set datasets=FILE (see docs/motors.md).
 title: Aggregating induction motors with sensitivity-weighted k-means
+question: Do two equivalent motors, grouped by weighted k-means, keep the detailed model's critical clearing time?
 task: aggregate
 datasets: motors
 k: 2

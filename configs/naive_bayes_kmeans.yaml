@@ -1,4 +1,5 @@
 title: Naive Bayes on attributes that k-means has grouped
+question: Is naive Bayes more accurate, at little cost, once k-means has grouped its dependent attributes?
 task: classify
 datasets:
   [vote, soybean, breast_w, credit_a, credit_g, heart_cleveland, labor, dermatology,

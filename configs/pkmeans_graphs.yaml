@@ -2,6 +2,7 @@
 # With no known communities, give `k: 4` for `label`, and add --set 'metrics=[sse, seconds]'.
 # For a list of edges, add `graph: undirected` or `graph: directed` inside those braces.
 title: Pk-means against serial k-means on graphs with communities
+question: Is k-means on parts of a graph faster than on the whole, and are its communities as good?
 datasets:                      # Each repeat draws a new graph with four equal communities.
   - {recipe: planted_graph, vertices: 100, edges_in: 12, edges_out: 3, as: planted-100}
   - {recipe: planted_graph, vertices: 2000, edges_in: 240, edges_out: 60, as: dense-2000}
@@ -63,8 +64,8 @@ claims:
     printed: 0.25
 
 figures:
-  - {view: graph, where: {algorithm: [kmeans, pkmeans], parts: 5}}
   - {view: distribution, metric: seconds, title: Measured wall time}
+  - {view: graph, where: {algorithm: [kmeans, pkmeans], parts: 5}}
   - {view: distribution, metric: seconds_critical_path, title: Critical path, where: {algorithm: pkmeans}}
   - {view: distribution, metric: nmi}
 

@@ -2,6 +2,7 @@
 # Raw and scaled:  add `sweep: {scale: [none, zscore]}` inside those braces.
 # No known origins:  give `k: 2` for `label`, and add --set metrics=sse.
 title: Origin of rice from trace elements, by SPSS's k-means and by average linkage
+question: Do k-means and average linkage find where samples come from, without being told?
 datasets:
   - {name: saffron, caveat: stand-in, sweep: {scale: [none, zscore]}}
   - {name: rice_simulated, sweep: {scale: [none, zscore]}}
@@ -38,8 +39,8 @@ tables:
   - spss
   - schedule
 figures:
-  - {view: center_distances, where: {algorithm: spss-kmeans}}
   - dendrogram
+  - {view: center_distances, where: {algorithm: spss-kmeans}}
 
 notes:
   - The study's 29 rice samples are not public. The bundled saffron table is a real stand-in;

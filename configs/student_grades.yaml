@@ -2,6 +2,7 @@
 #   kmx run student_grades --set 'datasets={path: marks.xlsx, missing: drop,
 #     words: {excellent: 95, good: 85, medium: 75, pass: 65, fail: 50}}'
 title: Students grouped by their marks under three distances
+question: Do the Euclidean, cosine and correlation distances each give a useful grouping of students?
 datasets:
   - {name: exam_marks, caveat: stand-in}
 algorithms:
@@ -34,8 +35,8 @@ tables:
   - {view: profile, title: Mean marks by group}
   - agreement
 figures:
-  - pca
   - {view: profile, title: Mean marks by group}
+  - pca
   - silhouettes
 
 notes:

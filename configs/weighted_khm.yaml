@@ -1,4 +1,5 @@
 title: K-harmonic means with learnt feature weights
+question: Do learnt feature weights improve k-harmonic means, and does a particle swarm add to that?
 datasets:
   - {name: iris, k: 3}
   - {name: ionosphere, k: 2}

@@ -75,10 +75,10 @@ def command(
 
 def _say_what_was_read(plan: "Plan") -> None:
     from kmx.cli.console import say
-    from kmx.data.catalogue import CATALOGUE
+    from kmx.report.methods import bundled_names
     from kmx.data.suites import credits_for
 
-    is_bundled = {entry.get("name") for entry in plan.study.config["datasets"]} & CATALOGUE.keys()
+    is_bundled = bundled_names(plan.study)
     sources = {key: info.source or {} for key, info in plan.study.datasets.items()}
     guessed = [data for key, data in plan.datasets.items() if "suite" not in sources[key]]
     datasets = [data for data in guessed if data.name not in is_bundled]

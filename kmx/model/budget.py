@@ -47,6 +47,7 @@ def best_within(
     """
     best, count, progress = None, 0, list[tuple[float, ...]]()
     seconds = cpu = evaluations = 0.0
+    start: dict[str, float] = {}
     while count != restarts:
         run = fit(rng.spawn(1)[0] if count else rng)
         cost = math.nan if run.history is None or not len(run.history) else run.history[-1, 1]
@@ -59,6 +60,8 @@ def best_within(
         if spent > (budget.seconds or budget.evaluations or 0) and not is_replay:
             break
         count, seconds, evaluations = count + 1, seconds + (run.seconds or 0.0), evaluations + cost
+        if count == 1 and "initial_sse" in run.scores:  # The best run's start is no fair sample.
+            start["initial_sse"] = run.scores["initial_sse"]
         cpu += run.scores.get("seconds_cpu", math.nan)
         if best is None or _objective(run) < _objective(best) - 1e-11 * abs(_objective(best)):
             best = run
@@ -69,7 +72,7 @@ def best_within(
         progress.append((count, evaluations, _objective(best), seconds))
     table = np.array(progress)
     best.history, best.outputs["seconds"], best.seconds = table[:, :3], table[:, 3], seconds
-    best.scores |= {"restarts": count, "seconds_cpu": cpu}
+    best.scores |= start | {"restarts": count, "seconds_cpu": cpu}
     return best
 
 

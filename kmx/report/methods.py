@@ -158,14 +158,15 @@ def _data(study: Study, name: str, cells: list[Cell]) -> str:
     return f"{name} ({', '.join(facts)})"
 
 
-def _credits(study: Study) -> str:
+def bundled_names(study: Study) -> list[str]:
     """By the entries' `name`, since a user's own file may be called iris.csv too."""
     entries = study.config["datasets"]
     names = [name for e in entries for name in e.get("sweep", {}).get("name", [e.get("name")])]
-    credits = [
-        f"{name} [{CATALOGUE[name].credit}]" for name in dict.fromkeys(names) if name in CATALOGUE
-    ]
-    credits += credits_for([info.source or {} for info in study.datasets.values()])
+    return [name for name in dict.fromkeys(names) if name in CATALOGUE]
+
+
+def _credits(study: Study) -> str:
+    credits = [f"{name} [{CATALOGUE[name].credit}]" for name in bundled_names(study)]
     return f"Data sources: {', '.join(credits)}." if credits else ""
 
 

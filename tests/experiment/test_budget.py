@@ -38,6 +38,12 @@ def test_a_budget_keeps_the_best_of_the_runs_that_end_within_it():
         assert trial.sse == pytest.approx(min(ended))
 
 
+def test_initial_sse_is_that_of_the_first_start_with_or_without_a_budget():
+    keys = {"algorithm": "kmeans++", "metrics": ["initial_sse"]}
+    restarted = run(budget={"evaluations": 5e5}, **keys).runs
+    np.testing.assert_array_equal(restarted.initial_sse, run(**keys).runs.initial_sse)
+
+
 def test_a_prototype_that_counts_its_distances_gets_as_far_as_the_compiled_method():
     def mute(X, k, rng):
         return rng.integers(k, size=len(X))

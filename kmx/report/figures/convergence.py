@@ -75,7 +75,8 @@ class Convergence(FigureView):
                 look |= {"marker": series[name].marker, "markevery": [-1]}
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
                 step = None if x == "iteration" else "post"
-                shade = {"color": look["color"], "alpha": 0.15, "linewidth": 0}
+                alpha = 0.15 if len(group) <= 3 or series[name].is_highlighted else 0.07
+                shade = {"color": look["color"], "alpha": alpha, "linewidth": 0}
                 axes.fill_between(curve.steps, *curve.band, step=step, **shade)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
             axes.set(xlabel=xlabel, ylabel=ylabel)

@@ -48,6 +48,7 @@ def _paint(
     ink: dict[str, Any] = {"color": style.INK, "clip_on": False}
     label: dict[str, Any] = {
         "va": "center",
+        "size": 8.5 if width > 5 else 7,
         "textcoords": "offset points",
         "annotation_clip": False,
     }
