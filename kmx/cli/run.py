@@ -75,8 +75,8 @@ def command(
 
 def _say_what_was_read(plan: "Plan") -> None:
     from kmx.cli.console import say
-    from kmx.report.methods import bundled_names
     from kmx.data.suites import credits_for
+    from kmx.report.methods import bundled_names
 
     is_bundled = bundled_names(plan.study)
     sources = {key: info.source or {} for key, info in plan.study.datasets.items()}

@@ -167,6 +167,7 @@ def bundled_names(study: Study) -> list[str]:
 
 def _credits(study: Study) -> str:
     credits = [f"{name} [{CATALOGUE[name].credit}]" for name in bundled_names(study)]
+    credits += credits_for([info.source or {} for info in study.datasets.values()])
     return f"Data sources: {', '.join(credits)}." if credits else ""
 
 
