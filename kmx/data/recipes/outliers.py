@@ -19,8 +19,9 @@ class Outliers(Recipe):
 
     def draw(self, base: Dataset | None, rng: Generator) -> Dataset:
         base = required(base)
-        X = dense(base.values, base.name, "The recipe `outliers` needs one.") / base.divisor
-        require_memory(2 * X.nbytes, f"{base.name} with outliers")
+        X = dense(base.values, base.name, "The recipe `outliers` needs one.")
+        require_memory(24 * X.size, f"{base.name} with outliers")
+        X = np.divide(X, base.divisor, dtype=np.result_type(X, np.float32))
         low, high, count = X.min(axis=0), X.max(axis=0), round(self.share * len(X))
         offsets = rng.uniform(-0.5, 0.5, (count, X.shape[1])) * self.reach * (high - low)
         values = np.vstack([X, (low + high) / 2 + offsets], dtype=X.dtype)

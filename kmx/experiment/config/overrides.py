@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kmx.core.errors import InputError, unknown
-from kmx.data.spec import DataSpec, source_key
+from kmx.data.spec import SOURCE_KEYS, DataSpec, source_key
 from kmx.experiment.config.document import Document
 from kmx.experiment.config.schema import Config, as_entries
 
@@ -16,9 +16,8 @@ RIVALS = {
     "repeats": ["seeds"],
     "seed": ["seeds"],
     "seeds": ["seed", "repeats"],
-    "name": ["path", "url", "sha256", "caveat"],
-    "path": ["name", "url", "sha256", "caveat"],
-    "url": ["name", "path", "caveat"],
+    **dict.fromkeys((*SOURCE_KEYS, "each"), (*SOURCE_KEYS, "each", "sha256", "caveat")),
+    "url": (*SOURCE_KEYS, "each", "caveat"),
 }
 
 
