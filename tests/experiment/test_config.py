@@ -60,7 +60,7 @@ def test_a_bad_key_is_refused_with_its_line(cases, name, signs):
         ("dataset: iris\nalgorithms:\n  - kmeans\n  - kmean++", r"line 4.*'kmeans\+\+'"),
         ("dataset: iris\nalgorithm:\n  name: kmeans\n  max_itre: 3", "line 4.*'max_iter'"),
         (
-            "dataset: iris\nalgorithm:\n  name: kmeans\n  sweep:\n    max_iter: [3, 0]",
+            "dataset: iris\nalgorithm:\n  name: kmeans\n  sweep:\n    max_iter: [3, -1]",
             "line 5.*max_iter",
         ),
         (

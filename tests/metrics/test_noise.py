@@ -26,7 +26,7 @@ def scores(X, y, labels, names=RANKED):
     data = Dataset(X, [str(j) for j in range(X.shape[1])], y=y)
     rows = TASK.prepare(data)
     outcome = finish(rows, Clustering(np.array(labels, np.int32)))
-    subject = TASK.subject(data, rows, outcome)
+    subject = TASK.subject(data, rows, None, outcome)
     computed = {name: TASK.metrics[name].compute(subject) for name in names if name != "sse"}
     return outcome.scores | computed
 
