@@ -35,7 +35,7 @@ numbers = frame.select_dtypes("number")
 numbers = numbers.fillna(numbers.median())
 levels = pandas.get_dummies(frame.select_dtypes(exclude="number"), dtype=float)
 X = ((numbers - numbers.mean()) / numbers.std()).join(levels)
-sample = X.sample(2000, random_state=0)
+sample = X.sample(min(len(X), 2000), random_state=0)
 def silhouette(k):
     labels = sklearn.cluster.KMeans(k, random_state=0).fit_predict(sample)
     return sklearn.metrics.silhouette_score(sample, labels)
