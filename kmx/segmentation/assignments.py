@@ -1,6 +1,7 @@
 """The user's own rows as they were typed, with columns added at the right."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
@@ -81,8 +82,16 @@ class Assignments:
         """`decimal` is the mark for numbers that were not typed as text."""
         write_rows(stream, [self.header], sep)
         step = max(BLOCK_CELLS // len(self.columns), 1000)
-        for start in range(0, len(self.columns[0]), step):
-            _write(stream, [cells[start : start + step] for cells in self.columns], sep, decimal)
+
+        def block(start: int) -> bytes:
+            """Arrow joins the lines, many times faster than pandas writes a million rows."""
+            columns = (_fields(cells[start : start + step], sep, decimal) for cells in self.columns)
+            lines = pc.binary_join_element_wise(*(c.cast(pa.string()) for c in columns), sep)
+            return "\n".join([*lines.to_pylist(), ""]).encode()
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            for lines in pool.map(block, range(0, len(self.columns[0]), step)):
+                stream.write(lines)
 
     def write_workbook(self, path: Path, centers: list[list[Any]]) -> None:
         from xlsxwriter import Workbook
@@ -99,13 +108,6 @@ def write_rows(
     for row in rows:
         fields = _fields(np.fromiter(row, object), sep, decimal)
         stream.write(f"{sep.join(fields.to_pylist())}\n".encode())
-
-
-def _write(stream: IO[bytes], columns: list[Stored], sep: str, decimal: str) -> None:
-    """Arrow joins the lines, many times faster than pandas writes a million rows."""
-    fields = [_fields(cells, sep, decimal).cast(pa.string()) for cells in columns]
-    lines = pc.binary_join_element_wise(*fields, sep)
-    stream.write("\n".join([*lines.to_pylist(), ""]).encode())
 
 
 def _fields(cells: Stored, sep: str, decimal: str) -> Any:

@@ -53,13 +53,14 @@ def _is_code(column: pd.Series) -> bool:
 
 def as_category(column: pd.Series) -> pd.Categorical:
     """The column with texts for its levels. Spellings that differ only in case are one level."""
-    found = pd.Categorical(column).remove_unused_categories()
+    found = pd.Categorical(column)
+    counts = np.bincount(found.codes.astype(int) + 1, minlength=len(found.categories) + 1)[1:]
     is_number = pd.api.types.is_float_dtype(found.categories)
     texts = [f"{level + 0:.15g}" if is_number else str(level) for level in found.categories]
     spellings: dict[str, str] = {}
-    for at in np.argsort(-found.value_counts().to_numpy()[: len(texts)], kind="stable"):
+    for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         spellings.setdefault(texts[at].casefold(), texts[at])
-    levels = [text for text in texts if spellings[text.casefold()] == text]
+    levels = [text for text in texts if spellings.get(text.casefold()) == text]
     return pd.Categorical.from_codes(level_codes(found, texts, levels), levels)
 
 
