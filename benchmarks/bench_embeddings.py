@@ -21,7 +21,7 @@ from benchmarks.embedding_peers import ABSENT, PASSES, PEERS, Fit
 from benchmarks.timing import print_header, print_row
 from kmx.rows.dense import DenseRows
 
-EFFORTS = (0.01, 0.1, 0.3, 0.5, 1, 2, 4)
+EFFORTS, FEW_EFFORTS = (0.01, 0.1, 0.3, 0.5, 1, 2, 4), (0.01, 0.3, 1)
 QUERIES, NEIGHBOURS, SHARES_READ = 500, 10, (0.01, 0.05)
 SENTENCES = "text/sentences_minilm_int8.npz"
 PLOTS = Path("results/benchmarks")
@@ -107,7 +107,7 @@ def race(case: str, vectors: np.ndarray, k: int, peers: dict[str, Callable[..., 
         title, ["Method", "CPU seconds", "SSE", *recalls, "kmeans-fast's lead at that SSE"]
     )
     ours, theirs = {}, {}
-    for effort in EFFORTS:
+    for effort in EFFORTS if len(X) < 10**6 else FEW_EFFORTS:
         fit = partial(fit_kmx, name="kmeans-fast", effort=effort)
         ours[effort] = measure(fit, X, k, queries, truth)
         print_row(f"kmeans-fast, effort {effort}", *cells(ours[effort]), "")
