@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 import kmx
+from kmx.algorithms.fast.fast import _nearest_labels
 from kmx.algorithms.fast.partition import MovingPartition
 from kmx.algorithms.fast.rounds import Rounds
 from kmx.core.errors import InputError
@@ -206,3 +207,13 @@ def test_ctrl_c_ends_a_long_fit():
     with pytest.raises(KeyboardInterrupt):
         fast(X, 500, effort=1e12, threads=2)
     assert fast(X[:2000], 100).sse == expected
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_centres_without_rows_are_given_some(metric):
+    X, _ = blobs(500, 14, 5)
+    rows = DenseRows(X) if metric == "euclidean" else DenseRows(X).directions(False)
+    centers = 0.5 * rows.take(np.arange(20) % 12)
+    labels = _nearest_labels(rows, centers)
+    assert len(set(labels)) == 20
+    assert np.array_equal(labels, cdist(X, centers, metric).argmin(axis=1))

@@ -109,11 +109,15 @@ def _coarse_labels(rows: DenseRows, k: int, rng: Generator) -> Labels:
 
 def _nearest_labels(rows: DenseRows, centers: Matrix) -> Labels:
     """Each row's nearest centre, once any centre without a row has been moved onto a far one."""
+    labels = rows.nearest_labels(centers)
     for _ in range(_MAX_REFILLS):
-        labels = rows.nearest_labels(centers)
         empty = np.flatnonzero(np.bincount(labels, minlength=len(centers)) == 0)
         if not len(empty):
             return labels
-        farthest = np.argsort(-rows.own_squares(labels, centers), kind="stable")
-        centers[empty] = rows.take(rows.first_distinct(farthest, len(empty)))
+        measured = DISTANCES["cosine"].prepare_centers(centers) if rows.on_sphere else centers
+        squares = rows.own_squares(labels, measured)
+        farthest = rows.first_distinct(np.argsort(-squares, kind="stable"), len(empty))
+        centers[empty] = rows.take(farthest)
+        drawn = np.flatnonzero(rows.nearest(centers[empty])[1] <= rows.tie_limit(squares))
+        labels[drawn] = rows.subset(drawn).nearest_labels(centers)
     return lloyd(rows, centers, 1).labels
