@@ -38,6 +38,6 @@ def command(
         found = load_model(model).assign(file, data_keys(context.params))
     data.say_notes(found.notes)
     more = {"far": found.is_far.astype(int)} if mark_far else {}
-    rows = Assignments(found.table, found.kept, found.labels, found.distances, **more)
-    rows.write_csv(sys.stdout.buffer, *marks(found.table, out_sep))
+    assigned = Assignments(found.table, found.kept, found.labels, found.distances, **more)
+    assigned.write_csv(sys.stdout.buffer, *marks(found.table, out_sep))
     sys.stdout.flush()

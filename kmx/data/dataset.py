@@ -15,6 +15,8 @@ from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.sparse import SparseRows
 
+LARGEST, SMALLEST = 1e135, 1e-135
+"""A little inside the limits at which the kernels' sums of squares overflow or vanish."""
 RECIPE_STREAM = 1  # Keeps a recipe's draws apart from the algorithm's, which has the same seed.
 
 

@@ -10,7 +10,7 @@ from kmx.core.errors import InputError, unknown
 from kmx.core.memory import dense
 from kmx.core.wording import counted
 from kmx.data.cells import as_typed
-from kmx.data.preparation.scaling import LARGEST
+from kmx.data.dataset import LARGEST
 from kmx.data.reading import ColumnReading, Reading
 from kmx.data.replay import require_same_marks, require_same_unit
 from kmx.data.sheets.column import Column

@@ -67,7 +67,7 @@ class Assignments:
         ]
         own = cells.index if cells.is_graph else own
         self.header = [typed[at] for at in own]
-        self.columns = [cells.columns[at] for at in own]
+        self.columns: list[Any] = [cells.columns[at] for at in own]
         if cells.matrix is not None and not cells.is_graph:
             self.header.insert(0, "row")
             self.columns.insert(0, pa.array(table.row_numbers))

@@ -10,10 +10,8 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.core.memory import dense
 from kmx.core.wording import quoted
-from kmx.data.dataset import Dataset
+from kmx.data.dataset import LARGEST, SMALLEST, Dataset
 
-LARGEST, SMALLEST = 1e135, 1e-135
-"""A little inside the limits at which the kernels' sums of squares overflow or vanish."""
 UNLIKE_SPREADS, UNLIKE_RANGES = 5, 3
 RULING_SHARE = 0.8
 BLOCK_VALUES = 2**18
