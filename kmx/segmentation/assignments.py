@@ -72,7 +72,8 @@ class Assignments:
             self.header.insert(0, "row")
             self.columns.insert(0, pa.array(table.row_numbers))
         places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
-        for name, values in {"cluster": labels + 1, "distance": distances, **more}.items():
+        added: dict[str, Array] = {"cluster": labels + 1, "distance": distances, **more}
+        for name, values in added.items():
             while cells.find(name) is not None:
                 name = f"kmx_{name}"
             self.header.append(name)
