@@ -27,6 +27,7 @@ claims:
 tables:
   - {view: output, name: composites, title: Attributes merged in the first repeat, where: {algorithm: kmbc}}
 figures:
+  - {view: bars, metric: accuracy, title: Accuracy in cross-validation}
   - {view: distribution, metric: accuracy}
 
 notes:

@@ -39,6 +39,7 @@ tables:
   - spss
   - schedule
 figures:
+  - {view: bars, metric: ari, title: Agreement with the origins (ARI)}
   - dendrogram
   - {view: center_distances, where: {algorithm: spss-kmeans}}
 

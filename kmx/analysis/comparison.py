@@ -114,7 +114,8 @@ class Request:
             raise unknown("baseline", self.baseline, names)
         bases = [BEST, *(name for grid in grids for name in grid.algorithms)]
         if self.relative is not None and self.relative not in bases:
-            raise unknown("algorithm for --relative", self.relative, dict.fromkeys(bases))
+            choices = ", ".join(map(repr, dict.fromkeys(bases)))
+            raise InputError(f"--relative {self.relative!r}: choose one of {choices}.")
         if self.relative and self.kinds and not {PAPER, ALL} & set(self.kinds):
             raise InputError("--relative is for the table `paper`. Add that to --table.")
         for kind in self.kinds:

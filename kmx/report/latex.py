@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,10 +15,11 @@ from kmx.report.layout import Numeral, fitting_groups, numeric_columns, shown
 COLUMN_DIGITS = 48  # One of two columns.
 PAGE_DIGITS = 74  # A plain article.
 SPREAD_DIGITS = 100  # Both columns.
-LEAST_SCALE = 0.75  # A paper's table shrinks this far before it is cut.
+LEAST_SCALE = 0.65  # A paper's table shrinks this far before it is cut.
 NARROW = set(" .,()[]")
 PAGE_LINES = 44
 LONGEST_NAME = 22
+STACKED_HEADING = 10
 WAITING_FLOATS = 12  # LaTeX holds only so many before they must be put on pages.
 
 _MARKED = {BEST: r"\textbf{%s}", CLOSE: r"\textit{%s}", UNTESTED: "%s?", "": "%s"}
@@ -148,13 +150,17 @@ def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool, mark: 
     if is_figure and (signed := re.fullmatch(r"(.*?) ?([+=−?])", text)):
         text, sign = signed[1], _SIGNED % signed[2].replace("−", "-")
     lines = re.split(r" (?=[(\[])", text, maxsplit=1) if may_stack and is_numeric else [text]
+    if may_stack and is_numeric and is_heading:
+        wrap = textwrap.TextWrapper(STACKED_HEADING, break_long_words=False, break_on_hyphens=False)
+        lines = [part for line in lines for part in wrap.wrap(line)] or [""]
     width = max(map(_width, lines))
     if width > LONGEST_NAME and not is_figure:
         breakable = _text(text).replace(r"\_", r"\_\allowbreak{}")
         wrapped = _WRAPPED % ("left" if is_numeric else "right", breakable)
         return _Cell(wrapped, LONGEST_NAME, math.ceil(1.3 * _width(text) / LONGEST_NAME))
     first, *rest = map(_figure if is_figure else _text, lines)
-    joined = r"\\".join([_MARKED[mark] % first + sign, *(rf"\scriptsize{{}}{r}" for r in rest)])
+    small = r"\scriptsize{}" * is_figure
+    joined = r"\\".join([_MARKED[mark] % first + sign, *(small + line for line in rest)])
     powers = max(len(re.findall(r"\de-?\d", line)) for line in lines) if is_figure else 0
     return _Cell(_STACKED % joined if rest else joined, width + 3 * powers, len(lines))
 

@@ -103,7 +103,8 @@ def _verdicts(results: Results) -> Section:
     kinds = sorted({verdict["caveat"] for verdict in verdicts} - {""})
     notes = [f"Verdicts on {' or '.join(kinds)} data are marked below."] if kinds else []
     overview = Table("All claims", ["Claim", "Verdict"], rows, [*notes, HOW_JUDGED])
-    return Section("Verdicts", [total, overview, *tables], open_rows=len(rows) + HEADING_ROWS)
+    items: list[Item] = [total, overview, "The figures behind each verdict:", *tables]
+    return Section("Verdicts", items, open_rows=len(rows) + HEADING_ROWS)
 
 
 def _gaps(results: Results) -> list[Note]:

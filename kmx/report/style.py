@@ -69,7 +69,7 @@ def marker(index: int) -> str:
 
 @dataclass(frozen=True)
 class Series:
-    """How one algorithm is drawn. Beside a highlighted one, the others are pale."""
+    """How one algorithm is drawn. A highlighted one is black, and the others then pale."""
 
     number: int
     is_highlighted: bool = False
@@ -77,6 +77,8 @@ class Series:
 
     @property
     def color(self) -> str:
+        if self.is_highlighted:
+            return INK
         red, green, blue = (1 - (1 - part) * PALE for part in to_rgb(color(self.number)))
         return to_hex((red, green, blue)) if self.is_pale else color(self.number)
 
@@ -88,7 +90,7 @@ class Series:
     def line(self) -> dict[str, Any]:
         """Keywords for `Axes.plot` that tell lines apart in grey too."""
         if self.is_highlighted:
-            return {"color": self.color, "linestyle": "-", "linewidth": 2.4, "zorder": 3}
+            return {"color": self.color, "linestyle": "-", "linewidth": 2, "zorder": 3}
         return {"color": self.color, "linestyle": DASHES[self.number % len(DASHES)]}
 
 

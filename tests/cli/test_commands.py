@@ -46,6 +46,14 @@ def test_init_writes_a_config_that_runs_and_overwrites_nothing(tmp_path):
     assert not (tmp_path / "mylab.py").exists()
 
 
+def test_the_paper_example_is_twenty_lines_that_run(tmp_path):
+    invoke("init", "--paper", config := tmp_path / "a.yaml")
+    assert len(config.read_text().splitlines()) <= 20
+    text = invoke("run", config, "--set", "repeats=1", "--out", tmp_path / "out", "-j", "1")
+    assert text.startswith("Does capped k-means++") and "Verdicts:" in text
+    assert "sse, lower is better" in text and "ari, higher is better" not in text
+
+
 def test_a_dry_run_counts_and_stores_nothing(tmp_path):
     config = write(tmp_path, "dataset: iris\nalgorithms: [kmeans, khm]\nrepeats: 3")
     run(config, "algorithms=kmeans")

@@ -216,3 +216,25 @@ def test_sparse_rows_are_drawn_as_dense_ones_are():
         first, second = (next(view().of([each])).paint().axes[0] for each in (dense, sparse))
         for a, b in zip(first.lines, second.lines, strict=True):
             np.testing.assert_allclose(a.get_xydata(), b.get_xydata(), atol=1e-4)
+
+
+def test_a_figure_takes_a_width_labels_and_a_highlight(results):
+    options = {"width": 3.4, "ylabel": "SSE", "highlight": "kmeans++", "x": "k"}
+    [axes] = panels(results, "sweep", {}, **options)
+    assert (axes.figure.get_figwidth(), axes.get_ylabel(), axes.get_xlabel()) == (3.4, "SSE", "k")
+    assert max(axes.lines, key=lambda line: line.get_linewidth()).get_label() == "kmeans++"
+    bold = [t.get_text() for t in axes.figure.legends[0].texts if t.get_fontweight() == "bold"]
+    assert bold == [" kmeans++"]
+    with pytest.raises(InputError, match="Did you mean 'khm"):
+        parse_view({"view": "sweep", "highlight": "khm (p=4)"}, FIGURES).check(results.study)
+
+
+def test_a_heat_map_has_the_means_along_two_keys(results):
+    axes, _ = panels(results, "heatmap", {}, x="p", y="k", metric="sse")
+    means = [
+        [results.trials(cell(results, "khm", k, p=p)).values("sse").mean() for p in (2, 3)]
+        for k in (2, 3)
+    ]
+    np.testing.assert_allclose(axes.collections[0].get_array(), means)
+    with pytest.raises(Refused, match="two swept keys"):
+        panels(results, "heatmap", {"algorithm": "kmeans"})

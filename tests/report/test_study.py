@@ -71,6 +71,7 @@ def awkward(tmp_path_factory):
         "title": AWKWARD[-1],
         "dataset": {"path": "iris.csv", "as": "../CON", "caveat": "simulated"},
         "algorithms": [{"name": "kmeans", "as": AWKWARD[0]}, {"name": "khm", "as": AWKWARD[-1]}],
+        "question": AWKWARD[-1],
         "metrics": ["sse"],
         "repeats": 6,
         "notes": AWKWARD,
@@ -87,6 +88,12 @@ def test_verdicts_come_first_and_methods_last(awkward):
         *("Verdicts", "Notes", "Summary", "Comparison", "Tables", "Distributions"),
         *("Convergence", "Clusters", "Further figures", "Methods"),
     ]
+
+
+def test_the_question_and_the_first_figure_stand_before_the_verdicts(awkward):
+    opening = page_of(awkward).partition("<h2>")[0]
+    assert opening.index('class="question">&lt;script') < opening.index('alt="Cluster profiles')
+    assert page_of(awkward).count('alt="Cluster profiles') == 1
 
 
 def test_the_page_needs_no_other_file_and_its_figures_are_files_too(awkward):

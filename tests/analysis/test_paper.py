@@ -1,0 +1,96 @@
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from kmx.analysis.comparison import Request
+from kmx.analysis.grid import Grid
+from kmx.core.errors import InputError
+from kmx.report.formats import render
+from kmx.report.layout import shown
+from kmx.store.records import FAILED
+from tests.analysis.made_up import cell, made_up
+
+WOBBLE = np.tile([-0.01, 0.01], 5)
+
+
+def paper(cells, relative=None, baseline="old"):
+    request = Request(baseline=baseline, kinds=["paper"], relative=relative)
+    return request.tables({"": Grid.of(made_up(*cells))})[0][0]
+
+
+def two_scales():
+    """The new method is 20% better on small numbers, and 10% worse on large ones."""
+    means = {"small": (10, 8), "large": (1e13, 1.1e13)}
+    return [
+        cell(name, data, sse=mean * (1 + WOBBLE))
+        for data, pair in means.items()
+        for name, mean in zip(("old", "new"), pair, strict=True)
+    ]
+
+
+def test_the_mean_gives_every_scale_the_same_weight():
+    assert shown(paper(two_scales()))[2:] == [
+        ["Mean % from best", "12.50", "5.00"],
+        ["Mean rank", "1.50", "1.50"],
+        ["Wins/ties/losses", "", "1/0/1"],
+    ]
+
+
+def test_percentages_refer_to_an_algorithm_or_to_the_best():
+    assert shown(paper(two_scales(), "old", None))[:3] == [
+        ["small", "0.00 (1.05)", "-20.00 (0.84) +"],
+        ["large", "0.00 (1.05)", "10.00 (1.16) −"],
+        ["Mean", "0.00", "-5.00"],
+    ]
+    table = paper(two_scales(), "best")
+    assert [row[1].value for row in table.rows[:2]] == pytest.approx([25, 0])
+    assert table.best == {(0, 2), (1, 1)}
+    with pytest.raises(InputError, match="one of 'best', 'old', 'new'"):
+        paper(two_scales(), "newer")
+
+
+def test_a_lead_with_failed_trials_is_no_best_no_win_and_no_part_of_the_mean():
+    broken = [cell("old", "c", sse=5 + WOBBLE), cell("new", "c", sse=[*(1 + WOBBLE[:9]), FAILED])]
+    table = paper([*two_scales(), *broken])
+    assert shown(table)[2][2].endswith("1 failed ?") and table.mark(2, 2) == ""
+    assert shown(table)[3][1:] == ["12.50", "5.00"] and shown(table)[-1][2] == "1/0/1 (1?)"
+    assert "The mean leaves out c." in table.notes
+
+
+def test_zero_has_no_percentages_and_scores_are_averaged_as_they_are():
+    zero = [cell("old", "z", sse=0.0), cell("new", "z", sse=1.0)]
+    assert shown(paper([*two_scales(), *zero], "best"))[2] == ["z", "", "−"]
+    pairs = {"a": (0.001, 0.5), "b": (0.003, 0.7)}
+    scores = [
+        cell(n, d, ari=x) for d in pairs for n, x in zip(("old", "new"), pairs[d], strict=True)
+    ]
+    assert shown(paper(scores))[2] == ["Mean", "0.002", "0.600"]
+    assert "Unit" not in render([paper(scores)], "latex")
+
+
+def test_latex_has_a_power_of_ten_for_each_row_and_a_label():
+    text = render([paper(two_scales())], "latex")
+    assert r"large & $10^{13}$ & \textbf{1.000 (0.011)} & 1.100 (0.012)\rlap{$^{-}$}" in text
+    assert r"\label{tab:sse}" in text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_eight_methods_on_twelve_data_sets_fit_one_float(tmp_path, columns):
+    cells = [
+        cell(f"method number {j}", f"data_set {i}", sse=10.0 ** (2 * i - 8) * (1.8 + j + WOBBLE))
+        for i in range(12)
+        for j in range(8)
+    ]
+    body = render([paper(cells, baseline=None)], "latex")
+    assert body.count(r"\caption") == 1
+    start = (
+        rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}"
+    )
+    (tmp_path / "paper.tex").write_text(f"{start}\n{body}\\end{{document}}\n", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout and "too large" not in done.stdout
