@@ -17,14 +17,18 @@ from kmx.rows.parts.rows import PartRows
 _SHARED = ("init", "max_iter", "distance", "tol")
 
 
-def check_parts(rows: PartRows, k: int, algorithm: Algorithm, params: Any) -> int:
-    """Returns how many rows the distance cannot place."""
+def require_takes_parts(algorithm: Algorithm) -> None:
     if not algorithm.takes_parts:
         names = listed([name for name in ALGORITHMS if ALGORITHMS[name].takes_parts])
         raise Refused(
-            f"This algorithm needs all {rows.n:,} rows in the memory of one process. These take "
-            f"rows in parts: {names}."
+            "This algorithm needs all the rows in the memory of one process, and these are read in "
+            f"parts. Raise `memory`, or choose one that takes rows in parts: {names}."
         )
+
+
+def check_parts(rows: PartRows, k: int, algorithm: Algorithm, params: Any) -> int:
+    """Returns how many rows the distance cannot place."""
+    require_takes_parts(algorithm)
     if hasattr(params, "init"):
         check_init(rows, k, params)
     prepared: Any = DISTANCES[params.distance].prepare(rows)

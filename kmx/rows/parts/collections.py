@@ -15,7 +15,7 @@ from kmx.rows.convert import as_rows
 from kmx.rows.parts.assignment import Assignment
 from kmx.rows.parts.part import LoadedPart, Part, part_bytes
 from kmx.rows.parts.rows import PartLabels, PartRows
-from kmx.rows.parts.workers import DaskWorkers, Threads
+from kmx.rows.parts.workers import DaskWorkers, Threads, Workers
 
 
 def is_dask(X: Any) -> bool:
@@ -52,18 +52,29 @@ def _rows_of_memory_map(X: Array, weights: Any, memory: float, threads: int) -> 
 
 
 def _rows_of_dask(X: Any, weights: Any, memory: float | None, threads: int) -> PartRows:
-    """On the current Dask client's workers. Without a client, on this process's threads."""
     import dask
 
-    blocks = _blocks(X)
+    blocks = dask_blocks(X)
     own_weights = [None] * len(blocks) if weights is None else _weight_blocks(weights, X)
     pairs = [dask.delayed(tuple)([*pair]) for pair in zip(blocks, own_weights, strict=True)]
-    names = [f"Block {number}" for number in range(len(blocks))]
+    return PartRows(*dask_parts(pairs, lambda name: _load, memory, threads), threads)
+
+
+def dask_parts(
+    blocks: list[Any], loader: Callable[[str], Any], memory: float | None, threads: int
+) -> tuple[list[Part], Workers]:
+    """On the current Dask client's workers. Without a client, on this process's threads.
+
+    `loader(name)` is the function that loads a part from its computed block.
+    """
+    parts = [Part(name, loader(name)) for name in map("Block {}".format, range(len(blocks)))]
     if client := _current_client():
-        workers = DaskWorkers(client, memory, client.compute(pairs))
-        return PartRows([Part(name, _load) for name in names], workers, threads)
-    parts = [Part(name, partial(_compute, pair)) for name, pair in zip(names, pairs, strict=True)]
-    return PartRows(parts, Threads(memory or default_memory(), threads), threads)
+        return parts, DaskWorkers(client, memory, client.compute(blocks))
+    local = [
+        Part(part.name, partial(_compute, part.load, block))
+        for part, block in zip(parts, blocks, strict=True)
+    ]
+    return local, Threads(memory or default_memory(), threads)
 
 
 def labels_like(X: Any, labels: PartLabels) -> Any:
@@ -78,7 +89,7 @@ def lazy_labels(X: Any, label: Callable[[int, Any], Array], counts: Any = None) 
     import dask
     import dask.array
 
-    blocks = _blocks(X)
+    blocks = dask_blocks(X)
     if counts is None:
         counts = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
     lazy = dask.delayed(partial(_unless_empty, label))
@@ -98,7 +109,7 @@ def _unless_empty(label: Callable[[int, Any], Array], number: int, block: Any) -
     return label(number, block) if block.shape[0] else np.empty(0, np.int32)
 
 
-def _blocks(X: Any) -> list[Any]:
+def dask_blocks(X: Any) -> list[Any]:
     if getattr(X, "ndim", 0) != 2:
         raise InputError("X should be a Dask array of 2 dimensions, or a Dask DataFrame.")
     return list(np.ravel((X.rechunk({1: -1}) if hasattr(X, "rechunk") else X).to_delayed()))
@@ -109,7 +120,7 @@ def _weight_blocks(weights: Any, X: Any) -> list[Any]:
 
     if hasattr(X, "rechunk") and np.shape(weights) == X.shape[:1]:
         weights = dask.array.asarray(weights).rechunk(X.chunks[:1])
-    if not is_dask(weights) or weights.npartitions != len(_blocks(X)):
+    if not is_dask(weights) or weights.npartitions != len(dask_blocks(X)):
         raise InputError(
             "sample_weight should have one weight per row. For a Dask DataFrame, give one of its "
             "columns."
@@ -126,8 +137,8 @@ def _current_client() -> Any:
         return None
 
 
-def _compute(pair: Any) -> Rows | None:
-    return _load(pair.compute(scheduler="synchronous"))
+def _compute(load: Callable[[Any], Any], block: Any) -> Any:
+    return load(block.compute(scheduler="synchronous"))
 
 
 def _load(pair: tuple[Any, Any]) -> Rows | None:

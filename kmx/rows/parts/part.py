@@ -1,6 +1,6 @@
 """One part, and what a process keeps of it between passes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any
@@ -25,11 +25,13 @@ class Part:
         name: What messages call it.
         load: Reads it as dense or sparse rows, or gives None if it has none.
         stamp: Text that changes whenever its content does, such as a file's size and time.
+        group: Neighbours that share one are read fastest in their order, by one thread.
     """
 
     name: str
-    load: Callable[..., Rows | None]
+    load: Callable[..., Any]
     stamp: Callable[[], str] = str
+    group: Hashable = None
 
 
 @dataclass
@@ -66,14 +68,17 @@ def _prepared(rows: Rows, distance: Distance) -> Rows:
 
 @dataclass(frozen=True)
 class Task:
-    """`job(loaded part, distance, *args)` on one part, which must still have this stamp."""
+    """`job(loaded part, distance, *args)` on one part, which must still have this stamp.
+
+    With no distance, the part is not kept, and the job is `job(what it loads, *args)`.
+    """
 
     number: int
     part: Part
     stamp: str | None
     job: Callable[..., Any]
-    distance: Distance
-    args: tuple[Any, ...]
+    distance: Distance | None = None
+    args: tuple[Any, ...] = ()
 
 
 class PartCache:
@@ -85,27 +90,38 @@ class PartCache:
         self._sizes: dict[int, float] = {}
         self._lock = Lock()
 
-    def run(self, task: Task, *block: Any) -> tuple[str, Any]:
-        """The part's stamp, and the job's result or None for no rows. `block` goes to `load`."""
-        part, stamp = task.part, task.part.stamp()
+    def run(self, tasks: list[Task], *blocks: Any) -> list[tuple[str, Any]]:
+        """Each part's stamp, and its job's result or None for no rows. Blocks go to `load`."""
+        return [self._checked(task, *blocks[at : at + 1]) for at, task in enumerate(tasks)]
+
+    def _checked(self, task: Task, *block: Any) -> tuple[str, Any]:
+        part = task.part
         try:
-            with self._lock:  # Out of the cache while in use, so that no two jobs share its bounds.
-                loaded = self._kept.pop(task.number, None)
-            loaded = loaded or _load(task, *block)
-            if part.stamp() != stamp or task.stamp not in (None, stamp):
-                raise InputError("It changed while kmx was working on it. Run the command again.")
-            if loaded is None:
-                return stamp, None
-            result = task.job(loaded, task.distance, *task.args)
+            stamp = task.stamp or part.stamp()
+            try:
+                return stamp, self._result(task, *block)
+            finally:  # A change also explains whatever else went wrong.
+                if part.stamp() != stamp:
+                    raise InputError("It changed while kmx was at work. Run the command again.")
         except InputError as error:
-            named = str(error).startswith(part.name)
+            named = part.name in str(error)
             raise InputError(str(error) if named else f"{part.name}: {error}") from None
+
+    def _result(self, task: Task, *block: Any) -> Any:
+        if task.distance is None:
+            content = task.part.load(*block)
+            return None if content is None else task.job(content, *task.args)
+        with self._lock:  # Out of the cache while in use, so that no two jobs share its bounds.
+            loaded = self._kept.pop(task.number, None)
+        if (loaded := loaded or _load(task, *block)) is None:
+            return None
+        result = task.job(loaded, task.distance, *task.args)
         with self._lock:
             size = max(loaded.nbytes(task.distance), self._sizes.pop(task.number, 0))
             # Each thread needs room to read a further part.
-            if sum(self._sizes.values()) + size * (1 + self.threads) <= self.memory:
+            if sum(self._sizes.values()) + size * (1 + 2 * self.threads) <= self.memory:
                 self._kept[task.number], self._sizes[task.number] = loaded, size
-        return stamp, result
+        return result
 
 
 def _load(task: Task, *block: Any) -> LoadedPart | None:

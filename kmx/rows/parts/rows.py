@@ -178,8 +178,8 @@ class PartRows(Rows):
     def nearest_labels(self, centers: Matrix) -> Labels:
         return np.asarray(self.labels_by(Assignment(centers, self.distance)))
 
-    def labels_by(self, assignment: Assignment) -> "PartLabels":
-        return PartLabels(self, assignment)
+    def labels_by(self, assignment: Assignment, sizes: Array | None = None) -> "PartLabels":
+        return PartLabels(self, assignment, sizes)
 
     def tie_limit(self, squares: Any) -> Any:
         return tie_limit(squares, sphere_rounding(self.d) if self.on_sphere else 0.0)
@@ -191,7 +191,7 @@ class PartRows(Rows):
         if self.checkpoints is None:
             return None
         key = hashlib.sha256(repr((self.stamps, self.distance, self.on_sphere)).encode())
-        key.update(start.data)
+        key.update(start.tobytes() + self.overall.means.tobytes())  # They show the preparation.
         return self.checkpoints / f"{key.hexdigest()[:32]}.npz"
 
     def _with_labels(self, doing: str, job: Any, labels: Any, *args: Any) -> Iterator[Any]:
@@ -207,6 +207,7 @@ class PartLabels:
 
     rows: PartRows
     assignment: Assignment
+    sizes: Array | None = None
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         labels = np.empty(self.rows.n, dtype or np.int32)

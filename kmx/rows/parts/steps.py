@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
@@ -51,7 +52,7 @@ class PartSteps:
         return np.array(self.objectives[first:])
 
     def labels(self) -> "PartLabels":
-        return self.rows.labels_by(self.assignment)
+        return self.rows.labels_by(self.assignment, self.summary.sizes)
 
     def means(self) -> Matrix:
         return self.centers
@@ -105,6 +106,7 @@ class PartSteps:
             return False
         self.centers, self.digest = saved["centers"], str(saved["digest"])
         self.objectives = saved["objectives"].tolist()
+        progress.report(f"Going on after pass {len(self.objectives)} of an interrupted fit.", 0, 0)
         return True
 
 

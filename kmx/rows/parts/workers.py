@@ -2,20 +2,21 @@
 
 import uuid
 import weakref
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import groupby, islice
 from typing import Any, Protocol
-
-from joblib import Parallel, delayed
 
 from kmx.core.errors import InputError
 from kmx.core.memory import default_memory
 from kmx.rows.parts.part import PartCache, Task
 
 WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
+_PARTS_PER_TASK = 8  # Dask's tasks cost a little each, but a long one would hide its progress.
 
-_CACHES: dict[str, PartCache] = {}  # On a Dask worker: one for each set of parts.
+_CACHES: dict[str, PartCache] = {}  # On a Dask worker: that of the latest set of parts.
 
 
 class Workers(Protocol):
@@ -29,9 +30,19 @@ class Threads:
     def __init__(self, memory: float, threads: int) -> None:
         self.cache = PartCache(memory, threads)
 
+    def __reduce__(self) -> Any:
+        return Threads, (self.cache.memory, self.cache.threads)
+
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Any]]:
-        parallel = Parallel(self.cache.threads, "threading", return_as="generator", batch_size=1)
-        return parallel(delayed(self.cache.run)(task) for task in tasks)
+        pool = ThreadPoolExecutor(self.cache.threads)
+        try:  # Few are started ahead, so that results cannot pile up.
+            futures = (pool.submit(self.cache.run, group) for group in _groups(tasks))
+            started = deque(islice(futures, 2 * self.cache.threads))
+            while started:
+                yield from started.popleft().result()
+                started.extend(islice(futures, 1))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 class DaskWorkers:
@@ -51,11 +62,11 @@ class DaskWorkers:
         from distributed import KilledWorker
 
         try:
-            results = {}
-            places = [(share, self._submit(home, share)) for home, share in self._shares(tasks)]
+            shares = {own[0].number: (own, self._submit(own)) for own in self._shares(tasks)}
+            results: dict[int, Any] = {}
             for task in tasks:
-                while task.number not in results:
-                    share, future = next(place for place in places if place[0][0] is task)
+                if task.number not in results:
+                    share, future = shares.pop(task.number)
                     results |= zip((each.number for each in share), future.result(), strict=True)
                 yield results.pop(task.number)
         except KilledWorker:
@@ -64,40 +75,49 @@ class DaskWorkers:
                 "`memory`, or give the workers more, and run the same command again."
             ) from None
         except (CancelledError, OSError, RuntimeError):
-            if (
-                self.client.status == "running"
-                and self.client.scheduler_comm.comm.closed() is False
-            ):
+            is_connected = self.client.status == "running" and self.client.scheduler_comm
+            if is_connected and not is_connected.closed() and self.client.nthreads():
                 raise
             raise InputError(
-                "The Dask scheduler is gone. Start it and its workers, and run the same command "
-                "again: it goes on from the last pass."
+                "The Dask scheduler is gone or has no workers. Start them, and run the same "
+                "command again: it goes on from the last pass."
             ) from None
 
-    def _shares(self, tasks: Sequence[Task]) -> list[tuple[str, list[Task]]]:
-        """One list of tasks for each thread of each worker, since Dask's tasks cost a little."""
+    def _shares(self, tasks: Sequence[Task]) -> list[list[Task]]:
+        """Lists of tasks with one home, so many that each of its threads has work."""
         if not (threads := self.client.nthreads()):
             self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
             threads = self.client.nthreads()
         holders = self.client.who_has(list(self.blocks)) if self.blocks else {}
-        by_worker: dict[str, list[Task]] = {worker: [] for worker in sorted(threads)}
-        for task in sorted(tasks, key=lambda task: self._homes.get(task.number) not in threads):
-            if (home := self._homes.get(task.number)) not in threads:
-                near = holders.get(self.blocks[task.number].key, ()) if self.blocks else ()
-                choices = [worker for worker in near if worker in threads] or list(by_worker)
-                home = min(choices, key=lambda worker: len(by_worker[worker]) / threads[worker])
-            self._homes[task.number] = str(home)
-            by_worker[str(home)].append(task)
-        return [
-            (worker, sorted(own, key=lambda task: task.number)[first :: threads[worker]])
-            for worker, own in by_worker.items()
-            for first in range(min(threads[worker], len(own)))
-        ]
+        load = Counter(self._homes.get(task.number) for task in tasks)
+        groups = _groups(tasks)
+        for group in groups:
+            if (home := self._homes.get(group[0].number)) not in threads:
+                near = holders.get(self.blocks[group[0].number].key, ()) if self.blocks else ()
+                choices = [worker for worker in near if worker in threads] or sorted(threads)
+                home = min(choices, key=lambda worker: load[worker] / threads[worker])
+                load[home] += len(group)
+            self._homes |= {task.number: str(home) for task in group}
+        shares, filling = [], dict[str, list[Task]]()
+        for group in groups:
+            home = self._homes[group[0].number]
+            most = min(_PARTS_PER_TASK if group[0].distance else 1, load[home] / threads[home])
+            if home not in filling or len(filling[home]) >= most:
+                filling[home] = []
+                shares.append(filling[home])
+            filling[home] += group
+        return shares
 
-    def _submit(self, home: str, tasks: list[Task]) -> Any:
+    def _submit(self, tasks: list[Task]) -> Any:
         blocks = [self.blocks[task.number] for task in tasks] if self.blocks else []
-        job = _Share(self._key, self.memory, tasks)
-        return self.client.submit(job, *blocks, workers=home, allow_other_workers=True, pure=False)
+        job, home = _Share(self._key, self.memory, tasks), self._homes[tasks[0].number]
+        # The priority keeps the results in about the order in which they are taken.
+        where = {"workers": home, "allow_other_workers": True, "priority": -tasks[0].number}
+        return self.client.submit(job, *blocks, pure=False, **where)
+
+
+def _groups(tasks: Sequence[Task]) -> list[list[Task]]:
+    return [[*own] for _, own in groupby(tasks, lambda task: task.part.group or task.number)]
 
 
 class _Share:
@@ -111,8 +131,10 @@ class _Share:
 
         worker = get_worker()
         memory = self.memory or default_memory(worker.memory_manager.memory_limit)
+        if self.key not in _CACHES:  # A command that was killed could not release its parts.
+            _CACHES.clear()
         cache = _CACHES.setdefault(self.key, PartCache(memory, worker.state.nthreads))
-        return [cache.run(task, *blocks[at : at + 1]) for at, task in enumerate(self.tasks)]
+        return cache.run(self.tasks, *blocks)
 
 
 def _release(client: Any, key: str) -> None:
