@@ -6,7 +6,7 @@ from typing import Any
 from kmx.core.errors import InputError
 from kmx.segmentation.options import parse_k
 from kmx.segmentation.run import Segmentation, find_clusters
-from kmx.segmentation.sheet import read_sheet, sheet_spec
+from kmx.segmentation.sheet import sheet_spec
 
 
 def segment(
@@ -18,7 +18,7 @@ def segment(
     seed: int = 0,
     **keys: Any,
 ) -> Segmentation:
-    """Do what `kmx cluster` does, to a DataFrame, a matrix, a file or a bundled set.
+    """Do what `kmx cluster` does, to a DataFrame, a matrix, files or a Dask collection.
 
     Args:
         k: A number, "auto", or a range to choose among.
@@ -31,5 +31,6 @@ def segment(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed should be a whole number of at least 0, but is {seed!r}.")
     wanted = k if isinstance(k, range) and k else parse_k(str(k))
-    sheet = read_sheet(source, sheet_spec(source, keys))
-    return find_clusters(sheet, wanted, algorithm, params or {}, int(seed))
+    return find_clusters(
+        source, sheet_spec(source, keys), wanted, algorithm, params or {}, int(seed)
+    )

@@ -27,17 +27,31 @@ def command(
     encoding: data.Encoding = None,
     sep: data.Sep = None,
     decimal: data.Decimal = None,
+    memory: data.Memory = None,
 ) -> None:
     """Put new rows into saved clusters, and print them as CSV."""
-    from kmx.segmentation.assignments import Assignments, marks, separator
+    from kmx.cli.progress import showing_progress
+    from kmx.core.wording import counted
+    from kmx.segmentation.assignments import Assignments, marks, separator, write_rows
     from kmx.segmentation.model import load_model
     from kmx.segmentation.options import data_keys
+    from kmx.segmentation.streams import checked_parts, csv_parts
 
     with data.speaking_of_options():
-        out_sep = separator(out_sep)
-        found = load_model(model).assign(file, data_keys(context.params))
-    data.say_notes(found.notes)
-    more = {"far": found.is_far.astype(int)} if mark_far else {}
-    assigned = Assignments(found.table, found.kept, found.labels, found.distances, **more)
-    assigned.write_csv(sys.stdout.buffer, *marks(found.table, out_sep))
+        out_sep, saved = separator(out_sep), load_model(model)
+        replay, parts, table = saved.read(file, data_keys(context.params))
+        found = saved.assign_table(table, replay)
+        with showing_progress():  # All parts are checked before a line is printed.
+            count, notes = (
+                checked_parts(parts, saved, replay) if parts else (len(found.labels), found.notes)
+            )
+        data.say_notes([f"{table.file}: {counted(count, 'row')}.", *notes])
+        more = {"far": found.is_far.astype(int)} if mark_far else {}
+        lines = Assignments(table, found.kept, found.labels, found.distances, None, **more)
+        form, out = marks(table, out_sep), sys.stdout.buffer
+        write_rows(out, [lines.header], form[0])
+        if parts:
+            out.writelines(csv_parts(parts, saved, replay, lines.names, form, mark_far))
+        else:
+            lines.write_csv(out, *form)
     sys.stdout.flush()

@@ -1,7 +1,10 @@
 """`kmx cluster`."""
 
+import shutil
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
+from uuid import NAMESPACE_URL, uuid5
 
 import typer
 
@@ -11,7 +14,9 @@ from kmx.cli.data_options import option
 
 def command(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A table, or a bundled set's name.")],
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A table, a folder or glob, or a bundled set.")
+    ],
     k: Annotated[
         str, typer.Option("-k", "--k", metavar="K", help="A number, auto, or a range such as 2-15.")
     ] = "auto",
@@ -55,22 +60,36 @@ def command(
         str | None, option("KIND", "FILE lists edges: undirected or directed.")
     ] = None,
     sha256: Annotated[str | None, option("SUM", "The checksum, if FILE is a URL.")] = None,
+    memory: data.Memory = None,
+    scheduler: Annotated[
+        str | None, option("ADDRESS", "Let this Dask scheduler's workers read and fit.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="The first random seed.")] = 0,
 ) -> None:
     """Cluster the rows of one file, with no config."""
+    from kmx.cli.console import say
+    from kmx.cli.progress import showing_progress
     from kmx.cli.segments import print_result
+    from kmx.core.cache import cache_folder
+    from kmx.experiment.execution.dask_cluster import DaskCluster
     from kmx.segmentation import output
     from kmx.segmentation.assignments import separator
     from kmx.segmentation.options import data_keys, parse_k, parse_params
     from kmx.segmentation.run import find_clusters
-    from kmx.segmentation.sheet import read_sheet, sheet_spec
+    from kmx.segmentation.sheet import sheet_spec
 
-    with data.speaking_of_options():
+    with data.speaking_of_options(), ExitStack() as stack:
         wanted, params, out_sep = parse_k(k), parse_params(settings or []), separator(out_sep)
         spec = sheet_spec(file, data_keys(context.params))
         folder = out or Path("results", f"{spec.title}-clusters")
         output.require_free(folder, spec)
-        found = find_clusters(read_sheet(file, spec), wanted, algorithm, params, seed)
+        client = scheduler and stack.enter_context(closing(DaskCluster(scheduler, say))).client
+        stack.enter_context(showing_progress())
+        checkpoints = (
+            cache_folder() / "checkpoints" / uuid5(NAMESPACE_URL, str(folder.resolve())).hex
+        )
+        found = find_clusters(file, spec, wanted, algorithm, params, seed, client, checkpoints)
         notes = output.write(folder, found.sheet, found.result, found.model, out_sep)
+        shutil.rmtree(checkpoints, ignore_errors=True)
     print_result(found.result)
     data.say_notes(notes)

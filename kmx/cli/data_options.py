@@ -22,6 +22,7 @@ Decimal = Annotated[str | None, option("SIGN", "The decimal mark: a point or a c
 Rows = Annotated[int | None, option("N", "Use the first N rows.")]
 Missing = Annotated[str | None, option("HOW", "For gaps: auto, error, drop, mean, median or zero.")]
 BelowLimit = Annotated[str | None, option("HOW", "For cells such as <0.01 or ND: half or error.")]
+Memory = Annotated[str | None, option("SIZE", "Read in parts what needs more, such as 500MB.")]
 OutSep = Annotated[str | None, option("SIGN", "The separator to write. [default: that of FILE]")]
 
 

@@ -1,10 +1,13 @@
 """Telling the user how a run is going."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from kmx.cli.console import err, say
+from kmx.core.progress import listening
 from kmx.experiment.pending import Pending
 from kmx.experiment.run import Listener
 
@@ -16,6 +19,33 @@ def describe_pending(pending: Pending) -> str:
     rescored = f" ({pending.to_score:,} to score again)" if pending.to_score else ""
     trials = "1 trial" if pending.total == 1 else f"{pending.total:,} trials"
     return f"{trials}: {stored:,} stored{rescored}, {pending.to_fit:,} to run."
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Of one long fit: a bar on a terminal, and a plain line now and then elsewhere."""
+    columns = (TextColumn("{task.description}"), BarColumn(), TextColumn("{task.fields[count]}"))
+    bar = Progress(*columns, console=err, transient=True, redirect_stdout=False)
+    task, said_at = bar.add_task("", count=""), time.monotonic()
+
+    def show(doing: str, done: int, total: int) -> None:
+        nonlocal said_at
+        count = f"{done:,} of {total:,}"
+        if not total:
+            (err.print if bar.live.is_started else say)(doing)
+        elif err.is_terminal:
+            bar.update(task, description=doing, completed=done, total=total, count=count)
+            bar.start()
+        elif time.monotonic() > said_at + PLAIN_LINE_SECONDS:
+            said_at = time.monotonic()
+            say(f"{doing}: {count}.")
+
+    try:
+        with listening(show):
+            yield
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 class RunProgress(Listener):

@@ -25,6 +25,10 @@ class Refused(InputError):
     """A method declines its input for a stated reason. In a run, this is not a failure."""
 
 
+class NoRows(InputError):
+    """There is no row to use, which is no fault in one part of a table."""
+
+
 class BadRow(InputError):
     """One row is at fault. A caller that knows the file can number the row as the file does."""
 

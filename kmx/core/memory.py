@@ -25,6 +25,10 @@ def default_memory(limit: float | None = None) -> float:
     return _DEFAULT_SHARE * limit
 
 
+def free_memory() -> float:
+    return psutil.virtual_memory().available
+
+
 def parse_memory(given: Any) -> float:
     """Bytes, from a size such as 500MB or 1.5 GiB, or from a number of bytes."""
     found = re.fullmatch(
@@ -43,8 +47,7 @@ def require_memory(
     size: float, what: str, remedy: str = "Save fewer rows or columns, or use a larger machine."
 ) -> None:
     """Refuse `what` unless `size` bytes are free."""
-    free = psutil.virtual_memory().available
-    if size > free:
+    if size > (free := free_memory()):
         raise InputError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy

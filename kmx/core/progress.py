@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, int, int], object]
-"""Is told what is being done, and how much of it: so many of so many."""
+"""Is told what is being done, and how much of it: so many of so many. With 0 of 0, it is news."""
 
 _LISTENER: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

@@ -41,6 +41,9 @@ class Cells:
         units: What a row under the header says of each column.
         separator: Between the cells of a text file. " " is any run of blanks, and "" is none.
         decimal: The decimal mark, where it is known.
+        files: If they come from several: for each, its first running number in `lines`, its name,
+            and by how much its own row numbers are less.
+        goes_on: More rows of the file follow.
     """
 
     file: str
@@ -63,6 +66,8 @@ class Cells:
     decimal: str | None = None
     csv_encoding: str = "utf-8-sig"
     notes: list[str] = field(default_factory=list)
+    files: list[tuple[int, str, int]] = field(default_factory=list)
+    goes_on: bool = False
 
     def __len__(self) -> int:
         if self.matrix is not None:
@@ -122,6 +127,12 @@ class Cells:
             for part in (name.split(",") if self.find(name) is None else [name])
         )
         return list(dict.fromkeys(self.position(part, key) for part in parts))
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row."""
+        number = self.row_numbers[row]
+        _, file, shift = max((f for f in self.files if f[0] <= number), default=(0, self.file, 0))
+        return f"{file}, row {number - shift}"
 
     def take(self, rows: Array | slice) -> "Cells":
         return replace(

@@ -13,10 +13,12 @@ from kmx.core.memory import dense
 from kmx.data.recipe import RECIPES
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
+from kmx.rows.parts.rows import PartRows
 from kmx.rows.sparse import SparseRows
 
 LARGEST, SMALLEST = 1e135, 1e-135
 """A little inside the limits at which the kernels' sums of squares overflow or vanish."""
+IN_PARTS = "parts-"  # Their fits start from a sample, so the digest tells such data apart.
 RECIPE_STREAM = 1  # Keeps a recipe's draws apart from the algorithm's, which has the same seed.
 
 
@@ -29,6 +31,7 @@ class Dataset:
     Attributes:
         values: The prepared rows times `divisor`, as bytes or floats: an array in C order, or a
             CSR array with sorted indices and no duplicates or stored zeros.
+            Data too large for `memory` have `PartRows` here.
         sparse: Whether the user asked for `X` as a CSR array.
         y: Each row's true class, if known.
         noise: The class, as text, that marks a row as being of no class.
@@ -44,7 +47,7 @@ class Dataset:
             A user's own also has the fingerprint of its `code`.
     """
 
-    values: Array | csr_array
+    values: Any
     columns: list[str]
     name: str = ""
     divisor: float = 1.0
@@ -62,9 +65,15 @@ class Dataset:
     best_known: list[list[float]] = field(default_factory=list)
     noise: str | None = None
 
+    @property
+    def is_in_parts(self) -> bool:
+        return isinstance(self.values, PartRows)
+
     @cached_property
     def X(self) -> Array:
         """The prepared rows: dense, unless the key `sparse` was given."""
+        if self.is_in_parts:
+            return self.values.X
         if self.sparse:
             X = csr_array(self.values)
         else:
@@ -76,6 +85,8 @@ class Dataset:
     @cached_property
     def rows(self) -> Rows:
         """The prepared rows as the engine takes them, for one thread."""
+        if self.is_in_parts:
+            return self.values
         if self.sparse or issparse(self.values):
             values = self.values if self.divisor == 1 else self.values / self.divisor
             return SparseRows(values, is_shown_sparse=self.sparse)
@@ -103,18 +114,19 @@ class Dataset:
     @cached_property
     def digest(self) -> str:
         """A hash of all that can change a trial: not of names, paths or the file's layout."""
-        form = (self.values.shape, self.values.dtype.str, self.divisor, self.recipe)
+        kind = self.values.digest if self.is_in_parts else self.values.dtype.str
+        form = (self.values.shape, kind, self.divisor, self.recipe)
         content = hashlib.sha256(repr((form, list(self.levels.values()))).encode())
         content.update(b"sparse" * self.sparse)
         if isinstance(self.values, csr_array):
             for positions in (self.values.indptr, self.values.indices):
                 content.update(positions.astype(np.int64).data)
-        content.update(self.values.data)
+        content.update(b"" if self.is_in_parts else self.values.data)
         if self.classes is not None:
             content.update(self.classes.data)
         if self.has_class is not None:
             content.update(self.has_class.data)
-        return content.hexdigest()
+        return IN_PARTS * self.is_in_parts + content.hexdigest()
 
     def best_known_sse(self, k: int | None) -> float | None:
         return next((sse for own, sse in self.best_known if own in (0, k)), None)

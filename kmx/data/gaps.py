@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import counted, quoted, rows_named
 from kmx.data import account
 from kmx.data.sheets.width import count_by_row
@@ -34,18 +34,22 @@ def settle(table: Table, missing: str, keep_gaps: bool) -> tuple[Any, Array, lis
     refuses_gaps = how == "error" and not keep_gaps
     if table.under_limit.keys() & set(names) or (refuses_gaps and is_gap.any()):
         raise gap_error(table, names, refuses_gaps, kept)
-    if (lacks_label := lacks_label & kept).any():
-        raise InputError(
-            f"{table.place(lacks_label.argmax(), table.label or 'label')}: the label is missing "
-            f"({lacks_label.sum():,} in all). Fill it in, if only with 'unknown', or leave such "
-            "rows out with `missing: drop`."
-        )
+    require_labels(table, kept)
     if how != "error" and is_gap.any():
         is_gap &= [table.kinds.get(name) != "category" for name in names]
         values = np.where(is_gap, _fills(table, values, how), values)
         with_what = "0" if how == "zero" else f"the column's {how}"
         notes.append(f"Filled {counted(int(is_gap.sum()), 'gap')} with {with_what}.")
     return values, kept, notes
+
+
+def require_labels(table: Table, kept: Array) -> None:
+    if table.y is not None and (lacks := kept & (table.y == "")).any():
+        raise InputError(
+            f"{table.place(lacks.argmax(), table.label or 'label')}: the label is missing "
+            f"({lacks.sum():,} in all). Fill it in, if only with 'unknown', or leave such rows out "
+            "with `missing: drop`."
+        )
 
 
 def _fills(table: Table, values: Array, how: str) -> Any:
@@ -86,7 +90,7 @@ def may_be_zeros(table: Table, names: list[str]) -> bool:
 def dropped_notes(table: Table, kept: Array) -> list[str]:
     """Which rows `missing: drop` left out, and any class that went with them."""
     if not kept.any():
-        raise InputError(
+        raise NoRows(
             f"Every row of {table.file} has a gap, so `missing: drop` leaves none. Leave the "
             "emptiest columns out with `drop`, or fill the gaps with `missing: "
             f"{'zero' if may_be_zeros(table, table.features) else 'mean'}`."

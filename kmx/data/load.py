@@ -1,6 +1,7 @@
 """From a data setting to a prepared data set."""
 
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -8,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from kmx.core.errors import InputError
+from kmx.core.memory import COPIES
 from kmx.core.wording import counted
 from kmx.data import account
 from kmx.data.dataset import Dataset
 from kmx.data.features import odd_cell
 from kmx.data.gaps import settle
+from kmx.data.parts import PartTable, Replay, in_parts
+from kmx.data.preparation.fitted import Preparation
 from kmx.data.preparation.scaling import prepare
 from kmx.data.read import read_table
 from kmx.data.recipe import RECIPES
@@ -30,16 +34,20 @@ def load(spec: DataSpec, *, nominal: bool = False, source: Any = None) -> Datase
     """
     if own := [key for key in ("weight", "text", "categories") if getattr(spec, key)]:
         raise InputError(f"Only `kmx cluster` and `kmx.segment` take `{own[0]}`.", (own[0],))
+    # Only a few algorithms take parts. So unless it is told, it may use more than the usual share.
+    copies = COPIES if spec.memory else COPIES / 2
     if spec.recipe and not any(getattr(spec, key) for key in SOURCE_KEYS):
         recipe = RECIPES[spec.recipe["name"]].parse(spec.recipe["params"])
         data = recipe.draw(None, np.random.default_rng(0))
+    elif not nominal and (parts := in_parts(spec.path if source is None else source, spec, copies)):
+        data = _dataset_in_parts(replace(parts, needs_labels=True))
     else:
         data = _dataset(read_table(spec, source, nominal=nominal), spec, nominal)
     data = _with_noise(data, spec) if spec.noise else data
     drawn = RECIPES[spec.recipe["name"]].caveat if spec.recipe else ""
     known = spec.best_known if isinstance(spec.best_known, dict) else {0: spec.best_known}
     return replace(
-        prepare(data, spec.scale, spec.file),
+        data if data.is_in_parts else prepare(data, spec.scale, spec.file),
         name=spec.title,
         k=spec.k or data.k or data.class_count or None,
         caveat=data.caveat or spec.caveat or drawn,
@@ -59,6 +67,25 @@ def _with_noise(data: Dataset, spec: DataSpec) -> Dataset:
     count = 0 if data.has_class is None else int((~data.has_class).sum())
     note = f"The class {spec.noise!r} is noise: {counted(count, 'row')}."
     return replace(data, notes=[*data.notes, note])
+
+
+def _dataset_in_parts(parts: PartTable) -> Dataset:
+    spec, table = parts.spec, read_table(parts.spec, parts.sample())
+    sample = prepare(_dataset(table, spec, nominal=False), spec.scale, spec.file)
+    steps: dict[str, Any] = {"columns": sample.columns, "scale": sample.scaling["method"]}
+    if spec.missing in ("mean", "median", "auto"):
+        numbers = table.values(sample.columns) if table.matrix is None else table.matrix
+        steps["gap_fills"] = dict(zip(sample.columns, np.nanmedian(numbers, 0), strict=True))
+    exact = Preparation(**parts.exact(table, [], steps))
+    replay = Replay.of(table, spec, exact, labelled=True).without("id")
+    rows = parts.rows(replay)
+    rows.workers = copy(rows.workers)  # Without the parts that it kept, as trials run elsewhere.
+    y, rows.digest = parts.classes_and_digest(replay)
+    note = (
+        f"Read in {len(parts.parts):,} parts. These notes are on a sample of {len(table):,} rows."
+    )
+    kept = {"scaling": exact.scaling, "ids": None, "row_numbers": None}
+    return replace(sample, values=rows, y=y, notes=[note, *sample.notes], **kept)
 
 
 def _dataset(table: Table, spec: DataSpec, nominal: bool) -> Dataset:

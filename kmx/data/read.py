@@ -1,6 +1,8 @@
 """The three steps in order: a file's cells, the table in them, and the account of it."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import dense
 from kmx.core.wording import counted, quoted
 from kmx.data import account, roles
@@ -17,6 +19,7 @@ from kmx.data.catalogue import CATALOGUE
 from kmx.data.cells import Cells
 from kmx.data.download import download
 from kmx.data.features import finish_features
+from kmx.data.folder import is_many, joined, shift_to, sources_in, with_partitions
 from kmx.data.readers import read_file
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
@@ -63,14 +66,26 @@ def read_cells(spec: DataSpec, source: Any = None, saved: Reading | None = None)
     if spec.name is not None:
         return _bundled(spec.name, spec.label)
     if source is not None:
-        cells = memory_cells(source, spec.file)
-    elif spec.path is not None:
-        cells = read_file(Source(spec.path, spec.file), spec)
-    else:
-        cells = read_file(download(spec.url or "", spec.sha256 or ""), spec)
+        return memory_cells(source, spec.file)
+    known = saved.known if saved else []
+    if spec.path is None:
+        return file_cells(download(spec.url or "", spec.sha256 or ""), spec, known)
+    if not is_many(spec.path):
+        return file_cells(Source(spec.path, spec.file), spec, known)
+    parts, count = [], 0
+    for file in sources_in(spec.path):
+        with suppress(NoRows):
+            cells = with_partitions(file_cells(file, spec, known))
+            parts.append((cells, shift_to(count, cells)))
+            count += len(cells)
+    return joined(spec.file, parts)
+
+
+def file_cells(source: Source, spec: DataSpec, known: Sequence[str]) -> Cells:
+    """A model's `known` columns show where the header is."""
+    cells = read_file(source, spec)
     if cells.header is not None:
         return cells
-    known = [*saved.columns, *([saved.vector] if saved.vector else saved.matrix)] if saved else []
     cut = cut_at_header(cells, spec, known)
     if cells.separator == "," and spec.header is None and not cut.has_header:
         width.refuse_split_decimals(cells, cut)
@@ -90,7 +105,7 @@ def _bundled(name: str, label: str | None) -> Cells:
 
 def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool) -> Table:
     if not len(cells):
-        raise InputError(f"{cells.file} has a header but no rows of data.")
+        raise NoRows(f"{cells.file} has a header but no rows of data.")
     cells = with_saved_columns(cells, saved) if saved else cells
     cells = roles.out_of_matrix(cells, spec, saved)
     decimal, unclear = spec.decimal or cells.decimal, None
@@ -150,7 +165,7 @@ def _rows_of_data(
         rows, left_out = data_rows(cells, inner, spec, asked.get("label"), asked.get("text"))
         cells.notes += account.rows_notes(cells.row_numbers, left_out)
     if not len(rows):
-        raise InputError(f"{cells.file} has a header but no rows of data.")
+        raise NoRows(f"{cells.file} has a header but no rows of data.")
     if len(rows) < (spec.rows or 0):
         raise InputError(
             f"`rows: {spec.rows}` is more than the {counted(len(rows), 'row')} of {cells.file}.",

@@ -54,6 +54,11 @@ class Reading(Params):
     vector: str | None = None
     width: int | None = None
 
+    @property
+    def known(self) -> list[str]:
+        """The columns that a file needs."""
+        return [*self.columns, *([self.vector] if self.vector else self.matrix)]
+
     def only(self, names: Iterable[str]) -> Self:
         """The reading of these columns, which are all that a new file then needs."""
         wanted = dict.fromkeys(names)

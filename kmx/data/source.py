@@ -2,12 +2,12 @@
 
 import gzip
 import io
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
+from kmx.core.errors import InputError
 from kmx.core.memory import COPIES, require_memory
 
 
@@ -22,6 +22,14 @@ class Source:
     def is_gzipped(self) -> bool:
         with self.path.open("rb") as stream:
             return stream.read(2) == b"\x1f\x8b"
+
+    def stamp(self) -> str:
+        """Text that changes when the file does."""
+        try:
+            about = self.path.stat()
+        except OSError as error:
+            raise InputError(f"Cannot open {self.path}: {error.strerror}.") from None
+        return f"{self.path} {about.st_size} {about.st_mtime_ns}"
 
     def open(self) -> IO[bytes]:
         return cast(IO[bytes], gzip.open(self.path)) if self.is_gzipped else self.path.open("rb")
@@ -47,14 +55,3 @@ class Source:
     def in_memory(self) -> io.BytesIO:
         """For libraries that seek, which a gzip stream does badly."""
         return io.BytesIO(self.content())
-
-
-def parquet_parts(folder: Path) -> list[Path]:
-    """A folder's Parquet files, and those in its partitions such as year=2024; 2 before 10."""
-    parts = []
-    for path in folder.iterdir():
-        if path.is_dir() and "=" in path.name:
-            parts += parquet_parts(path)
-        elif path.suffix.lower() in (".parquet", ".parq", ".pq") and path.name[0] not in "._":
-            parts.append(path)
-    return sorted(parts, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))

@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from kmx.core.errors import InputError, unknown, within
+from kmx.core.memory import parse_memory
 from kmx.core.params import Params
 from kmx.core.urls import public
 from kmx.data.catalogue import CATALOGUE
+from kmx.data.folder import is_glob, is_many, root_of, sources_in
 from kmx.data.recipe import RECIPES
-from kmx.data.source import parquet_parts
 from kmx.data.suites import SUITES, sets_of
 
 Scale = Literal["none", "zscore", "minmax", "log", "auto"]
@@ -42,7 +43,7 @@ class DataSpec(Params):
     """One data setting."""
 
     name: str | None = Field(None, description="A bundled data set.")
-    path: Path | None = Field(None, description="A file, relative to the config.")
+    path: Path | None = Field(None, description="A file, folder or glob, relative to the config.")
     url: str | None = Field(None, description="A file to download once; needs `sha256`.")
     sha256: str | None = Field(None, description="The checksum of the file at `url`.")
     suite: str | None = Field(None, description="A set of a benchmark suite, such as sipu/s1.")
@@ -77,6 +78,7 @@ class DataSpec(Params):
     )
     scale: Scale = Field("none", description="How to scale the columns.")
     sparse: bool = Field(False, description="Give your own code the rows as a SciPy CSR array.")
+    memory: str | float | None = Field(None, description="Read in parts what needs more than this.")
     k: int | None = Field(None, ge=1, description="The number of clusters for these data.")
     best_known: Annotated[
         PositiveFloat | dict[PositiveInt, PositiveFloat] | None, BeforeValidator(_by_k)
@@ -106,11 +108,15 @@ class DataSpec(Params):
             raise InputError("`url` and `sha256` go together, so that the data cannot change.")
         if self.label is not None and self.labels is not None:
             raise InputError("Give `label` (a column) or `labels` (a file), not both.", ("labels",))
+        if self.memory is not None:
+            parse_memory(self.memory)
         return self
 
     @property
     def file(self) -> str:
         """What messages call the data."""
+        if self.path and is_glob(self.path):
+            return self.path.relative_to(root_of(self.path).parent).as_posix()
         if self.openml:
             return f"openml_{self.openml}"
         if source := self.path or self.suite or (self.url and public(self.url)):
@@ -120,7 +126,7 @@ class DataSpec(Params):
     @property
     def title(self) -> str:
         """The name that tables show unless the config gives another."""
-        return Path(self.file.removesuffix(".gz")).stem
+        return Path(self.file.partition("/")[0].removesuffix(".gz")).stem
 
     @cached_property
     def word_values(self) -> dict[str, float]:
@@ -135,7 +141,7 @@ def parse_spec(entry: dict[str, Any], folder: Path) -> DataSpec:
     keys = dict(entry)
     if str(keys.get("name")) in SUITES["credits"] | SUITES["sets"]:
         raise InputError(f"A suite's data are downloaded. Write {{suite: {keys['name']}}}.")
-    if "path" not in keys and set(str(keys.get("name"))) & set("./\\"):
+    if "path" not in keys and set(str(keys.get("name"))) & set("./\\*"):
         keys["path"] = keys.pop("name")
     if bundled := CATALOGUE.get(str(keys.get("name"))):
         keys = bundled.keys | keys
@@ -178,9 +184,9 @@ def _existing_file(given: Any, folder: Path) -> Path:
             "one: use single quotes or forward slashes."
         )
     path = (folder / Path(text.replace("\\", "/")).expanduser()).resolve()
-    if path.is_dir() and not parquet_parts(path):
-        raise InputError(f"{path} is a folder with no Parquet files. Name a file in it.")
-    if not path.exists():
+    if is_many(path):
+        sources_in(path)
+    elif not path.exists():
         raise InputError(
             f"There is no file {path}. Check the path, which starts from {folder.resolve()}."
         )

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
+from kmx.core.errors import InputError
 from kmx.data.cells import Cells, as_texts, encoded
 from kmx.data.reading import Kind, Reading
 from kmx.data.sheets.column import Column
@@ -77,7 +78,7 @@ class Table:
 
     def place(self, row: int, name: str) -> str:
         """Where the user finds a cell."""
-        return f"{self.file}, row {self.row_numbers[row]}, column {name!r}"
+        return f"{self.source.place(row)}, column {name!r}"
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -105,6 +106,18 @@ class Table:
     @cached_property
     def ids(self) -> list[str] | None:
         return None if self.id is None else self.texts(self.id).to_pylist()
+
+    def weights(self, kept: Array) -> Array | None:
+        if self.weight is None:
+            return None
+        column = self.columns[self.weight]
+        if (is_bad := kept & ~((column.numbers >= 0) & np.isfinite(column.numbers))).any():
+            row = int(is_bad.argmax())
+            raise InputError(
+                f"{self.place(row, self.weight)}: expected a weight of 0 or more, found "
+                f"{column.text_at(row)!r}. Correct the cell."
+            )
+        return column.numbers[kept]
 
     def texts(self, name: str) -> Any:
         """A column's trimmed cells, with the names that the file gives to codes."""

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 from sklearn.base import (
     BaseEstimator,
@@ -22,6 +23,7 @@ from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.model.model import Model
 from kmx.rows.convert import as_rows, as_values
+from kmx.rows.parts.collections import as_any_rows, is_dask, lazy_labels
 
 COUNT = Interval(Integral, 1, None, closed="left")
 AMOUNT = Interval(Real, 0, None, closed="left")
@@ -62,7 +64,7 @@ class CentersEstimator(
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._validate_params()
         values = self._values(X, reset=True)
-        weights = as_weights(sample_weight, values.shape[0])
+        weights = sample_weight if is_dask(X) else as_weights(sample_weight, values.shape[0])
         fit = self._cluster(values, self._stream(), weights)
         assert fit.centers is not None
         self.cluster_centers_, self.labels_ = fit.centers, fit.labels
@@ -83,13 +85,16 @@ class CentersEstimator(
     def transform(self, X: Any) -> Array:
         """Each row's distance to each centre."""
         model, values = self._model(), self._values(X, reset=False)
+        if is_dask(X):
+            return lazy_labels(X, lambda _, block: model.transform(block), k=len(model.centers))
         distances = model.transform(values)
         return distances.astype(np.float32) if values.dtype == np.float32 else distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the weighted sum of squared distances to the nearest centres."""
         model, values = self._model(), self._values(X, reset=False)
-        return -model.inertia(as_rows(values, as_weights(sample_weight, values.shape[0])))
+        weights = sample_weight if is_dask(X) else as_weights(sample_weight, values.shape[0])
+        return -model.inertia(as_any_rows(values, weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -100,6 +105,8 @@ class CentersEstimator(
     def _inertia(self, fit: Clustering, X: Array, sample_weight: Array | None) -> float | None:
         if fit.centers_are_means:
             return fit.sse
+        if is_dask(X):
+            return fit.model.inertia(as_any_rows(X, sample_weight))
         return as_rows(X, sample_weight).total_squares(fit.labels, np.asarray(fit.centers))
 
     def _values(self, X: Any, reset: bool) -> Any:
@@ -107,6 +114,11 @@ class CentersEstimator(
         is_unnamed = not reset and not hasattr(self, "feature_names_in_")
         if is_plain and is_unnamed and X.shape[1] == getattr(self, "n_features_in_", None):
             return X  # scikit-learn's checks would take longer than a small prediction.
+        if is_dask(X):  # The rows stay where they are, so a row of zeros is checked in their place.
+            row = np.zeros((1, X.shape[-1]))
+            named = pd.DataFrame(row, columns=X.columns) if hasattr(X, "columns") else row
+            validate_data(self, named, reset=reset)
+            return X
         if np.ma.is_masked(X):
             X = as_values(X)
         # The kernels find NaN and infinity in a pass that they need anyway.

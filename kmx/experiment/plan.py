@@ -79,6 +79,7 @@ def _multiply_out(
     for data_key, data in keyed:
         problem, ks_used = TASKS[config.task].prepare(data.value), set[int]()
         generator = own_generator(data.setting, folder)
+        _check_metrics(data, columns)
         for method in methods:
             _check_swept_names(data, method, columns)
             ks, place = _ks(config, data, method)
@@ -160,6 +161,17 @@ def _ks(config: Config, data: Named[Dataset], method: Named[Method]) -> tuple[li
     return [k], data.setting.place
 
 
+def _check_metrics(data: Named[Dataset], columns: list[ConfiguredMetric]) -> None:
+    for index, column in enumerate(columns if data.value.is_in_parts else []):
+        of_sums = column.needs_classes or column.name in ("gap", "reached")
+        if column.source and not (of_sums and isinstance(column.source, str)):
+            raise InputError(
+                f"{data.name} is read in parts, and the metric {column.name!r} needs its rows in "
+                "memory. Raise `memory`, or keep to `sse` and the metrics of classes.",
+                ("metrics", index),
+            )
+
+
 def _check_swept_names(
     data: Named[Dataset], method: Named[Method], columns: list[ConfiguredMetric]
 ) -> None:
@@ -183,7 +195,8 @@ def _check_input(
     algorithm, row_numbers = method.value.algorithm, data.value.row_numbers
     check = TASKS[config.task].check
     try:
-        check(problem, k, ANY_ALGORITHM, Params())  # First, so that a fault of k is put there.
+        if not data.value.is_in_parts:
+            check(problem, k, ANY_ALGORITHM, Params())  # First, so that a fault of k is put there.
         place = method.setting.place
         with suppress(Refused):  # That is a result, which its trials will record.
             if algorithm:

@@ -51,11 +51,18 @@ def marks(table: Table, sep: str | None) -> tuple[str, str]:
 class Assignments:
     """Every row of data. The added columns are empty in all but the `kept` rows.
 
-    A matrix is not copied: the number of the row stands for it.
+    A matrix is not copied: the number of the row stands for it. `names` are the columns to
+    copy, where a table in parts has settled them.
     """
 
     def __init__(
-        self, table: Table, kept: Array, labels: Labels, distances: Vector, **more: Array
+        self,
+        table: Table,
+        kept: Array,
+        labels: Labels,
+        distances: Vector,
+        names: list[str] | None = None,
+        **more: Array,
     ) -> None:
         cells = table.source
         typed = cells.header if cells.header and cells.has_header else cells.names
@@ -65,23 +72,23 @@ class Assignments:
             for at, column in cells.columns.items()
             if at != vector and (typed[at] or pc.any(pc.not_equal(as_texts(column), "")).as_py())
         ]
+        own = own if names is None else [cells.position(name, "columns") for name in names]
+        self.names = [cells.names[at] for at in own]
         own = cells.index if cells.is_graph else own
         self.header = [typed[at] for at in own]
         self.columns: list[Any] = [cells.columns[at] for at in own]
         if cells.matrix is not None and not cells.is_graph:
             self.header.insert(0, "row")
             self.columns.insert(0, pa.array(table.row_numbers))
-        places = np.maximum(kept.cumsum() - 1, 0)  # Each row's place among the kept ones.
         added: dict[str, Array] = {"cluster": labels + 1, "distance": distances, **more}
         for name, values in added.items():
             while cells.find(name) is not None:
                 name = f"kmx_{name}"
             self.header.append(name)
-            self.columns.append(pa.array(values[places], mask=~kept))
+            self.columns.append(for_kept(values, kept))
 
     def write_csv(self, stream: IO[bytes], sep: str = ",", decimal: str = ".") -> None:
-        """`decimal` is the mark for numbers that were not typed as text."""
-        write_rows(stream, [self.header], sep)
+        """The rows, without the header. `decimal` is for numbers that were not typed as text."""
         step = max(BLOCK_CELLS // len(self.columns), 1000)
 
         def block(start: int) -> bytes:
@@ -101,6 +108,13 @@ class Assignments:
         with path.open("wb") as stream, Workbook(stream, {"constant_memory": True}) as book:
             _add_sheet(book, "assignments", rows)
             _add_sheet(book, "centers", iter(centers))
+
+
+def for_kept(values: Array, kept: Array) -> Any:
+    """A column that is empty in the other rows."""
+    every = np.zeros(len(kept), values.dtype)
+    every[kept] = values
+    return pa.array(every, mask=~kept)
 
 
 def write_rows(

@@ -40,7 +40,8 @@ def agreement_sentence(result: Result) -> str:
         return ""
     index, right, baseline = scores.values()
     return (
-        f"Agreement with the label: ARI {index:.3f} (0 is chance, 1 is full). {right:.1%} of "
+        f"Agreement with the label{', estimated from a sample' * bool(result.totals)}: "
+        f"ARI {index:.3f} (0 is chance, 1 is full). {right:.1%} of "
         f"labelled rows have their cluster's usual class; one cluster would give {baseline:.1%}."
     )
 

@@ -80,6 +80,25 @@ def sample_by_cluster(labels: Labels, most: int, each: int) -> tuple[Array, Vect
     return rows, 1 / chance[rows]
 
 
+def column_sums(column: pd.Series, labels: Labels, weights: Vector, k: int) -> Array:
+    """Across the clusters: the weight of each level, or the sum of the numbers and their weight."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, count = column.cat.codes.to_numpy(np.int64) + 1, len(column.cat.categories) + 1
+        return np.bincount(codes * k + labels, weights, count * k).reshape(-1, k)[1:]  # 0 is a gap.
+    values = column.to_numpy(float)
+    weights = np.where(np.isnan(values), 0, weights)
+    return np.array([np.bincount(labels, x, k) for x in (np.nan_to_num(values) * weights, weights)])
+
+
+def sums_of(result: Result, name: str) -> Array:
+    """The `column_sums` of all the rows."""
+    if result.totals:
+        return result.totals.sums[name]
+    labels = result.grouping.labels
+    weights = np.ones(len(labels)) if result.weights is None else result.weights
+    return column_sums(result.table[name], labels, weights, result.grouping.k)
+
+
 class Measurer:
     """Makes the features of a result. Figures are from all rows, and contrasts from a sample."""
 
@@ -87,7 +106,12 @@ class Measurer:
         self.result, self.labels, self.k = result, result.grouping.labels, result.grouping.k
         self.weights = np.ones(len(self.labels)) if result.weights is None else result.weights
         self.wild = set(result.wild["column"])
-        self.totals = self._sums(self.labels, self.weights)
+        masses = (
+            result.totals.masses
+            if result.totals
+            else np.bincount(self.labels, self.weights, self.k)
+        )
+        self.totals = np.append(masses, masses.sum())
         self.members = np.split(self.labels.argsort(kind="stable"), result.grouping.sizes.cumsum())
         self.sampled, stands_for = sample_by_cluster(self.labels, RANKED_ROWS, RANKED_PER_CLUSTER)
         self.sample_weights = stands_for * self.weights[self.sampled]
@@ -96,7 +120,7 @@ class Measurer:
         """Of the table's columns that vary, whether or not they took part."""
         used, sizes = set(self.result.used), self.result.grouping.sizes
         # Three standard errors of Cliff's delta, for a column that has nothing to do with them.
-        noise = 3 * np.sqrt((1 / sizes + 1 / (len(self.labels) - sizes).clip(1)) / 3)
+        noise = 3 * np.sqrt((1 / sizes.clip(1) + 1 / (len(self.labels) - sizes).clip(1)) / 3)
         for name, column in self.result.table.items():
             if isinstance(column.dtype, pd.CategoricalDtype) and name != self.result.text:
                 # Levels so many or so rare could be the names of people.
@@ -119,31 +143,26 @@ class Measurer:
         data, rows = self.result.grouping.data, np.arange(len(self.labels))
         membership = csr_array((self.weights, (self.labels, rows)), shape=(self.k, len(rows)))
         sums, counts = membership @ data.values, (membership @ (data.values != 0)).tocsc()
-        overall, chosen = sums.sum(axis=0), []
-        for j, total in enumerate(self.totals[:-1]):
+        overall, chosen, totals = sums.sum(axis=0), [], self._sums(self.labels, self.weights)
+        for j, total in enumerate(totals[:-1]):
             own = sums[[j]]
-            rest = (overall[own.indices] - own.data) / ((self.totals[-1] - total) or 1)
+            rest = (overall[own.indices] - own.data) / ((totals[-1] - total) or 1)
             lead = own.data / total - rest
             order = np.argsort(-lead, kind="stable")[:TERMS_PER_CLUSTER]
             chosen.append(own.indices[order[lead[order] > 0]].tolist())
         found = {
-            at: self._share(data.columns[at], None, counts[:, [at]].toarray()[:, 0], self.totals)
+            at: self._share(data.columns[at], None, counts[:, [at]].toarray()[:, 0], totals)
             for at in set().union(*chosen)
         }
         return [[found[at] for at in terms] for terms in chosen]
 
     def _levels(self, name: str, column: pd.Series) -> list[Feature]:
         """The common levels, and any that most of a cluster has."""
-        levels, codes = (
-            column.cat.categories,
-            column.cat.codes.to_numpy(np.int64) + 1,
-        )  # Gaps are 0.
-        counts = np.bincount(codes * self.k + self.labels, self.weights, (len(levels) + 1) * self.k)
-        counts = counts.reshape(-1, self.k)[1:]
+        levels, counts = column.cat.categories, sums_of(self.result, name)
         overall, known = counts.sum(axis=1), np.r_[counts.sum(axis=0), counts.sum()]
         is_kept = (counts > known[:-1] / 2).any(axis=1)
         is_kept[np.argsort(-overall, kind="stable")[:FEW_VALUES]] = True
-        kept = np.flatnonzero(is_kept & (overall > 0) & (overall < known[-1]))
+        kept = np.flatnonzero((is_kept & (overall > 0) & (overall < known[-1]))[: len(levels)])
         return [self._share(name, str(levels[at]), counts[at], known) for at in kept]
 
     def _share(self, name: str, level: str | None, counts: Vector, known: Vector) -> Feature:
@@ -153,8 +172,8 @@ class Measurer:
         return Feature(name, level, "share", shares, shares, contrast, np.zeros(self.k))
 
     def _numbers(self, name: str, values: Vector) -> Feature:
-        is_known = ~np.isnan(values)
-        means = self._means(self.labels, np.where(is_known, values, 0), self.weights * is_known)
+        is_known, sums = ~np.isnan(values), sums_of(self.result, name)
+        means = _ratio(*np.c_[sums, sums.sum(axis=1)])
         in_sample = is_known[self.sampled]
         labels, weights = self.labels[self.sampled][in_sample], self.sample_weights[in_sample]
         sample = values[self.sampled][in_sample]

@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -11,16 +11,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from kmx.core.arrays import Array, Labels, Vector
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.files import replacing
 from kmx.core.params import Params
 from kmx.core.wording import counted, listed
-from kmx.data.preparation.fitted import Preparation, wild_note
-from kmx.data.preparation.usable import table_of, usable_rows
+from kmx.data.cells import Cells
+from kmx.data.parts import PartTable, Replay, in_parts
+from kmx.data.preparation.fitted import Preparation, Prepared, wild_note
 from kmx.data.reading import Reading
 from kmx.data.spec import spec_for
 from kmx.data.table import Table
 from kmx.model.model import Model
+from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
 from kmx.rows.distance import DISTANCES, DistanceName, WeightedDistance
 
@@ -29,6 +31,9 @@ FORMAT_VERSION = 3
 MOST_BYTES = 2**30
 REACH = 1.5
 NEW_FILE_KEYS = {"missing", "below_limit", "rows", "sheet", "header", "encoding", "sep", "decimal"}
+NEW_FILE_KEYS |= {"memory"}
+SHEET_COPIES = 6  # Of its values, from a file's cells to the report.
+MOST_NOTES = 8
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Assigned:
     labels: Labels
     distances: Vector
     is_far: Array
+    prepared: Prepared
     notes: list[str]
 
 
@@ -88,29 +94,42 @@ class SavedModel(Params):
         `source` is a DataFrame, a matrix or a file. A level that the model has never seen gives
         a warning.
         """
-        found = self.assign(source, keys, warns=True)
+        replay, parts, table = self.read(source, keys)
+        if parts:
+            return parts.by_row(labels_of_part, self, replay)
+        found = self.assign_table(table, replay)
+        for note in found.prepared.notes:
+            warnings.warn(note, stacklevel=2)
         return for_all_rows(found.labels, found.kept)
 
-    def assign(self, source: Any, keys: dict[str, Any], warns: bool = False) -> Assigned:
-        """`keys` are the data keys that the user gave for these rows."""
+    def read(self, source: Any, keys: dict[str, Any]) -> tuple[Replay, PartTable | None, Table]:
+        """New rows, given the user's data keys. If they come in parts, the table is a sample."""
         self._check(keys)
-        steps, spec = self.preparation, spec_for(source, {"missing": self.missing} | keys)
-        table, others = table_of(source, spec, self.reading), steps.inputs[len(steps.columns) :]
-        usable = usable_rows(table, steps.columns, others, spec.missing, steps.scale)
-        prepared = steps.apply(usable.numbers, table.frame.loc[usable.kept, others])
-        for note in prepared.notes * warns:
-            warnings.warn(note, stacklevel=3)
+        spec = self.reading.applied_to(spec_for(source, {"missing": self.missing} | keys))
+        parts = in_parts(source, spec, SHEET_COPIES, known=self.reading.known)
+        replay = Replay(parts.spec if parts else spec, self.reading, self.preparation)
+        table = replay.table(parts.sample() if parts else source)
+        fixed = replay.spec.model_copy(update={"decimal": table.decimal})
+        return replace(replay, spec=fixed), parts, table
 
+    def nearest(self, rows: Rows) -> tuple[Labels, Vector]:
         scales = np.array(self.distance_scales)
         distance = WeightedDistance(scales) if len(scales) else DISTANCES[self.distance]
-        labels, distances = Model(np.array(self.centers), distance).nearest(
-            as_rows(prepared.values)
-        )
+        return Model(np.array(self.centers), distance).nearest(rows)
+
+    def assign_table(self, table: Table, replay: Replay, is_part: bool = False) -> Assigned:
+        try:
+            usable, prepared = replay.prepared(table)
+        except NoRows:
+            if not is_part:
+                raise
+            kept, none = np.zeros(len(table), bool), np.zeros(0, np.int32)
+            return Assigned(table, kept, none, none * 1.0, none, Prepared(None), [])
+        labels, distances = self.nearest(as_rows(prepared.values, None, 1 if is_part else None))
         is_far = distances > np.array(self.reach)[labels]
         is_far[prepared.wild.row] = True
         row_numbers = table.row_numbers[usable.kept]
-        notes = [f"{table.file}: {counted(len(labels), 'row')}.", *table.notes, *usable.notes]
-        notes += prepared.notes
+        notes = [*table.notes, *usable.notes, *prepared.notes]
         if len(prepared.wild):
             notes.append(f"{wild_note(prepared.wild, row_numbers)}.")
         if far := row_numbers[is_far].tolist():
@@ -118,7 +137,7 @@ class SavedModel(Params):
                 f"Far from every cluster: {counted(len(far), 'row')} ({listed(far, 20)}). They go "
                 "to the nearest all the same; --mark-far adds a column that marks them."
             )
-        return Assigned(table, usable.kept, labels, distances, is_far, notes)
+        return Assigned(table, usable.kept, labels, distances, is_far, prepared, notes)
 
     def _check(self, keys: dict[str, Any]) -> None:
         for key in keys.keys() - NEW_FILE_KEYS:
@@ -141,17 +160,30 @@ class SavedModel(Params):
             draft.write_bytes(self.as_json())
 
 
+def labels_of_part(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Labels:
+    found = model.assign_table(replay.table(cells), replay, is_part=True)
+    return for_all_rows(found.labels, found.kept)
+
+
+def few_notes(notes: list[str]) -> list[str]:
+    """Of those that many parts gave."""
+    more = len(notes := list(dict.fromkeys(notes))) - MOST_NOTES
+    return [*notes[:MOST_NOTES], *[f"Later parts gave {counted(more, 'more note')}."] * (more > 0)]
+
+
 def for_all_rows(labels: Labels, kept: Array) -> Labels:
     every = np.full(len(kept), -1, np.int32)
     every[kept] = labels
     return every
 
 
-def reach_of(labels: Labels, distances: Vector) -> list[float]:
+def reach_of(labels: Labels, distances: Vector, k: int = 0) -> list[float]:
     # A cluster of one row has no spread, so no reach is based on less than the usual distance.
     usual = np.sqrt(np.mean(distances**2))
-    by_cluster = np.split(distances[labels.argsort()], np.bincount(labels).cumsum()[:-1])
-    return [float(REACH * max(np.quantile(own, 0.99), usual)) for own in by_cluster]
+    by_cluster = np.split(distances[labels.argsort()], np.bincount(labels, None, k).cumsum()[:-1])
+    return [
+        float(REACH * max(np.quantile(own, 0.99) if len(own) else 0, usual)) for own in by_cluster
+    ]
 
 
 def load_model(path: str | os.PathLike[str]) -> SavedModel:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.sparse import csr_array
 
+from kmx.core.arrays import Array
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.segmentation.features import Feature, percent
@@ -88,23 +89,24 @@ def by_edges(result: Result) -> Wording:
     return [f"Around {row_name(result, hub)}" for hub in hubs], sentences
 
 
-def by_rows(result: Result, typical: Sequence[int], features: Sequence[Feature]) -> Wording:
+def by_rows(result: Result, typical: Sequence[Array], features: Sequence[Feature]) -> Wording:
     """The columns of vectors mean nothing singly, so a cluster goes by its most typical row."""
     grouping, y, sentences = result.grouping, result.grouping.data.y, []
-    spreads = np.bincount(grouping.labels, result.distances) / grouping.sizes
+    spreads = np.bincount(grouping.labels, result.distances, grouping.k) / grouping.sizes.clip(1)
     overall = result.distances.mean()
     for j, spread in enumerate(spreads):
         text = (
             f"Its rows lie {spread:.3g} from its centre on average, against {overall:.3g} overall."
         )
-        if y is not None:
+        if y is not None and grouping.sizes[j]:
             classes, counts = np.unique(y[grouping.labels == j], return_counts=True)
             if usual := str(classes[counts.argmax()]):
                 text += (
                     f" Its most common class is {usual} ({percent(counts.max() / counts.sum())})."
                 )
-        sentences.append(text + _aside(_traits(features, j)))
-    return [f"Like {row_name(result, row)}" for row in typical], sentences
+        sentences.append(text + _aside(_traits(features, j)) if grouping.sizes[j] else "")
+    names = [f"Like {row_name(result, own[0])}" if len(own) else "Not sampled" for own in typical]
+    return names, sentences
 
 
 def row_name(result: Result, row: int) -> str:

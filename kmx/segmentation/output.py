@@ -10,18 +10,22 @@ import pandas as pd
 from kmx.core import output_folder
 from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
+from kmx.data.folder import root_of
 from kmx.data.spec import DataSpec
 from kmx.segmentation.assignments import Assignments, marks, write_rows
 from kmx.segmentation.diagnostics import agreement
+from kmx.segmentation.features import sums_of
 from kmx.segmentation.model import SavedModel
 from kmx.segmentation.report import write_report
 from kmx.segmentation.result import Result
 from kmx.segmentation.sheet import Sheet
+from kmx.segmentation.streams import csv_parts, parquet_files
 from kmx.segmentation.verdict import figures
 from kmx.store.database import FILE_NAME
 
 FORMAT_VERSION = 2
 SPREADSHEET_ROWS = 1_048_576
+PARTS = "assignments/part-*.parquet"
 FILES = (
     "assignments.csv",
     "assignments.xlsx",
@@ -37,7 +41,10 @@ def require_free(folder: Path, spec: DataSpec) -> None:
     if (folder / FILE_NAME).exists():
         raise InputError(f"{folder} holds the results of `kmx run`. Choose another --out.")
     inputs = [path for path in (spec.path, spec.labels) if path and path.exists()]
-    output_folder.require_free(folder, FILES, inputs)
+    parts = [path.relative_to(folder).as_posix() for path in folder.glob(PARTS)]
+    if spec.path and root_of(spec.path) == (folder / PARTS).resolve().parent:
+        raise InputError(f"{root_of(spec.path)} is the input, and would be replaced. Change --out.")
+    output_folder.require_free(folder, [*FILES, *parts], inputs)
 
 
 def write(
@@ -50,8 +57,16 @@ def write(
     centers: list[list[Any]] = [[assignments.header[-2], *names]]
     centers += ([number, *row] for number, row in enumerate(cells, 1))
     encoding = sheet.table.source.csv_encoding
+
+    def write_assignments(stream: IO[bytes]) -> None:
+        write_rows(stream, [assignments.header], form[0])
+        if sheet.parts:
+            stream.writelines(csv_parts(sheet.parts, model, sheet.replay, assignments.names, form))
+        else:
+            assignments.write_csv(stream, *form)
+
     files: dict[str, output_folder.Content] = {
-        "assignments.csv": _csv(lambda stream: assignments.write_csv(stream, *form), encoding),
+        "assignments.csv": _csv(write_assignments, encoding),
         "assignments.xlsx": lambda path: assignments.write_workbook(path, centers),
         "centers.csv": _csv(lambda stream: write_rows(stream, centers, *form), encoding),
         "model.json": model.as_json(),
@@ -60,9 +75,12 @@ def write(
     }
     if not sheet.table.source.is_workbook:
         del files["assignments.xlsx"]
-    notes = output_folder.write_folder(folder, files, replaces=FILES)
-    notes.append(f"Wrote {', '.join(files)} to {folder}")
-    if len(sheet.kept) >= SPREADSHEET_ROWS:
+    parts = parquet_files(sheet, result, model)
+    if parts:
+        del files["assignments.csv"]
+    notes = output_folder.write_folder(folder, parts | files, replaces=[*FILES, PARTS])
+    notes.append(f"Wrote {', '.join([PARTS] * bool(parts) + [*files])} to {folder}")
+    if not parts and result.sizes.sum() + _left_out(sheet, result) >= SPREADSHEET_ROWS:
         notes.append(f"A spreadsheet shows only {SPREADSHEET_ROWS:,} lines of assignments.csv.")
     return notes
 
@@ -72,16 +90,18 @@ def _centers(sheet: Sheet, result: Result) -> tuple[list[str], list[list[Any]]]:
     steps, grouping = sheet.preparation, result.grouping
     if not steps.fences and not steps.levels:
         return steps.features, sheet.data.in_user_units(grouping.centers).tolist()
-    weights = pd.Series(1.0 if sheet.weights is None else sheet.weights, sheet.frame.index)
-    numbers, labels = sheet.frame[steps.columns], grouping.labels
-    sums, counts = (
-        x.mul(weights, axis=0).groupby(labels).sum() for x in (numbers, numbers.notna())
-    )
-    centers = (sums / counts).astype(object).where(counts > 0, None)
+    sums = {name: sums_of(result, name) for name in steps.columns}
+    means = {name: own[0] / np.where(own[1] > 0, own[1], np.nan) for name, own in sums.items()}
+    centers = pd.DataFrame(means, range(grouping.k), dtype=object)
+    centers = centers.where(centers.notna(), None)
     for name, levels in steps.levels.items():
         shares = grouping.centers[:, np.equal(steps.sources, name)]
         centers[name] = [levels[at] for at in shares.argmax(axis=1)]
     return steps.inputs, centers.to_numpy().tolist()
+
+
+def _left_out(sheet: Sheet, result: Result) -> int:
+    return result.totals.left_out if result.totals else int((~sheet.kept).sum())
 
 
 def _summary(sheet: Sheet, result: Result) -> dict[str, Any]:
@@ -91,14 +111,15 @@ def _summary(sheet: Sheet, result: Result) -> dict[str, Any]:
         "file": result.file,
         "algorithm": result.algorithm,
         "k": grouping.k,
-        "rows": len(grouping.labels),
-        "dropped_rows": len(sheet.kept) - len(grouping.labels),
+        "rows": result.sizes.sum(),
+        "dropped_rows": _left_out(sheet, result),
         "columns": sheet.preparation.inputs,
         "scale": sheet.preparation.scale,
-        "sizes": grouping.sizes,
+        "sizes": result.sizes,
         "sse": result.sse,
         "silhouette": grouping.mean_silhouette,
         **agreement(result),
+        **({"sample_rows": len(grouping.labels)} if result.totals else {}),
         "structure": choice and choice.structure,
         "choice": choice and [figures(each) for each in choice.candidates],
         "verdict": result.verdict,

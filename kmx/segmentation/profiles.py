@@ -65,7 +65,7 @@ def profiles(result: Result) -> pd.DataFrame:
     The columns are `name`, `rows` and `share`; then each numeric column's mean and, if it has a
     long tail, its median; and the share of each level or term.
     """
-    found, sizes = describe(result), result.grouping.sizes
+    found, sizes = describe(result), result.sizes
     figures: dict[str, Vector] = {}
     for feature in found.features:
         figures |= {feature.name: feature.means, feature.heading: feature.figures}
@@ -99,7 +99,7 @@ def _describe(result: Result) -> Profiles:
     elif result.kind == "graph":
         wording = naming.by_edges(result)
     elif result.kind == "vectors":
-        wording = naming.by_rows(result, [rows[0] for rows in typical], in_order)
+        wording = naming.by_rows(result, typical, in_order)
     else:
         wording = naming.by_columns(in_order, k)
     return Profiles(*wording, shares, typical, features, terms)
@@ -112,6 +112,8 @@ def _rank_of_level(level: Feature) -> tuple[bool, float]:
 
 def _typical(result: Result, rows: Array) -> Array:
     """A filled gap pulls a row towards the middle, so rows with gaps would seem too typical."""
+    if not len(rows):  # A sample may miss a small cluster.
+        return rows
     if isinstance(values := result.grouping.data.values, csr_array):  # Empty rows are not typical.
         is_filled = values.indptr[rows + 1] > values.indptr[rows]
         rows = rows[is_filled] if is_filled.any() else rows

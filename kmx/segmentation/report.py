@@ -40,18 +40,17 @@ SHADES = (
 
 
 def write_report(result: Result, target: Path) -> None:
-    grouping, choice = result.grouping, result.choice
+    grouping, choice, count = result.grouping, result.choice, int(result.sizes.sum())
     is_doubtful = choice is not None and choice.structure != "clear"
     opening: list[Item] = [Note(result.verdict) if is_doubtful else result.verdict]
     opening += map(Note, result.cautions)
+    opening += result.reading[1:2] if result.totals else []  # Which figures are estimates.
     by = {"table": f" by {listed(result.used, 6)}", "text": f" by the words in {result.text}"}
-    opening.insert(
-        0, f"We grouped {counted(len(grouping.labels), 'row')}{by.get(result.kind, '')}."
-    )
+    opening.insert(0, f"We grouped {counted(count, 'row')}{by.get(result.kind, '')}.")
     wild = [diagnostics.wild_values(result)] if len(result.wild) else []
     chosen: list[Item] = []
     if choice:
-        chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, len(grouping.labels))]
+        chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, count)]
     images = CenterImages().of([grouping]) if len(grouping.data.image_shape or ()) == 2 else ()
     sections = [
         Section("The clusters", [*map(draw, images), *_clusters(result)]),
@@ -67,7 +66,7 @@ def write_report(result: Result, target: Path) -> None:
 
 
 def overview(result: Result) -> Table:
-    found, sizes = describe(result), result.grouping.sizes
+    found, sizes = describe(result), result.sizes
     rows: list[list[Value]] = [
         [j + 1, Numeral(percent(found.shares[j])), Numeral(f"{sizes[j]:,}"), name]
         for j, name in enumerate(found.names)
@@ -77,7 +76,7 @@ def overview(result: Result) -> Table:
 
 
 def _clusters(result: Result) -> list[Item]:
-    found, sizes = describe(result), result.grouping.sizes
+    found, sizes = describe(result), result.sizes
     if len(sizes) > MOST_CARDS:
         table = overview(result)
         table.columns += ["what sets it apart", "most typical"]

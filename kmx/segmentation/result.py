@@ -12,6 +12,21 @@ from kmx.segmentation.choice import Choice
 Kind = Literal["table", "vectors", "text", "graph"]
 
 
+@dataclass(frozen=True)
+class Totals:
+    """Of all the rows: each cluster's size and weight, `column_sums`, and the rows left out."""
+
+    sizes: Array
+    masses: Vector
+    sums: dict[str, Array]
+    left_out: int
+
+    def __add__(self, other: "Totals") -> "Totals":
+        sums = {name: own + other.sums[name] for name, own in self.sums.items()}
+        left_out = self.left_out + other.left_out
+        return Totals(self.sizes + other.sizes, self.masses + other.masses, sums, left_out)
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """The rows that got a cluster. Every array and table here has them in the same order.
@@ -37,6 +52,7 @@ class Result:
         wild: The values that were pulled in, the wildest first: `row` (a position in `table`),
             `column` and `value`.
         text: The column of `table` that holds the documents.
+        totals: For a table in parts. The rows here are then a sample.
     """
 
     file: str
@@ -59,6 +75,11 @@ class Result:
         default_factory=lambda: pd.DataFrame(columns=["row", "column", "value"])
     )
     text: str | None = None
+    totals: Totals | None = None
+
+    @property
+    def sizes(self) -> Array:
+        return self.totals.sizes if self.totals else self.grouping.sizes
 
     @property
     def used(self) -> list[str]:

@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kmx.algorithms import ALGORITHMS
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Labels
 from kmx.core.errors import BadRow, InputError
 from kmx.core.json_text import plain
 from kmx.core.wording import counted, rows_named
+from kmx.data.parts import in_parts
+from kmx.data.spec import DataSpec
+from kmx.model.parts import require_takes_parts
 from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
 from kmx.rows.distance import EUCLIDEAN
@@ -21,11 +25,12 @@ from kmx.segmentation import output
 from kmx.segmentation.assignments import separator
 from kmx.segmentation.choice import choose_k
 from kmx.segmentation.fit import FAST, Method, best_fit, chosen_fit, far_rows, finish, without_noise
-from kmx.segmentation.model import SavedModel, for_all_rows, reach_of
+from kmx.segmentation.model import SHEET_COPIES, SavedModel, for_all_rows, labels_of_part, reach_of
 from kmx.segmentation.options import as_options
+from kmx.segmentation.parts import on_all_rows
 from kmx.segmentation.profiles import profiles
 from kmx.segmentation.result import Kind, Result
-from kmx.segmentation.sheet import Sheet
+from kmx.segmentation.sheet import Sheet, read_sheet
 from kmx.segmentation.verdict import choice_verdict
 
 MOST_WILD = 0.05  # Where more of the rows than this have a wild value, these are not a few.
@@ -49,6 +54,8 @@ class Segmentation:
     @cached_property
     def labels(self) -> Labels:
         """Each row's cluster, from 0 for the largest; -1 for a row that got none."""
+        if self.sheet.parts:
+            return self.sheet.parts.by_row(labels_of_part, self.model, self.sheet.replay)
         return for_all_rows(self.result.grouping.labels, self.sheet.kept)
 
     @cached_property
@@ -78,18 +85,39 @@ class Segmentation:
 
 
 def find_clusters(
-    sheet: Sheet, k: int | range | None, algorithm: str | None, params: dict[str, Any], seed: int
+    source: Any,
+    spec: DataSpec,
+    k: int | range | None,
+    algorithm: str | None,
+    params: dict[str, Any],
+    seed: int,
+    client: Any = None,
+    checkpoints: Path | None = None,
 ) -> Segmentation:
-    """Cluster with one k, or with the best of a range of them; None is the usual range."""
+    """Cluster with one k, or with the best of a range of them; None is the usual range.
+
+    Args:
+        client: Of the Dask workers that are to read the files.
+        checkpoints: The folder in which a fit in parts saves its passes.
+    """
+    if parts := in_parts(source, spec, SHEET_COPIES, client):
+        require_takes_parts(ALGORITHMS[algorithm or "kmeans"])
+        source, spec = parts.sample(k if isinstance(k, int) else 0), parts.spec
+    sheet = read_sheet(source, spec, parts)
     try:
-        return _find_clusters(sheet, k, algorithm, params, seed)
+        return _find_clusters(sheet, k, algorithm, params, seed, checkpoints)
     except BadRow as error:
         number = sheet.table.row_numbers[sheet.kept][error.index]
         raise InputError(f"{sheet.table.file}, row {number} {error.problem}") from None
 
 
 def _find_clusters(
-    sheet: Sheet, k: int | range | None, algorithm: str | None, params: dict[str, Any], seed: int
+    sheet: Sheet,
+    k: int | range | None,
+    algorithm: str | None,
+    params: dict[str, Any],
+    seed: int,
+    checkpoints: Path | None,
 ) -> Segmentation:
     table, steps = sheet.table, sheet.preparation
     every = as_rows(sheet.data.values, sheet.weights)
@@ -159,6 +187,8 @@ def _find_clusters(
         centers=fit.model.centers.tolist(),
         reach=reach_of(fit.labels, fit.distances),
     )
+    if sheet.parts:
+        sheet, result, model = on_all_rows(sheet, result, model, method, checkpoints)
     return Segmentation(sheet, result, model)
 
 

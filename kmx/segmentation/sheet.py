@@ -1,6 +1,7 @@
 """A user's table, read and prepared for clustering, with a sentence on each choice."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from kmx.core.wording import counted, quoted
 from kmx.data import account
 from kmx.data.dataset import Dataset
 from kmx.data.gaps import gap_error, may_be_zeros
+from kmx.data.parts import PartTable, Replay
 from kmx.data.preparation.columns import choose_columns
 from kmx.data.preparation.fitted import Preparation, wild_note
 from kmx.data.preparation.learn import learn
@@ -30,6 +32,7 @@ class Sheet:
         frame: The columns that can describe a cluster, in the user's units.
         data: The prepared rows.
         reading, choices: What was read and left out, and how it was prepared.
+        parts: The table in parts, if these rows are its sample.
     """
 
     spec: DataSpec
@@ -42,6 +45,11 @@ class Sheet:
     wild: pd.DataFrame
     reading: list[str]
     choices: list[str]
+    parts: PartTable | None = None
+
+    @property
+    def replay(self) -> Replay:
+        return Replay.of(self.table, self.spec, self.preparation)
 
     def without(self, is_out: Array) -> "Sheet":
         """With these of its rows left out too."""
@@ -65,7 +73,7 @@ def sheet_spec(source: Any, keys: dict[str, Any]) -> DataSpec:
     return spec_for(source, {"scale": "auto", "missing": missing, "below_limit": limits} | keys)
 
 
-def read_sheet(source: Any, spec: DataSpec) -> Sheet:
+def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> Sheet:
     table = table_of(source, spec)
     if table.text and (spec.scale not in ("auto", "none") or spec.categories == "use"):
         raise InputError("With `text`, only the documents are clustered, and none is scaled.")
@@ -86,7 +94,8 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
             "words or those of one document."
         )
     else:
-        steps = learn(usable.numbers, frame, columns, spec, choices)
+        exact: Any = partial(parts.exact, table, others) if parts else dict
+        steps = learn(usable.numbers, frame, columns, spec, choices, exact)
     prepared, row_numbers = steps.apply(usable.numbers, frame), table.row_numbers[kept]
     if len(prepared.wild):
         choices.append(f"{wild_note(prepared.wild, row_numbers)} (`scale` overrides).")
@@ -109,7 +118,9 @@ def read_sheet(source: Any, spec: DataSpec) -> Sheet:
         *look_alike_notes(data.class_names.astype(str).tolist()),
     ]
     weights = _weights(table, kept)
-    return Sheet(spec, table, kept, frame, steps, data, weights, prepared.wild, reading, choices)
+    return Sheet(
+        spec, table, kept, frame, steps, data, weights, prepared.wild, reading, choices, parts
+    )
 
 
 def _of_rows(table: Table, spec: DataSpec, kept: Array) -> dict[str, Any]:
@@ -128,15 +139,6 @@ def _may_be_pivot(table: Table, categories: list[str]) -> bool:
 
 
 def _weights(table: Table, kept: Array) -> Vector | None:
-    if table.weight is None:
-        return None
-    weights = table.columns[table.weight].numbers
-    if (is_bad := kept & ~((weights >= 0) & np.isfinite(weights))).any():
-        row = int(is_bad.argmax())
-        raise InputError(
-            f"{table.place(row, table.weight)}: expected a weight of 0 or more, found "
-            f"{table.columns[table.weight].text_at(row)!r}. Correct the cell."
-        )
-    if not weights[kept].any():
+    if (weights := table.weights(kept)) is not None and not weights.any():
         raise InputError(f"{table.file}: every weight in {table.weight!r} is 0.")
-    return weights[kept]
+    return weights

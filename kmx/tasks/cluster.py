@@ -18,6 +18,7 @@ from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
 from kmx.model.fit import check, fit_and_score_start
 from kmx.rows.base import Rows
+from kmx.rows.parts.workers import Threads
 from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task
 
 REPORTED = {
@@ -65,7 +66,8 @@ def fit_trial(
 
 def finish(rows: Rows, fit: Clustering) -> Outcome:
     """Rows labelled -1 are noise. They are stored under the highest label."""
-    labels, sizes = fit.labels, np.bincount(fit.labels + 1)
+    labels = np.asarray(fit.labels)
+    sizes = np.bincount(labels + 1)
     if sizes[0]:
         labels = np.where(labels < 0, len(sizes) - 1, labels).astype(labels.dtype)
         sse = noise.Noisy(rows, labels, None).sse
@@ -99,6 +101,8 @@ def partition(data: Dataset, rows: Rows, k: int | None, outcome: Outcome) -> Par
 
 def use_threads(rows: Rows, threads: int) -> None:
     rows.threads = threads
+    if isinstance(workers := getattr(rows, "workers", None), Threads):
+        workers.resize(threads)
 
 
 TASK = Task(

@@ -1,5 +1,6 @@
 """Learning a preparation from the first rows, with a sentence on each choice."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,17 @@ from kmx.data.spec import DataSpec
 
 
 def learn(
-    numbers: Any, frame: pd.DataFrame, columns: Columns, spec: DataSpec, notes: list[str]
+    numbers: Any,
+    frame: pd.DataFrame,
+    columns: Columns,
+    spec: DataSpec,
+    notes: list[str],
+    exact: Callable[[Any], Any] = dict,
 ) -> Preparation:
-    """`numbers` and `frame` hold the rows to cluster. The choices are added to `notes`."""
+    """`numbers` and `frame` hold the rows to cluster. The choices are added to `notes`.
+
+    If they are a sample, `exact` corrects the steps that all rows settle.
+    """
     steps: dict[str, Any] = {"columns": columns.numbers}
     if columns.is_vector and spec.scale == "auto":
         notes.append("Took each row for one vector, and scaled no column (`scale` overrides).")
@@ -40,6 +49,7 @@ def learn(
         steps |= {"scale": scaling.pop("method")} | {key: scaling[key].tolist() for key in scaling}
     elif not columns.is_vector:
         steps |= _tamed(numbers, columns.numbers, notes)
+    steps = exact(steps)
 
     sample = sample_rows(len(numbers), SAMPLE_ROWS)
     if columns.categories and columns.numbers:

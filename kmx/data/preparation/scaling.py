@@ -1,6 +1,6 @@
 """Scaling: learnt once from the rows, then applied to them or to new ones."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ def require_usable(data: Dataset, low: Vector, high: Vector, scale: str, file: s
 
 def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:
     if data.image_shape is None and len(data.values) > 1:
-        spreads = _mean_and_sd(data.values)[1]
+        spreads = Moments.of(data.values).sd
         if unlike := unlike_columns(spreads, ranges):
             widest, narrow = unlike
             ratio = spreads[widest] / spreads[narrow]
@@ -115,32 +115,56 @@ def unlike_columns(spreads: Vector, ranges: Vector) -> tuple[int, int] | None:
     return (widest, narrow) if (dwarfs or outweighs_all) and is_wider else None
 
 
-def _mean_and_sd(X: Array) -> tuple[Vector, Vector]:
-    """Gaps aside. By blocks, since NumPy's `nanstd` would hold a second copy of the data."""
-    step = BLOCK_VALUES // X.shape[1] + 1
-    blocks = [X[start : start + step] for start in range(0, len(X), step)]
-    counts = len(X) - sum(np.isnan(block).sum(axis=0) for block in blocks)
-    mean = sum(np.nansum(block, axis=0, dtype=float) for block in blocks) / np.maximum(counts, 1)
-    squares = sum(np.nansum(np.square(block - mean), axis=0) for block in blocks)
-    return mean, np.sqrt(squares / np.maximum(counts - 1, 1))
+@dataclass(frozen=True)
+class Moments:
+    """Of each column, gaps aside. `squares` are about the mean, and `rows` counts gaps too."""
+
+    rows: int
+    count: Vector
+    mean: Vector
+    squares: Vector
+    low: Vector
+    high: Vector
+
+    @classmethod
+    def of(cls, X: Array) -> "Moments":
+        """By blocks, since NumPy's `nanstd` would hold a second copy of the data."""
+        step = BLOCK_VALUES // X.shape[1] + 1
+        blocks = [X[start : start + step] for start in range(0, len(X), step)]
+        count: Any = len(X) - sum(np.isnan(block).sum(axis=0) for block in blocks)
+        mean = sum(np.nansum(block, axis=0, dtype=float) for block in blocks) / np.maximum(count, 1)
+        squares: Any = sum(np.nansum(np.square(block - mean), axis=0) for block in blocks)
+        return cls(len(X), count, mean, squares, *column_ranges(X))
+
+    @property
+    def sd(self) -> Vector:
+        return np.sqrt(self.squares / np.maximum(self.count - 1, 1))
+
+    def joined(self, other: "Moments") -> "Moments":
+        count, gaps = self.count + other.count, other.mean - self.mean
+        shares = other.count / np.maximum(count, 1)
+        squares = self.squares + other.squares + self.count * shares * gaps**2
+        ends = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        return Moments(self.rows + other.rows, count, self.mean + shares * gaps, squares, *ends)
+
+    def filled(self, fills: Vector) -> "Moments":
+        return self.joined(
+            Moments(0, self.rows - self.count, fills, 0 * fills, self.low, self.high)
+        )
+
+    def scaling(self, method: str) -> Scaling:
+        # The computed sd of a constant column need not be 0, nor its mean the constant.
+        varies, is_minmax = self.high > self.low, method == "minmax"
+        return {
+            "method": method,
+            "offset": self.low if is_minmax else np.where(varies, self.mean, self.low),
+            "spread": np.where(varies, self.high - self.low if is_minmax else self.sd, 1.0),
+        }
 
 
 def fit_scaling(X: Array, method: str) -> Scaling:
     """Learn `none`, `zscore` (sd over n - 1), `minmax` or `log`. A constant column scales to 0."""
-    if method in ("none", "log"):
-        return {"method": method}
-    low, high = column_ranges(X)
-    # The computed sd of a constant column need not be 0, nor its mean the constant.
-    varies = high > low
-    if method == "minmax" or len(X) == 1:
-        offset, spread = low, high - low
-    else:
-        offset, spread = _mean_and_sd(X)
-    return {
-        "method": method,
-        "offset": np.where(varies, offset, low),
-        "spread": np.where(varies, spread, 1.0),
-    }
+    return {"method": method} if method in ("none", "log") else Moments.of(X).scaling(method)
 
 
 def apply_scaling(X: Array, scaling: Scaling) -> Matrix:

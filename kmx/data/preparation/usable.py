@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import dense
 from kmx.core.wording import counted, rows_named
 from kmx.data.dataset import Dataset
@@ -68,7 +68,7 @@ def usable_rows(
     elif counts.any():
         kept = counts < len(names) + len(others)
         if not kept.any():
-            raise InputError(f"No row of {table.file} has a value in the columns to cluster.")
+            raise NoRows(f"No row of {table.file} has a value in the columns to cluster.")
         if not kept.all():
             notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no value).")
         if count := int(counts[kept].sum()):

@@ -3,9 +3,11 @@
 import errno
 import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pkgutil import resolve_name
 
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import require_memory
 from kmx.data.cells import Cells
 from kmx.data.source import Source
@@ -27,12 +29,18 @@ FORMATS = {
 
 
 def read_file(source: Source, spec: DataSpec) -> Cells:
-    kind = "data"
-    try:
-        kind = "Parquet" if source.path.is_dir() else _format_of(source)
-        if spec.sheet is not None and kind not in ("a workbook", "NPZ", "MAT"):
-            raise InputError(f"{source.name} has no sheets. Remove `sheet`.", ("sheet",))
+    with naming_damage(source):
+        kind = format_of(source)
+    if spec.sheet is not None and kind not in ("a workbook", "NPZ", "MAT"):
+        raise InputError(f"{source.name} has no sheets. Remove `sheet`.", ("sheet",))
+    with naming_damage(source, kind):
         return resolve_name(f"{__name__}.{FORMATS[kind][1]}")(source, spec)
+
+
+@contextmanager
+def naming_damage(source: Source, kind: str = "data") -> Iterator[None]:
+    try:
+        yield
     except (InputError, ImportError, MemoryError):
         raise
     except PermissionError as error:
@@ -46,10 +54,10 @@ def read_file(source: Source, spec: DataSpec) -> Cells:
         ) from error
 
 
-def _format_of(source: Source) -> str:
+def format_of(source: Source) -> str:
     start = source.start(256)
     if not start:
-        raise InputError(f"{source.name} is empty.")
+        raise NoRows(f"{source.name} is empty.")
     kind = next(kind for kind, (signature, _) in FORMATS.items() if re.match(signature, start))
     return _format_of_zip(source) if kind == "NPZ" else kind
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.sparse import csr_array, issparse, load_npz
 
-from kmx.core.errors import InputError, unknown
+from kmx.core.errors import InputError, NoRows, unknown
 from kmx.core.memory import require_memory
 from kmx.core.wording import listed, quoted
 from kmx.data.cells import Cells, as_stored, require_room
@@ -105,7 +105,7 @@ def matrix_cells(array: Any, file: str, notes: list[str] | None = None) -> Cells
     if array.dtype.kind not in "biuf":
         raise InputError(f"{file} holds {array.dtype.name} values. Save real numbers instead.")
     if not math.prod(array.shape) or not array.ndim:
-        raise InputError(f"{file} holds no rows: its array has the shape {array.shape}.")
+        raise NoRows(f"{file} holds no rows: its array has the shape {array.shape}.")
     code = array.dtype.str[1:].replace("b", "u")
     dtype = code if code in ("u1", "i1", "f2", "f4") else "f8"  # The kernels read these in place.
     count = array.shape[0]

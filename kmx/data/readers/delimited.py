@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.data.cells import Cells, require_room
 from kmx.data.sheets.column import holds_sign
 from kmx.data.sheets.numbers import any_number
@@ -30,7 +30,7 @@ _OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=
 def read_delimited(text: str, file: str, sep: str | None, has_documents: bool = False) -> Cells:
     """Rows count from 1, and one with a line break in a cell counts once, as in a spreadsheet."""
     if not (lines := _first_lines(text)):
-        raise InputError(f"{file} is empty.")
+        raise NoRows(f"{file} is empty.")
     if sum(bool(_BRACKETED.fullmatch(line)) for line in lines) > 0.7 * len(lines):
         lines = _first_lines(text := _OUTER_BRACKETS.sub("", text))  # As Python prints rows.
     if 2 * sum(bool(_ELLIPSIS.search(line)) for line in lines) > len(lines):

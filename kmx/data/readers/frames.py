@@ -9,41 +9,24 @@ import pyarrow as pa
 from pyarrow import feather, parquet
 from scipy.sparse import issparse
 
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.data.cells import Cells, Stored, as_stored, require_room
 from kmx.data.readers.arrays import matrix_cells
-from kmx.data.source import Source, parquet_parts
+from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 
 
 def read_parquet(source: Source, spec: DataSpec) -> Cells:
-    if not source.path.is_dir():
-        file = parquet.ParquetFile(source.in_memory() if source.is_gzipped else source.path)
-        require_room(source.name, file.metadata.num_rows, file.metadata.num_columns)
-        return _arrow_cells(file.read(), source.name)
-    parts = parquet_parts(source.path)
-    files = [parquet.read_metadata(part) for part in parts]
-    require_room(source.name, sum(file.num_rows for file in files), files[0].num_columns)
-    tables = [parquet.ParquetFile(part).read() for part in parts]
-    for at, part in enumerate(parts):
-        for folder in part.relative_to(source.path).parts[:-1]:  # Such as year=2024.
-            name, _, value = folder.partition("=")
-            if name not in tables[at].column_names:
-                cells = pa.repeat(value, len(tables[at])).dictionary_encode()
-                tables[at] = tables[at].append_column(name, cells)
-        if differing := set(tables[at].column_names) ^ set(tables[0].column_names):
-            raise InputError(
-                f"{source.name}: only one of {parts[0].name} and {part.name} has the column "
-                f"{min(differing)!r}. A folder must hold the parts of one table."
-            )
-    return _arrow_cells(pa.concat_tables(tables, promote_options="permissive"), source.name)
+    file = parquet.ParquetFile(source.in_memory() if source.is_gzipped else source.path)
+    require_room(source.name, file.metadata.num_rows, file.metadata.num_columns)
+    return arrow_cells(file.read(), source.name)
 
 
 def read_feather(source: Source, spec: DataSpec) -> Cells:
-    return _arrow_cells(feather.read_table(source.in_memory()), source.name)
+    return arrow_cells(feather.read_table(source.in_memory()), source.name)
 
 
-def _arrow_cells(table: Any, file: str) -> Cells:
+def arrow_cells(table: Any, file: str) -> Cells:
     stored_index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
@@ -92,7 +75,7 @@ def memory_cells(source: Any, name: str) -> Cells:
 def frame_cells(frame: pd.DataFrame, name: str) -> Cells:
     """An index that has a name or is not of integers comes last, so columns keep their numbers."""
     if frame.empty:
-        raise InputError(f"{name} is empty.")
+        raise NoRows(f"{name} is empty.")
     columns, header = [cells for _, cells in frame.items()], list(map(str, frame.columns))
     if has_index := frame.index.name is not None or frame.index.dtype.kind not in "iu":
         columns.append(frame.index.to_flat_index().to_series())

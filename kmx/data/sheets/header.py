@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
 
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import rows_named
 from kmx.data.cells import Cell, Cells, as_list, as_typed, text_of
 from kmx.data.sheets.numbers import any_number, unit_of
@@ -52,7 +52,7 @@ def cut_at_header(cells: Cells, spec: DataSpec, known: Sequence[str] = ()) -> Ce
     """The rows under the header, with its names. A model's `known` names show where it is."""
     rows = _sample(cells, spec)
     if not rows:
-        raise InputError(f"{cells.file} is empty.")
+        raise NoRows(f"{cells.file} is empty.")
     # The lower rows of the sample are surely data, and show which columns are numeric.
     lower = rows[len(rows) // 2 :] if len(rows) < 12 else rows[len(rows) // 4 :]
     numbers = Counter(at for row in lower for at in row.numbers)

@@ -69,10 +69,12 @@ def is_identifier(cells: Cells, at: int, column: Column) -> bool:
         return True  # Among other columns, NO is nitric oxide.
     with np.errstate(invalid="ignore"):
         steps = np.diff(numbers)
-    if (steps == 1).all():
+    if (steps == 1).all() or (cells.files and np.array_equal(steps, np.diff(cells.row_numbers))):
         return len(numbers) > 4
     # A numbering outlives the sorting of its sheet and the deletion of a few rows.
-    fills_range = np.ptp(numbers) < 1.2 * len(numbers) and numbers.min() in (0, 1, 2)
+    stride = (np.ptp(cells.row_numbers) + 1) / len(cells) if cells.files else 1  # Of a sample.
+    starts_low = 0 <= numbers.min() <= 2 + 20 * (stride - 1)
+    fills_range = np.ptp(numbers) < 1.2 * stride * len(numbers) and starts_low
     return is_first and len(numbers) > 9 and (fills_range or np.mean(steps == 1) > 0.8)
 
 

@@ -48,6 +48,7 @@ def data_rows(
     is_nameless = np.zeros(len(cells), bool) if names is None else names.means(BLANK)
     is_apart = (is_bare & bool(numeric)) | is_thin | is_nameless | is_misplaced
     end = _table_end(rows, is_apart, is_note | (is_prose & (is_thin | (is_bare & is_misplaced))))
+    end = len(rows) if cells.goes_on else end
     under, rows = rows[end:], rows[:end]
     _refuse_second_table(cells, numeric, rows[: spec.rows], filled, is_bare)
     notes = np.concatenate([rows[is_note[rows]], under[is_bare[under]]])

@@ -68,7 +68,7 @@ def require_even_rows(cells: Cells, columns: dict[int, Column], beside: set[int]
     if is_odd.any():
         row = int(is_odd.argmax())
         raise InputError(
-            f"{cells.file}, row {cells.row_numbers[row]}: found "
+            f"{cells.place(row)}: found "
             f"{counted(len(_line(cells, row)), 'value')} where {width} are expected: "
             f"{(cells.separator or '').join(_line(cells, row))!r:.100}. Correct the row, putting "
             "quotation marks around a cell that holds the separator, or set `sep` or `header`."

@@ -27,6 +27,8 @@ def as_any_rows(
 ) -> Rows:
     """`as_rows`, but a Dask collection, or a memory map too large for `memory`, becomes parts."""
     if type(X) is not np.ndarray:
+        if isinstance(X, PartRows) and weights is None:
+            return X
         if is_dask(X):
             return _rows_of_dask(X, weights, memory, threads or all_cores())
         if isinstance(X, np.memmap) and X.ndim == 2:
@@ -54,9 +56,7 @@ def _rows_of_memory_map(X: Array, weights: Any, memory: float, threads: int) -> 
 def _rows_of_dask(X: Any, weights: Any, memory: float | None, threads: int) -> PartRows:
     import dask
 
-    blocks = dask_blocks(X)
-    own_weights = [None] * len(blocks) if weights is None else _weight_blocks(weights, X)
-    pairs = [dask.delayed(tuple)([*pair]) for pair in zip(blocks, own_weights, strict=True)]
+    pairs = [dask.delayed(tuple)([*pair]) for pair in _with_weights(X, weights)]
     return PartRows(*dask_parts(pairs, lambda name: _load, memory, threads), threads)
 
 
@@ -84,18 +84,18 @@ def labels_like(X: Any, labels: PartLabels) -> Any:
     return np.asarray(labels)
 
 
-def lazy_labels(X: Any, label: Callable[[int, Any], Array], counts: Any = None) -> Any:
-    """A Dask array of `label(number, block)` for each block, which is not yet computed."""
+def lazy_labels(X: Any, label: Callable[[int, Any], Array], counts: Any = None, k: int = 0) -> Any:
+    """A Dask array of `label(number, block)` for each block. With `k`, so many floats a row."""
     import dask
     import dask.array
 
-    blocks = dask_blocks(X)
+    blocks, empty = dask_blocks(X), np.empty((0, k)) if k else np.empty(0, np.int32)
     if counts is None:
         counts = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(blocks)
-    lazy = dask.delayed(partial(_unless_empty, label))
+    lazy = dask.delayed(lambda number, block: label(number, block) if block.shape[0] else empty)
     return dask.array.concatenate(
         [
-            dask.array.from_delayed(lazy(number, block), (count,), np.int32)
+            dask.array.from_delayed(lazy(number, block), (count, *empty.shape[1:]), empty.dtype)
             for number, (block, count) in enumerate(zip(blocks, counts, strict=True))
         ]
     )
@@ -105,27 +105,27 @@ def _assigned(assignment: Assignment, number: int, block: Any) -> Array:
     return assignment.labels(LoadedPart(number, as_rows(block, threads=1)))
 
 
-def _unless_empty(label: Callable[[int, Any], Array], number: int, block: Any) -> Array:
-    return label(number, block) if block.shape[0] else np.empty(0, np.int32)
-
-
 def dask_blocks(X: Any) -> list[Any]:
     if getattr(X, "ndim", 0) != 2:
         raise InputError("X should be a Dask array of 2 dimensions, or a Dask DataFrame.")
     return list(np.ravel((X.rechunk({1: -1}) if hasattr(X, "rechunk") else X).to_delayed()))
 
 
-def _weight_blocks(weights: Any, X: Any) -> list[Any]:
+def _with_weights(X: Any, weights: Any) -> list[tuple[Any, Any]]:
     import dask.array
 
+    if weights is None:
+        return [(block, None) for block in dask_blocks(X)]
     if hasattr(X, "rechunk") and np.shape(weights) == X.shape[:1]:
-        weights = dask.array.asarray(weights).rechunk(X.chunks[:1])
-    if not is_dask(weights) or weights.npartitions != len(dask_blocks(X)):
-        raise InputError(
-            "sample_weight should have one weight per row. For a Dask DataFrame, give one of its "
-            "columns."
-        )
-    return list(weights.to_delayed())
+        own = dask.array.asarray(weights).rechunk(X.chunks[:1]).to_delayed()
+        return list(zip(dask_blocks(X), own, strict=True))
+    if hasattr(X, "assign") and is_dask(weights):  # By itself, Dask might cut the column otherwise.
+        both = dask_blocks(X.assign(kmx_weight=weights))
+        return [(block.iloc[:, :-1], block.iloc[:, -1]) for block in both]
+    raise InputError(
+        "sample_weight should have one weight per row. For a Dask DataFrame, give one of its "
+        "columns."
+    )
 
 
 def _current_client() -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Labels, Matrix
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.rows.base import Rows
 from kmx.rows.distance import EUCLIDEAN, Distance
 
@@ -96,21 +96,22 @@ class PartCache:
 
     def _checked(self, task: Task, *block: Any) -> tuple[str, Any]:
         part = task.part
+        stamp = task.stamp or part.stamp()
         try:
-            stamp = task.stamp or part.stamp()
             try:
                 return stamp, self._result(task, *block)
             finally:  # A change also explains whatever else went wrong.
                 if part.stamp() != stamp:
                     raise InputError("It changed while kmx was at work. Run the command again.")
+        except NoRows:
+            return stamp, None
         except InputError as error:
             named = part.name in str(error)
             raise InputError(str(error) if named else f"{part.name}: {error}") from None
 
     def _result(self, task: Task, *block: Any) -> Any:
         if task.distance is None:
-            content = task.part.load(*block)
-            return None if content is None else task.job(content, *task.args)
+            return task.job(task.part.load(*block), *task.args)
         with self._lock:  # Out of the cache while in use, so that no two jobs share its bounds.
             loaded = self._kept.pop(task.number, None)
         if (loaded := loaded or _load(task, *block)) is None:
@@ -135,4 +136,4 @@ def _load(task: Task, *block: Any) -> LoadedPart | None:
 
 def part_bytes(memory: float, threads: int) -> float:
     """The size for a part's values, such that those being read leave most of `memory` free."""
-    return min(memory / (16 * threads), _LARGEST_PART)
+    return min(memory / (12 * threads), _LARGEST_PART)

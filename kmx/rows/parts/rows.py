@@ -13,7 +13,7 @@ from scipy import sparse
 
 from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, Refused
 from kmx.kernels.exact import sphere_rounding, tie_limit
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
@@ -33,11 +33,13 @@ class PartRows(Rows):
 
     Attributes:
         counts: The rows in each part.
+        digest: A hash of the values, if a data set needs one.
         checkpoints: A folder in which a fit saves each pass, to go on from it if it is killed. The
             parts' stamps must then tell them from all other rows.
     """
 
     weights = None  # Each part has its own.
+    digest = ""
 
     def __init__(
         self,
@@ -67,6 +69,7 @@ class PartRows(Rows):
         self.counts, self.overall = np.array(counts), summaries[0]
         self.firsts = self.counts.cumsum() - self.counts
         self.n, self.d = int(self.counts.sum()), self.overall.means.size
+        self.shape, self.size = (self.n, self.d), self.n * self.d
 
     def map(
         self, doing: str, job: Callable[..., Any], *args: Any, each: dict[int, Any] | None = None
@@ -136,7 +139,7 @@ class PartRows(Rows):
 
     @property
     def _in_float64(self) -> Any:
-        raise InputError("These rows are in parts, so they cannot be given as one array.")
+        raise Refused("These rows are read in parts, and not held as one array. Raise `memory`.")
 
     def dense(self, remedy: str) -> Rows:
         return self.X
@@ -190,7 +193,7 @@ class PartRows(Rows):
     def checkpoint_for(self, start: Matrix) -> Path | None:
         if self.checkpoints is None:
             return None
-        key = hashlib.sha256(repr((self.stamps, self.distance, self.on_sphere)).encode())
+        key = hashlib.sha256(repr((self.stamps, vars(self.distance), self.on_sphere)).encode())
         key.update(start.tobytes() + self.overall.means.tobytes())  # They show the preparation.
         return self.checkpoints / f"{key.hexdigest()[:32]}.npz"
 

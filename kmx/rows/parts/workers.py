@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import cycle, groupby, islice
 from typing import Any, Protocol
 
 from kmx.core.errors import InputError
@@ -30,19 +30,31 @@ class Threads:
     def __init__(self, memory: float, threads: int) -> None:
         self.cache = PartCache(memory, threads)
 
+    def resize(self, threads: int) -> None:
+        """Each thread brings its share of the memory, so trials side by side stay within it."""
+        self.cache.memory *= threads / self.cache.threads
+        self.cache.threads = threads
+
     def __reduce__(self) -> Any:
         return Threads, (self.cache.memory, self.cache.threads)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Any]]:
-        pool = ThreadPoolExecutor(self.cache.threads)
-        try:  # Few are started ahead, so that results cannot pile up.
-            futures = (pool.submit(self.cache.run, group) for group in _groups(tasks))
-            started = deque(islice(futures, 2 * self.cache.threads))
+        threads = [ThreadPoolExecutor(1) for _ in range(self.cache.threads)]
+        futures = (
+            thread.submit(self.cache.run, [task])
+            for thread, group in zip(cycle(threads), _groups(tasks), strict=False)
+            for task in group
+        )
+        # A job on cells may give much, so few are started ahead.
+        ahead = None if tasks and tasks[0].distance else 4 * len(threads)
+        try:
+            started = deque(islice(futures, ahead))
             while started:
                 yield from started.popleft().result()
                 started.extend(islice(futures, 1))
         finally:
-            pool.shutdown(cancel_futures=True)
+            for thread in threads:
+                thread.shutdown(cancel_futures=True)
 
 
 class DaskWorkers:

@@ -1,0 +1,121 @@
+"""A folder or a glob of files, which together hold one table."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from kmx.core.errors import InputError, NoRows
+from kmx.data.cells import Cells, as_texts
+from kmx.data.source import Source
+
+SUFFIXES = {".parq": ".parquet", ".pq": ".parquet", ".tsv": ".csv"}
+
+
+def is_glob(path: Path) -> bool:
+    return bool(set(str(path)) & set("*?[")) and not path.exists()
+
+
+def is_many(path: Path | None) -> bool:
+    return path is not None and (path.is_dir() or is_glob(path))
+
+
+def root_of(path: Path) -> Path:
+    """The folder in which a glob starts, or else the path itself."""
+    return next(each for each in path.parents if each.exists()) if is_glob(path) else path
+
+
+def sources_in(path: Path) -> list[Source]:
+    """The files in the order of their names, with 2 before 10."""
+    if not is_many(path):
+        return [Source(path, path.name)]
+    root = root_of(path)
+    files = _data_files(path) if path == root else root.glob(str(path.relative_to(root)))
+    files = [file for file in files if file.name[0] not in "._" and not file.is_dir()]
+    if not files:
+        raise InputError(f"There is no Parquet, CSV or NPY file in {path}. Name a file.")
+    if path == root and len(kinds := sorted({*map(_kind, files)})) > 1:
+        raise InputError(
+            f"{path} holds {' and '.join(kinds)} files. Choose with a glob in quotation marks, "
+            f"such as '{path.name}/*{kinds[-1]}'."
+        )
+    files.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return [Source(file, file.relative_to(root.parent).as_posix()) for file in files]
+
+
+def _data_files(folder: Path) -> list[Path]:
+    inner = [path for path in folder.iterdir() if path.is_dir() and "=" in path.name]
+    own = [path for path in folder.iterdir() if _kind(path) in (".parquet", ".csv", ".npy")]
+    return own + [path for each in inner for path in _data_files(each)]
+
+
+def _kind(path: Path) -> str:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    return SUFFIXES.get(suffix, suffix)
+
+
+def with_partitions(cells: Cells) -> Cells:
+    """A file under year=2024/ gets the column `year`, unless it has it."""
+    for folder in cells.file.split("/")[1:-1]:
+        name, is_partition, value = folder.partition("=")
+        if is_partition and cells.has_header and cells.lengths is None and name not in cells.names:
+            at, header = len(cells.names), [*(cells.header or []), name]
+            columns = cells.columns | {at: pa.repeat(value, len(cells))}
+            categories = cells.categories | {at: {}}
+            cells = replace(cells, columns=columns, header=header, categories=categories)
+    return cells
+
+
+def named_columns(cells: Cells) -> list[str]:
+    """Without the nameless ones beyond a header, which one long row makes."""
+    return cells.names[: cells.header_length or None]
+
+
+def require_same_columns(first: Cells, other: Cells) -> None:
+    if differing := {*named_columns(first)} ^ {*named_columns(other)}:
+        raise InputError(
+            f"Only one of {first.file} and {other.file} has the column {min(differing)!r}. The "
+            "files must be parts of one table. If they are separate data sets, a config takes "
+            "`each` in place of `path`."
+        )
+
+
+def joined(name: str, parts: list[tuple[Cells, int]]) -> Cells:
+    """The rows of all. Each comes with what makes a running number of its rows' own numbers."""
+    for cells, _ in parts:
+        require_same_columns(parts[0][0], cells)
+    if not (parts := [part for part in parts if len(part[0])]):
+        raise NoRows(f"{name} has no rows of data.")
+    every = [cells for cells, _ in parts]
+    widest, matrices = max(every, key=lambda cells: len(cells.names)), [c.matrix for c in every]
+    stack = sparse.vstack if sparse.issparse(widest.matrix) else np.concatenate
+    lengths = [cells.lengths for cells in every if cells.lengths is not None]
+    return replace(
+        widest,
+        file=name,
+        columns={at: _joined_column(every, widest.names[at]) for at in widest.columns},
+        matrix=None if widest.matrix is None else stack(matrices),
+        lines=np.concatenate([cells.row_numbers + shift for cells, shift in parts]),
+        lengths=np.concatenate(lengths) if len(lengths) == len(every) else None,
+        files=[(int(cells.row_numbers[0]) + shift, cells.file, shift) for cells, shift in parts],
+        goes_on=False,
+    )
+
+
+def shift_to(first: int, cells: Cells) -> int:
+    """What gives the rows running numbers, if `first` rows come before them."""
+    return first + 1 - int(cells.row_numbers[0]) if len(cells) else 0
+
+
+def _joined_column(every: list[Cells], name: str) -> Any:
+    """Where the files differ in its type, as text."""
+    own = [c.columns.get(c.find(name), pa.nulls(len(c))) for c in every]  # type: ignore[arg-type]
+    try:
+        tables = [pa.table({name: cells}) for cells in own]
+        return pa.concat_tables(tables, promote_options="permissive")[0]
+    except pa.ArrowException:
+        return pa.concat_tables(pa.table({name: as_texts(c).cast("string")}) for c in own)[0]

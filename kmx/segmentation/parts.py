@@ -1,0 +1,132 @@
+"""From the clusters of a sample to those of all the rows of a table in parts."""
+
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kmx.core.arrays import Array
+from kmx.core.clustering import Clustering
+from kmx.core.wording import counted
+from kmx.data.cells import Cells
+from kmx.data.parts import PartTable, Replay
+from kmx.data.preparation.categories import as_category, level_codes
+from kmx.data.reading import ColumnReading
+from kmx.model.fit import check
+from kmx.model.parts import has_own_start, lloyd_on_parts
+from kmx.rows.convert import as_rows
+from kmx.rows.parts.summary import Summary
+from kmx.segmentation.features import column_sums
+from kmx.segmentation.fit import Method
+from kmx.segmentation.model import SavedModel, few_notes, reach_of
+from kmx.segmentation.options import as_options
+from kmx.segmentation.result import Result, Totals
+from kmx.segmentation.sheet import Sheet
+
+
+def on_all_rows(
+    sheet: Sheet, result: Result, model: SavedModel, method: Method, checkpoints: Path | None
+) -> tuple[Sheet, Result, SavedModel]:
+    """Exact Lloyd from the sample's centres. The result keeps the sample, and gains `totals`."""
+    assert sheet.parts is not None
+    replay = sheet.replay
+    centers, cautions = _lloyd(sheet.parts, replay, method, model, checkpoints)
+    model = model.model_copy(update={"centers": centers.tolist()})
+    totals, summary, notes = _totals(sheet, replay, model)
+    labels, distances = model.nearest(as_rows(sheet.data.values))
+
+    n, count = int(totals.sizes.sum()), len(labels)
+    opening = sheet.reading[0].replace(counted(count, "row"), counted(n, "row"), 1)
+    how = [
+        f"Read in {counted(len(sheet.parts.parts), 'part')}. Sizes, means, shares and the SSE are "
+        f"from all rows. The preparation, k and the start were chosen on a seeded sample of "
+        f"{count:,}, and all other figures are estimates from that sample."
+    ]
+    how += [f"No cluster for {counted(totals.left_out, 'row')} with gaps."] * (totals.left_out > 0)
+    reading, choices = [opening, *how, *_of_sample(sheet.reading[1:])], _of_sample(sheet.choices)
+    result = replace(
+        result,
+        grouping=replace(result.grouping, labels=labels, stored_centers=centers),
+        distances=distances,
+        sse=float(summary.sse),
+        totals=totals,
+        reading=[*map(as_options, reading)],
+        preparation=[*map(as_options, choices)],
+        cautions=[*_of_sample(result.cautions), *cautions, *few_notes(notes)],
+    )
+    model = model.model_copy(update={"reach": reach_of(labels, distances, model.k)})
+    return replace(sheet, reading=reading, choices=choices), result, model
+
+
+def _lloyd(
+    parts: PartTable, replay: Replay, method: Method, model: SavedModel, checkpoints: Path | None
+) -> tuple[Array, list[str]]:
+    """The centres, from that of the largest cluster, and any cautions."""
+    rows, params = parts.rows(replay, checkpoints), method.params
+    notes = check(rows, model.k, method.algorithm, params)
+    start = None if has_own_start(params) else Clustering(np.zeros(0), np.array(model.centers))
+    found: Any = lloyd_on_parts(rows, model.k, params, np.random.default_rng(0), start)
+    if not found.converged:
+        notes.append(f"Lloyd stopped at its limit of {found.iterations:,} passes over all rows.")
+    sizes = found.labels.sizes if found.iterations else np.ones(model.k)
+    return found.centers[np.argsort(-sizes, kind="stable")], notes
+
+
+def _totals(sheet: Sheet, replay: Replay, model: SavedModel) -> tuple[Totals, Summary, list[str]]:
+    assert sheet.parts is not None
+    levels = {
+        str(name): column.cat.categories.tolist() if column.dtype == "category" else None
+        for name, column in sheet.frame.items()
+        if name != sheet.table.text
+    }
+    # A column that only describes is read as an empty one is: any cell but a number is a gap.
+    describing = {
+        name: own if own.kind == "category" else ColumnReading(kind="empty")
+        for name, own in sheet.table.reading.only(levels).columns.items()
+    }
+    columns = describing | replay.reading.columns
+    replay = replace(replay, reading=replay.reading.model_copy(update={"columns": columns}))
+    replay, notes = replay.without("id", "label"), list[str]()
+
+    def add(total: Any, part: Any) -> Any:
+        name, (totals, summary, own) = part
+        notes.extend(f"{name}: {note}" for note in own)
+        return (totals + total[0], Summary.total([total[1], summary])) if total else part[1][:2]
+
+    found = sheet.parts.map("Summing up", _part_totals, replay, model, levels, only=replay.columns)
+    return (*reduce(add, found, None), notes)
+
+
+def _part_totals(
+    cells: Cells, shift: int, replay: Replay, model: SavedModel, levels: dict[str, Any]
+) -> tuple[Totals, Summary | None, list[str]]:
+    found, k = model.assign_table(replay.table(cells), replay, is_part=True), model.k
+    weights, labels = found.table.weights(found.kept), found.labels
+    masses, sums = np.ones(len(labels)) if weights is None else weights, {}
+    for name, own in levels.items():
+        column = found.table.frame[name][found.kept]
+        if own is not None:  # The sample's levels, and one more for all others.
+            coded = as_category(column)
+            codes = level_codes(coded, list(coded.categories), own)
+            codes[(codes < 0) & coded.notna()] = len(own)
+            column = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(own) + 1)))
+        sums[name] = column_sums(column, labels, masses, k)
+    sizes, left_out = np.bincount(labels, minlength=k), len(found.kept) - len(labels)
+    totals = Totals(sizes, np.bincount(labels, masses, k), sums, left_out)
+    if not len(labels):
+        return totals, None, []
+    rows = as_rows(found.prepared.values, weights, 1, may_lack_weight=True)
+    return totals, Summary.of(rows, labels, k), found.prepared.notes
+
+
+def _of_sample(notes: list[str]) -> list[str]:
+    """Those that count or name rows say that these are the sample's."""
+    starts = ("Filled", "Dropped", "Pulled in", "Set ", "Left out row", "All zeros")
+    return [
+        f"In the sample: {note[0].lower()}{note[1:]}" if note.startswith(starts) else note
+        for note in notes
+        if not note.startswith("Found the clusters without") and "limit of iterations" not in note
+    ]

@@ -1,0 +1,102 @@
+"""The assignments of a folder or of a table in parts, which are written a part at a time."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, groupby, pairwise
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.output_folder import Content
+from kmx.data.cells import Cells
+from kmx.data.folder import is_many
+from kmx.data.parts import PartTable, Replay
+from kmx.data.table import Table
+from kmx.segmentation.assignments import Assignments, for_kept
+from kmx.segmentation.model import Assigned, SavedModel, few_notes
+from kmx.segmentation.result import Result
+from kmx.segmentation.sheet import Sheet
+
+
+def parquet_files(sheet: Sheet, result: Result, model: SavedModel) -> dict[str, Content]:
+    """One for each file or Dask block that has rows, to be written in turn. None for one file."""
+    if sheet.parts and sheet.parts.is_many:
+        replay = sheet.replay.without("label", "weight")
+        blocks = sheet.parts.map("Writing", _part_block, model, replay, only=replay.columns)
+        pairs = zip(sheet.parts.parts, sheet.parts.counts, strict=True)
+        names = [*dict.fromkeys(part.name for part, count in pairs if count)]
+    elif is_many(sheet.spec.path):
+        whole = _block(sheet.table, sheet.kept, result.grouping.labels, result.distances, 0)
+        firsts, names, _ = map(list, zip(*sheet.table.source.files, strict=True))
+        cuts = [*sheet.table.row_numbers.searchsorted(firsts), len(whole)]
+        blocks = zip(names, (whole[first:end] for first, end in pairwise(cuts)), strict=True)
+    else:
+        return {}
+    by_file = groupby(blocks, lambda block: block[0])
+
+    def write(path: Path) -> None:
+        tables = (table for _, table in next(by_file, ((), ()))[1])
+        first = next(
+            tables, pa.table({"row": pa.array([], "int64")})
+        )  # A file had blank lines only.
+        with parquet.ParquetWriter(path, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
+
+    return {f"assignments/part-{number:05}.parquet": write for number in range(len(names))}
+
+
+def _block(table: Table, kept: Array, labels: Labels, distances: Vector, shift: int) -> Any:
+    names = ["row", "cluster", "distance"]
+    columns = [table.row_numbers + shift, for_kept(labels + 1, kept), for_kept(distances, kept)]
+    if table.id is not None:
+        names = [*(f"kmx_{name}" if name == table.id else name for name in names), table.id]
+        cells = table.columns[table.id].cells
+        columns.append(cells if hasattr(cells, "type") else table.texts(table.id))
+    return pa.table(columns, names)
+
+
+def _part_block(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
+    found = _assigned(cells, model, replay)
+    return _block(found.table, found.kept, found.labels, found.distances, shift)
+
+
+def checked_parts(parts: PartTable, model: SavedModel, replay: Replay) -> tuple[int, list[str]]:
+    """How many rows get a cluster, and the notes."""
+    found = list(parts.map("Checking", _count_and_notes, model, replay, only=replay.columns))
+    notes = [f"{name}: {note}" for name, (_, own) in found for note in own]
+    return sum(count for _, (count, _) in found), few_notes(notes)
+
+
+def _count_and_notes(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
+    found = _assigned(replace(cells, notes=[]), model, replay)
+    return len(found.labels), found.notes
+
+
+def csv_parts(parts: PartTable, *how: Any) -> Iterator[bytes]:
+    """`how` is the rest of the arguments of `_csv`."""
+    return (text for _, text in parts.map("Writing", _csv, *how))
+
+
+def _csv(
+    cells: Cells,
+    shift: int,
+    model: SavedModel,
+    replay: Replay,
+    names: list[str],
+    form: tuple[str, str],
+    marks_far: bool = False,
+) -> bytes:
+    found = _assigned(replace(cells, lines=cells.row_numbers + shift), model, replay)
+    more, text = {"far": found.is_far.astype(int)} if marks_far else {}, io.BytesIO()
+    lines = Assignments(found.table, found.kept, found.labels, found.distances, names, **more)
+    lines.write_csv(text, *form)
+    return text.getvalue()
+
+
+def _assigned(cells: Cells, model: SavedModel, replay: Replay) -> Assigned:
+    return model.assign_table(replay.table(cells), replay, is_part=True)

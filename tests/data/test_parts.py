@@ -1,0 +1,137 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kmx
+from kmx.data.pieces import cut
+from kmx.data.source import Source
+from kmx.data.spec import DataSpec
+from tests import reference
+
+N = 12_000
+RNG = np.random.default_rng(0)
+X = (RNG.normal(size=(N, 4)) + 3 * RNG.normal(size=(5, 4))[np.arange(N) % 5]).round(3)
+TABLE = pd.DataFrame(X, columns=list("abcd")).assign(label=np.arange(N) % 5)
+NOTES = np.resize(["plain", 'two\nlines, "quoted"', "Zoë"], N)
+
+
+def save(kind, folder):
+    """TABLE, or X, as people save it."""
+    path = folder / f"t.{kind}"
+    if kind.startswith("folder"):
+        path.mkdir()
+        for at, rows in enumerate(np.split(np.arange(N), [0, 5000, 5000, 5001]), 8):
+            part = TABLE.iloc[rows, :: -1 if at == 12 else 1]
+            file = path / f"p{at}.{kind[7:]}"
+            part.to_parquet(file) if "parquet" in kind else part.to_csv(file, index=False)
+    elif kind == "npy":
+        np.save(path, np.asfortranarray(X))
+    elif kind.endswith("parquet"):
+        TABLE.assign(note=NOTES).to_parquet(path, row_group_size=700 if "small" in kind else None)
+    elif kind == "german.csv":
+        text = TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
+        path.write_bytes(f"Größen\r\n\r\n{text}\r\nQuelle: eigene Zählung".encode("cp1252"))
+    elif kind == "bare.txt":
+        np.savetxt(path, X, "%.3f")
+    else:
+        text = TABLE.assign(note=NOTES).to_csv(index=False).encode()
+        path.write_bytes(gzip.compress(text) if kind.endswith("gz") else text)
+    return path
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "parquet",
+        "small.parquet",
+        "npy",
+        "csv",
+        "csv.gz",
+        "german.csv",
+        "bare.txt",
+        "folder.parquet",
+        "folder.csv",
+    ],
+)
+def test_any_file_gives_the_same_rows_in_parts_as_whole(kind, tmp_path):
+    path = save(kind, tmp_path)
+    whole, parts = kmx.load(path), kmx.load(path, memory="1MB")
+    assert parts.is_in_parts and len(parts.rows.parts) > 4 and not whole.is_in_parts
+    np.testing.assert_array_equal(whole.X, X)
+    np.testing.assert_array_equal(parts.rows.take(slice(None)), X)
+    np.testing.assert_array_equal(parts.y, whole.y)
+    found = kmx.cluster(parts, 7, init="first", max_iter=3)
+    np.testing.assert_array_equal(found.labels, reference.lloyd(X, X[:7], 3).labels)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv.gz"])
+def test_pieces_can_be_read_in_any_order(kind, tmp_path):
+    path = save(kind, tmp_path)
+    pieces = cut(Source(path, path.name), DataSpec(path=path), [], 1e5)
+    assert sum(piece.count for piece in pieces) == N
+    for piece in (pieces[at] for at in (2, 3, 1, 1, -1, 0)):
+        cells = piece()
+        rows = cells.row_numbers - (1 if kind == "parquet" else 2)
+        assert len(rows) == piece.count
+        np.testing.assert_array_equal(np.asarray(cells.columns[0]).astype(float), X[rows, 0])
+
+
+@pytest.mark.parametrize("scale", ["zscore", "minmax"])
+@pytest.mark.parametrize("missing", ["mean", "drop", "zero"])
+def test_asked_scaling_and_means_come_from_all_rows(scale, missing, tmp_path, monkeypatch):
+    monkeypatch.setattr("kmx.data.parts.SAMPLE_ROWS", 1000)
+    table = TABLE.assign(b=TABLE.b.mask((TABLE.index % 7 == 0) | (TABLE.index < 3000)))
+    table.to_parquet(path := tmp_path / "t.parquet")
+    whole = kmx.load(path, scale=scale, missing=missing)
+    parts = kmx.load(path, scale=scale, missing=missing, memory="1MB")
+    np.testing.assert_allclose(parts.rows.take(slice(None)), whole.X, atol=1e-12)
+    np.testing.assert_array_equal(parts.y, whole.y)
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_a_fault_is_named_by_its_file_and_row(memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("kmx.data.parts.SAMPLE_ROWS", 1000)
+    folder = save("folder.csv", tmp_path)
+    lines = (file := folder / "p12.csv").read_text().splitlines()
+    for line, message in [
+        ("1,2,oops,4,5", r"p12.csv, row 6001, column 'c': expected a number, found 'oops'"),
+        ("1,2,3,4,5,6", r"p12.csv, row 6001: found 6 values"),
+        ('1,2,3,4,"5', r"p12.csv, row 6001: a quotation mark"),
+    ]:
+        file.write_text("\n".join([*lines[:6000], line, *lines[6000:]]))
+        with pytest.raises(kmx.InputError, match=message):
+            kmx.load(folder, memory=memory)
+    TABLE.drop(columns="c").to_csv(file, index=False)
+    with pytest.raises(kmx.InputError, match=r"p12\.csv has the column 'c'"):
+        kmx.load(folder, memory=memory)
+    damaged = save("folder.parquet", tmp_path) / "p9.parquet"
+    damaged.write_bytes(damaged.read_bytes()[:-20])
+    with pytest.raises(kmx.InputError, match=r"Cannot read t.folder.parquet/p9\.parquet"):
+        kmx.load(damaged.parent, memory=memory)
+
+
+def test_a_glob_chooses_among_files(tmp_path):
+    folder = save("folder.csv", tmp_path)
+    np.save(folder / "other.npy", X)
+    with pytest.raises(kmx.InputError, match=r"holds \.csv and \.npy files"):
+        kmx.load(folder)
+    with pytest.raises(kmx.InputError, match="There is no Parquet, CSV or NPY file"):
+        kmx.load(folder / "*.parquet")
+    np.testing.assert_array_equal(kmx.load(f"{folder}/p1?.csv").X, X[5000:])
+    first = kmx.load(f"{folder}/*.csv", memory="1MB", rows=6000).rows
+    np.testing.assert_array_equal(first.take(slice(None)), X[:6000])
+
+
+def test_a_config_can_name_data_in_parts(tmp_path):
+    data = {"path": str(save("folder.parquet", tmp_path)), "memory": "1MB"}
+    config = {"datasets": [data], "algorithms": [{"name": "kmeans", "init": "first"}, "khm"]}
+    results = kmx.run(config | {"repeats": 1}, out=tmp_path / "out", jobs=1)
+    lloyd, refused = results.runs.to_dict("records")
+    plain = reference.lloyd(X, X[:5])
+    assert lloyd["sse"] == pytest.approx(plain.sse)
+    assert lloyd["accuracy"] == pd.crosstab(plain.labels, TABLE.label).max(axis=1).sum() / N
+    assert refused["status"] == "refused"
+    with pytest.raises(kmx.InputError, match="'silhouette' needs its rows in memory"):
+        kmx.run(config | {"metrics": ["silhouette"]})
