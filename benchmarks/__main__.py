@@ -28,7 +28,9 @@ def main() -> None:
         "--reference", type=Path, help="folder with the data sets that are not bundled"
     )
     parser.add_argument("--peers", default=sys.executable, help="a Python with dask-ml and pyspark")
-    parser.add_argument("--shrink", type=int, default=1, help="for `parts`: divide the rows by this")
+    parser.add_argument(
+        "--shrink", type=int, default=1, help="for `parts`: divide the rows by this"
+    )
     options = parser.parse_args()
     # As pip does for the peers. An editable install may have no bytecode.
     compileall.compile_dir(Path(__file__).parents[1] / "kmx", quiet=1)

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmx.core import progress
@@ -22,12 +24,12 @@ from kmx.data.folder import is_many, joined, shift_to, sources_in
 from kmx.data.gaps import require_labels
 from kmx.data.pieces import cut, values_bytes
 from kmx.data.preparation.fitted import Preparation, Prepared
-from kmx.data.preparation.scaling import Moments
+from kmx.data.preparation.scaling import LARGEST, Moments
 from kmx.data.preparation.usable import Usable, table_of, usable_rows
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
 from kmx.data.spec import DataSpec
-from kmx.data.table import Table
+from kmx.data.table import Table, side_by_side
 from kmx.kernels.threads import all_cores
 from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
@@ -38,6 +40,8 @@ from kmx.rows.parts.workers import DaskWorkers, Threads, Workers
 
 SAMPLE_ROWS, SAMPLE_BYTES = 100_000, 2**24
 SAMPLE_ROWS_PER_CLUSTER = 20
+READER_BYTES = 1.2e8  # About what a thread holds to read Parquet, besides its part.
+_NUMBERS = ("double", "float", "int64", "int32")
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,27 @@ class Replay:
         return usable, self.steps.apply(usable.numbers, table.frame.loc[usable.kept, others])
 
     def rows(self, load: Callable[..., Cells], *block: Any) -> Rows:
-        table = self.table(load(*block, only=self.columns))
-        usable, prepared = self.prepared(table)
+        cells = load(*block, only=self.columns)
+        if (numbers := self._plain_numbers(cells)) is not None:
+            return as_rows(self.steps.apply(numbers, pd.DataFrame()).values, None, 1)
+        usable, prepared = self.prepared(table := self.table(cells))
         return as_rows(prepared.values, table.weights(usable.kept), 1, may_lack_weight=True)
+
+    def _plain_numbers(self, cells: Cells) -> Array | None:
+        """If it has only typed, finite numbers. A `Table` would double the time of a pass."""
+        columns, steps = list(cells.columns.values()), self.steps
+        if not (
+            cells.names == steps.columns == steps.inputs
+            and len(self.columns) == len(columns)
+            and steps.scale != "log"
+            and not self.reading.meanings.get("gaps")
+            and all(
+                str(getattr(own, "type", "")) in _NUMBERS and not own.null_count for own in columns
+            )
+        ):
+            return None
+        numbers = side_by_side([np.asarray(own) for own in columns])
+        return numbers if np.einsum("ij,ij", numbers, numbers) < LARGEST else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,6 +150,7 @@ class PartTable:
             progress.report(doing, int(ends[at]), int(ends[-1]))
             if result is not None:
                 yield self.parts[at].name, result
+        pa.default_memory_pool().release_unused()
 
     @property
     def is_many(self) -> bool:
@@ -228,7 +251,9 @@ def in_parts(
     size, limit = sum(map(values_bytes, sources)), min(memory or default_memory(), free_memory())
     if client is None and copies * size <= limit and COPIES * size <= free_memory():
         return None
-    workers = Threads(limit, threads) if client is None else DaskWorkers(client, memory)
+    threads = int(np.clip(limit // READER_BYTES, 1, threads))
+    spare = max(limit - threads * READER_BYTES, 0)
+    workers = Threads(spare, threads) if client is None else DaskWorkers(client, memory)
     most = part_bytes(limit, threads) if client is None else part_bytes(memory or math.inf, 1)
     tasks = [
         Task(at, Part(own.name, partial(cut, own, spec, known, most), own.stamp), None, list)

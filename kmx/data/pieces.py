@@ -27,6 +27,7 @@ from kmx.data.spec import DataSpec
 
 _TEXT_GROWTH, _GZIP_GROWTH = 2, 4  # From a file's bytes to those of its values, roughly.
 _HEAD_BYTES = 2**18
+_WHOLE_GROUP_ROWS = 2**19  # Up to here, one column after another takes less memory than batches.
 _ROW = re.compile(rb'(?:[^"\n]++|(?<=[^\n,;\t| ])"|(?<=\w )"|"(?:[^"]++|"")*+")*+\n|(?s:.+)')
 """A row, whose quoted cells may hold line breaks; or else all that is left."""
 _cursors = threading.local()
@@ -105,7 +106,7 @@ def _read_npy(source: Source, rows: slice, only: Only) -> Cells:
 
 
 def _cut_parquet(source: Source, count: int) -> list[Piece]:
-    """Small row groups are joined, and a large one is read a batch at a time."""
+    """Small row groups are joined, and a large one is split."""
     about = parquet.read_metadata(source.path)
     most, runs = math.ceil(about.num_rows / count), list[dict[int, int]]()
     for at in range(about.num_row_groups):
@@ -125,19 +126,31 @@ def _cut_parquet(source: Source, count: int) -> list[Piece]:
 
 
 def _read_parquet(source: Source, group: Any, step: int, at: int, only: Only) -> Cells:
-    def tables() -> Iterator[Any]:
-        with parquet.ParquetFile(source.path, buffer_size=2**16, pre_buffer=False) as file:
-            names, batches = file.schema_arrow.names, []
-            columns = [name for name in names if name in only] if only else []
-            columns = columns if only and len(columns) == len(only) else None  # type: ignore
-            for batch in file.iter_batches(step, group[1:], columns, use_threads=False):
-                batches.append(batch)
-                if sum(map(len, batches)) >= step:
-                    yield pa.Table.from_batches(batches)
-                    batches = []
-            yield pa.Table.from_batches(batches)
-
+    tables = partial(_parquet_tables, source, group[1:], step, only)
     return arrow_cells(_nth((group, step, only), at, tables), source.name)
+
+
+def _parquet_tables(source: Source, groups: list[int], step: int, only: Only) -> Iterator[Any]:
+    """Of `step` rows each. Arrow's reader holds some megabytes for each column that is open."""
+    with parquet.ParquetFile(source.path, buffer_size=2**16, pre_buffer=False) as file:
+        schema, batches = file.schema_arrow, []
+        names = [*dict.fromkeys(schema.names)]
+        names = [name for name in names if name in only] if only and {*only} <= {*names} else names
+        if (n := sum(file.metadata.row_group(at).num_rows for at in groups)) <= _WHOLE_GROUP_ROWS:
+            own = [file.read_row_groups(groups, [name], use_threads=False) for name in names]
+            columns, fields = (
+                [c for t in own for c in t.columns],
+                [f for t in own for f in t.schema],
+            )
+            whole = pa.table(columns, schema=pa.schema(fields, schema.metadata))
+            yield from (whole[start : start + step] for start in range(0, n, step))
+            return
+        for batch in file.iter_batches(step, groups, names, use_threads=False):
+            batches.append(batch)
+            if sum(map(len, batches)) >= step:
+                yield pa.Table.from_batches(batches)
+                batches = []
+        yield pa.Table.from_batches(batches)
 
 
 def _nth(key: Any, at: int, items: Callable[[], Iterator[Any]]) -> Any:

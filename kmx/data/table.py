@@ -167,8 +167,12 @@ class Table:
                 columns.append(np.where(codes < 0, np.nan, codes))
             else:
                 columns.append(self.columns[name].numbers)
-        matrix = np.empty((len(self), len(names)))
-        step = max(BLOCK_CELLS // len(names), 256)  # So that the writes stay in the cache.
-        for start in range(0, len(self), step):
-            matrix[start : start + step] = np.array([c[start : start + step] for c in columns]).T
-        return matrix
+        return side_by_side(columns)
+
+
+def side_by_side(columns: list[Array]) -> Array:
+    matrix = np.empty((len(columns[0]), len(columns)))
+    step = max(BLOCK_CELLS // len(columns), 256)  # So that the writes stay in the cache.
+    for start in range(0, len(matrix), step):
+        matrix[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+    return matrix

@@ -17,6 +17,12 @@ TABLE = pd.DataFrame(X, columns=list("abcd")).assign(label=np.arange(N) % 5)
 NOTES = np.resize(["plain", 'two\nlines, "quoted"', "Zoë"], N)
 
 
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr("kmx.data.parts.READER_BYTES", 1e5)
+    monkeypatch.setattr("kmx.data.pieces._WHOLE_GROUP_ROWS", 6000)
+
+
 def save(kind, folder):
     """TABLE, or X, as people save it."""
     path = folder / f"t.{kind}"

@@ -120,7 +120,7 @@ class PartCache:
         with self._lock:
             size = max(loaded.nbytes(task.distance), self._sizes.pop(task.number, 0))
             # Each thread needs room to read a further part.
-            if sum(self._sizes.values()) + size * (1 + 2 * self.threads) <= self.memory:
+            if sum(self._sizes.values()) + size * (1 + self.threads) <= self.memory:
                 self._kept[task.number], self._sizes[task.number] = loaded, size
         return result
 
@@ -136,4 +136,4 @@ def _load(task: Task, *block: Any) -> LoadedPart | None:
 
 def part_bytes(memory: float, threads: int) -> float:
     """The size for a part's values, such that those being read leave most of `memory` free."""
-    return min(memory / (12 * threads), _LARGEST_PART)
+    return min(memory / (24 * threads), _LARGEST_PART)
