@@ -20,6 +20,7 @@ from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, DistanceName
 
 _SAMPLE_PER_CLUSTER, _SAMPLE_PASSES, _FEW_ROWS = 16, 3, 4
+_CHEAP_START = 100  # Clusters. The least efforts start with fewer than usual, down to these.
 _SURPLUS, _BREATHING = 0.35, 0.8  # The extra clusters at first, and the share of rounds with any.
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 8, 256
 _MAX_REFILLS = 8
@@ -73,7 +74,7 @@ def _search(
     """k clusters, and the distances so far and the objective after each round."""
     count, neighbours = _plan(rows.n, rows.d, k, effort)
     surplus = min(int(_SURPLUS * k), rows.n - k) if count > 1 else 0
-    partition = MovingPartition(rows, _coarse_labels(rows, k, rng), k + surplus)
+    partition = MovingPartition(rows, _coarse_labels(rows, k, rng, effort), k + surplus)
     partition.evaluations = rows.n * partition.k
     rounds, history, done = Rounds(partition, neighbours, rng), [], 0
     while done < count or partition.k > k:
@@ -96,9 +97,10 @@ def _plan(n: int, d: int, k: int, effort: float) -> tuple[int, int]:
     return int(rounds + 0.75), round(max(neighbours, _MIN_NEIGHBOURS))
 
 
-def _coarse_labels(rows: DenseRows, k: int, rng: Generator) -> Labels:
+def _coarse_labels(rows: DenseRows, k: int, rng: Generator, effort: float) -> Labels:
     """A tenth to a quarter of the clusters, by Lloyd on a sample. Large ones are slow to split."""
     count = math.ceil(min(max(rows.n / 400, k / 10), k / 4))
+    count = min(count, max(int(10 * min(effort, 1) * count), _CHEAP_START))
     drawn = rng.choice(rows.n, min(_SAMPLE_PER_CLUSTER * count, rows.n), replace=False)
     sample = rows.subset(drawn)
     start = sample.take(sample.first_distinct(np.arange(sample.n), count))
