@@ -13,6 +13,10 @@ def test_the_wheel_lists_every_package():
 
 def test_kernels_are_imported_in_the_form_that_their_cache_follows():
     texts = [path.read_text("utf-8") for path in ROOT.glob("kmx/**/*.py")]
-    source = "".join(text for text in texts if re.search("import.*(kernel|summing|entry)", text))
-    modules = re.findall(r"(?m)^from (kmx\.(?:kernels|tasks\.motors)\S*) import", source)
-    assert all(ROOT.joinpath(*name.split(".")).with_suffix(".py").is_file() for name in modules)
+    kernels = [
+        text for text in texts if re.search(r"(?m)^@(kernel|summing|entry|\w*helper)$", text)
+    ]
+    assert len(kernels) > 20
+    assert not [
+        text for text in kernels if re.search(r"(?m)^(import kmx|from \.| +from kmx)", text)
+    ]

@@ -38,12 +38,10 @@ def test_each_distance_is_judged_by_its_own_silhouette():
     np.testing.assert_allclose(values, [0.259, 0.400, 0.453], atol=0.005)
 
 
-@pytest.mark.parametrize(("marks", "distance"), [("0,0,0", "cosine"), ("70,70,70", "correlation")])
-def test_a_student_without_a_direction_is_refused_by_the_files_row_number(
-    tmp_path, marks, distance
-):
+@pytest.mark.parametrize("marks", ["0,0,0", "70,70,70"])
+def test_a_student_without_a_correlation_is_refused_by_the_files_row_number(tmp_path, marks):
     (tmp_path / "marks.csv").write_text(f"a,b,c\n10,20,35\n50,,60\n{marks}\n30,20,15\n9,50,9\n")
-    with pytest.raises(InputError, match=f"[Rr]ow 4 .*no {distance} distance"):
+    with pytest.raises(InputError, match=r"[Rr]ow 4 .*no correlation distance"):
         run("student_grades", datasets={"path": str(tmp_path / "marks.csv"), "missing": "drop"})
 
 
