@@ -113,9 +113,9 @@ def _notes(found: list[Comparison], tests: list[str]) -> list[str]:
             "5%; then the seeds that point each way. Intervals are not corrected. No test can see "
             "a result that the repeats missed."
         )
-        notes.append("A win means better on average or on most seeds.")
+        notes.append("A win means better on average or on most seeds that differ.")
     if SIGN in tests:
-        notes.append("Against a deterministic result, it means better on most seeds.")
+        notes.append("Against a deterministic result, it means better on most seeds that differ.")
     if EXACT in tests:
         notes.append("Two deterministic methods are judged by their difference alone.")
     unequal = [

@@ -43,7 +43,7 @@ def marks_of(
     found = against(best)
     by_seeds = [n for n, c in found.items() if c.difference and c.difference.test == SIGN]
     if by_seeds:
-        notes.append("Against a deterministic result, the marks mean better on most seeds.")
+        notes.append("Against a deterministic result, marks mean better on most seeds that differ.")
     if winners := [n for n in eligible[1:] if n in by_seeds and found[n].outcome == WIN]:
         found = against(best := winners[0])
     marks = {best: BEST}

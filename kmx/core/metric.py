@@ -23,9 +23,9 @@ class Metric:
 
 
 # Stored results know a metric by its name alone, so these go by name.
-CLUSTERS, NOISE = "clusters", "noise"
+CLUSTERS, NOISE, INITIAL_SSE = "clusters", "noise", "initial_sse"
 COSTS = ("iterations", "evaluations", "converged", "objective", "restarts")
-REWARD_CLUSTERS = ("sse", "initial_sse", "gap", "reached", "jc", "objective", "accuracy")
+REWARD_CLUSTERS = ("sse", INITIAL_SSE, "gap", "reached", "jc", "objective", "accuracy")
 """More clusters improve these whatever the data: one cluster per row is perfect."""
 
 

@@ -176,7 +176,7 @@ def _read_list(folder: Path) -> dict[str, str]:
         sums = dict(json.loads((folder / LIST).read_bytes())["checksums"])
     except (OSError, ValueError, LookupError, TypeError):
         sums = _list_of_format_1(folder)
-    return {name: sums[name] for name in sums if not (Path(name).anchor or ".." in name)}
+    return {n: sums[n] for n in sums if not (Path(n).anchor or ".." in Path(n).parts)}
 
 
 def _list_of_format_1(folder: Path) -> dict[str, str]:

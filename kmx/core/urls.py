@@ -12,6 +12,7 @@ _CREDENTIALS = re.compile(
 _QUERY = re.compile(
     rf"""(\b[a-z][a-z0-9]+:[/\\][^\s"<>?#]*)[?#]{_WORD}*?(?=['.,:)\\]*(?!{_WORD}))""", re.I
 )
+PROSE = ("title", "question", "notes", "says")  # Written for the reader, links and all.
 
 
 def public(url: str) -> str:
@@ -22,7 +23,7 @@ def public(url: str) -> str:
 def public_values(value: Any) -> Any:
     """Lists and mappings in which each text that is an address has only its public part."""
     if isinstance(value, dict):
-        return {key: public_values(item) for key, item in value.items()}
+        return {key: item if key in PROSE else public_values(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(public_values, value))
     return public(value) if isinstance(value, str) and _ADDRESS.match(value) else value

@@ -22,8 +22,11 @@ def estimate_time(pending: Pending, database: Database | None, jobs: int | None)
     """From stored times, else from one trial of each algorithm, scaled by the data's size and k."""
     if not pending.fits:
         return "Estimated time: seconds at most, as nothing needs fitting."
-    by_method = grouped(pending.fits, lambda work: work.job.method_name)
-    total, is_lower_bound, unknown = 0.0, False, []
+    timed = {work.job.cell: seconds for work in pending.fits if (seconds := _time_given(work))}
+    total = sum(len(work.items) * timed.get(work.job.cell, 0) for work in pending.fits)
+    untimed = [work for work in pending.fits if work.job.cell not in timed]
+    by_method = grouped(untimed, lambda work: work.job.method_name)
+    is_lower_bound, unknown = False, []
     for method, cells in by_method.items():
         stored = {work.job.cell: _stored_seconds(work, database) for work in cells}
         known = [(work, seconds) for work in cells if (seconds := stored[work.job.cell])]
@@ -46,6 +49,11 @@ def estimate_time(pending: Pending, database: Database | None, jobs: int | None)
     if unknown:
         text += f", plus that of {', '.join(unknown)}, which has not run yet"
     return f"{text}."
+
+
+def _time_given(work: Work) -> float | None:
+    """A deterministic method runs once, whatever its budget."""
+    return work.job.budget.seconds if work.job.budget and not work.job.most_restarts else None
 
 
 def _size(work: Work) -> int:

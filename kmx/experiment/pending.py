@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from kmx.core.metric import INITIAL_SSE
 from kmx.experiment.execution.job import Work
 from kmx.experiment.plan import Plan
 from kmx.experiment.recheck import Stale
@@ -67,6 +68,9 @@ def find_pending(plan: Plan, database: Database | None, stale: Stale) -> Pending
         planned = seeds if isinstance(seeds, range) else set(seeds)
         if not all(map(planned.__contains__, is_scored)):
             _forget_abridged_best(is_scored, database, cell.key, planned)
+        if job.scores_start:  # A start is not stored, so only a new fit can score it.
+            has_start = database.progress(cell.key, [INITIAL_SSE])
+            is_scored = {seed: is_scored[seed] for seed in is_scored if has_start[seed]}
         if unfitted := [seed for seed in seeds if seed not in is_scored] if is_scored else seeds:
             pending.fits.append(Work(job, data, unfitted))
         if unscored := array("q", [seed for seed in seeds if not is_scored.get(seed, True)]):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from kmx.core.errors import BadRow, InputError, Place, Refused
+from kmx.core.metric import INITIAL_SSE
 from kmx.core.params import Params
 from kmx.core.urls import public_values
 from kmx.data.dataset import Dataset
@@ -240,6 +241,7 @@ def _job(
         plan_id=plan_id,
         threads=threads if isinstance(threads, int) else sys.maxsize,
         timeout=config.timeout,
+        scores_start=config.task == "cluster" and any(c.name == INITIAL_SSE for c in columns),
         budget=method.budget,
         most_restarts=1 if method.is_deterministic else None,
     )

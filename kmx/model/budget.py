@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -12,6 +12,8 @@ from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, Refused
 from kmx.core.params import Params
 
+ONE_LIMIT = "Give `budget` one limit: {seconds: 0.5} or {evaluations: 1e7}."
+
 
 class Budget(Params):
     seconds: float | None = Field(None, gt=0, le=1e6, description="Of fitting, in each trial.")
@@ -19,10 +21,17 @@ class Budget(Params):
         None, ge=1, description="Distances that the method's plain form would compute."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_a_unit(cls, given: Any) -> Any:
+        if not isinstance(given, dict | Budget):
+            raise InputError(ONE_LIMIT)
+        return given
+
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:
         if (self.seconds is None) == (self.evaluations is None):
-            raise InputError("Give `budget` one limit: {seconds: 0.5} or {evaluations: 1e7}.")
+            raise InputError(ONE_LIMIT)
         return self
 
     def __str__(self) -> str:
@@ -47,7 +56,6 @@ def best_within(
     """
     best, count, progress = None, 0, list[tuple[float, ...]]()
     seconds = cpu = evaluations = 0.0
-    start: dict[str, float] = {}
     while count != restarts:
         run = fit(rng.spawn(1)[0] if count else rng)
         cost = math.nan if run.history is None or not len(run.history) else run.history[-1, 1]
@@ -60,9 +68,6 @@ def best_within(
         if spent > (budget.seconds or budget.evaluations or 0) and not is_replay:
             break
         count, seconds, evaluations = count + 1, seconds + (run.seconds or 0.0), evaluations + cost
-        if count == 1 and "initial_sse" in run.scores:  # The best run's start is no fair sample.
-            start["initial_sse"] = run.scores["initial_sse"]
-        cpu += run.scores.get("seconds_cpu", math.nan)
         if best is None or _objective(run) < _objective(best) - 1e-11 * abs(_objective(best)):
             best = run
             progress.append((count, evaluations, _objective(best), seconds))
@@ -72,7 +77,7 @@ def best_within(
         progress.append((count, evaluations, _objective(best), seconds))
     table = np.array(progress)
     best.history, best.outputs["seconds"], best.seconds = table[:, :3], table[:, 3], seconds
-    best.scores |= start | {"restarts": count, "seconds_cpu": cpu}
+    best.scores |= {"restarts": count, "seconds_cpu": cpu}
     return best
 
 

@@ -11,19 +11,19 @@ from numpy.random import Generator
 from kmx.algorithms import ALGORITHMS
 from kmx.core.algorithm import Algorithm
 from kmx.core.clustering import Clustering
-from kmx.core.metric import Metric
+from kmx.core.metric import INITIAL_SSE, Metric
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
-from kmx.model.fit import check, fit_and_score_start
+from kmx.model.fit import check, fit, fit_and_score_start
 from kmx.rows.base import Rows
 from kmx.rows.parts.workers import Threads
 from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task
 
 REPORTED = {
     "sse": Metric("Squared Euclidean distance of the rows to their cluster means.", False),
-    "initial_sse": Metric(
+    INITIAL_SSE: Metric(
         "Squared distance of the rows to the nearest centre of the (first) start.", False
     ),
     "objective": Metric("What the algorithm itself minimises; not comparable across them.", None),
@@ -47,48 +47,57 @@ def fit_trial(
     params: Any,
     rng: Generator,
     restart: Callable[..., Clustering] = lambda fit, rng: fit(rng),
+    scores_start: bool = False,
 ) -> Outcome:
     """`restart(fit, rng)` may call the fit several times, and returns the run to keep."""
     unprepared: dict[Rows, Rows] = {}
+    start: dict[str, float | None] = {}
 
     def fit_anew(checked: Rows, *how: Any) -> Clustering:
         """Another trial's quantised rows or summary would be time that this one did not pay."""
         began = time.process_time()
         if checked not in unprepared:
+            unprepared.clear()
             unprepared[checked] = checked.unprepared()
         found: Clustering = algorithm.fit(unprepared[checked], *how)
         found.scores["seconds_cpu"] = time.process_time() - began
         return found
 
+    def fit_once(rng: Generator) -> Clustering:
+        if start or not scores_start:  # The first is scored: the best run's is no fair sample.
+            return fit(rows, k, timed, params, rng)
+        found = fit_and_score_start(rows, k, timed, params, rng)
+        start[INITIAL_SSE] = found.scores.get(INITIAL_SSE)
+        return found
+
     timed = replace(algorithm, fit=fit_anew, is_lloyd=False)
-    return finish(rows, restart(lambda rng: fit_and_score_start(rows, k, timed, params, rng), rng))
+    outcome = _as_stored(restart(fit_once, rng))
+    outcome.scores |= start
+    return outcome
 
 
-def finish(rows: Rows, fit: Clustering) -> Outcome:
+def _as_stored(found: Clustering) -> Outcome:
     """Rows labelled -1 are noise. They are stored under the highest label."""
-    labels = np.asarray(fit.labels)
+    labels = np.asarray(found.labels)
     sizes = np.bincount(labels + 1)
     if sizes[0]:
         labels = np.where(labels < 0, len(sizes) - 1, labels).astype(labels.dtype)
-        sse = noise.Noisy(rows, labels, None).sse
-    else:
-        sse = rows.sse(labels) if fit.sse is None else fit.sse
     scores: dict[str, float | None] = {
-        "sse": sse,
-        "objective": sse if fit.objective is None else fit.objective,
+        "sse": found.sse,
+        "objective": found.objective,
         "clusters": int(np.count_nonzero(sizes[1:])),
         "noise": int(sizes[0]) / len(labels),
-        "iterations": fit.iterations,
-        "converged": None if fit.converged is None else int(fit.converged),
-        **fit.scores,
-        "seconds": fit.seconds,
+        "iterations": found.iterations,
+        "converged": None if found.converged is None else int(found.converged),
+        **found.scores,
+        "seconds": found.seconds,
     }
-    outputs = dict(fit.outputs)
-    if fit.history is not None and len(fit.history):
-        outputs["history"] = fit.history
-        scores["evaluations"] = fit.history.item(-1, 1)
-    if fit.centers is not None and not fit.centers_are_means:
-        outputs["centers"] = fit.centers
+    outputs = dict(found.outputs)
+    if found.history is not None and len(found.history):
+        outputs["history"] = found.history
+        scores["evaluations"] = found.history.item(-1, 1)
+    if found.centers is not None and not found.centers_are_means:
+        outputs["centers"] = found.centers
     return Outcome(labels, scores, outputs)
 
 

@@ -99,3 +99,9 @@ def test_the_first_list_of_kmx_cluster_is_understood(tmp_path):
         require_free(tmp_path, ["b.csv"])
     write_folder(tmp_path, NEW)
     assert contents(tmp_path) == NEW | {"kept/b.csv": b"odd"}
+
+
+def test_two_dots_within_a_name_do_not_make_it_a_stranger(tmp_path):
+    write_folder(tmp_path, {"k2..5.csv": b"old"})
+    assert write_folder(tmp_path, {"k2..5.csv": b"new"}) == []
+    assert contents(tmp_path) == {"k2..5.csv": b"new"}

@@ -1,7 +1,7 @@
 import pytest
 
 from kmx.core.errors import InputError
-from kmx.core.urls import public
+from kmx.core.urls import public, public_values
 
 
 @pytest.mark.parametrize(
@@ -20,3 +20,9 @@ def test_an_address_loses_its_secrets_and_nothing_else(url, shown):
     assert public(url) == shown
     message = "Cannot get {0}: gone. Is '{0}' right? See C:/a#1/b@c."
     assert str(InputError(message.format(url))) == message.format(shown)
+
+
+def test_a_note_that_starts_with_a_link_stays_as_written():
+    note, url = "https://lab.test/paper?id=3 gives the method.", "https://lab.test/a.csv"
+    config = {"notes": [note], "datasets": [{"url": f"{url}?token=SECRET"}]}
+    assert public_values(config) == {"notes": [note], "datasets": [{"url": url}]}

@@ -96,3 +96,17 @@ def test_a_function_may_return_noise_beside_its_k_clusters():
     assert labels[:5].tolist() == [1, -1, 0, 2, -1]
     with pytest.raises(InputError, match="-1 for noise, but row 1 has -2"):
         labels_of(lambda X, k, rng: np.full(150, -2))
+
+
+def test_a_class_keeps_an_init_that_is_not_a_shared_start():
+    class Seeded:
+        def __init__(self, n_clusters, init):
+            self.is_as_given = init == "maxmin"
+
+        def fit(self, X):
+            self.labels_ = np.arange(len(X)) % 2 * self.is_as_given
+
+    assert labels_of(Seeded, init="maxmin").max() == 1
+    start = kmx.load("iris").X[[0, 1, 2]]
+    expected = KMeans(3, init=start).fit_predict(kmx.load("iris").X)
+    assert (labels_of(KMeans, init=start) == expected).all()

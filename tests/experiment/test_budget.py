@@ -1,9 +1,19 @@
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_mutual_info_score
 
 import kmx
+from kmx.experiment.config.reading import from_mapping
+from kmx.experiment.estimate import estimate_time
+from kmx.experiment.execution.trial import WorkerCache
+from kmx.experiment.pending import find_pending
+from kmx.experiment.recheck import Stale
+from kmx.experiment.run import checked_plan
 from kmx.experiment.verify import verify
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
@@ -75,6 +85,7 @@ def test_a_budget_too_small_for_one_fit_says_so_once_and_keeps_what_is_stored(tm
     ("config", "message"),
     [
         ({"budget": {}}, "one limit"),
+        ({"budget": 0.5}, "one limit"),
         ({"budget": {"second": 1}}, "Did you mean 'seconds'"),
         ({"budget": {"seconds": 2}, "timeout": 1}, "`timeout` would end"),
         ({"metrics": ["gap"]}, "Give a data set `best_known`"),
@@ -128,3 +139,55 @@ def test_a_tolerance_in_per_cent_is_of_the_figure_to_be_equalled():
     algorithms = [{"name": "kmeans", "init": [1, 51, 101]}, "linkage"]
     verdicts = run(algorithms=algorithms, k=3, claims=claims).claims.verdict
     assert verdicts.tolist() == ["holds", "fails", "holds", "fails"]
+
+
+def test_a_start_is_scored_only_once_initial_sse_is_listed(tmp_path):
+    keys = {"algorithms": ["kmeans", "linkage"], "metrics": ["sse", "initial_sse", "seconds"]}
+    run(tmp_path, **keys | {"metrics": ["sse"]})
+    added, anew = run(tmp_path, **keys).runs, run(**keys).runs
+    assert added.initial_sse.notna().tolist() == [True, True, True, False]
+    assert added.initial_sse.equals(anew.initial_sse)
+    assert run(tmp_path, **keys).runs.equals(added)
+
+
+def test_a_function_s_own_parameter_called_budget_stays_in_its_key():
+    def split(X, k, rng, budget):
+        return kmx.Clustering(np.arange(len(X)) >= budget, history=[[1, 10, 0]])
+
+    entry = {"use": split, "sweep": {"budget": [50, 100]}}
+    runs = run(algorithm=entry, budget={"evaluations": 25}, repeats=1).runs
+    wanted = [DenseRows(IRIS.X).sse(np.int32(np.arange(150) >= cut)) for cut in (50, 100)]
+    assert runs.sse.tolist() == pytest.approx(wanted)
+    assert runs.restarts.tolist() == [2, 2]
+
+
+def test_under_a_budget_of_time_the_timeout_starts_anew_with_each_run():
+    config = {"dataset": "iris", "algorithm": "kmeans", "budget": {"seconds": 1}, "timeout": 2}
+    [job] = checked_plan(from_mapping(config, Path())).jobs.values()
+    cache = WorkerCache()
+    cache.use(IRIS)
+    cache.on_fit = Mock()
+    [row] = cache.run(replace(job, replays={0: 20}), [0])
+    assert row.status == "ok"
+    assert cache.on_fit.call_count >= 20
+
+
+def test_budgets_can_be_swept_compared_and_lifted():
+    small, large = {"evaluations": 2e4}, {"evaluations": 2e5}
+    entries = [
+        {"name": "kmeans", "sweep": {"budget": [small, large]}},
+        {"name": "kmeans++", "budget": None},
+    ]
+    claim = {"says": "More helps", "metric": "sse", "algorithm": "kmeans", "budget": large}
+    claims = [claim | {"beats": {"budget": small}}]
+    done = run(algorithms=entries, budget=small, repeats=12, claims=claims)
+    few, many, once = done.summary.restarts_mean
+    assert few < many
+    assert np.isnan(once)
+    assert done.claims.verdict.tolist() == ["holds"]
+
+
+def test_a_dry_run_takes_a_budget_of_time_at_its_word():
+    config = {"datasets": ["iris", "wdbc"], "algorithm": "kmeans", "budget": {"seconds": 30}}
+    pending = find_pending(checked_plan(from_mapping(config, Path())), None, Stale())
+    assert estimate_time(pending, None, 1) == "Estimated time: about 10 min with --jobs 1."

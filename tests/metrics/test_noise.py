@@ -6,8 +6,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import kmx
 from kmx.core.clustering import Clustering
+from kmx.core.params import Params
 from kmx.data.dataset import Dataset
-from kmx.tasks.cluster import TASK, finish
+from kmx.experiment.execution.trial import as_algorithm
+from kmx.tasks.cluster import TASK
 
 BOUNDED = [
     "sse",
@@ -25,7 +27,8 @@ RANKED = [name for name, metric in TASK.metrics.items() if metric.compute or nam
 def scores(X, y, labels, names=RANKED):
     data = Dataset(X, [str(j) for j in range(X.shape[1])], y=y)
     rows = TASK.prepare(data)
-    outcome = finish(rows, Clustering(np.array(labels, np.int32)))
+    returning = as_algorithm(lambda *_: Clustering(np.array(labels, np.int32)))
+    outcome = TASK.fit(rows, None, returning, Params(), np.random.default_rng(0))
     subject = TASK.subject(data, rows, None, outcome)
     computed = {name: TASK.metrics[name].compute(subject) for name in names if name != "sse"}
     return outcome.scores | computed

@@ -17,8 +17,8 @@ from kmx.store.results import Results
 Verdict = dict[str, Any]
 
 HOW_JUDGED = (
-    "A tested win means better on average or on most seeds. No test can see a result that the "
-    "repeats missed, so an [interval] is approximate. The tests are named in claims.json."
+    "A tested win means better on average or on most seeds that differ. No test can see a result "
+    "that the repeats missed, so an [interval] is approximate. The tests are named in claims.json."
 )
 
 

@@ -41,7 +41,8 @@ class Method:
 def resolve_method(setting: Setting, config: Config, folder: Path) -> Method:
     keys, budget = dict(setting.keys), config.budget
     # A user's own function may have a parameter of that name.
-    if isinstance(keys.get("budget"), dict):
+    is_built_in = str(keys.get("name")) in TASKS[config.task].algorithms
+    if isinstance(keys.get("budget"), dict) or (is_built_in and "budget" in keys):
         budget = RunOptions.parse({"budget": keys.pop("budget")}).budget
     method = _resolve(replace(setting, keys=keys), config.task, folder)
     if budget is None:
@@ -50,8 +51,9 @@ def resolve_method(setting: Setting, config: Config, folder: Path) -> Method:
         raise InputError("`budget` is for the cluster task. Remove it.")
     if config.timeout and config.timeout <= (budget.seconds or 0):
         raise InputError(f"`timeout` would end each trial within its budget of {budget}. Raise it.")
-    shown = {"budget": budget.model_dump(exclude_none=True)}
-    return replace(method, params=method.params | shown, budget=budget)
+    params = {"own budget" if key == "budget" else key: v for key, v in method.params.items()}
+    params["budget"] = budget.model_dump(exclude_none=True)
+    return replace(method, params=params, budget=budget)
 
 
 def _resolve(setting: Setting, task: str, folder: Path) -> Method:

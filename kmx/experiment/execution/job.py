@@ -27,6 +27,7 @@ class Job:
         generator: The user's code that draws each seed's data.
         plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
         is_suspect: It was running when a worker was lost, and may be the cause.
+        scores_start: The config lists `initial_sse`, which takes a pass over the rows.
         most_restarts: Under a budget.
         replays: By seed, the restarts that a stored trial made in its time, to be made again.
     """
@@ -44,6 +45,7 @@ class Job:
     timeout: float | None
     generator: OwnCode | None = None
     is_suspect: bool = False
+    scores_start: bool = False
     budget: Budget | None = None
     most_restarts: int | None = None
     replays: dict[int, int] = field(default_factory=dict)

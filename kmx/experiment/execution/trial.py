@@ -10,10 +10,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from numpy.random import PCG64, Generator
 
 import kmx
 from kmx.core.algorithm import Algorithm
+from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, Refused
 from kmx.core.params import Params
 from kmx.core.urls import without_secrets
@@ -30,7 +31,7 @@ from kmx.experiment.user_code.fingerprint import fingerprint
 from kmx.experiment.user_code.generator import draw
 from kmx.experiment.user_code.sources import is_installed
 from kmx.kernels.stopwatch import STOPWATCH
-from kmx.model.budget import best_within
+from kmx.model.budget import Budget, best_within
 from kmx.store.codec import pack, pack_labels, pack_scores, unpack, unpack_labels, unpack_scores
 from kmx.store.records import (
     ABRIDGED,
@@ -150,30 +151,34 @@ class _CellTrials:
             if job.own_code:
                 seed_global_generators(seed)
             self.cache.on_fit()
-            rng = np.random.Generator(np.random.PCG64(seed))
+            options |= {"scores_start": True} if job.scores_start else {}
+            rng = Generator(PCG64(seed))
             return self.task.fit(problem, job.k, algorithm, params, rng, **options)
 
-        # A first fit pays for imports and cold caches, so it is repeated.
+        # A first fit pays for imports and cold caches, so it is not the one that is timed.
         name = job.method_name + job.own_code
-        for _ in range(1 if job.budget else 2):
-            modules, pauses = len(sys.modules), STOPWATCH.pauses
-            if job.budget and name in self.cache.warm:
-                break
+        modules, pauses, is_first = len(sys.modules), STOPWATCH.pauses, name not in self.cache.warm
+        if is_first or not job.budget:
             outcome = fit()
-            seconds = outcome.scores["seconds"] or 0.0
-            was_warm = name in self.cache.warm and pauses == STOPWATCH.pauses
             self.cache.warm.add(name)
-            if len(sys.modules) > modules and seconds < WARM_UP_SECONDS_WITH_IMPORTS:
-                continue
-            if was_warm or seconds > WARM_UP_SECONDS:
-                break
         if job.budget:
-            replay = job.replays.get(seed)
-            limits = {"restarts": replay or job.most_restarts, "is_replay": bool(replay)}
-            outcome = fit(restart=partial(best_within, job.budget, **limits))
+            outcome = fit(restart=partial(self._restart, job.budget, job.replays.get(seed)))
+        elif (has_imported := len(sys.modules) > modules) or is_first or pauses < STOPWATCH.pauses:
+            longest = WARM_UP_SECONDS_WITH_IMPORTS if has_imported else WARM_UP_SECONDS
+            outcome = fit() if (outcome.scores["seconds"] or 0) < longest else outcome
         if job.timeout and (outcome.scores["seconds"] or 0) > job.timeout:
             raise InputError(PAST_TIMEOUT.format(job.timeout))
         return outcome
+
+    def _restart(
+        self, budget: Budget, replay: int | None, fit: Callable[..., Clustering], rng: Generator
+    ) -> Clustering:
+        def fit_in_time(rng: Generator) -> Clustering:
+            if budget.seconds:  # That bounds them all, so the timeout need only catch a hung one.
+                self.cache.on_fit()
+            return fit(rng)
+
+        return best_within(budget, fit_in_time, rng, replay or self.job.most_restarts, bool(replay))
 
     def _pack_outputs(self, outcome: Outcome) -> bytes | None:
         """Large outputs are dropped from a trial that an earlier one has beaten."""

@@ -15,7 +15,6 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 
 from kmx.algorithms.init import Init, draw_start, is_own
-from kmx.algorithms.seedings import SEEDINGS
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import HISTORY_COLUMNS, Clustering
 from kmx.core.errors import InputError, unknown
@@ -23,7 +22,7 @@ from kmx.core.params import Params
 from kmx.core.sampling import whole_seed
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
-from kmx.rows.dense import DenseRows
+from kmx.rows.base import Rows
 
 K_NAMES = ("n_clusters", "n_components", "k")
 K_SPELLINGS = re.compile(
@@ -31,6 +30,7 @@ K_SPELLINGS = re.compile(
     r"|clusters?_?(count|num|number)|k_?clusters|clusters",
     re.IGNORECASE,
 )
+SHARED_STARTS = ("random", "kmeans++", "first")  # Any other `init` is the class's own word.
 SEED_NAMES = ("random_state", "seed", "random_seed")
 # Never taken on trust, so that all are scored in the same way.
 OUR_SCORES = {"sse", "clusters", "noise", "restarts", *METRICS}
@@ -80,27 +80,29 @@ class OwnAlgorithm:
         self.seed_names = seed_names[:1] or [*SEED_NAMES[:1]] * is_open
         self.guessed = {*self.k_names, *self.seed_names} - {*self.declared, *self.k_of_fit}
 
+    @property
+    def _supplied(self) -> set[str]:
+        return {*self.k_names, *self.seed_names} if self.is_class else {"start"}
+
     def takes_k(self, params: dict[str, Any]) -> bool:
         return not self.is_class or bool(self.k_names and params.keys().isdisjoint(self.k_names))
 
     def defaults(self) -> dict[str, Any]:
         """The parameters' defaults as plain values, but for those that kmx supplies."""
-        supplied = {*self.k_names, *self.seed_names} if self.is_class else {"start"}
         found = {
             name: _plain_default(each.default)
             for name, each in self.declared.items()
-            if each.default is not each.empty and name not in supplied
+            if each.default is not each.empty and name not in self._supplied
         }
         return found | {"init": "random"} if self.wants_start else found
 
     def check(self, params: dict[str, Any]) -> None:
-        supplied = {*self.k_names, *self.seed_names} if self.is_class else {"start"}
         valid = [name for name in self.declared if name != "start"] + ["init"] * self.wants_start
         for name in params:
             if name not in valid and not self.takes_anything:
                 raise unknown("parameter", name, valid, (name,))
         for name, parameter in self.declared.items():
-            if parameter.default is parameter.empty and name not in {*params, *supplied}:
+            if parameter.default is parameter.empty and name not in {*params, *self._supplied}:
                 raise InputError(f"The parameter {name!r} has no default. Give it a value.")
         for name in {*self.k_names} & {*K_NAMES} & {*self.declared}:
             if params.get(name) is not None:
@@ -110,12 +112,10 @@ class OwnAlgorithm:
             with suppress(Exception):  # A fault of its own is for its trials to report.
                 self._accepted(lambda given: self.target(**given), 2, 0, params)
 
-    def fit(self, points: DenseRows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
-        X, params, init = _sealed(points.X), deepcopy(params), self._init(params)
-        seed = (
-            whole_seed(deepcopy(rng)) if self.is_class else 0
-        )  # `rng` stays as it is for the start.
-        start = None if init is None else draw_start(init, points, k, rng)
+    def fit(self, rows: Rows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
+        X, params, init = _sealed(rows.X), deepcopy(params), self._init(params)
+        seed = whole_seed(deepcopy(rng)) if self.is_class else 0  # The start needs `rng` unused.
+        start = None if init is None else draw_start(init, rows, k, rng)
         if self.is_class:
             params = params if start is None else params | {"init": start}
             return self._accepted(lambda given: self._fit_class(X, given), k, seed, params)
@@ -133,9 +133,8 @@ class OwnAlgorithm:
                 "Only a built-in algorithm takes your seeding as 'init'. Call it in your function.",
                 ("init",),
             )
-        is_ours = (
-            self.is_class and self.takes_k(params) and (isinstance(init, list) or init in SEEDINGS)
-        )
+        is_shared = isinstance(init, list) or (isinstance(init, str) and init in SHARED_STARTS)
+        is_ours = self.is_class and self.takes_k(params) and is_shared
         return Start.parse({"init": init}).init if self.wants_start or is_ours else None
 
     def _accepted(
