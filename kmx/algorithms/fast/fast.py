@@ -20,7 +20,7 @@ from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, DistanceName
 
 _SAMPLE_PER_CLUSTER, _SAMPLE_PASSES, _FEW_ROWS = 16, 3, 4
-_CHEAP_START = 100  # Clusters. The least efforts start with fewer than usual, down to these.
+_CHEAP_START = 250  # Clusters. The least efforts start with fewer than usual, down to these.
 _SURPLUS, _BREATHING = 0.35, 0.8  # The extra clusters at first, and the share of rounds with any.
 _MIN_NEIGHBOURS, _MAX_NEIGHBOURS = 8, 256
 _MAX_REFILLS = 8
