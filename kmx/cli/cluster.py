@@ -71,7 +71,6 @@ def command(
     from kmx.cli.progress import showing_progress
     from kmx.cli.segments import print_result
     from kmx.core.cache import cache_folder
-    from kmx.experiment.execution.dask_cluster import DaskCluster
     from kmx.segmentation import output
     from kmx.segmentation.assignments import separator
     from kmx.segmentation.options import data_keys, parse_k, parse_params
@@ -83,7 +82,11 @@ def command(
         spec = sheet_spec(file, data_keys(context.params))
         folder = out or Path("results", f"{spec.title}-clusters")
         output.require_free(folder, spec)
-        client = scheduler and stack.enter_context(closing(DaskCluster(scheduler, say))).client
+        client = None
+        if scheduler:
+            from kmx.experiment.execution.dask_cluster import DaskCluster
+
+            client = stack.enter_context(closing(DaskCluster(scheduler, say))).client
         stack.enter_context(showing_progress())
         checkpoints = (
             cache_folder() / "checkpoints" / uuid5(NAMESPACE_URL, str(folder.resolve())).hex

@@ -92,7 +92,7 @@ def _run(
     plan: "Plan", folder: Path, jobs: int | None, scheduler: str | None, fresh: bool
 ) -> "Finished":
     from kmx.cli.console import say
-    from kmx.cli.progress import RunProgress
+    from kmx.cli.run_progress import RunProgress
     from kmx.experiment.run import run_plan
 
     progress = RunProgress()
@@ -138,7 +138,7 @@ def _show(finished: "Finished", folder: Path) -> bool:
 
 
 def _preview(plan: "Plan", folder: Path | None, jobs: int | None) -> None:
-    from kmx.cli.progress import describe_pending
+    from kmx.cli.run_progress import describe_pending
     from kmx.experiment.estimate import estimate_time
     from kmx.experiment.pending import find_pending
     from kmx.experiment.recheck import Stale, find_stale

@@ -8,9 +8,6 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-import requests
-import urllib3
-
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
@@ -47,6 +44,9 @@ def download(url: str, sha256: str) -> Source:
 
 def _fetch(url: str, target: Path) -> None:
     """Save the bytes as they are sent. The library's own messages would show the URL's secrets."""
+    import requests  # Slow to import, and few runs download.
+    import urllib3
+
     headers = {"Accept-Encoding": "identity"}
     try:
         with requests.get(url, headers=headers, stream=True, timeout=30) as response:

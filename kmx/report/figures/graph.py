@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import networkx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -65,6 +64,8 @@ def _lay_out(grouping: Grouping) -> Layout:
     # Scaling moves the 0s and 1s, and undoing it leaves rounding behind.
     is_edge = data.in_user_units(csr_array(data.values).toarray() / data.divisor) > 0.5
     edges = np.argwhere(np.triu(is_edge | is_edge.T, 1))
+    import networkx  # Slow to import, and few reports draw a graph.
+
     graph = networkx.empty_graph(len(is_edge))
     graph.add_edges_from(edges.tolist())
     places = networkx.spring_layout(graph, seed=0)
