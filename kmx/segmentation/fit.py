@@ -11,8 +11,7 @@ from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
-from kmx.core.wording import counted
-from kmx.data.preparation.taming import few
+from kmx.core.wording import counted, listed
 from kmx.metrics.external import ari
 from kmx.metrics.partition import Partition
 from kmx.model.fit import fit
@@ -27,7 +26,6 @@ SEARCH, FAST, SPSS = "kmeans-search", "kmeans-fast", "spss-kmeans"
 FAST_EFFORT = 10  # Comes near the search, in a small part of its time.
 REPEATS, SEARCH_REPEATS = 10, 3
 SMALL_VALUES = 20_000
-FAR = 3
 TIE = 1e-9
 
 
@@ -54,7 +52,8 @@ class Method:
         try:
             return cls(name, params.parse(suited | given), is_default)
         except InputError as error:
-            raise InputError(f"The parameters of {name}: {error}") from None
+            hint = _whose(given.keys() - params.names())
+            raise InputError(f"The parameters of {name}: {error}{hint}") from None
 
     @property
     def algorithm(self) -> Algorithm:
@@ -69,6 +68,12 @@ class Method:
         return DISTANCES[self.distance_name]
 
 
+def _whose(keys: set[str]) -> str:
+    """The algorithms that do take these parameters."""
+    names = [name for name in ALGORITHMS if keys and keys <= {*ALGORITHMS[name].params.names()}]
+    return f" Or give --algorithm one that has it: {listed(names, 4)}." if names else ""
+
+
 @dataclass(frozen=True)
 class Fit:
     """Clusters numbered by size, each row's distance to its centre, and any cautions."""
@@ -78,14 +83,6 @@ class Fit:
     distances: Vector
     outputs: dict[str, Any]
     notes: list[str]
-
-
-def far_rows(rows: Rows) -> Array:
-    """The few rows that lie so far out that k-means would spend a cluster on them."""
-    middle = np.median(rows.sample(max(2**20 // rows.d, 9)).take(slice(None)), axis=0)
-    squares, last = rows.squares_to_point(middle), rows.n - 1 - few(rows.n)
-    usual = np.partition(squares, last)[last]
-    return np.flatnonzero((squares > FAR**2 * usual) & (usual > 0))
 
 
 def best_fit(
@@ -158,6 +155,13 @@ def without_noise(found: Clustering, method: Method, rows: Rows) -> Clustering:
     )
     model = Model(centers, method.distance)
     return replace(found, labels=labels, model=model, notes=[*found.notes, note])
+
+
+def with_groups(found: Clustering, rows: Rows, groups: list[Rows]) -> Clustering:
+    """The fit of `rows`, with one more cluster for each of the `groups` of other rows."""
+    more = [group.means(np.zeros(group.n, np.int32), 1) for group in groups]
+    model = Model(np.vstack([found.model.centers, *more]), found.model.distance)
+    return replace(found, model=model, labels=model.predict(rows))
 
 
 def finish(found: Clustering, name: str, k: int | None, rows: Rows, fitted: Array) -> Fit:

@@ -106,6 +106,7 @@ def _left_out(sheet: Sheet, result: Result) -> int:
 
 def _summary(sheet: Sheet, result: Result) -> dict[str, Any]:
     grouping, choice = result.grouping, result.choice
+    is_nameless = result.kind == "graph" and not grouping.data.ids  # Its columns may be people.
     return {
         "format_version": FORMAT_VERSION,
         "file": result.file,
@@ -113,7 +114,7 @@ def _summary(sheet: Sheet, result: Result) -> dict[str, Any]:
         "k": grouping.k,
         "rows": result.sizes.sum(),
         "dropped_rows": _left_out(sheet, result),
-        "columns": sheet.preparation.inputs,
+        "columns": [] if is_nameless else sheet.preparation.inputs,
         "scale": sheet.preparation.scale,
         "sizes": result.sizes,
         "sse": result.sse,

@@ -11,20 +11,28 @@ import pandas as pd
 
 from kmx.algorithms import ALGORITHMS
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Array, Labels
+from kmx.core.arrays import Labels
 from kmx.core.errors import BadRow, InputError
 from kmx.core.json_text import plain
 from kmx.core.wording import counted, rows_named
 from kmx.data.parts import in_parts
 from kmx.data.spec import DataSpec
 from kmx.model.parts import require_takes_parts
-from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
 from kmx.rows.distance import EUCLIDEAN
 from kmx.segmentation import output
 from kmx.segmentation.assignments import separator
 from kmx.segmentation.choice import choose_k
-from kmx.segmentation.fit import FAST, Method, best_fit, chosen_fit, far_rows, finish, without_noise
+from kmx.segmentation.far import Far, find_far
+from kmx.segmentation.fit import (
+    FAST,
+    Method,
+    best_fit,
+    chosen_fit,
+    finish,
+    with_groups,
+    without_noise,
+)
 from kmx.segmentation.model import SHEET_COPIES, SavedModel, for_all_rows, labels_of_part, reach_of
 from kmx.segmentation.options import as_options
 from kmx.segmentation.parts import on_all_rows
@@ -32,8 +40,6 @@ from kmx.segmentation.profiles import profiles
 from kmx.segmentation.result import Kind, Result
 from kmx.segmentation.sheet import Sheet, read_sheet
 from kmx.segmentation.verdict import choice_verdict
-
-MOST_WILD = 0.05  # Where more of the rows than this have a wild value, these are not a few.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,12 +133,16 @@ def _find_clusters(
     )
     if not method.algorithm.takes_k and k is not None:
         raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
-    is_open = sheet.spec.scale == "auto" or not given
-    aside = _set_aside(sheet, every, method) if is_open and method.is_default else np.zeros(0, int)
+    far = Far()
+    is_open = method.is_default and (sheet.spec.scale == "auto" or not given)
+    if is_open and method.distance is EUCLIDEAN and not table.is_graph:
+        far = find_far(sheet, every)
+    # Where the user limits k, a far group has to win its cluster as any other does.
+    aside, groups = (far.strays, []) if k else (far.rows, far.groups)
     fitted = np.delete(np.arange(every.n), aside)
     rows = every.subset(fitted) if len(aside) else every
     if len(aside) and given and len(rows.first_distinct(np.arange(rows.n), given)) < given:
-        aside, fitted, rows = aside[:0], np.arange(every.n), every
+        far, fitted, rows = Far(), np.arange(every.n), every
 
     choice = None
     if given or not method.algorithm.takes_k:
@@ -140,6 +150,8 @@ def _find_clusters(
     else:
         choice = choose_k(rows, method.distance, steps.sources, ks, seed)
         found, choice = chosen_fit(rows, choice, method, seed)
+    if groups:
+        found = with_groups(found, rows, [*map(every.subset, groups)])
     if (is_noise := found.labels < 0).any():
         sheet, every = sheet.without(is_noise), every.subset(np.flatnonzero(~is_noise))
         found, fitted = without_noise(found, method, every), np.arange(every.n)
@@ -148,8 +160,8 @@ def _find_clusters(
         fit.notes.append(
             f"Used {FAST}, as the full search would take long (--algorithm overrides)."
         )
-    if not np.isin(aside, sheet.wild.row).all():  # The wild values have been listed.
-        numbers = table.row_numbers[sheet.kept][aside].tolist()
+    if not np.isin(far.strays, sheet.wild.row).all():  # The wild values have been listed.
+        numbers = table.row_numbers[sheet.kept][far.strays].tolist()
         note = (
             f"Found the clusters without {rows_named(numbers)}, as too far out, then placed them."
         )
@@ -168,7 +180,7 @@ def _find_clusters(
         algorithm=method.name,
         sse=every.sse(fit.labels),
         choice=choice,
-        verdict=choice_verdict(choice, count) if choice else verdict,
+        verdict=choice_verdict(choice, count, [*map(len, groups)]) if choice else verdict,
         weights=sheet.weights,
         outputs=fit.outputs,
         reading=[*map(as_options, sheet.reading)],
@@ -190,14 +202,6 @@ def _find_clusters(
     if sheet.parts:
         sheet, result, model = on_all_rows(sheet, result, model, method, checkpoints)
     return Segmentation(sheet, result, model)
-
-
-def _set_aside(sheet: Sheet, rows: Rows, method: Method) -> Array:
-    """The few rows that get a cluster, but have no say in where the clusters lie."""
-    if method.distance is not EUCLIDEAN or sheet.table.is_graph:
-        return np.zeros(0, int)
-    wild = np.unique(sheet.wild.row)
-    return np.union1d(far_rows(rows), wild if len(wild) <= MOST_WILD * rows.n else wild[:0])
 
 
 def _kind(sheet: Sheet) -> Kind:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kmx.analysis.table import Table
+from kmx.core.wording import counted
 from kmx.segmentation.candidates import RESAMPLES, SHUFFLES, Candidate
 from kmx.segmentation.choice import STABLE, USUAL_K, Choice
 
@@ -34,8 +35,21 @@ def figures(candidate: Candidate) -> dict[str, float | None]:
     return {key: own[key] for key in HEADINGS}
 
 
-def choice_verdict(choice: Choice, k: int) -> str:
-    """What the data show, and why this k won. `k` counts the clusters that the fit gave."""
+def choice_verdict(choice: Choice, k: int, far: list[int]) -> str:
+    """What the data show, and why this k won.
+
+    `k` counts the clusters that the fit gave, and `far` has the sizes of those that lie far out.
+    """
+    text = _verdict(choice, k - len(far))
+    if not far:
+        return text
+    return (
+        f"{counted(sum(far), 'row')} lie far from all others, in {counted(len(far), 'cluster')} of "
+        f"their own. Without them, {text[0].lower()}{text[1:]}"
+    )
+
+
+def _verdict(choice: Choice, k: int) -> str:
     if choice.structure == "none":
         return (
             "The data show no cluster structure: no k splits the rows better than it splits them "

@@ -113,3 +113,29 @@ def test_the_command_says_so(cluster, cases):
 
 def test_repeated_rows_limit_the_range(cluster, cases):
     assert cluster(cases / "07_duplicates.csv").summary["sizes"] == [4, 4, 4]
+
+
+def with_far_rows(far, rows=2000):
+    usual = groups([(0, 0), (8, 0), (0, 8)], rows)
+    return pd.DataFrame(np.r_[usual, far], columns=["a", "b"])
+
+
+@pytest.mark.parametrize("keys", [{}, {"scale": "zscore"}, {"k": 5}])
+def test_small_groups_that_are_truly_apart_are_clusters(keys):
+    table = with_far_rows(groups([(90, 90), (-90, 90)], [28, 24], 1))
+    found = kmx.segment(table, **keys)
+    assert np.bincount(found.labels)[3:].tolist() == [28, 24]
+    assert found.labels[-52:].tolist() == [3] * 28 + [4] * 24
+    assert np.array_equal(found.predict(table), found.labels)
+    assert ("52 rows lie far from all others" in found.verdict) == ("k" not in keys)
+
+
+@pytest.mark.parametrize("kind", ["code", "scattered", "tail"])
+def test_many_wild_values_are_still_no_cluster(kind):
+    rng = np.random.default_rng(1)
+    far = {
+        "code": np.c_[np.full(50, 999), rng.normal(size=50)],
+        "scattered": rng.uniform(-900, 900, (50, 2)),
+        "tail": 20 + rng.exponential(15, (50, 1)) + rng.normal(size=(50, 2)),
+    }
+    assert kmx.segment(with_far_rows(far[kind])).k == 3

@@ -158,8 +158,21 @@ def test_noise_gets_no_cluster():
     assert adjusted_rand_score(expected, found.labels) == 1
 
 
-def test_the_notes_on_a_graph_name_no_vertex(tmp_path):
+def test_the_notes_and_the_report_on_a_graph_name_no_vertex(tmp_path):
     (path := tmp_path / "in.csv").write_text(
-        "Ann,Bo\nBo,Cy\nCy,Ann\nDi,Ed\nEd,Flo\nFlo,Di\nAnn,Di\n"
+        "Ann,Bo\nBo,Cy\nCy,Ann\nDi,Ed\nEd,Flora\nFlora,Di\nAnn,Di\n"
     )
-    assert "Flo" not in " ".join(kmx.segment(path, 2, graph="undirected").notes)
+    found = kmx.segment(path, 2, graph="undirected")
+    found.save(tmp_path / "out")
+    files = [(tmp_path / "out" / name).read_text() for name in ("summary.json", "report.html")]
+    assert not any("Flora" in text for text in [*found.notes, *files])
+
+
+def test_people_who_come_back_are_not_named_in_the_profiles():
+    table = mixed(0).assign(Customer=[f"Person {row % 9}" for row in range(90)])
+    assert not any("Person" in name for name in kmx.segment(table, 3).profiles)
+
+
+def test_a_parameter_of_another_algorithm_points_to_it():
+    with pytest.raises(kmx.InputError, match="--algorithm one that has it: linkage"):
+        kmx.segment(mixed(0), 3, params={"method": "ward"})

@@ -16,6 +16,17 @@ CODE_NAME = re.compile(
     "sex|site|state|status|store|type|zip|zipcode|zone",
     re.IGNORECASE,
 )
+PERSON_NAME = re.compile(
+    r"((first|last|full|given|family|sur)[ _]?)?name|e-?mail([ _]?address)?|"
+    r"(customer|client|user|person|student|patient|employee|member|respondent)([ _]?name)?",
+    re.IGNORECASE,
+)
+MOST_KINDS = 4  # Under such a name, a few levels are kinds, as new and returning customers are.
+
+
+def names_people(column: pd.Series) -> bool:
+    """Whether a category's levels are people who have several rows each."""
+    return bool(PERSON_NAME.fullmatch(str(column.name))) and column.nunique() > MOST_KINDS
 
 
 def coded_columns(numbers: pd.DataFrame) -> list[str]:

@@ -11,7 +11,7 @@ from kmx.core.groups import grouped
 from kmx.core.sampling import sample_rows
 from kmx.core.wording import quoted
 from kmx.data.account import CATEGORIES
-from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns
+from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns, names_people
 from kmx.data.preparation.scaling import unlike_columns
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
@@ -35,7 +35,10 @@ class Columns:
 def choose_columns(table: Table, spec: DataSpec) -> Columns:
     roles = (table.label, table.id, table.weight, table.text)
     names = [name for name in table.frame if table.kinds[name] in ("number", "category")]
-    frame = table.frame[[name for name in names if name not in roles]]
+    words = [name for name in names if table.kinds[name] == "category"]
+    people = [name for name in words if names_people(table.frame[name])]
+    people = [name for name in people if not spec.columns or name not in table.features]
+    frame = table.frame[[name for name in names if name not in (*roles, *people)]]
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
     if table.text or table.matrix is not None:
         numbers = [] if table.text else table.features
