@@ -25,6 +25,7 @@ BESIDE_VECTORS, UNDER_LIMIT = "beside the vectors", "always under the limit"
 FEW_LEVELS = 20
 """A column with so few different cells, such as age bands, holds categories whatever they are."""
 _MOSTLY_NUMBERS = r"(?s:[\[({].*\d.*|[^a-zA-Z]*\d[^a-zA-Z]*([eE][-+]\d[^a-zA-Z]*)*( ?[^\s\d]+\d?)?)"
+_WITH_UNIT, _STUCK = re.compile(r"-?\d+[.,]\d+(\D+)"), re.compile(r"[\s;:|]-?\d+\.\d+$")
 _NUMBER = r"\d[\d.:/eE+-]*"
 
 
@@ -50,7 +51,7 @@ def check(table: Table, used: Collection[str]) -> None:
     held = {name: _numbers_in_a_row(table, name) for name in table.left_out if name not in kept}
     numbering = [name for name in held if held[name] and table.left_out[name] == IDENTIFIER]
     held |= dict.fromkeys(numbering[:1], 0)  # Many tables have one numbering.
-    is_cut_wrongly = any(held[name] and _ends_in_value(table, name) for name in held)
+    is_cut_wrongly = any(_hides_value(table, name) for name in held if held[name])
     if ((total := round(sum(held.values()))) > len(kept) or is_cut_wrongly) and table.text is None:
         names = sorted((name for name in held if held[name]), key=lambda name: -held[name])
         raise InputError(
@@ -68,11 +69,12 @@ def check(table: Table, used: Collection[str]) -> None:
         )
 
 
-def _ends_in_value(table: Table, name: str) -> bool:
-    """Whether nameless text is a word and a number that another separator parts: "iris 5.1"."""
-    if table.left_out[name] != TEXT or table.source.has_header:
-        return False
-    return all(re.search(r"[\s;:|]-?\d+\.\d+$", cell) for cell in table.columns[name].sample[:5])
+def _hides_value(table: Table, name: str) -> bool:
+    """Whether text is a measurement with an unknown unit, or with a name before it: "iris 5.1"."""
+    cells = table.columns[name].sample[:20] if table.left_out[name] == TEXT else []
+    units = {found and found[1] for found in map(_WITH_UNIT.fullmatch, cells)}
+    is_stuck = not table.source.has_header and all(map(_STUCK.search, cells[:5]))
+    return bool(cells) and (is_stuck or (len(units) == 1 and None not in units))
 
 
 def _numbers_in_a_row(table: Table, name: str) -> float:
@@ -87,7 +89,7 @@ def _numbers_in_a_row(table: Table, name: str) -> float:
         return column.count(NUMBER) / len(column)
     if is_vectors(column.cells):
         return float(np.mean([len(cell or []) for cell in as_list(column.cells[:SAMPLE_CELLS])]))
-    if _ends_in_value(table, name):
+    if _hides_value(table, name):
         return 1
     is_few = len(column.words) <= min(FEW_LEVELS, len(column) / 2)
     texts = column.texts[:: max(len(column) // SAMPLE_CELLS, 1)]

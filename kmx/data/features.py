@@ -116,7 +116,7 @@ def _with_halved_limits(column: Column, undetected: float | None) -> Column:
 def _unit(table: Table, name: str) -> str | None:
     """The one unit of a column's numbers. 0 does not count, as people leave its unit out."""
     column, examples = table.columns[name], {}
-    plain = column.numbers if column.codes is None else column.numbers[column.codes < 0]
+    plain = np.delete(column.numbers, column.rows) if len(column.rows) else column.numbers
     if plain[:100].any() or plain.any():
         examples[""] = as_typed(float(plain[0] or plain[plain != 0][0]))
     counts = (column.meanings == NUMBER) & (column.word_counts > 0) & (column.values != 0)

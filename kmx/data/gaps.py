@@ -9,7 +9,7 @@ from kmx.core.arrays import Array
 from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import counted, quoted, rows_named
 from kmx.data import account
-from kmx.data.sheets.width import count_by_row
+from kmx.data.sheets.column import count_by_row
 from kmx.data.sheets.words import BLANK, VALUES
 from kmx.data.table import Table
 

@@ -45,9 +45,7 @@ def read_delimited(text: str, file: str, sep: str | None, has_documents: bool = 
     width = mode(len(split(line, sign)) for line in reversed(lines or [""]))
     if sign == " ":
         text = _with_single_blanks(text, width)
-    elif (
-        sign and '"' in text and f'{sign} "' in text
-    ):  # Arrow sees no quotation mark after a blank.
+    elif sign and '"' in text and f'{sign} "' in text:  # Arrow sees no such mark after a blank.
         text = re.sub(f'(?<={re.escape(sign)}) +(?="[^"])', "", text)
     quoted = '"' in text
     if quoted and sign in ("\t", ""):

@@ -73,6 +73,8 @@ def _read_json(text: str, file: str) -> Cells:
                 f"{file}, line {number + error.lineno - 1}: {error.msg}. JSON must have one record "
                 "on each line, or be one array of records."
             ) from None
+    if not is_array and len(records) == 1 and any(type(v) is dict for v in records[0].values()):
+        raise InputError(f"{file} is one nested object. Save it as records, one for each row.")
     if not is_array:
         return replace(frame_cells(pd.json_normalize(records), file), lines=np.array(lines))
     if isinstance(records[0][0], dict):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Real
 from typing import Any
 
@@ -26,7 +26,7 @@ from kmx.data.spec import DataSpec
 
 SAMPLE_CELLS = 200
 _BLANKS = " \t\r\n\xa0\u2009\u202f\u3000" + INVISIBLE
-_PLAIN = r"^-?(\d+[{0}]?\d*|[{0}]\d+)([eE][+-]?\d+)?$"
+_PLAIN = r"^-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NO_WORDS = pa.array([], pa.string())
 
 
@@ -36,13 +36,14 @@ class Column:
 
     Attributes:
         numbers: Each cell's value; NaN if it has none.
-        codes: Each cell's place in `words`, or -1 for a plain number. None if all are.
+        rows, codes: The rows that hold a word, and its place in `words`.
         meanings, values, units: What `read_word` says of each word.
     """
 
     cells: Stored
     numbers: Vector
-    codes: Array | None
+    rows: Array
+    codes: Array
     words: Any
     meanings: Array
     values: Vector
@@ -50,26 +51,21 @@ class Column:
 
     @classmethod
     def of_numbers(cls, numbers: Vector, cells: Stored | None = None) -> "Column":
-        cells = pa.array(numbers) if cells is None else cells
-        return cls(cells, numbers, None, _NO_WORDS, np.zeros(0, int), np.zeros(0), np.zeros(0))
+        cells, none = pa.array(numbers) if cells is None else cells, np.zeros(0, int)
+        return cls(cells, numbers, none, none, _NO_WORDS, none, np.zeros(0), none)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def by_row(self, of_words: Array, plain: Any) -> Array:
         """For each row, its word's entry in `of_words`, or else `plain`."""
-        if self.codes is None:
-            return np.full(len(self), plain)
-        return np.append(of_words, plain)[self.codes]
-
-    @cached_property
-    def _bits(self) -> Array:
-        """Each row's meaning as one bit, so that several are tested at once."""
-        return self.by_row((1 << self.meanings).astype(np.uint8), np.uint8(1 << NUMBER))
+        entries = np.full(len(self), plain)
+        entries[self.rows] = of_words[self.codes]
+        return entries
 
     def means(self, *meanings: int) -> Array:
         """For each row, whether its cell has one of these meanings."""
-        return (self._bits & sum(1 << meaning for meaning in meanings)) > 0
+        return self.by_row(_among(meanings)[self.meanings], NUMBER in meanings)
 
     def matches(self, pattern: str) -> Array:
         """For each row, whether its cell is text of this form."""
@@ -77,9 +73,7 @@ class Column:
 
     @cached_property
     def word_counts(self) -> Array:
-        if self.codes is None:
-            return np.zeros(0, int)
-        return np.bincount(self.codes + 1, minlength=len(self.words) + 1)[1:]
+        return np.bincount(self.codes, minlength=len(self.words))
 
     @cached_property
     def _counts(self) -> list[float]:
@@ -92,12 +86,12 @@ class Column:
         return int(sum(self._counts[meaning] for meaning in meanings))
 
     def used_words(self, *meanings: int) -> Any:
-        return self.words.filter(np.isin(self.meanings, meanings) & (self.word_counts > 0))
+        return self.words.filter(_among(meanings)[self.meanings] & (self.word_counts > 0))
 
     @cached_property
     def present(self) -> Vector:
         """The values alone."""
-        return self.numbers if self.codes is None else self.numbers[~np.isnan(self.numbers)]
+        return self.numbers[~np.isnan(self.numbers)] if len(self.rows) else self.numbers
 
     @cached_property
     def sample(self) -> list[str]:
@@ -107,16 +101,30 @@ class Column:
     @cached_property
     def texts(self) -> Any:
         """All the cells as trimmed text, in an Arrow array."""
-        if self.codes is not None and self.codes.min(initial=0) >= 0:
-            return self.words.take(self.codes)
-        return trimmed(self.cells)
+        return self.words.take(self.codes) if len(self.rows) == len(self) else trimmed(self.cells)
 
     def text_at(self, row: int) -> str:
         return text_of(as_list(self.cells[row : row + 1])[0])
 
     def take(self, rows: Array | slice) -> "Column":
-        codes = None if self.codes is None else self.codes[rows]
-        return replace(self, cells=taken(self.cells, rows), numbers=self.numbers[rows], codes=codes)
+        places = self.by_row(np.arange(len(self.words)), -1)[rows] if len(self.rows) else self.codes
+        own = np.flatnonzero(places >= 0)
+        cells, numbers = taken(self.cells, rows), self.numbers[rows]
+        return replace(self, cells=cells, numbers=numbers, rows=own, codes=places[own])
+
+
+def count_by_row(columns: list[Column], *meanings: int) -> Array:
+    """For each row, how many of its cells have these meanings."""
+    plain = int(NUMBER in meanings)
+    counts = np.full(len(columns[0]) if columns else 1, plain * len(columns), np.int32)
+    for column in columns:
+        counts[column.rows] += (_among(meanings)[column.meanings] - plain)[column.codes]
+    return counts
+
+
+@cache
+def _among(meanings: tuple[int, ...]) -> Array:
+    return np.isin(range(TEXT + 1), meanings)
 
 
 def read_column(cells: Stored, decimal: str, spec: DataSpec) -> Column:
@@ -137,11 +145,9 @@ def read_column(cells: Stored, decimal: str, spec: DataSpec) -> Column:
     notable = np.flatnonzero(may_have_meaning(words, spec))
     if read := [read_word(word, decimal, spec) for word in words.take(notable).to_pylist()]:
         meanings[notable], values[notable], units[notable] = zip(*read, strict=True)
-    places = np.full(len(numbers), -1, np.int32)
-    places[rows] = coded.indices.to_numpy()
-    numbers = np.array(numbers)
-    numbers[rows] = np.where(np.isin(meanings, (NUMBER, GRADE)), values, np.nan)[places[rows]]
-    return Column(cells, numbers, places, words, meanings, values, units)
+    numbers, places = np.require(numbers, requirements="W"), coded.indices.to_numpy()
+    numbers[rows] = np.where(_among((NUMBER, GRADE))[meanings], values, np.nan)[places]
+    return Column(cells, numbers, rows, places, words, meanings, values, units)
 
 
 def trimmed(cells: Stored) -> Any:
@@ -177,12 +183,19 @@ def _plain_numbers(cells: Stored, decimal: str) -> Vector:
 
 
 def _cast_text(texts: Any, decimal: str) -> Any:
-    def cast(part: Any) -> Any:
-        return (pc.replace_substring(part, ",", ".") if decimal == "," else part).cast(pa.float64())
-
-    if decimal == "." or not holds_sign(texts, "."):
-        with suppress(pa.ArrowInvalid):
-            cast(texts[:SAMPLE_CELLS])  # A cast that fails in every cell is slow.
-            return cast(texts)
+    if decimal == ",":
+        texts = pa.chunked_array(map(_swap_marks, getattr(texts, "chunks", [texts])), texts.type)
+    with suppress(pa.ArrowInvalid):
+        texts[:SAMPLE_CELLS].cast(pa.float64())  # A cast that fails in every cell is slow.
+        return texts.cast(pa.float64())
     texts = pc.ascii_trim_whitespace(texts)
-    return cast(pc.if_else(pc.match_substring_regex(texts, _PLAIN.format(decimal)), texts, None))
+    return pc.if_else(pc.match_substring_regex(texts, _PLAIN), texts, None).cast(pa.float64())
+
+
+def _swap_marks(texts: Any) -> Any:
+    """On the bytes, which is ten times as fast as Arrow's own replacing."""
+    nulls, offsets, content = texts.buffers()
+    swapped = pa.py_buffer(bytes(content or b"").translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(
+        texts.type, len(texts), [nulls, offsets, swapped], -1, texts.offset
+    )

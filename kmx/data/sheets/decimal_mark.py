@@ -25,12 +25,11 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
     Cells that are a number with only one of the marks vote for it. If none does, it is the `saved`
     mark of a model; failing that, the separator and the neighbours of an unclear cell decide.
     """
-    columns = [texts for texts in map(_number_texts, cells.columns.values()) if texts is not None]
     for length in (2 * ENOUGH_VOTES, len(cells)):  # A clear start spares the look at every cell.
         votes: Counter[str] = Counter()
         unclear: dict[str, tuple[str, bool]] = {}
-        for texts in columns:
-            _vote(texts[:length], votes, unclear)
+        for column in cells.columns.values():
+            _vote(column[:length], votes, unclear)
             if abs(votes["."] - votes[","]) >= 2 * ENOUGH_VOTES:
                 break
         if abs(votes["."] - votes[","]) >= ENOUGH_VOTES:
@@ -50,14 +49,11 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
     return OTHER_MARK[mark] if is_grouping else mark, cell
 
 
-def _number_texts(cells: Any) -> Any:
-    """The column's cells of text, if any has a mark and the column is not one of words."""
-    if isinstance(cells, np.ndarray):
-        cells = pa.array([cell for cell in cells if isinstance(cell, str)], pa.string())
-    return cells if is_text(cells) and (holds_sign(cells, ".") or holds_sign(cells, ",")) else None
-
-
 def _vote(texts: Any, votes: Counter[str], unclear: dict[str, tuple[str, bool]]) -> None:
+    if isinstance(texts, np.ndarray):
+        texts = pa.array([cell for cell in texts if isinstance(cell, str)], pa.string())
+    if not is_text(texts) or not (holds_sign(texts, ".") or holds_sign(texts, ",")):
+        return
     sample = [cell for cell in as_list(texts[:ENOUGH_VOTES]) if cell]
     if 2 * sum(cell[0].isalpha() and len(cell) > 4 for cell in sample) > len(sample):
         return  # Among words, "1,2" is no evidence.
@@ -75,12 +71,8 @@ def _vote(texts: Any, votes: Counter[str], unclear: dict[str, tuple[str, bool]])
 
 def grouped_cell(column: Column, decimal: str) -> str | None:
     """A cell whose other mark was taken to group thousands; one with two readings if any has."""
-    if column.codes is None:
-        return None
     grouped = [w for w in column.used_words(NUMBER, LIMIT).to_pylist() if OTHER_MARK[decimal] in w]
-    return next(
-        filter(re.compile(TWO_READINGS).fullmatch, grouped), grouped[0] if grouped else None
-    )
+    return max(grouped, key=lambda word: bool(re.fullmatch(TWO_READINGS, word)), default=None)
 
 
 def decimal_notes(decimal: str, unclear: str | None, columns: Iterable[Column]) -> list[str]:

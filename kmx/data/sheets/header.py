@@ -7,9 +7,12 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
 
+import numpy as np
+import pyarrow.compute as pc
+
 from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import rows_named
-from kmx.data.cells import Cell, Cells, as_list, as_typed, text_of
+from kmx.data.cells import Cell, Cells, as_list, as_texts, as_typed, text_of
 from kmx.data.sheets.numbers import any_number, unit_of
 from kmx.data.sheets.words import FAULT, GRADE, TEXT, read_word
 from kmx.data.spec import DataSpec
@@ -123,19 +126,22 @@ def _known_header(rows: list[Row], known: Sequence[str]) -> Row | None:
 
 
 def _size_rows(cells: Cells, rows: list[Row]) -> int:
-    """How many first rows state the size of the table, as "150 4" does."""
-    width = len(rows[-1].filled)
+    """How many first rows end with a statement of the table's size, such as "150 4"."""
+    width, first = len(rows[-1].filled), int(bool(rows[0].words) and len(rows[0].filled) == 1)
+    has_fractions = any(value % 1 for value in rows[-1].numbers.values())
     stated: list[float] = []
-    for count, row in enumerate(rows[: min(2, len(rows) - 3)] if width > 1 else [], 1):
-        if row.words or len(row.numbers) > 3:
-            break
+    for count, row in enumerate(rows[first : min(first + 2, len(rows) - 3)], first + 1):
         stated += row.numbers.values()
-        has_fractions = any(value % 1 for value in rows[-1].numbers.values())
-        is_odd = len(row.filled) < width or width in stated or has_fractions
-        if is_odd and all(value.is_integer() for value in stated):
-            below = (text_of(cell) for cell in as_list(cells.columns[min(rows[-1].filled)]))
-            if sum(map(bool, below)) - count in stated or stated == [width]:
-                return count + (count == 1 and len(rows[1].filled) == 1)
+        if row.words or len(row.numbers) > 3 or not all(value.is_integer() for value in stated):
+            break
+        is_short, states_width = len(row.filled) < width, width > 1 and width in stated
+        is_far = not any(_is_among(v, at, rows[count:], 0) for at, v in row.numbers.items())
+        if is_short or states_width or has_fractions or (is_far and width > 1):
+            below = np.count_nonzero(pc.utf8_length(as_texts(cells.columns[min(rows[-1].filled)])))
+            if below - count in stated or (
+                is_short and states_width and (has_fractions or len(stated) == 1)
+            ):
+                return count + (len(stated) == len(rows[count].filled) == 1 < width)
     return 0
 
 
@@ -257,10 +263,11 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
     return first if _names_by_number(first, others, numeric) else None
 
 
-def _is_among(value: float, column: int, rows: list[Row]) -> bool:
-    """Whether `value` is near enough to the rows' values in this column to be one of them."""
+def _is_among(value: float, column: int, rows: list[Row], slack: float = 1) -> bool:
+    """Whether `value` lies in the range of the rows' values, widened by `slack` times itself."""
     values = [row.numbers[column] for row in rows if column in row.numbers] or [value]
-    return 2 * min(values) - max(values) <= value <= 2 * max(values) - min(values)
+    margin = slack * (max(values) - min(values))
+    return min(values) - margin <= value <= max(values) + margin
 
 
 def _is_data(row: Row, numeric: set[int]) -> bool:
@@ -286,9 +293,7 @@ def _names_by_number(first: Row, others: list[Row], numeric: set[int]) -> bool:
     if 2 * evens > len(others):
         return False
     alone_even = _is_evenly_spaced(values) and not evens
-    outside = all(
-        not min(column) <= value <= max(column) for value, column in zip(values, below, strict=True)
-    )
+    outside = not any(_is_among(first.numbers[at], at, others, 0) for at in columns)
     fractions = sum(not float(value).is_integer() for column in below for value in column)
     alone_whole = all(first.filled[at].isdigit() for at in columns) and (
         2 * fractions > sum(map(len, below))

@@ -15,17 +15,17 @@ _THINGS = (
     "|specimen|invoice|order|account|employee|member|serial|transaction|ticket|product|item"
 )
 _ID_NAME = re.compile(
-    rf"(.* )?(id|uid|uuid|identifier)( \d+)?|id .*|.*(学号|序号|编号|考号)|row ?names?"
-    rf"|({_THINGS}|id) ?(id|no|nr|num|number|key)|\w{{4,}}(nummer|nr)|(n°|numéro) .*"
+    r"(.* )?(id|uid|uuid|identifier)( \d+)?|id .*|.*(学号|序号|编号|考号)|\w{4,}(nummer|nr)"
+    rf"|({_THINGS}|id) ?(id|no|nr|num|number|key)|(n°|numéro) .*|row ?names?|(unnamed|level) 0( 1)?"
 )
 # These name an identifier if the column has many different numbers, or large ones.
 _KEY_NAME = re.compile(r".+ (no|nr|key|code)|(?!.*(ac|lip|u|m|p|a|l|r|o)id$)\w{3,}id")
 _CODE_NAME = re.compile(r"(.* )?(zip|plz|(zip|postal|post) ?code|(tele)?phone|isbn|ean|barcode)")
-# And these only if its numbers all differ.
+# And these only if its numbers all differ, or are long and all of one length.
 _NUMBERING_NAME = re.compile(
-    rf"(.* )?(no|nr|num|number|nummer|code|key|n°|#)|index|idx|unnamed 0|obs|name|{_THINGS}"
+    rf"(.* )?(no|nr|num|number|nummer|code|key|n°|#)|index|idx|obs|name|{_THINGS}"
     r"|(?!.*(ac|lip|qu|lu|hum|rap|pa|ol|gr|o|b|m)id$)\w+id|seqn?|roll|vial|tube|probe|échantillon"
-    r"|matricule"
+    r"|matricule|\w+num|(.* )?(ref|sku|mrn|fips|geoid|ids?\d?|pk|acct|accession|c[oó]digo)"
 )
 _LONG_CODE = re.compile(r"\d{16,}|\+\d{9,}")  # Too long for a float, or a telephone number.
 _DATE_NAME = re.compile(r"(.* )?(date|datum|datetime|timestamp)( .*)?|.*日期")
@@ -58,15 +58,18 @@ def is_identifier(cells: Cells, at: int, column: Column) -> bool:
         return False
     if _KEY_NAME.fullmatch(name) and (numbers.min() > 99 or len(np.unique(numbers)) > MANY_KEYS):
         return True
-    if not _is_distinct(numbers):
-        return False
     # Nameless columns to its left, such as an empty margin, do not count.
     is_first = at == 0 or (cells.has_header and not any(cells.typed_names[: min(at, 20)]))
-    is_nameless = cells.has_header and not cells.typed_names[at]
-    if (is_first and is_nameless) or (
-        _NUMBERING_NAME.fullmatch(name) and (is_first or name != "no")
-    ):
-        return True  # Among other columns, NO is nitric oxide.
+    if is_first and cells.has_header and cells.typed_names[at] in ("", "...1"):
+        return True  # Row names, as pandas and R write them.
+    # Among other columns, NO is nitric oxide. R calls its row names X once it has read them.
+    is_numbering = _NUMBERING_NAME.fullmatch(name) and (is_first or name != "no")
+    is_numbering = is_numbering or (is_first and cells.names[at] == "X" and cells.find("y") is None)
+    if not _is_distinct(numbers):
+        lengths = {len(f"{end:.0f}") for end in (numbers.min(), numbers.max()) if is_numbering}
+        return len(lengths) == 1 and min(lengths) > 4
+    if is_numbering:
+        return True
     with np.errstate(invalid="ignore"):
         steps = np.diff(numbers)
     if (steps == 1).all() or (cells.files and np.array_equal(steps, np.diff(cells.row_numbers))):

@@ -13,10 +13,13 @@ from kmx.data.sheets.words import BLANK, FAULT, GAP, GRADE, LIMIT, NUMBER, TEXT,
 
 WRITTEN_DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?.*|\d\d?[-/.]\d\d?[-/.]\d{2,4}.*|(\d+ days?,? )?\d\d?:\d\d.*"
-    r"|\d\d?[-/. ]+[^\W\d]{3}([-/. ]+\d{2,4})?|[^\W\d]{3}[-/. ]+\d\d(\d\d|,? \d{4})?"
+    r"|\d\d?[-/. ]+[^\W\d]{3,5}\.?([-/. ]+\d{2,4})?|[^\W\d]{3,5}[-/. ]+\d\d(\d\d|,? \d{4})?"
 )
-_MONTH = re.compile("jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz]|^[^a-z]*$|[:T]")
-_PIVOT_TOTAL = re.compile("grand total|gesamtergebnis|total général|总计", re.IGNORECASE)
+_MONTH = re.compile(
+    r"\b(jan|ene|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[iy]|jui?[nl]|aug|ago|ao[uû]|sep|o[ck]t|nov|d[eéi][cz])"
+    r"|^[^a-z]*$|:"
+)
+_PIVOT_TOTAL = re.compile("all|grand total|gesamtergebnis|total général|总计")
 FEW_VALUES = 10
 
 
@@ -50,8 +53,6 @@ def kind_of(cells: Cells, at: int, column: Column, nominal: bool) -> Kind:
 
 def is_numeric(column: Column) -> bool:
     """Whether at least half of its filled cells are numbers, or stand for numbers."""
-    if column.codes is None:
-        return True
     if not column.count(NUMBER, GRADE):
         # A few cells that repeat, such as <100 and >=100, are bands and no faulty numbers.
         is_banded = np.count_nonzero(column.word_counts) <= min(FEW_VALUES, len(column) / 2)
@@ -75,11 +76,12 @@ def holds_written_dates(column: Column) -> bool:
 
 def computed_columns(cells: Cells, columns: dict[int, Column]) -> dict[int, str]:
     """The columns that kmx or a pivot table worked out from the others, with the reason."""
-    names = {at: re.sub("^(kmx_)+", "", cells.names[at]) for at in columns}
+    names = {at: re.sub("^(kmx_)+", "", cells.names[at].lower()) for at in columns}
     found: dict[int, str] = {}
     for at, name in names.items():
-        if name == "cluster" and names.get(at + 1) == "distance" and is_whole(columns[at].present):
-            own = range(at, at + 2 + (names.get(at + 2) == "far"))
+        if name == "cluster" and columns[at].count(NUMBER) and is_whole(columns[at].present):
+            after = {at + 1: "distance", at + 2: "far"}
+            own = [at, *(other for other in after if names.get(other) == after[other])]
             found |= dict.fromkeys(own, "from an earlier clustering")
         elif _PIVOT_TOTAL.fullmatch(name) and len(columns) > 3:
             parts = [np.nan_to_num(columns[other].numbers) for other in columns if other != at]

@@ -5,7 +5,7 @@ import re
 
 from kmx.data.cells import Cell, text_of
 
-_PLAIN = re.compile(r"-?\d+(?:[.,]\d{1,2}|\.\d+)?", re.ASCII)
+_PLAIN = re.compile(r"-?\d+(?:\.\d+|,(?!\d{3}$)\d+)?", re.ASCII)
 # Typographic and full-width signs, and the narrow blanks that group thousands.
 _SIGNS = str.maketrans("−–－＋．，％’\xa0\u202f\u2009", "---+.,%'   ")
 CURRENCIES = "$€£¥￥₹"

@@ -1,19 +1,19 @@
 """Which rows under the header are data: not empty rows, notes, totals or the header again."""
 
 import numpy as np
+import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
 from kmx.data.cells import Cells, text_of
-from kmx.data.sheets.column import Column
+from kmx.data.sheets.column import Column, count_by_row
 from kmx.data.sheets.header import second_table
 from kmx.data.sheets.numbers import any_number
 from kmx.data.sheets.summaries import summary_rows
-from kmx.data.sheets.width import count_by_row
 from kmx.data.sheets.words import BLANK, TEXT, VALUES
 from kmx.data.spec import DataSpec
 
 COMMENT = "#([# ].*|[a-zA-Z]{2}.*)?"
-PROSE = r"(?s:(.*\D)?[:：=](\D.*)?|[*†].*|[-=_*~ ]+|(\S+ ){3}.*)"
+PROSE = r"(?s:(.*\D)?[:：=](\D.*)?|[*†].*|[-=_*~ ]+|(\S+ ){3}.*|(?i:sources?|notes?|year))"
 """Tells a note from a name: a colon, a footnote's mark, a ruled line, or four words."""
 UNCUT_NUMBERS = r"([-+]?[\d.]+[\s,;|]+)+[-+]?[\d.]+"
 """A row of data with the wrong separator, which must not pass for a note."""
@@ -42,7 +42,8 @@ def data_rows(
         found = column.matches(PROSE)  # In a column of sentences, one more is no note.
         is_prose |= found & (at != text and found.sum() <= max(len(rows) / 4, 1))
         is_bare &= ~column.matches(UNCUT_NUMBERS)
-    is_note = is_bare & is_thin & (is_misplaced | is_prose) & bool(numeric)
+    is_heading = (filled == 1) & (spec.missing == "zero" and len(numeric) > 1)  # No row of zeros.
+    is_note = is_bare & is_thin & (is_misplaced | is_prose | is_heading) & bool(numeric)
     is_note |= is_bare & every[0].matches(COMMENT) if is_bare.any() and text is None else False
     names = next((c for c in every if c.count(TEXT) > len(rows) / 2 < len(c.words)), None)
     is_nameless = np.zeros(len(cells), bool) if names is None else names.means(BLANK)
@@ -53,10 +54,10 @@ def data_rows(
     _refuse_second_table(cells, numeric, rows[: spec.rows], filled, is_bare)
     notes = np.concatenate([rows[is_note[rows]], under[is_bare[under]]])
     under, rows = under[~is_bare[under]], rows[~is_note[rows]]
-    is_doubtful = is_nameless[rows]
-    if len(breaks := np.flatnonzero(is_empty[rows[1:] - 1])):
-        is_doubtful[breaks[-1] + 1 :] = True
-    is_summary = summary_rows(columns, numeric, rows, is_doubtful, label)
+    is_doubtful = is_nameless.copy()
+    if len(breaks := np.flatnonzero(is_empty[: rows.max(initial=0)])):
+        is_doubtful[breaks[-1] :] |= breaks[-1] > rows[0]
+    is_summary = summary_rows(columns, numeric, rows, is_doubtful[rows], label)
     summaries, rows = rows[is_summary], rows[~is_summary]
     last = rows[-1] if len(rows) else 0
     # A user who asks for more rows than are left means that the next ones are data.
@@ -101,8 +102,7 @@ def _equal_rows(columns: dict[int, Column], texts: dict[int, str]) -> Array:
         if not is_equal.any():
             break
         if (number := any_number(texts[at])) is None:
-            place = column.words.index(texts[at]).as_py()
-            is_equal &= place >= 0 and column.codes == place
+            is_equal &= column.by_row(np.asarray(pc.equal(column.words, texts[at])), False)
         else:
             is_equal &= column.numbers == number
     return is_equal
@@ -114,14 +114,12 @@ def _refuse_second_table(
     """A second header has no value or follows a break, and names most of the numeric columns."""
     inner = rows[1:-1]
     suspects = inner[((filled[inner - 1] <= 1) | is_bare[inner]) & (filled[inner] > 1)]
-    for row in suspects[:MOST_HEADERS_TRIED].tolist():
-        codes = [(column, column.codes[row]) for column in numeric if column.codes is not None]
-        # A word that many rows of its column have is a category or a gap.
-        names = {
-            column.text_at(row)
-            for column, code in codes
-            if code >= 0 and column.meanings[code] == TEXT and column.word_counts[code] < 5
-        }
+    if not len(suspects := suspects[:MOST_HEADERS_TRIED]):
+        return
+    # A word that many rows of its column have is a category or a gap.
+    rare = [c.by_row((c.meanings == TEXT) & (c.word_counts < 5), False) for c in numeric]
+    for row in suspects.tolist():
+        names = {c.text_at(row) for c, is_rare in zip(numeric, rare, strict=True) if is_rare[row]}
         # Years are names too, over columns whose values are far smaller.
         years = {
             year

@@ -35,14 +35,18 @@ class Glimpse:
 
 
 def choose_sheet(sheets: list[Glimpse], file: str) -> str:
-    """The one with the most numbers, unless a sheet before it could be meant as well."""
+    """The one with the most numbers, unless it is a codebook or an earlier one is a table too."""
     counts = [sheet.numbers for sheet in sheets]
     best = max(range(len(sheets)), key=lambda at: (counts[at], len(sheets[at].head)))
-    for earlier, count in zip(sheets[:best], counts, strict=False):
-        is_table = count >= max(ENOUGH_NUMBERS, counts[best] / DWARFED)
-        if is_table and not earlier.describes(sheets[best]):
+    for at, (other, count) in enumerate(zip(sheets, counts, strict=True)):
+        cells = sum(cell != "" for row in other.head for cell in row) * other.scale
+        is_table = count >= max(ENOUGH_NUMBERS, min(counts[best] / DWARFED, 0.7 * cells))
+        is_rival = (at < best and not other.describes(sheets[best])) or sheets[best].describes(
+            other
+        )
+        if at != best and is_table and is_rival:
             raise InputError(
-                f"{file}: the sheet {earlier.name!r} holds about {count:,} numbers, but "
+                f"{file}: the sheet {other.name!r} holds about {count:,} numbers, but "
                 f"{sheets[best].name!r} holds {counts[best]:,}. Choose one with `sheet`."
             )
     return sheets[best].name

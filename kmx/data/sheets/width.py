@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.wording import counted
 from kmx.data.cells import Cells, as_list, as_typed, text_of
@@ -96,11 +95,3 @@ def _line(cells: Cells, row: int) -> list[str]:
     while line and not text_of(line[-1]):
         line.pop()
     return line
-
-
-def count_by_row(columns: list[Column], *meanings: int) -> Array:
-    """For each row, how many of its cells have these meanings."""
-    worded = [column for column in columns if column.codes is not None]
-    plain = (len(columns) - len(worded)) * (NUMBER in meanings)
-    start = np.full(len(columns[0]) if columns else 1, plain, np.int32)
-    return sum((column.means(*meanings) for column in worded), start)
