@@ -9,7 +9,6 @@ from scipy.sparse import issparse
 from kmx.core.errors import InputError, unknown
 from kmx.core.memory import dense
 from kmx.core.wording import counted
-from kmx.data.cells import as_typed
 from kmx.data.dataset import LARGEST
 from kmx.data.reading import ColumnReading, Reading
 from kmx.data.replay import require_same_marks, require_same_unit

@@ -45,13 +45,15 @@ def with_saved_columns(cells: Cells, saved: Reading) -> Cells:
 
 def require_same_marks(cells: Cells, column: Column, name: str, saved: Reading) -> None:
     """Refuse a cell such as 4.252 if this file and the model's suggest different readings."""
+    if saved.separator is None and saved.decimal is None:  # The model's file had no text.
+        return
     mark, old = cells.decimal or ".", saved.columns[name]
     unclear = None
     if old.has_thousands and mark != saved.decimal and is_text(column.cells):
         texts = trimmed(column.cells)
         marked = texts.filter(matches(texts, rf".*\{mark}.*"))
         unclear = as_list(marked[:1]) if matches(marked, TWO_READINGS).all() else None
-    elif not old.has_thousands and mark == saved.decimal and cells.separator != saved.separator:
+    elif not old.has_thousands and (mark, cells.separator) != (saved.decimal, saved.separator):
         cell = grouped_cell(column, mark) or ""
         is_lone = not any(mark in text for text in column.sample)
         unclear = [cell] if is_lone and re.fullmatch(TWO_READINGS, cell) else None

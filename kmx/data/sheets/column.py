@@ -93,6 +93,14 @@ class Column:
         """The values alone."""
         return self.numbers[~np.isnan(self.numbers)] if len(self.rows) else self.numbers
 
+    def present_in(self, rows: Array) -> Vector:
+        """The values of these ascending rows. Nothing is copied if none is skipped."""
+        if rows[-1] - rows[0] >= len(rows):
+            return (numbers := self.numbers[rows])[~np.isnan(numbers)]
+        ends = np.array([rows[0], rows[-1] + 1])
+        gaps = self.rows[np.isnan(self.numbers[self.rows])]
+        return self.present[slice(*ends - gaps.searchsorted(ends))]
+
     @cached_property
     def sample(self) -> list[str]:
         """Its first filled cells."""

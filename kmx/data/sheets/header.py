@@ -14,6 +14,7 @@ from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import rows_named
 from kmx.data.cells import Cell, Cells, as_list, as_texts, as_typed, text_of
 from kmx.data.sheets.numbers import any_number, unit_of
+from kmx.data.sheets.separator import FIRST_COLUMN
 from kmx.data.sheets.words import FAULT, GRADE, TEXT, read_word
 from kmx.data.spec import DataSpec
 
@@ -64,7 +65,7 @@ def cut_at_header(cells: Cells, spec: DataSpec, known: Sequence[str] = ()) -> Ce
     _take_lone_units_for_names(rows[: len(rows) - len(lower)], lower)
     sizes = _size_rows(cells, rows) if spec.header is None else 0
     if spec.header is None:
-        header = _known_header(rows, known) or _guess_header(rows[sizes:], lower, numeric)
+        header = _known_header(rows, known) or _guess_header(rows[sizes:], lower, numeric, spec)
         if header and known and not header.words and not _known_header([header], known):
             header = None  # The model's file had none, and numbers alone do not prove one.
         if header and _holds_table([row for row in rows if row.index < header.index]):
@@ -130,7 +131,7 @@ def _size_rows(cells: Cells, rows: list[Row]) -> int:
     width, first = len(rows[-1].filled), int(bool(rows[0].words) and len(rows[0].filled) == 1)
     has_fractions = any(value % 1 for value in rows[-1].numbers.values())
     stated: list[float] = []
-    for count, row in enumerate(rows[first : min(first + 2, len(rows) - 3)], first + 1):
+    for count, row in enumerate(rows[first : first + 2] if len(rows) > 4 else [], first + 1):
         stated += row.numbers.values()
         if row.words or len(row.numbers) > 3 or not all(value.is_integer() for value in stated):
             break
@@ -202,7 +203,7 @@ def _holds_units(row: Row, header: Row, numeric: set[int]) -> bool:
     return bool(cells) and cells <= marks | words and (bool(cells - marks) or is_nameless)
 
 
-def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row | None:
+def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int], spec: DataSpec) -> Row | None:
     """The best of the rows with words above the first typical row of data, if there are any."""
     filled = Counter(at for row in lower for at in row.filled)
     used = sorted(at for at, count in filled.items() if 2 * count > len(lower) or at in numeric)
@@ -217,7 +218,9 @@ def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int]) -> Row |
         first = next(filter(spans, rows), rows[0])
         below = {cell for row in rows if row.index > first.index for cell in row.filled.items()}
         is_data = any(map(_LIST_OF_NUMBERS.search, first.filled.values()))
-        is_data |= all(len(text.split()) > 5 for text in first.filled.values())  # Sentences.
+        most_words = 1 if spec.text in FIRST_COLUMN else 5  # More make a sentence.
+        is_name = spec.text is not None and spec.text in first.filled.values()
+        is_data |= all(len(t.split()) > most_words for t in first.filled.values()) and not is_name
         is_data |= 2 * len(below & first.filled.items()) >= len(first.filled)
         return None if is_data else first
 

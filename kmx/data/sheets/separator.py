@@ -9,14 +9,16 @@ from kmx.data.sheets.numbers import any_number, unit_of
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": ""}
 """Of two that fit equally, the first is taken, since cells hold it more rarely."""
 QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*"')
+FIRST_COLUMN = ("1", "x1")
 DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*', re.IGNORECASE)
 
 
-def find_separator(lines: list[str], given: str | None) -> str:
+def find_separator(lines: list[str], given: str | None, documents: str | None = None) -> str:
     """The sign that the key `sep` or Excel's line "sep=" names, else the one that best cuts lines.
 
     That is a sign which most lines have, and equally often, even where its rivals fail, as in the
     header. Of several, it is the one that leaves the most digits in cells that are numbers.
+    `documents` is the key `text`.
     """
     if given is not None:
         separator = SEPARATORS.get(given.lower(), given.replace("\\t", "\t"))
@@ -39,12 +41,12 @@ def find_separator(lines: list[str], given: str | None) -> str:
     pieces = [piece for piece in middle.split() if re.search(r"[\d,;|]", piece)]
     if len(signs) > 1 and " " in signs and not all(map(_is_number, pieces[:100])):
         signs.remove(" ")
-    lengths = [len(line.split()) for line in lines]
-    is_ragged = 2 * lengths.count(mode(lengths)) < len(lines) > 10
-    if is_ragged and 2 * len(re.findall(r"[^\W\d]", text := "".join(lines))) > len(text):
-        counts = {sign: [line.count(sign) for line in lines] for sign in signs}
-        # Sentences, one in each line, unless some sign comes equally often in nearly all.
-        signs = [s for s in signs if counts[s].count(mode(counts[s])) > 0.9 * len(lines)]
+    if documents is not None:  # Blanks part their words, and a sign before a blank their clauses.
+        start = "\n".join(lines)
+        clauses = [s for s in ",;" if 2 * start.count(f"{s} ") > start.count(s)]
+        barred = [" ", *(clauses if documents in FIRST_COLUMN else [])]
+        is_one_name = lines[0].casefold() == documents.casefold()
+        signs = [sign for sign in signs if sign not in barred and not is_one_name]
     if len(signs) < 2:
         with_unit = sum(bool(unit_of(line)) for line in lines)  # "12 kg" is one cell.
         return "" if signs == [" "] and 2 * with_unit > len(lines) else "".join(signs)

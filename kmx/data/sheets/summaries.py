@@ -34,7 +34,7 @@ BOUND = _FORM.format(
     r"|lo[dq]|detection limit|limit of (detection|quanti\w+)"
 )
 """Full marks and detection limits, which are no statistic of the rows."""
-MOST_SUMMARIES, LAST_ROWS, MOST_COLUMNS = 200, 10, 12
+MOST_SUMMARIES, LAST_ROWS, MOST_COLUMNS, SORTED_ROWS = 200, 10, 12, 5000
 NAMED, DOUBTFUL, UNNAMED = 0.1, 1e-3, 1e-4
 """How likely a match may be by chance. A doubtful row lacks a name, or follows an empty row."""
 
@@ -82,9 +82,8 @@ def summary_rows(
     for at in range(max(len(rows) - LAST_ROWS, 2), len(rows)):
         above, chances = kept[: kept.searchsorted(rows[at])], []
         for later in range(at, len(rows)):
-            chances.append(
-                _chance(numeric, rows[later], above) * (math.inf if is_class[later] else 1)
-            )
+            chance = _chance(numeric, rows[later], above)
+            chances.append(math.inf if is_class[later] else chance)
             is_excused = may_follow[later] if later > at else found[at] or is_sure[at]
             if not is_excused and not chances[-1] <= (1 if later > at else NAMED):
                 break
@@ -112,34 +111,34 @@ def _summary_names(column: Column, rows: Array, is_first: bool) -> dict[str, Arr
 def _chance(numeric: list[Column], row: int, others: Array, only_usual: bool = False) -> float:
     """How likely a row of data is to be so near one statistic of `others`; infinite if it is not.
 
-    A third of its numbers may be something else, as under a column of codes.
+    A third of its numbers may be something else, as under a column of codes. The usual statistics
+    are the sum and the mean.
     """
-    own = [c.numbers for c in numeric if math.isfinite(c.numbers[row])][:MOST_COLUMNS]
+    own = [column for column in numeric if math.isfinite(column.numbers[row])][:MOST_COLUMNS]
     if len(others) < 2 or not own:
         return math.inf
-    is_run = others[-1] - others[0] == len(others) - 1
-    rows = slice(others[0], others[-1] + 1) if is_run else others
     found = []
-    for numbers in own:
-        found.append(_matches(numbers[row], numbers[rows])[: 2 if only_usual else None])
-        if not (fits := 3 * np.isinf(found).sum(axis=0) <= len(own)).any() or (
-            len(found) == 3 and (np.isinf(found).all())  # This spares most passes over the rows.
-        ):
+    for column in own:
+        each = _matches(column.numbers[row], column.present_in(others))
+        found.append(each[:2] if only_usual else each)
+        if len(found) == 3 and np.isinf(found).all():  # This spares most passes over the rows.
             return math.inf
-    if np.all([numbers[rows] == numbers[row] for numbers in own], axis=0).any():
+    chances = np.minimum(found, 1).prod(axis=0)[3 * np.isinf(found).sum(axis=0) <= len(own)]
+    if len(chances) and np.all([c.numbers[others] == c.numbers[row] for c in own], axis=0).any():
         return 1.0  # A row that was entered twice may well be the least or the greatest.
-    return np.minimum(found, 1).prod(axis=0)[fits].min()
+    return chances.min(initial=math.inf)
 
 
 @np.errstate(all="ignore")
 def _matches(value: float, others: Vector) -> Vector:
     """For each statistic of one column, the chance of such a match; infinite if there is none."""
-    others = others if np.isfinite(others.sum()) else others[np.isfinite(others)]
     others = others if len(others) > 1 else np.full(2, np.nan)
-    n, total, low, high = len(others), others.sum(), others.min(), others.max()
+    n, total, start = len(others), np.einsum("i->", others), others[:SORTED_ROWS]
     squares = max(np.einsum("i,i", others, others) - total * total / n, 0)
     sd = np.sqrt(squares / (n - 1))
-    quartiles = np.quantile(others, [0.25, 0.5, 0.75]) if n < 10_000 else [np.nan] * 3  # Slow.
+    # The order of the start stands for that of a long column, unless the value lies beyond it.
+    low, *quartiles, high = np.quantile(start, [0, 0.25, 0.5, 0.75, 1])
+    low, high = (low, high) if low < value < high else (others.min(), others.max())
     spreads = [high - low, sd, sd**2, sd / n**0.5, np.sqrt(squares / n)]
     distances = np.abs(np.array([total, total / n, low, high, n, *spreads, *quartiles]) - value)
     exponent = int(Decimal(as_typed(float(value))).as_tuple().exponent)
@@ -150,6 +149,6 @@ def _matches(value: float, others: Vector) -> Vector:
     # A value that many rows have, such as the 0 that is their least, is no evidence.
     repeats = np.count_nonzero(others == value) - 1
     chances = np.where(is_match, min(max(2 * rounding / sd, 4 * repeats / n), 1), np.inf)
-    if is_match[0] and abs(value) > 1.01 * max(high, -low):  # No row of data lies so far out.
-        chances[0] = DOUBTFUL if n < 10 else UNNAMED / 2
+    if is_match[0] and abs(value) > 1.01 * max(high, -low):  # Few rows of data lie so far out.
+        chances[0] = min(chances[0], max(0.2**n, UNNAMED / 2))
     return chances
