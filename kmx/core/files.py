@@ -34,11 +34,6 @@ def cannot_write(target: Path, error: OSError) -> InputError:
     )
 
 
-def spreadsheet_encoding(text: str) -> str:
-    """Excel needs the byte order mark to show anything beyond ASCII."""
-    return "utf-8" if text.isascii() else "utf-8-sig"
-
-
 def as_spreadsheet_text(cell: Any) -> Any:
     """Put an apostrophe before text that a spreadsheet would evaluate. Numbers stay numbers."""
     if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not _is_number(cell):

@@ -11,16 +11,27 @@ USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
     """The text of the file `name`, and its encoding, which chardet finds unless it is given."""
-    if encoding is None:
-        telling = 2**16 if content.isascii() else len(content)  # One accent may come last.
-        found = chardet.detect(content, include_encodings=USUAL_ENCODINGS, max_bytes=telling)
-        encoding = found["encoding"]
-        if encoding is None:
-            raise _not_text(name, f"a usual encoding (its type is {found['mime_type']})")
+    encoding = encoding or _detect(content, name)
     try:
         return content.decode(encoding), codecs.lookup(encoding).name
     except (LookupError, UnicodeError):
         raise _not_text(name, f"the encoding {encoding!r}") from None
+
+
+def as_utf8(content: bytes, name: str, encoding: str | None = None) -> tuple[bytes, str]:
+    """As `decode`, but in the bytes that Arrow parses. Most data files are in them already."""
+    if (encoding := encoding or _detect(content, name)) == "ascii" and content.isascii():
+        return content, encoding
+    text, encoding = decode(content, name, encoding)
+    return text.encode(), encoding
+
+
+def _detect(content: bytes, name: str) -> str:
+    telling = 2**16 if content.isascii() else len(content)  # One accent may come last.
+    found = chardet.detect(content, include_encodings=USUAL_ENCODINGS, max_bytes=telling)
+    if found["encoding"] is None:
+        raise _not_text(name, f"a usual encoding (its type is {found['mime_type']})")
+    return found["encoding"]
 
 
 def _not_text(name: str, encoding: str) -> InputError:

@@ -41,6 +41,7 @@ class Cells:
         units: What a row under the header says of each column.
         separator: Between the cells of a text file. " " is any run of blanks, and "" is none.
         decimal: The decimal mark, where it is known.
+        csv_encoding: For a copy. Excel needs a byte order mark to show anything beyond ASCII.
         files: If they come from several: for each, its first running number in `lines`, its name,
             and by how much its own row numbers are less.
         goes_on: More rows of the file follow.

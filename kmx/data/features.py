@@ -60,8 +60,9 @@ def finish_features(table: Table, spec: DataSpec, saved: Reading | None) -> None
     update: dict[str, object] = {"columns": records}
     if table.matrix is not None:
         _finish_matrix(table, spec)
-        is_bare = table.source.matrix is not None and not table.source.has_header
-        update |= {"matrix": table.features, "width": len(table.source.names) if is_bare else None}
+        update["matrix"] = table.features
+    if not table.source.has_header and not table.reading.vector:
+        update["width"] = len(table.source.names)
     table.reading = table.reading.model_copy(update=update)
 
 
@@ -115,9 +116,9 @@ def _with_halved_limits(column: Column, undetected: float | None) -> Column:
 def _unit(table: Table, name: str) -> str | None:
     """The one unit of a column's numbers. 0 does not count, as people leave its unit out."""
     column, examples = table.columns[name], {}
-    plain = np.delete(column.numbers, column.rows) if len(column.rows) else column.numbers
-    if plain[:100].any() or plain.any():
-        examples[""] = as_typed(float(plain[0] or plain[plain != 0][0]))
+    is_bare = column.by_row(np.zeros(len(column.words), bool), True) & (column.numbers != 0)
+    if is_bare.any():
+        examples[""] = column.text_at(int(is_bare.argmax()))
     counts = (column.meanings == NUMBER) & (column.word_counts > 0) & (column.values != 0)
     for unit in set(column.units[counts]):
         examples.setdefault(unit, column.words[(counts & (column.units == unit)).argmax()].as_py())

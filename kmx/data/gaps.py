@@ -53,11 +53,16 @@ def require_labels(table: Table, kept: Array) -> None:
 
 
 def _fills(table: Table, values: Array, how: str) -> Any:
-    if how != "zero" and (is_empty := np.isnan(values).all(axis=0)).any():
-        where = table.place(0, table.features[is_empty.argmax()])
-        raise InputError(f"{where}: the column is empty. Leave it out with `drop`.")
-    average = np.nanmean if how == "mean" else np.nanmedian
-    return 0.0 if how == "zero" else [average(column.astype(float)) for column in values.T]
+    if how == "zero":
+        return 0.0
+    fills = []
+    for name, column in zip(table.features, values.T, strict=True):
+        present = table.columns[name].present if table.kinds.get(name) == "number" else column
+        if not len(present := present[~np.isnan(present)].astype(float)):
+            where = table.place(0, name)
+            raise InputError(f"{where}: the column is empty. Leave it out with `drop`.")
+        fills.append(present.mean() if how == "mean" else np.median(present))
+    return fills
 
 
 def _lacks_numbers(table: Table, only_names: bool) -> Array:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from kmx.core.errors import InputError, NoRows
-from kmx.core.text import decode
+from kmx.core.text import as_utf8, decode
 from kmx.data.cells import Cells
 from kmx.data.folder import with_partitions
 from kmx.data.read import file_cells
@@ -193,7 +193,7 @@ class _Text:
                 stream.seek(span[0])
                 block = stream.read(span[1])
         form, shift = self.form, first - self.head_rows
-        text = decode(self.head + block if at else block, form.file, self.encoding)[0]
+        text = as_utf8(self.head + block if at else block, form.file, self.encoding)[0]
         try:
             cells = read_delimited(text, form.file, {"": "none"}.get(s := form.separator or "", s))
         except InputError as error:

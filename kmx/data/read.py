@@ -111,6 +111,11 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
     decimal, unclear = spec.decimal or cells.decimal, None
     if is_guessed := decimal is None:
         decimal, unclear = find_decimal(cells, saved.decimal if saved else None)
+    if unclear and saved and saved.separator and cells.separator != ",":
+        raise InputError(
+            f"{cells.file}: {unclear!r} can be read in two ways, and {saved.file} showed no "
+            "decimal mark. Say with `decimal` which it is."
+        )
     cells = replace(cells, decimal=decimal, notes=list(cells.notes))
     columns = _read_columns(cells, spec)
     beside: set[int] = set()

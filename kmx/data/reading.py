@@ -41,7 +41,7 @@ class Reading(Params):
         decimal: Its decimal mark, if any cell showed one.
         matrix: The names of the columns that were read as one matrix.
         vector: The column whose lists made that matrix, if it came from one.
-        width: The number of columns of a bare matrix, whose columns have no names to match.
+        width: Its number of columns, if they have no names to match.
     """
 
     file: str

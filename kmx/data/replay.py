@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
-from kmx.data.cells import Cells, as_list, is_text
+from kmx.data.cells import Cells, as_list, is_text, text_of
 from kmx.data.reading import ColumnReading, Reading
 from kmx.data.sheets.column import Column, trimmed
 from kmx.data.sheets.decimal_mark import OTHER_MARK, TWO_READINGS, grouped_cell
@@ -21,9 +21,12 @@ SPELLINGS = {
 def with_saved_columns(cells: Cells, saved: Reading) -> Cells:
     """Refuse a file that lacks a column, unless it is of a kind that leaves out zeros."""
     width = 0 if cells.matrix is None else cells.matrix.shape[1]
-    if saved.width and width not in (0, saved.width) and not cells.has_header:
+    # With no names to go by, a further column may have pushed the others along.
+    middle = [] if width else [as_list(c[len(cells) // 2 :][:1])[0] for c in cells.columns.values()]
+    found = width or max(sum(bool(text_of(cell)) for cell in middle), saved.width or 0)
+    if saved.width and found != saved.width and not cells.has_header:
         raise InputError(
-            f"{cells.file} has {width:,} columns, but {saved.file} had {saved.width:,}. Give rows "
+            f"{cells.file} has {found:,} columns, but {saved.file} had {saved.width:,}. Give rows "
             "that were made in the same way."
         )
     if saved.vector and width == len(saved.matrix) and not cells.has_header:
@@ -45,15 +48,13 @@ def with_saved_columns(cells: Cells, saved: Reading) -> Cells:
 
 def require_same_marks(cells: Cells, column: Column, name: str, saved: Reading) -> None:
     """Refuse a cell such as 4.252 if this file and the model's suggest different readings."""
-    if saved.separator is None and saved.decimal is None:  # The model's file had no text.
-        return
     mark, old = cells.decimal or ".", saved.columns[name]
-    unclear = None
+    unclear, is_unlike = None, (mark, cells.separator) != (saved.decimal, saved.separator)
     if old.has_thousands and mark != saved.decimal and is_text(column.cells):
         texts = trimmed(column.cells)
         marked = texts.filter(matches(texts, rf".*\{mark}.*"))
         unclear = as_list(marked[:1]) if matches(marked, TWO_READINGS).all() else None
-    elif not old.has_thousands and (mark, cells.separator) != (saved.decimal, saved.separator):
+    elif not old.has_thousands and saved.decimal and is_unlike:
         cell = grouped_cell(column, mark) or ""
         is_lone = not any(mark in text for text in column.sample)
         unclear = [cell] if is_lone and re.fullmatch(TWO_READINGS, cell) else None

@@ -21,39 +21,38 @@ from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, SEPARATORS, find
 
 MOST_COLUMNS = 100_000
 """Each column is judged by itself, which takes time and memory."""
-_FIRST_LINES = re.compile(r"\s*(?:[^\r\n]+[\r\n]*){0,100}")
+_FIRST_LINES = re.compile(rb"\s*(?:[^\r\n]+[\r\n]*){0,100}")
 _BRACKETED = re.compile(r"[\[({]+[^\[\](){}]*[\])}]+,?")
 _ELLIPSIS = re.compile(r"\d[ ,]+\.\.\.[ ,]+-?\d")
-_OUTER_BRACKETS = re.compile(r"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
+_OUTER_BRACKETS = re.compile(rb"(?m)(?:^|(?<=\r))[ \t]*[\[({]+|[\])}]+,?[ \t]*(?=\r|$)")
 
 
-def read_delimited(text: str, file: str, sep: str | None, has_documents: bool = False) -> Cells:
-    """Rows count from 1, and one with a line break in a cell counts once, as in a spreadsheet."""
+def read_delimited(text: bytes, file: str, sep: str | None, documents: str | None = None) -> Cells:
+    """Rows count from 1, and one with a line break in a cell counts once, as in a spreadsheet.
+
+    `text` is in UTF-8, and `documents` is the key `text`.
+    """
     if not (lines := _first_lines(text)):
         raise NoRows(f"{file} is empty.")
-    if sum(bool(_BRACKETED.fullmatch(line)) for line in lines) > 0.7 * len(lines):
-        lines = _first_lines(text := _OUTER_BRACKETS.sub("", text))  # As Python prints rows.
+    if sum(bool(_BRACKETED.fullmatch(line)) for line in lines) > 0.7 * len(lines) and not documents:
+        lines = _first_lines(text := _OUTER_BRACKETS.sub(b"", text))  # As Python prints rows.
     if 2 * sum(bool(_ELLIPSIS.search(line)) for line in lines) > len(lines):
-        raise InputError(
-            f"{file} has ... among its numbers, so it was cut short. Save all of them."
-        )
-    sign = find_separator(lines, sep)
-    if has_documents and sep is None and sign == " ":
-        sign = ""
-    if declared := DECLARATION.match(text):
+        raise InputError(f"{file} has ... among its numbers, so it was cut short. Save them all.")
+    sign = find_separator(lines, sep, documents)
+    if declared := DECLARATION.match(text[:1000].decode(errors="ignore")):
         text = text[declared.end() :]
     width = mode(len(split(line, sign)) for line in reversed(lines or [""]))
     if sign == " ":
         text = _with_single_blanks(text, width)
-    elif sign and '"' in text and f'{sign} "' in text:  # Arrow sees no such mark after a blank.
-        text = re.sub(f'(?<={re.escape(sign)}) +(?="[^"])', "", text)
-    quoted = '"' in text
+    quoted, mark = b'"' in text, sign.encode()
+    if quoted and mark.strip(b" ") and mark + b' "' in text:  # Arrow sees none after a blank.
+        text = re.sub(b'(?<=%s) +(?="[^"])' % re.escape(mark), b"", text)
     if quoted and sign in ("\t", ""):
         # Such files often hold sentences as they are, with quotation marks as part of the text.
-        quoted = _well_quoted(text, sign) == len(text) or (bool(sign) and '"\t"' in text)
-    columns, lengths = _parse(text.encode(), sign, width, quoted, file)
+        quoted = _well_quoted(text, sign) == len(text) or (bool(sign) and b'"\t"' in text)
+    columns, lengths = _parse(text, sign, width, quoted, file)
     if sign == "\t" and _has_doubled_tabs(columns, lengths):
-        return read_delimited(re.sub(r"(?<![^\r\n\t])\t", "", text), file, "tab")
+        return read_delimited(re.sub(rb"(?<![^\r\n\t])\t", b"", text), file, "tab")
     if quoted:
         _refuse_open_quotes(text, columns, sign, file)
     name = next((name for name in SEPARATORS if SEPARATORS[name] == sign), sign)
@@ -62,16 +61,16 @@ def read_delimited(text: str, file: str, sep: str | None, has_documents: bool = 
     return cells
 
 
-def _first_lines(text: str) -> list[str]:
+def _first_lines(text: bytes) -> list[str]:
     """With 0 for each quoted cell, which may hold any sign."""
-    start = _FIRST_LINES.match(text, endpos=2**22)
-    lines = re.split("[\r\n]+", QUOTED_CELL.sub("0", start[0] if start else ""))
+    start = found[0] if (found := _FIRST_LINES.match(text, endpos=2**22)) else b""
+    lines = re.split("[\r\n]+", QUOTED_CELL.sub("0", start.decode(errors="ignore")))
     return [line.strip(" ") for line in lines if line.strip()]
 
 
-def _with_single_blanks(text: str, width: int) -> str:
+def _with_single_blanks(text: bytes, width: int) -> bytes:
     """One blank between cells. A comment or a sentence becomes one cell."""
-    lines = [b" ".join(line.split()) for line in text.encode().splitlines()]
+    lines = [b" ".join(line.split()) for line in text.splitlines()]
     # NumPy and gnuplot write the header as the last comment before the rows.
     last = next((at for at, line in enumerate(lines) if not line.startswith(b"#")), 0) - 1
     if last >= 0 and len(names := lines[last].lstrip(b"#").split()) == width > 1:
@@ -81,7 +80,7 @@ def _with_single_blanks(text: str, width: int) -> str:
             words = QUOTED_CELL.sub("0", line.decode()).split()
             if words[0] == "#" or (len(words) > width and _is_mostly_text(words)):
                 lines[at] = b'"' + line.replace(b'"', b'""') + b'"'
-    return b"\n".join(lines).decode()
+    return b"\n".join(lines)
 
 
 def _parse(
@@ -152,23 +151,22 @@ def _has_doubled_tabs(columns: list[Any], lengths: Array) -> bool:
     return has_holes and np.ptp(counts[is_row]) == 0 and np.ptp(lengths[is_row]) > 0
 
 
-def _well_quoted(text: str, sign: str) -> int:
+def _well_quoted(text: bytes, sign: str) -> int:
     """How far each cell that starts with a quotation mark also ends with one."""
     inner = f"[^{re.escape(sign)}\r\n]"
     pattern = f'(?:[^"]++|(?<={inner})"|"(?:[^"]++|"")*+" *(?!{inner}))*+'
-    return found.end() if (found := re.match(pattern, text)) else 0
+    return found.end() if (found := re.match(pattern.encode(), text)) else 0
 
 
-def _refuse_open_quotes(text: str, columns: list[Any], sign: str, file: str) -> None:
+def _refuse_open_quotes(text: bytes, columns: list[Any], sign: str, file: str) -> None:
     """Refuse a quotation mark that has swallowed rows: an unclosed one, or a ditto mark."""
     broken = [cells for cells in columns if holds_sign(cells, "\n") or holds_sign(cells, "\r")]
     rows = []
     if broken and (end := _well_quoted(text, sign)) < len(text):
-        rows.append(len(re.findall(r"\r\n?|\n", QUOTED_CELL.sub("", text[:end]))))
+        rows.append(len(re.findall(r"\r\n?|\n", QUOTED_CELL.sub("", text[:end].decode()))))
     for cells in broken if len(columns) > 2 else []:
-        for row in pc.indices_nonzero(
-            pc.match_substring_regex(cells, r"^[^\[]*[\r\n]")
-        ).to_pylist():
+        has_break = pc.match_substring_regex(cells, r"^[^\[]*[\r\n]")
+        for row in pc.indices_nonzero(has_break).to_pylist():
             pieces = split(re.sub(r"\r\n?|\n", sign, cells[row].as_py()), sign)[1:]
             if not len(pieces) % len(columns) and not _is_mostly_text(pieces[:-1]):
                 rows.append(row)

@@ -48,7 +48,7 @@ def _from_edges(text: str, name: str, spec: DataSpec) -> Cells:
     text = re.sub(".+", "", text, count=1) if has_sizes else text
     if not text.strip():
         raise InputError(f"{name} holds no edges, so there is nothing to cluster.")
-    edges = find_edges(read_delimited(text, name, spec.sep), spec.header)
+    edges = find_edges(read_delimited(text.encode(), name, spec.sep), spec.header)
     edges.notes += look_alike_notes(edges.vertices)
     return _as_cells(edges, spec.graph == "directed", name)
 

@@ -23,11 +23,11 @@ def is_libsvm(start: str) -> bool:
     return all(found) and not all(re.fullmatch(r"[012]\d:[0-5]\d", pair) for pair in pairs)
 
 
-def read_libsvm(text: str, file: str) -> Cells:
+def read_libsvm(text: bytes, file: str) -> Cells:
     """Column x3 is index 3, whether or not the file has an index 0."""
     from sklearn.datasets import load_svmlight_file  # It takes a second to import.
 
-    content = re.sub(rb"(?m)^[ \t]*(?=\d+:)", b"nan ", re.sub(rb"\r\n?", b"\n", text.encode()))
+    content = re.sub(rb"(?m)^[ \t]*(?=\d+:)", b"nan ", re.sub(rb"\r\n?", b"\n", text))
     has_several = bool(re.search(rb"(?m)^[^\s#]*,", content))
     try:
         X, y = load_svmlight_file(io.BytesIO(content), zero_based=True, multilabel=has_several)

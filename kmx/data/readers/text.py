@@ -10,8 +10,7 @@ import pandas as pd
 from scipy.io import mmread
 
 from kmx.core.errors import InputError
-from kmx.core.files import spreadsheet_encoding
-from kmx.core.text import decode
+from kmx.core.text import as_utf8
 from kmx.data.cells import Cells
 from kmx.data.readers.arff import read_arff
 from kmx.data.readers.arrays import matrix_cells
@@ -30,33 +29,33 @@ _ARFF_RELATION = re.compile(r"(?im)^[ \t]*@relation\s")
 
 def read_text(source: Source, spec: DataSpec) -> Cells:
     name = source.name
-    text, encoding = decode(source.content(), name, spec.encoding)
-    start = text[: 2**16].replace("\r", "\n")
+    text, encoding = as_utf8(source.content(), name, spec.encoding)
+    start = text[: 2**16].decode(errors="ignore").replace("\r", "\n")
     if "\0" in start:
         raise InputError(
             f"{name} holds NUL characters, so it is not text in {encoding}. Name its encoding with "
             "`encoding`, or save the table again as CSV or xlsx."
         )
-    if _MARKUP.match(start):
+    if _MARKUP.match(start) and spec.text is None:
         raise InputError(
             f"{name} is a web page, XML or rich text, which kmx cannot read. Save the table as CSV "
             "or xlsx."
         )
     is_named_graph = name.lower().removesuffix(".gz").endswith(GRAPH_SUFFIXES)
     if "@" in start and _ARFF_RELATION.search(start):
-        cells = read_arff(text, name)
+        cells = read_arff(text.decode(), name)
     elif spec.graph or is_named_graph or ("graph" in start and GML_OPENING.search(start)):
-        cells = read_graph(text, name, spec)
+        cells = read_graph(text.decode(), name, spec)
     elif start.startswith("%%MatrixMarket"):
-        cells = matrix_cells(mmread(io.StringIO(text), spmatrix=False), name)
+        cells = matrix_cells(mmread(io.BytesIO(text), spmatrix=False), name)
     elif _JSON.match(start):
-        cells = _read_json(text, name)
+        cells = _read_json(text.decode(), name)
     elif spec.sep is None and is_libsvm(start):
         cells = read_libsvm(text, name)
     else:
-        cells = read_delimited(text, name, spec.sep, has_documents=spec.text is not None)
+        cells = read_delimited(text, name, spec.sep, spec.text)
         cells.notes[0] = f"Encoding {encoding}, {cells.notes[0]} (`encoding` and `sep` override)."
-    return replace(cells, csv_encoding=spreadsheet_encoding(text))
+    return replace(cells, csv_encoding="utf-8") if text.isascii() else cells
 
 
 def _read_json(text: str, file: str) -> Cells:

@@ -203,7 +203,9 @@ def _holds_units(row: Row, header: Row, numeric: set[int]) -> bool:
     return bool(cells) and cells <= marks | words and (bool(cells - marks) or is_nameless)
 
 
-def _guess_header(rows: list[Row], lower: list[Row], numeric: set[int], spec: DataSpec) -> Row | None:
+def _guess_header(
+    rows: list[Row], lower: list[Row], numeric: set[int], spec: DataSpec
+) -> Row | None:
     """The best of the rows with words above the first typical row of data, if there are any."""
     filled = Counter(at for row in lower for at in row.filled)
     used = sorted(at for at, count in filled.items() if 2 * count > len(lower) or at in numeric)

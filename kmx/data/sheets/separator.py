@@ -33,7 +33,7 @@ def find_separator(lines: list[str], given: str | None, documents: str | None = 
         return declared[1]
     lines = [line for line in lines if not line.startswith("# ")] or lines
     signs = [s for s in SEPARATORS.values() if s and 2 * sum(s in n for n in lines) > len(lines)]
-    middle = lines[len(lines) // 2]
+    middle, start = lines[len(lines) // 2], "\n".join(lines)
     if "\t" in signs:  # No cell holds a tab, but tabs and blanks may be mixed.
         signs = [s for s in signs if not any("\t" in cell.strip() for cell in split(middle, s))]
         signs += [" "] * (" " not in signs and any(re.search(r"\d +-?\d", n) for n in lines))
@@ -41,15 +41,19 @@ def find_separator(lines: list[str], given: str | None, documents: str | None = 
     pieces = [piece for piece in middle.split() if re.search(r"[\d,;|]", piece)]
     if len(signs) > 1 and " " in signs and not all(map(_is_number, pieces[:100])):
         signs.remove(" ")
+    lengths = [len(line.split()) for line in lines]
+    is_ragged = 2 * lengths.count(mode(lengths)) < len(lines) > 10
+    if is_ragged and 2 * len(re.findall(r"[^\W\d]", start)) > len(start):
+        counts = {sign: [line.count(sign) for line in lines] for sign in signs}
+        # Sentences, one in each line, unless some sign comes equally often in nearly all.
+        signs = [s for s in signs if counts[s].count(mode(counts[s])) > 0.9 * len(lines)]
     if documents is not None:  # Blanks part their words, and a sign before a blank their clauses.
-        start = "\n".join(lines)
         clauses = [s for s in ",;" if 2 * start.count(f"{s} ") > start.count(s)]
         barred = [" ", *(clauses if documents in FIRST_COLUMN else [])]
         is_one_name = lines[0].casefold() == documents.casefold()
         signs = [sign for sign in signs if sign not in barred and not is_one_name]
     if len(signs) < 2:
-        with_unit = sum(bool(unit_of(line)) for line in lines)  # "12 kg" is one cell.
-        return "" if signs == [" "] and 2 * with_unit > len(lines) else "".join(signs)
+        return "" if signs == [" "] and unit_of(middle) else "".join(signs)  # "12 kg" is one cell.
     rows = {sign: [split(line, sign) for line in lines] for sign in signs}
     usual = {sign: mode(map(len, rows[sign])) for sign in signs}
     fits = [{s for s in signs if len(rows[s][at]) == usual[s]} for at in range(len(lines))]
