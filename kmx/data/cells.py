@@ -129,6 +129,10 @@ class Cells:
         )
         return list(dict.fromkeys(self.position(part, key) for part in parts))
 
+    def row(self, index: int) -> list[str]:
+        """Its cells as typed."""
+        return [as_typed(as_list(cells[index : index + 1])[0]) for cells in self.columns.values()]
+
     def place(self, row: int) -> str:
         """Where the user finds a row."""
         number = self.row_numbers[row]

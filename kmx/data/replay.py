@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 
 from kmx.core.errors import InputError
 from kmx.core.wording import quoted
-from kmx.data.cells import Cells, as_list, is_text, text_of
+from kmx.data.cells import Cells, as_list, is_text
 from kmx.data.reading import ColumnReading, Reading
 from kmx.data.sheets.column import Column, trimmed
 from kmx.data.sheets.decimal_mark import OTHER_MARK, TWO_READINGS, grouped_cell
@@ -22,8 +22,7 @@ def with_saved_columns(cells: Cells, saved: Reading) -> Cells:
     """Refuse a file that lacks a column, unless it is of a kind that leaves out zeros."""
     width = 0 if cells.matrix is None else cells.matrix.shape[1]
     # With no names to go by, a further column may have pushed the others along.
-    middle = [] if width else [as_list(c[len(cells) // 2 :][:1])[0] for c in cells.columns.values()]
-    found = width or max(sum(bool(text_of(cell)) for cell in middle), saved.width or 0)
+    found = width or (saved.width and max(sum(map(bool, cells.row(len(cells) // 2))), saved.width))
     if saved.width and found != saved.width and not cells.has_header:
         raise InputError(
             f"{cells.file} has {found:,} columns, but {saved.file} had {saved.width:,}. Give rows "

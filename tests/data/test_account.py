@@ -43,6 +43,15 @@ FORMS = {
     "sizes and k": "24 3 4\n" + rows("{} {} {}"),
     "word2vec": "24 3\n" + rows("w{i}x {} {} {}"),
     "own output": "a,b,c,kmx_cluster,distance,far\n" + rows("{},{},{},{k},{i}.5,0"),
+    "earlier clusters": "Cluster,a,b,c\n" + rows("{k},{},{},{}"),
+    "sizes under a comment": "# points\n24 3\n" + rows("{} {} {}"),
+    "a repeating index": ",a,b,c\n" + rows("{k},{},{},{}"),
+    "an index saved twice": "Unnamed: 0.1,Unnamed: 0,a,b,c\n" + rows("{n},{n},{},{},{}"),
+    "a repeating code": "PolicyNumber,a,b,c\n" + rows("53636{k},{},{},{}"),
+    "r's row names read again": "X,a,b,c\n" + rows("{n},{},{},{}"),
+    "describe": "n,a,b,c\n"
+    + rows("p{i}q,{},{},{}")
+    + pd.DataFrame(X).describe().to_csv(header=False),
     "r with commas": '"a","b","c"\n' + rows('"{n}",{},{},{}'),
     "doubled tab": "My data\n" + rows("{}\t{}\t{}", "{}\t\t{}\t{}"),
     "tabs and blanks": rows("{}\t{}\t{}", "{} {} {}"),
@@ -66,7 +75,7 @@ def test_the_table_is_found(load_text, name, missing):
 
 
 @pytest.mark.parametrize(
-    "name", ["IDNumber", "InvoiceNo", "ProductKey", "rownames", "customerid", "OrderNum", "S.No"]
+    "name", ["IDNumber", "InvoiceNo", "ProductKey", "rownames", "OrderNum", "S.No", "SKU", "ID2"]
 )
 def test_an_identifier_shows_itself_by_its_name(load_text, name):
     assert load_text(f"a,b,{name},c\n" + rows("{},{},{n},{}")).columns == list("abc")
@@ -108,6 +117,9 @@ def test_no_row_is_invented_from_what_stands_under_the_table(tmp_path, under):
     [
         (rows("cat 1:{} 2:{} 3:{}"), "would be left out"),
         (rows("[{}, {}, {}],x{k}"), "row 1, column 'x1'.*bracket"),
+        ("a,b,c;;\n" + rows("{},{},{};;"), "'c;;' would be left out"),
+        ("a,t\n" + rows("{},12-févr", "{},13.7"), "row 2, column 't'.*spreadsheet"),
+        (pd.DataFrame(X).to_json(), "one nested object"),
         (rows("iris {},{},{}"), "'x1' would be left out"),
         ("a,b,c\n" + rows("{},{},{}", "{} {} {}"), "row 5, column 'a'"),
         ("a,b,c\n" + rows("{},{},{}") + "b,a,c\n" + rows("{},{},{}"), "row 26: a second table"),
@@ -142,10 +154,39 @@ def test_a_class_that_is_dropped_whole_is_named(load_text):
     assert "every row of the class 'y'" in data.notes[-1]
 
 
-def test_sentences_are_one_column(tmp_path):
-    lines = [f'"Yes," she said {"again and " * (at % 5)}to him' for at in range(20)]
-    (path := tmp_path / "documents.txt").write_text("\n".join(lines))
-    assert read_table(spec_for(path, {"text": 1})).frame["x1"].tolist() == lines
+@pytest.mark.parametrize("form", ['"Yes," she said {}', "red {}", "so, {}", "a; {}", "[it {}]"])
+@pytest.mark.parametrize("name", [None, "body text"])
+def test_sentences_are_one_column(tmp_path, form, name):
+    lines = [form.format("again " * (at % 3) + "on" * at + "e") for at in range(20)]
+    (path := tmp_path / "documents.txt").write_text("\n".join([name, *lines][name is None :]))
+    assert read_table(spec_for(path, {"text": name or 1})).frame[name or "x1"].tolist() == lines
+
+
+@pytest.mark.parametrize("names", ["min max", "std", "max min mean std", "median std", "sum"])
+@pytest.mark.parametrize("count", [24, 12_000])
+def test_unnamed_statistics_are_known_by_their_numbers(load_text, names, count):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (count, 3)).round(2))
+    frame = frame.mask(np.eye(count, 3, dtype=bool))
+    under = frame.agg(names.split()[count > 5000 and "median" in names :]).round(4)
+    text = pd.concat([frame, under]).to_csv(header=list("abc"), index=False)
+    assert len(load_text(text, missing="mean").X) == count
+
+
+def test_rows_that_tie_a_statistic_by_chance_stay(load_text):
+    rng = np.random.default_rng(0)
+    for count in (5, 12, 150):
+        ratings, ordered = (
+            rng.integers(1, 6, (count, 3)),
+            np.sort(rng.integers(0, 60, (count, 9)), 0),
+        )
+        for values in (ratings, 100 * ratings, ordered, np.vstack([X, X[X.argmax(0)[0]]])):
+            text = pd.DataFrame(values).add_prefix("c").to_csv(index=False)
+            assert len(load_text(text).X) == len(values)
+
+
+def test_a_heading_is_no_row_of_zeros(load_text):
+    text = "n,a,b,c\n" + rows("p{i}q,{},{},{}") + "Provisional,,,\n"
+    assert load_text(text, missing="zero").X.tolist() == X.tolist()
 
 
 @pytest.mark.parametrize("sep", [",", "\t"])

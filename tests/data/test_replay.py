@@ -52,6 +52,8 @@ def test_the_decimal_mark_is_not_guessed_anew(replay, new):
     [
         (GERMAN, "Umsatz;Fläche\n4.252;2.5\n", ".", 4.252),
         ("a,b\n1.5,2\n3.5,1\n", "a;b\n1,234;2\n", ",", 1.234),
+        ("a,b\n1.5,2\n3.5,1\n", "a;b\n1.234;2,5\n", ",", 1234),
+        ("a;b\n252;1\n832;2\n", "a;b\n4.252;2\n", ",", 4252),
     ],
 )
 def test_a_cell_that_the_two_files_would_read_differently_is_refused(
@@ -73,6 +75,11 @@ def test_no_column_changes_its_kind_and_the_header_is_known_by_its_names(replay)
     old = "country,2019,2020\nA,31.5,7\nB,12.5,3\nC,8.5,9\n"
     new = "2019,2020\n" + "".join(f"{2018 + at},{at:03}\n" for at in range(1, 9))
     assert replay(old, new).frame.to_numpy().tolist() == [[2018 + at, at] for at in range(1, 9)]
+
+
+def test_nameless_columns_may_not_grow_in_number(replay):
+    with pytest.raises(kmx.InputError, match=r"3 columns, but old\.csv had 2"):
+        replay("1.5,2\n2.5,7\n9.5,1\n", "1,2.5,3\n2,5.5,6\n")
 
 
 def test_words_and_gap_codes_hold_for_new_rows(replay):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import rows_named
-from kmx.data.cells import Cell, Cells, as_list, as_texts, as_typed, text_of
+from kmx.data.cells import Cell, Cells, as_list, as_texts, text_of
 from kmx.data.sheets.numbers import any_number, unit_of
 from kmx.data.sheets.separator import FIRST_COLUMN
 from kmx.data.sheets.words import FAULT, GRADE, TEXT, read_word
@@ -73,7 +73,7 @@ def cut_at_header(cells: Cells, spec: DataSpec, known: Sequence[str] = ()) -> Ce
     elif spec.header > len(cells):
         raise InputError(f"`header: {spec.header}` is past the table in {cells.file}.", ("header",))
     else:
-        header = Row(spec.header - 1, _row(cells, spec.header - 1), spec) if spec.header else None
+        header = Row(spec.header - 1, cells.row(spec.header - 1), spec) if spec.header else None
 
     cut = replace(cells, header=[""] * len(cells.columns), notes=list(cells.notes))
     # A title has no number where the rows have theirs.
@@ -84,7 +84,7 @@ def cut_at_header(cells: Cells, spec: DataSpec, known: Sequence[str] = ()) -> Ce
         cut.notes.append("No header, so the columns are x1, x2 and so on (`header: 1` overrides).")
         return cut.take(slice(top.index, None))
     under = [row for row in rows if row.index > header.index]
-    cut.header = _row(cells, header.index)
+    cut.header = cells.row(header.index)
     cut.header_length = 0 if cells.lengths is None else int(cells.lengths[header.index])
     return cut.take(slice(_read_subheadings(cut, header, under, numeric), None))
 
@@ -94,10 +94,6 @@ def second_table(file: str, row: int) -> InputError:
         f"{file}, row {row}: a second table starts here, with other column names. Save each table "
         f"by itself, or read this one with `header: {row}`."
     )
-
-
-def _row(cells: Cells, index: int) -> list[str]:
-    return [as_typed(as_list(column[index : index + 1])[0]) for column in cells.columns.values()]
 
 
 def _sample(cells: Cells, spec: DataSpec) -> list[Row]:
@@ -168,7 +164,7 @@ def _read_subheadings(cut: Cells, header: Row, under: list[Row], numeric: set[in
             names[:] = [lower.get(at, name) for at, name in enumerate(names)]
             cut.notes.append(f"Took column names from row {start} too.")
         else:
-            cut.units = dict(enumerate(map(text_of, _row(cut, row.index)))) | cut.units
+            cut.units = dict(enumerate(map(text_of, cut.row(row.index)))) | cut.units
             cut.notes.append(f"Left out row {start}, which holds units or other text.")
     return start
 

@@ -35,6 +35,7 @@ BOUND = _FORM.format(
 )
 """Full marks and detection limits, which are no statistic of the rows."""
 MOST_SUMMARIES, LAST_ROWS, MOST_COLUMNS, SORTED_ROWS = 200, 10, 12, 5000
+FEWEST_ABOVE = 3
 NAMED, DOUBTFUL, UNNAMED = 0.1, 1e-3, 1e-4
 """How likely a match may be by chance. A doubtful row lacks a name, or follows an empty row."""
 
@@ -88,8 +89,10 @@ def summary_rows(
             if not is_excused and not chances[-1] <= (1 if later > at else NAMED):
                 break
         else:
-            chance, most = np.fmin(chances, 1).prod(), DOUBTFUL if is_doubtful[at] else UNNAMED
-            if found[at] or is_sure[at] or chance < most:
+            chance = np.sort(np.fmin(chances, 1))[:2].prod()  # Many weak matches prove nothing.
+            most = DOUBTFUL if is_doubtful[at] else UNNAMED
+            is_few = len(chances) < len(above) > FEWEST_ABOVE
+            if found[at] or is_sure[at] or (chance < most and is_few):
                 found[at:] = True
                 break
     return found
@@ -108,11 +111,11 @@ def _summary_names(column: Column, rows: Array, is_first: bool) -> dict[str, Arr
     return {name: at for name, at in found.items() if len(at) and not (np.diff(at) == 1).any()}
 
 
-def _chance(numeric: list[Column], row: int, others: Array, only_usual: bool = False) -> float:
+def _chance(numeric: list[Column], row: int, others: Array, is_amid: bool = False) -> float:
     """How likely a row of data is to be so near one statistic of `others`; infinite if it is not.
 
-    A third of its numbers may be something else, as under a column of codes. The usual statistics
-    are the sum and the mean.
+    A third of its numbers may be something else, as under a column of codes. Amid the rows, only
+    sums and means are looked for.
     """
     own = [column for column in numeric if math.isfinite(column.numbers[row])][:MOST_COLUMNS]
     if len(others) < 2 or not own:
@@ -120,13 +123,15 @@ def _chance(numeric: list[Column], row: int, others: Array, only_usual: bool = F
     found = []
     for column in own:
         each = _matches(column.numbers[row], column.present_in(others))
-        found.append(each[:2] if only_usual else each)
+        found.append(each[:2] if is_amid else each)
         if len(found) == 3 and np.isinf(found).all():  # This spares most passes over the rows.
             return math.inf
-    chances = np.minimum(found, 1).prod(axis=0)[3 * np.isinf(found).sum(axis=0) <= len(own)]
-    if len(chances) and np.all([c.numbers[others] == c.numbers[row] for c in own], axis=0).any():
-        return 1.0  # A row that was entered twice may well be the least or the greatest.
-    return chances.min(initial=math.inf)
+    if not (fits := 3 * np.isinf(found).sum(axis=0) <= len(own)).any():
+        return math.inf
+    # Columns go together, so what it shares with its most similar row is no evidence.
+    same = np.array([column.numbers[others] == column.numbers[row] for column in own])
+    is_evidence = ~same[:, same.sum(axis=0).argmax()]
+    return np.minimum(found, 1)[is_evidence].prod(axis=0)[fits].min()
 
 
 @np.errstate(all="ignore")
@@ -137,18 +142,21 @@ def _matches(value: float, others: Vector) -> Vector:
     squares = max(np.einsum("i,i", others, others) - total * total / n, 0)
     sd = np.sqrt(squares / (n - 1))
     # The order of the start stands for that of a long column, unless the value lies beyond it.
-    low, *quartiles, high = np.quantile(start, [0, 0.25, 0.5, 0.75, 1])
+    low, lower, median, upper, high = np.quantile(start, [0, 0.25, 0.5, 0.75, 1])
     low, high = (low, high) if low < value < high else (others.min(), others.max())
-    spreads = [high - low, sd, sd**2, sd / n**0.5, np.sqrt(squares / n)]
-    distances = np.abs(np.array([total, total / n, low, high, n, *spreads, *quartiles]) - value)
-    exponent = int(Decimal(as_typed(float(value))).as_tuple().exponent)
+    usual = [total, total / n, n, low, high, median, sd, sd**2, np.sqrt(squares / n)]
+    distances = np.abs(np.array([*usual, lower, upper, high - low, sd / n**0.5]) - value)
+    exponent = int((typed := Decimal(as_typed(float(value)))).as_tuple().exponent)
     rounding = 10.0**exponent / 2 + 1e-9 * abs(value)
     distances[0] /= 3 if exponent else 1  # Rounded values add up less well.
     if not (is_match := distances <= rounding).any() or low == high:
         return np.where(is_match, 1, np.inf)
-    # A value that many rows have, such as the 0 that is their least, is no evidence.
-    repeats = np.count_nonzero(others == value) - 1
-    chances = np.where(is_match, min(max(2 * rounding / sd, 4 * repeats / n), 1), np.inf)
-    if is_match[0] and abs(value) > 1.01 * max(high, -low):  # Few rows of data lie so far out.
-        chances[0] = min(chances[0], max(0.2**n, UNNAMED / 2))
+    # A round value is little evidence, and so is one that many rows have, such as a least 0.
+    step = 10.0 ** int(typed.normalize().as_tuple().exponent)
+    ties = 3 * (1 - len(np.unique(start)) / len(start))
+    share = (4 * (np.count_nonzero(others == value) - 1) + ties) / n
+    chances = np.where(is_match, min(max(step / sd, share), 1), np.inf)
+    chances[len(usual) :] = np.maximum(chances[len(usual) :], 1)  # These only follow others.
+    if abs(value) > 1.01 * max(high, -low):  # Few rows of data lie as far out as a sum or a count.
+        chances[:3] = np.where(is_match[:3], [max(0.2**n, UNNAMED / 2), 1, NAMED], np.inf)
     return chances

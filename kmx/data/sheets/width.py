@@ -7,7 +7,7 @@ import numpy as np
 
 from kmx.core.errors import InputError
 from kmx.core.wording import counted
-from kmx.data.cells import Cells, as_list, as_typed, text_of
+from kmx.data.cells import Cells, text_of
 from kmx.data.sheets.column import Column
 from kmx.data.sheets.identifiers import is_whole
 from kmx.data.sheets.numbers import any_number
@@ -91,7 +91,7 @@ def refuse_split_decimals(whole: Cells, cut: Cells) -> None:
 
 def _line(cells: Cells, row: int) -> list[str]:
     """The row's cells, up to the last filled one."""
-    line = [as_typed(as_list(column[row : row + 1])[0]) for column in cells.columns.values()]
+    line = cells.row(row)
     while line and not text_of(line[-1]):
         line.pop()
     return line

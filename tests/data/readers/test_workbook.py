@@ -47,10 +47,11 @@ def test_hidden_rows_and_columns_are_named(book):
     assert data.notes[0].endswith("read all the same: row 5; column A.")
 
 
-def test_a_somewhat_larger_sheet_stops_the_run(book):
+@pytest.mark.parametrize("times", [3, 30])
+def test_a_larger_sheet_after_a_table_stops_the_run(book, times):
     book.worksheets()[0].write_column("C3", ["length", *MASSES])
-    book.add_worksheet("Later").write_column("A1", ["mass", *MASSES * 3])
+    book.add_worksheet("Later").write_column("A1", ["mass", *MASSES * times])
     book.close()
     with pytest.raises(kmx.InputError, match=r"'Sheet1' holds about 10 numbers.*'Later'.*`sheet`"):
         kmx.load(book.filename)
-    assert len(kmx.load(book.filename, sheet="Later").X) == 15
+    assert len(kmx.load(book.filename, sheet="Later").X) == 5 * times
