@@ -1,6 +1,7 @@
 """Fuzzy c-means (Dunn, 1973; Bezdek, 1981)."""
 
 import math
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -8,12 +9,13 @@ from pydantic import Field
 
 from kmx.algorithms.init import check_init, draw_start, has_fixed_start
 from kmx.algorithms.kmeans import StartParams, best_run
-from kmx.algorithms.population import PositionSearch, Space
+from kmx.algorithms.population import PositionSearch
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
 from kmx.kernels.population.fuzzy import fuzzy_step
 from kmx.kernels.threads import interruptible
+from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 
 
@@ -34,12 +36,17 @@ def fuzzy(rows: DenseRows, k: int, rng: Generator, params: FuzzyParams) -> Clust
 
     fit = best_run(run, rows, k, params)
     if params.memberships:
-        squares = np.maximum(
-            rows.distances(np.asarray(fit.centers)) ** 2, rows.derived(Space).floor
-        )
-        shares = (squares.min(axis=1, keepdims=True) / squares) ** (1 / (params.m - 1))
-        fit.outputs["memberships"] = shares / shares.sum(axis=1, keepdims=True)
+        fit.outputs["memberships"] = partial(_memberships, np.asarray(fit.centers), params.m)
     return fit
+
+
+def _memberships(centers: Matrix, m: float, rows: Rows) -> Matrix:
+    """Each row's share in each cluster. A row that lies on some centres belongs to those alone."""
+    distances = rows.distances(centers)
+    least = distances.min(axis=1, keepdims=True)
+    ratios = np.divide(least, distances, out=np.ones_like(distances), where=distances > 0)
+    shares = ratios ** (2 / (m - 1))
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def _descend(rows: DenseRows, start: Matrix, params: FuzzyParams) -> Clustering:

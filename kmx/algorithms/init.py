@@ -34,10 +34,7 @@ def _parse_init(given: Any) -> Any:
         if given not in SEEDINGS:
             raise unknown("init", given, SEEDINGS)
         return given
-    try:
-        array = np.asarray(given)
-    except ValueError:
-        array = np.empty(0)
+    array = _as_array(given)
     if array.ndim == 2 and array.dtype.kind in "biuf":
         return given if isinstance(given, list) else array
     if array.ndim != 1 or array.dtype.kind not in "iu":
@@ -51,6 +48,15 @@ def _parse_init(given: Any) -> Any:
             "In Python, init=X[rows] takes rows counted from 0."
         )
     return array.tolist()
+
+
+def _as_array(given: Any) -> Array:
+    """Rows of unequal length give an array of no numbers."""
+    try:
+        is_sparse = type(given) is not np.ndarray and issparse(given)
+        return np.asarray(given.toarray() if is_sparse else given)
+    except ValueError:
+        return np.empty((), object)
 
 
 Init = Annotated[Any, PlainValidator(_parse_init)]
@@ -117,10 +123,7 @@ def draw_start(init: Init, rows: Rows, k: int, rng: Generator, params: Any = Non
 
 def _own_start(function: Any, rows: Rows, k: int, rng: Generator) -> Matrix:
     returned = function(rows.X, k, rng)
-    try:
-        start = np.asarray(returned.toarray() if issparse(returned) else returned)
-    except ValueError:
-        start = np.empty((), object)
+    start = _as_array(returned)
     if start.dtype.kind not in "biuf":
         found = f"{returned!r:.40}"
     elif start.shape != (k, rows.d):

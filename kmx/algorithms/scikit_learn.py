@@ -17,6 +17,7 @@ from kmx.core.memory import require_memory
 from kmx.core.params import Params
 from kmx.core.sampling import whole_seed
 from kmx.rows.base import Rows
+from kmx.rows.sparse import SparseRows
 
 _POOLS = ThreadpoolController()
 
@@ -53,9 +54,10 @@ def _short_name(
         ours = {k_name: k, "random_state": whole_seed(rng), "copy": True}
         model = kind(**vars(params), **{name: ours[name] for name in supplied})
         weights = {} if rows.weights is None else {"sample_weight": rows.weights}
+        X = rows.matrix.sorted_indices() if isinstance(rows, SparseRows) else rows.X
         try:
             with _POOLS.limit(limits=rows.threads):
-                labels = model.fit_predict(rows.X, **weights).astype(np.int32)
+                labels = model.fit_predict(X, **weights).astype(np.int32)
         except ValueError as error:
             raise InputError(f"{kind.__name__}: {error}") from None
         # A component may end with no row, and would then have no mean.

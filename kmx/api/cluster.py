@@ -79,12 +79,19 @@ def cluster(
 def _function(target: str) -> Any:
     """What "file.py:function" or "module:function" names. The file is run anew each time."""
     home, _, name = target.rpartition(":")
-    if not (Path(home).is_file() if home.endswith(".py") else home and find_spec(home)):
+    if not (Path(home).is_file() if home.endswith(".py") else _is_module(home)):
         raise InputError(f"'init' names {home!r}, which is not found from {Path.cwd()}.")
     names = runpy.run_path(home) if home.endswith(".py") else vars(import_module(home))
     if not callable(names.get(name)):
         raise unknown("function", name, [each for each in names if callable(names[each])])
     return names[name]
+
+
+def _is_module(name: str) -> bool:
+    try:
+        return find_spec(name) is not None
+    except (ImportError, ValueError):  # Its package is missing, or it is no name.
+        return False
 
 
 def _whole(name: str, given: Any, least: int) -> int:

@@ -22,6 +22,7 @@ class Clustering:
         centers_are_means: The centres follow from the labels, so a run need not store them.
         scores: Further figures, by the name of a metric that the algorithm reports.
         outputs: Named arrays or small tables (dicts of columns), such as feature weights.
+            A function stands for what it makes of all the `Rows`, those of no weight included.
         seconds, notes, model: Filled in after the fit: its time, what the user should know of it,
             and what `predict` asks.
     """

@@ -42,12 +42,10 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
         distance = WeightedDistance(found.outputs["distance_scales"])
     found.model = Model(np.asarray(found.centers), distance)
     if kept is not None:
-        labels = np.empty(rows.n, np.int32)
-        labels[kept] = found.labels
-        labels[~kept] = found.model.predict(rows.subset(np.flatnonzero(~kept)))
-        found.labels = labels
-        if notes := _empty_row_notes(distance.count_empty(rows)):
-            found.notes, found.sse, found.centers_are_means = notes, None, False
+        _extend_to_all_rows(found, rows, kept)
+    for name, output in found.outputs.items():
+        if callable(output):
+            found.outputs[name] = output(rows)
     if found.sse is None:
         found.sse = rows.sse(found.labels)
     if found.objective is None:
@@ -65,6 +63,19 @@ def fit_and_score_start(
         fitted = _checked(rows, k, algorithm, params)[1]
         found.scores["initial_sse"] = Model(starts[0], _distance(params)).inertia(fitted)
     return found
+
+
+def _extend_to_all_rows(found: Clustering, rows: Rows, kept: Array) -> None:
+    """Label the rows that were set aside, and count them in the numbers of start rows."""
+    model, outputs, labels = found.model, found.outputs, np.full(rows.n, -1, np.int32)
+    labels[kept] = found.labels
+    if len(model.centers):  # Otherwise all is noise.
+        labels[~kept] = model.predict(rows.subset(np.flatnonzero(~kept)))
+    found.labels = labels
+    if "start_rows" in outputs:
+        outputs["start_rows"] = np.flatnonzero(kept)[outputs["start_rows"] - 1] + 1
+    if notes := _empty_row_notes(model.distance.count_empty(rows)):
+        found.notes, found.sse, found.centers_are_means = notes, None, False
 
 
 def _finish_with_noise(rows: Rows, found: Clustering) -> None:

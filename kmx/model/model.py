@@ -59,7 +59,8 @@ class Model:
         return rows, rows.nearest_labels(centers)
 
     def _rows(self, X: Any) -> Rows:
-        rows = X if isinstance(X, Rows) else as_any_rows(X)
+        rows = getattr(X, "rows", X)  # Those of what `kmx.load` returns.
+        rows = rows if isinstance(rows, Rows) else as_any_rows(X)
         if not len(self.centers):
             raise InputError("The fit left every row out as noise, so there is no centre to go to.")
         if rows.d != (d := self.centers.shape[1]):

@@ -101,7 +101,7 @@ class SparseRows(Rows):
         factors = UNIT_STEPS / np.sqrt(np.where(csr.squares > 0, csr.squares, np.inf))
         values = np.rint(csr.values * factors.repeat(np.diff(csr.starts))) / UNIT_STEPS
         matrix = csr_array((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
-        rows = SparseRows(matrix, self.weights, self.threads)
+        rows = SparseRows(matrix, self.weights, self.threads, self.is_shown_sparse)
         rows.on_sphere = True
         return rows
 

@@ -37,3 +37,13 @@ def test_it_settles_where_a_step_changes_nothing():
     shares = memberships(X, fit.centers, 2) ** 2
     assert fit.converged
     np.testing.assert_allclose(fit.centers, shares.T @ X / shares.sum(axis=0)[:, None], atol=1e-5)
+
+
+def test_rows_of_no_weight_have_memberships_too():
+    fit = kmx.cluster(VEHICLE, 3, "fuzzy", memberships=True, sample_weight=np.arange(601) % 3)
+    np.testing.assert_allclose(fit.outputs["memberships"], memberships(VEHICLE, fit.centers, 2))
+
+
+def test_a_row_on_a_centre_belongs_to_it_alone():
+    fit = kmx.cluster([[0], [0], [5]], 2, "fuzzy", init=[1, 3], memberships=True)
+    np.testing.assert_allclose(fit.outputs["memberships"], np.eye(2)[[0, 0, 1]], atol=1e-12)

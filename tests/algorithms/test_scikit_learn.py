@@ -5,7 +5,9 @@ from sklearn.cluster import DBSCAN, HDBSCAN, SpectralClustering
 from sklearn.mixture import GaussianMixture
 
 import kmx
+from kmx.algorithms.scikit_learn import dbscan
 from kmx.core.errors import InputError, Refused
+from kmx.model.fit import fit as fit_rows
 
 IRIS = kmx.load("iris").X
 CASES = [
@@ -37,6 +39,19 @@ def test_weights_are_passed_on_or_refused():
     np.testing.assert_array_equal(fit.labels, DBSCAN(0.3).fit_predict(IRIS, sample_weight=weights))
     with pytest.raises(Refused, match="no sample weights"):
         kmx.cluster(IRIS, 3, "gmm", sample_weight=weights)
+
+
+def test_where_all_is_noise_so_are_rows_of_no_weight():
+    fit = kmx.cluster(IRIS, algorithm="dbscan", eps=1e-3, sample_weight=np.arange(150) % 2)
+    assert fit.labels.tolist() == [-1] * 150
+
+
+def test_in_a_run_the_class_gets_sparse_rows_as_they_are():
+    X = sp.csr_array((np.ones(40), np.arange(40) % 2, np.arange(41)), (40, 100))
+    data = kmx.load(X)
+    data.rows.dense = None  # Any call of it fails.
+    found = fit_rows(data.rows, None, dbscan, dbscan.params(), np.random.default_rng(0))
+    assert found.labels.tolist() == [0, 1] * 20
 
 
 def test_all_rows_may_be_noise():

@@ -12,6 +12,7 @@ import kmx
 from kmx.estimators import KMeans
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.distance import DISTANCES
 from kmx.rows.sparse import SparseRows
 from tests import reference
 
@@ -203,3 +204,16 @@ def test_metrics_of_sparse_rows_are_scikit_learns(name, peer):
     X[9], X[11], labels[20] = 0, X[12], 4
     score = METRICS[name].compute(Partition(SparseRows(sp.csr_array(X)), labels, None))
     assert score == pytest.approx(peer(X, labels), rel=1e-7)
+
+
+def test_rows_of_a_sparse_matrix_may_be_the_start():
+    X = sp.csr_array(mostly_zeros(4))
+    fit, wanted = (kmx.cluster(X, 3, init=init) for init in (X[[0, 5, 9]], [1, 6, 10]))
+    np.testing.assert_array_equal(fit.labels, wanted.labels)
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_own_code_gets_loaded_rows_sparse_only_if_it_asks(is_sparse, distance):
+    rows = kmx.load(sp.csr_array(mostly_zeros(5)), sparse=is_sparse).rows
+    assert sp.issparse(DISTANCES[distance].prepare(rows).X) == is_sparse

@@ -78,3 +78,9 @@ def test_one_cluster_is_the_mean():
     fit = kmx.cluster(np.array([[0.0], [1.0], [8.0]]), 1, "spss-kmeans")
     assert fit.centers.tolist() == [[3.0]]
     assert fit.outputs["center_changes"].tolist() == [[3.0], [0.0]]
+
+
+def test_start_rows_count_the_rows_of_no_weight_too():
+    X = [[99], [0], [99], [1], [10]]
+    fit = kmx.cluster(X, 2, "spss-kmeans", sample_weight=[0, 1, 0, 1, 1])
+    assert fit.outputs["start_rows"].tolist() == [2, 5]

@@ -221,3 +221,15 @@ def spoilt(value):
 def test_bad_input_is_refused_with_its_cause(X, k, settings, message):
     with pytest.raises(ValueError, match=message):
         kmx.cluster(X, k, **settings)
+
+
+def test_what_load_returns_can_be_predicted_as_it_is():
+    data = kmx.load("iris")
+    fit = kmx.cluster(data, 3)
+    np.testing.assert_array_equal(fit.predict(data), fit.labels)
+
+
+@pytest.mark.parametrize("init", ["absent.py:f", "absent:f", "absent.inner:f", ":f"])
+def test_a_seeding_that_is_not_found_is_named(init):
+    with pytest.raises(kmx.InputError, match="not found"):
+        kmx.cluster(IRIS, 3, init=init)
