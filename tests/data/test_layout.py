@@ -267,6 +267,12 @@ def test_rows_that_only_look_like_statistics_stay(load_text):
     assert len(load_text("name,a,b,flag\n" + NAMED.replace("\n", ",LOD\n", 1)).X) == 5
 
 
+def test_a_short_last_group_after_a_subtotal_stays(load_text):
+    last = "".join(GROUP_ROWS.splitlines(keepends=True)[:3]).replace("s", "t")
+    text = f"name,a,b,c\n{GROUP_ROWS}{summed_up('Subtotal', GROUP.sum(0))}\n{last}"
+    assert len(load_text(text).X) == 15
+
+
 def test_a_rating_called_average_does_not_hide_the_total(load_text):
     rows = "".join(f"{('Good', 'Average')[at % 2]},{at % 7}.5,{at % 9}\n" for at in range(501))
     assert len(load_text(f"rating,a,b\n{rows}Total,1,2\n").X) == 501

@@ -57,7 +57,7 @@ def data_rows(
     is_doubtful = is_nameless.copy()
     if len(breaks := np.flatnonzero(is_empty[: rows.max(initial=0)])):
         is_doubtful[breaks[-1] :] |= breaks[-1] > rows[0]
-    is_summary = summary_rows(columns, numeric, rows, is_doubtful[rows], label)
+    is_summary = summary_rows(columns, numeric, rows, is_doubtful[rows], label, cells.goes_on)
     summaries, rows = rows[is_summary], rows[~is_summary]
     last = rows[-1] if len(rows) else 0
     # A user who asks for more rows than are left means that the next ones are data.

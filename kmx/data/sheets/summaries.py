@@ -35,7 +35,6 @@ BOUND = _FORM.format(
 )
 """Full marks and detection limits, which are no statistic of the rows."""
 MOST_SUMMARIES, LAST_ROWS, MOST_COLUMNS, SORTED_ROWS = 200, 10, 12, 5000
-FEWEST_ABOVE = 3
 NAMED, DOUBTFUL, UNNAMED = 0.1, 1e-3, 1e-4
 """How likely a match may be by chance. A doubtful row lacks a name, or follows an empty row."""
 
@@ -46,12 +45,13 @@ def summary_rows(
     rows: Array,
     is_doubtful: Array,
     label: int | None,
+    goes_on: bool,
 ) -> Array:
-    """For each of `rows`, whether it sums up others."""
-    found, is_sure, is_marked, is_class = np.zeros((4, len(rows)), bool)
+    """For each of `rows`, whether it sums up others. If the file `goes_on`, none is a last row."""
+    found, is_sure, is_marked = np.zeros((3, len(rows)), bool)
     if not numeric or len(rows) < 3:
         return found
-    named = [np.array([at]) for at in range(is_doubtful[:LAST_ROWS].argmin())]
+    named = [np.array([at]) for at in range(is_doubtful[:LAST_ROWS].argmin())]  # Nameless, on top.
     for at, column in columns.items():
         for name, places in _summary_names(column, rows, at == min(columns)).items():
             named.append(places)
@@ -75,27 +75,34 @@ def summary_rows(
         most = DOUBTFUL if is_doubtful[at] and at < plain[0] else NAMED
         return any(_chance(numeric, rows[at], rows[own], is_amid) < most for own in (group, plain))
 
+    last = len(rows) if goes_on else max(len(rows) - LAST_ROWS, 2)
     for places in named:
         found[places] = found[places] | all(map(sums_up, places.tolist()))
-        is_class[places] |= len(places) > 1 and not found[places].all()
-    # The last rows are judged together, against the rows above the first of them.
-    may_follow, kept = (is_marked | is_doubtful) & ~is_class, rows[~found]
-    for at in range(max(len(rows) - LAST_ROWS, 2), len(rows)):
-        above, chances = kept[: kept.searchsorted(rows[at])], []
-        for later in range(at, len(rows)):
-            chance = _chance(numeric, rows[later], above)
-            chances.append(math.inf if is_class[later] else chance)
-            is_excused = may_follow[later] if later > at else found[at] or is_sure[at]
-            if not is_excused and not chances[-1] <= (1 if later > at else NAMED):
-                break
-        else:
-            chance = np.sort(np.fmin(chances, 1))[:2].prod()  # Many weak matches prove nothing.
-            most = DOUBTFUL if is_doubtful[at] else UNNAMED
-            is_few = len(chances) < len(above) > FEWEST_ABOVE
-            if found[at] or is_sure[at] or (chance < most and is_few):
-                found[at:] = True
-                break
+        if len(places) > 1 and not found[places].all():  # A class, which is data to its end.
+            last = max(last, places[-1] + 1)
+    kept = rows[~found]
+    for at in range(last, len(rows)):
+        is_adjoining = rows[at:] - rows[at] == np.arange(len(rows) - at)
+        is_excused = is_marked[at:] | (is_doubtful[at:] & is_adjoining)
+        is_excused[0] = found[at] or is_sure[at]
+        above, most = kept[: kept.searchsorted(rows[at])], DOUBTFUL if is_doubtful[at] else UNNAMED
+        if _end_in_summaries(numeric, rows[at:], above, is_excused, most):
+            found[at:] = True
+            break
     return found
+
+
+def _end_in_summaries(
+    numeric: list[Column], last: Array, above: Array, is_excused: Array, most: float
+) -> bool:
+    """Whether the `last` rows are all statistics of those `above`, or excused by name or place."""
+    chances: list[float] = []
+    for row, needs_no_match in zip(last.tolist(), is_excused, strict=True):
+        chances.append(_chance(numeric, row, above))
+        if not needs_no_match and not chances[-1] <= (1 if len(chances) > 1 else NAMED):
+            return False
+    chance = np.sort(np.fmin(chances, 1))[:2].prod()  # Many weak matches prove nothing.
+    return is_excused[0] or (chance < most and len(above) > max(len(last), 3))
 
 
 def _summary_names(column: Column, rows: Array, is_first: bool) -> dict[str, Array]:
@@ -138,10 +145,11 @@ def _chance(numeric: list[Column], row: int, others: Array, is_amid: bool = Fals
 def _matches(value: float, others: Vector) -> Vector:
     """For each statistic of one column, the chance of such a match; infinite if there is none."""
     others = others if len(others) > 1 else np.full(2, np.nan)
-    n, total, start = len(others), np.einsum("i->", others), others[:SORTED_ROWS]
+    n, total = len(others), np.einsum("i->", others)
     squares = max(np.einsum("i,i", others, others) - total * total / n, 0)
     sd = np.sqrt(squares / (n - 1))
     # The order of the start stands for that of a long column, unless the value lies beyond it.
+    start = others if n <= SORTED_ROWS else others[:200]
     low, lower, median, upper, high = np.quantile(start, [0, 0.25, 0.5, 0.75, 1])
     low, high = (low, high) if low < value < high else (others.min(), others.max())
     usual = [total, total / n, n, low, high, median, sd, sd**2, np.sqrt(squares / n)]
