@@ -23,7 +23,7 @@ def run_command(line):
     words, target = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
     if words[0] == "run":
         words += ["--jobs", "1"]
-        if Path(words[1]).stem in bundled_studies():  # `make reproduce` runs these in full.
+        if Path(words[1]).stem in (*bundled_studies(), "experiment"):  # Too long in full.
             words += ["--set", "repeats=2"]
     result = CliRunner().invoke(app, words, catch_exceptions=False)
     assert result.exit_code == 0, f"{line}\n{result.output}"

@@ -31,7 +31,7 @@ from kmx.store.results import Results
 
 PAGE_NAME = "report.html"
 OPEN_ROWS = 40
-FEW_VERDICTS = 4
+FEW_ROWS = 20
 
 
 def write_report(folder: Path, baseline: str | None = None) -> list[str]:
@@ -95,7 +95,7 @@ def _verdicts(results: Results) -> Section:
     claims, tables = by_claim(verdicts), verdict_tables(verdicts)
     total = f"{counted(len(verdicts), 'verdict')} on {counted(len(claims), 'claim')}"
     total += f": {tally(verdicts)}."
-    if len(verdicts) <= FEW_VERDICTS:
+    if len(verdicts) + HEADING_ROWS * len(claims) <= FEW_ROWS:
         return Section("Verdicts", [total, *tables, HOW_JUDGED])
     rows: list[list[Value]] = [
         [own[0]["says"], tally(own) if len(own) > 1 else verdict_text(own[0])] for own in claims

@@ -1,3 +1,4 @@
+title: Capped k-means++
 question: Does capped k-means++ reach a lower SSE than other seedings, at an equal budget?
 datasets:
   - {sweep: {name: [ionosphere, wdbc, australian, vehicle]}, scale: zscore, k: 15}

@@ -51,7 +51,7 @@ class Convergence(FigureView):
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         units = [unit for cell in cells for unit in budget_of(cell)]
-        x = self.x or next(iter(units), "iteration")
+        x: str = self.x or (units[0] if units else "iteration")
         xlabel = "restart" if x == "iteration" and len(units) == len(cells) else AXIS_NAMES[x]
         curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell, x))
         series = self.series(curves, results.study)
@@ -74,10 +74,10 @@ class Convergence(FigureView):
                     continue
                 look |= {"marker": series[name].marker, "markevery": [-1]}
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
-                step = None if x == "iteration" else "post"
                 alpha = 0.15 if len(group) <= 3 or series[name].is_highlighted else 0.07
                 shade = {"color": look["color"], "alpha": alpha, "linewidth": 0}
-                axes.fill_between(curve.steps, *curve.band, step=step, **shade)
+                shade["step"] = None if x == "iteration" else "post"
+                axes.fill_between(curve.steps, *curve.band, **shade)
             ylabel = "objective ÷ its final value" if relative else shared or "objective"
             axes.set(xlabel=xlabel, ylabel=ylabel)
             _fit_heights(axes, [curves[cell] for cell in group])
