@@ -10,7 +10,8 @@ from kmx.analysis.grid import Folder, Grid, gather
 from kmx.analysis.names import algorithm_name
 from kmx.core.errors import InputError
 from kmx.store.database import FILE_NAME, FORMAT_VERSION
-from kmx.store.records import Study
+from kmx.store.export import STATISTICS
+from kmx.store.records import UNFINISHED, Study
 from kmx.store.results import Results
 
 USUAL_HOME = Path("results")
@@ -66,10 +67,8 @@ def _open(folder: Path, name: str) -> Folder:
 
 def _check_summary(study: Study, summary: list[dict]) -> None:
     for cell, row in zip(study.cells, summary, strict=True):
-        counts = [row[key] for key in ("count", "failed", "refused", "missing")]
-        figures = [
-            row.get(f"{m}_{s}") for m in study.metrics for s in ("mean", "std", "min", "max")
-        ]
+        counts = [row[key] for key in ("count", *UNFINISHED)]
+        figures = [row.get(f"{m}_{name}") for m in study.metrics for name in STATISTICS]
         is_numeric = all(isinstance(x, int | float | None) for x in figures)
         fits = (row["dataset"], row["algorithm"]) == (cell.dataset, cell.algorithm)
         if not (fits and is_numeric and sum(counts)):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from kmx.core.metric import Metric
@@ -27,27 +27,20 @@ class Algorithm:
 
     fit: Fit
     params: type[Params]
-    description: str
-    is_deterministic: Callable[[Any], bool]
-    check: Callable[[Any, Any, Any], object] | None
-    reports: Mapping[str, Metric]
-    takes_k: bool
+    description: str = ""
+    is_deterministic: Callable[[Any], bool] = lambda params: False
+    check: Callable[[Any, Any, Any], object] | None = None
+    reports: Mapping[str, Metric] = field(default_factory=dict)
+    takes_k: bool = True
     takes_sparse: bool = False
     takes_parts: bool = False
     is_lloyd: bool = False
 
 
 def algorithm(
-    *,
-    deterministic: bool | Callable[[Any], bool] = False,
-    check: Callable[[Any, Any, Any], object] | None = None,
-    reports: Mapping[str, Metric] | None = None,
-    takes_k: bool = True,
-    takes_sparse: bool = False,
-    takes_parts: bool = False,
-    is_lloyd: bool = False,
+    *, deterministic: bool | Callable[[Any], bool] = False, **traits: Any
 ) -> Callable[[Fit], Algorithm]:
-    """Declare an algorithm. Its `params` annotation and docstring supply checks and help."""
+    """Declare an Algorithm. Its `params` annotation and docstring supply checks and help."""
 
     def declare(fit: Fit) -> Algorithm:
         return Algorithm(
@@ -55,12 +48,7 @@ def algorithm(
             params=inspect.get_annotations(fit, eval_str=True)["params"],
             description=(inspect.getdoc(fit) or "").partition("\n")[0],
             is_deterministic=deterministic if callable(deterministic) else lambda _: deterministic,
-            check=check,
-            reports=reports or {},
-            takes_k=takes_k,
-            takes_sparse=takes_sparse,
-            takes_parts=takes_parts,
-            is_lloyd=is_lloyd,
+            **traits,
         )
 
     return declare

@@ -53,7 +53,7 @@ def make_plan(source: LoadedConfig, loaded: Sequence[Dataset] = ()) -> Plan:
     """`loaded` has a data set for each distinct data setting, to use in place of its files."""
     config, folder = source.config, source.folder
     with source.document.locating():
-        _check_size(config)
+        _check_size(config, count_cells(config))  # Before anything loads.
         unnamed_data = [entry for entry in config.datasets if "name" not in entry]
         start_worker_for(config.algorithms + config.metrics + unnamed_data)
         settings = expand("algorithms", config.algorithms)
@@ -101,6 +101,7 @@ def _multiply_out(
                 f"{data.name} has several k. Give `best_known` for each, as in {{3: 78.85}}.",
                 (*data.setting.place, "best_known"),
             )
+        _check_size(config, len(cells))  # A suite or a pattern stands for many data sets.
     study = Study(
         title=config.title,
         task=config.task,
@@ -115,9 +116,7 @@ def _multiply_out(
     return Plan(study, {key: data.value for key, data in keyed}, jobs, folder, notes)
 
 
-def _check_size(config: Config) -> None:
-    """Counted from the entries alone, so that a runaway sweep is refused before anything loads."""
-    cells = count_cells(config)
+def _check_size(config: Config, cells: int) -> None:
     trials = cells * len(config.all_seeds)
     if cells > MAX_CELLS or trials > MAX_TRIALS:
         raise InputError(

@@ -38,22 +38,15 @@ class Stale:
     notes: list[str] = field(default_factory=list)
 
 
-def changed_reads(plan: Plan, database: Database) -> list[tuple[str, str]]:
-    """Each cell with each file that its code read and that has changed since.
-
-    A file that is not here, such as one on a worker's own disk, has not.
-    """
-    hash_now = cache(content_hash)
-    return [
-        (cell, path)
-        for cell, path, hash_then in database.reads()
-        if cell in plan.jobs and hash_now(plan.folder / path) not in (hash_then, "")
-    ]
-
-
 def find_stale(plan: Plan, database: Database, run: RunTrials | None = None) -> Stale:
     """From the files that the code read and, given `run`, by trying it."""
-    changed = changed_reads(plan, database)
+    hash_now = cache(content_hash)
+    changed = [
+        (cell, path)
+        for cell, path, hash_then in database.reads()
+        # A file that is not here, such as one on a worker's own disk, has not changed.
+        if cell in plan.jobs and hash_now(plan.folder / path) not in (hash_then, "")
+    ]
     stale = Stale({cell for cell, _ in changed})
     for path in dict.fromkeys(path for _, path in changed):
         stale.notes.append(f"{path} has changed, so the trials that read it are run again.")

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
-from kmx.core.urls import without_secrets
+from kmx.core.urls import public_values, without_secrets
 from kmx.data.dataset import Dataset
 from kmx.store.codec import pack, pack_scores, unpack
 from kmx.store.folder import FILE_NAME, remove_secrets
@@ -120,7 +120,8 @@ class Database:
         values, form = data.values, [data.values.dtype.str, data.values.shape]
         if isinstance(values, csr_array):
             values, form = values.data, [*form, values.indices, values.indptr]
-        values, record = np.ascontiguousarray(values), pack(data.to_record() | {"values": form})
+        fields = {"values": form, "recipe": public_values(data.recipe)}
+        values, record = np.ascontiguousarray(values), pack(data.to_record() | fields)
         statement = "INSERT INTO datasets VALUES (?, ?, zeroblob(?))"
         row = self._connection.execute(statement, (key, record, values.nbytes)).lastrowid
         with self._connection.blobopen("datasets", "content", row or 0) as blob:

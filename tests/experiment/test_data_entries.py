@@ -101,3 +101,21 @@ def test_each_gives_a_data_set_per_file(tmp_path):
     assert [cell.dataset for cell in plan.study.cells] == ["mine (a.csv)", "mine (b.csv)"]
     with pytest.raises(InputError, match=r"No file matches '\*\.npy'"):
         plan_of(tmp_path, study('{each: "*.npy"}'))
+
+
+@pytest.mark.parametrize("keep_data", ["false", "true"])
+def test_an_address_given_to_a_generator_is_stored_without_its_secret(tmp_path, keep_data):
+    write(tmp_path, "def rows(rng, source):\n    return rng.random((20, 2))", "gen.py")
+    entry = "{recipe: 'gen.py:rows', source: 'https://lab.test/a?token=SECRET'}"
+    text = f"dataset: {entry}\nalgorithm: kmeans\nk: 2\nrepeats: 1\nkeep_data: {keep_data}"
+    assert run(write(tmp_path, text)).rows[0]["status"] == "ok"
+    files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert not [path.name for path in files if b"SECRET" in path.read_bytes()]
+
+
+def test_the_limit_on_trials_counts_each_file_of_a_pattern(tmp_path):
+    for name in "abc":
+        write(tmp_path, "x,y\n1,2\n3,5\n8,9\n", f"{name}.csv")
+    text = "dataset: {each: '*.csv'}\nalgorithm: kmeans\nk: 2\nrepeats: 2000000"
+    with pytest.raises(InputError, match="The plan is too large"):
+        plan_of(tmp_path, text)

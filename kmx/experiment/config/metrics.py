@@ -74,9 +74,8 @@ def _resolve_column(
         key = name + BUILT_IN_MARK + metric_code(metric)[:6]  # Short, as each trial holds it.
         return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, name, key)
     if "use" not in entry and "higher_is_better" in entry and name not in registered("metric"):
-        return ConfiguredMetric(
-            str(name), OwnMetricOptions.parse(entry).higher_is_better
-        )  # A fit's score.
+        # A score that the user's fit reports.
+        return ConfiguredMetric(str(name), OwnMetricOptions.parse(entry).higher_is_better)
     code = code_of_entry("metric", entry, list(known), task, folder)
     options = OwnMetricOptions.parse(entry)
     shown = options.shown or options.name or code.name

@@ -213,7 +213,7 @@ class _CellTrials:
 
 def as_algorithm(fit: Callable[..., Any]) -> Algorithm:
     """A fit that checks its own parameters and takes any rows, as a user's does."""
-    return Algorithm(fit, Params, "", lambda _: False, None, {}, takes_k=True, takes_sparse=True)
+    return Algorithm(fit, Params, takes_sparse=True)
 
 
 def describe(error: BaseException) -> str:
