@@ -100,10 +100,11 @@ class Entry:
     def advantage_name(self, metric: str) -> str:
         if self.study.task != "cluster":
             return ""
-        if metric in REWARD_CLUSTERS:
+        is_own = metric in self.study.own_metrics
+        if metric in REWARD_CLUSTERS and not is_own:
             return CLUSTERS
         # kmx's own scores charge for noise. A user's may not.
-        is_built_in = metric in self.study.stored_as and metric not in self.study.own_metrics
+        is_built_in = metric in self.study.stored_as and not is_own
         return NOISE if is_quality(metric) and not is_built_in else ""
 
     def advantage_text(self, metric: str) -> str:

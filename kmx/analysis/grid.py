@@ -100,7 +100,7 @@ def gather(folders: Sequence[Folder]) -> Grid:
         notes.append("The folders come from different machines or versions, which affects timings.")
     metrics = {name: better for study in studies for name, better in study.metrics.items()}
     for name in list(metrics):
-        if len({study.own_metrics.get(name) for study in studies} - {None}) > 1:
+        if len({study.own_metrics.get(name) for study in studies if name in study.metrics}) > 1:
             notes.append(f"{name} is left out, since the folders computed it by different code.")
             del metrics[name]
     return Grid(rows, metrics, notes)

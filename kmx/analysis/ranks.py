@@ -1,6 +1,7 @@
 """Algorithms across data sets (Demšar, 2006). A data set is one observation, never a seed."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -148,11 +149,15 @@ def rank_table(grid: Grid, metric: str, against: dict[str, str], baseline: str) 
 
 def _origin(entry: Entry) -> str:
     """Where its rows come from, whatever the config calls them."""
+    shown = entry.cell.dataset
     for keys in entry.study.config.get("datasets", []):
-        file = keys.get("name") or Path(keys.get("path", "")).stem
-        if keys.get("as") == entry.cell.dataset and file:
+        file = Path(keys.get("name") or keys.get("path", "")).stem
+        # Without `as`, entries of one data set are told apart as in "wine (scale=zscore)".
+        with_keys = rf"{re.escape(file)} \((?!.*\b(path|sheet)=).*=.*\)"
+        is_this = re.fullmatch(re.escape(keys["as"]) if "as" in keys else with_keys, shown)
+        if file and is_this:
             return f"{file}{keys.get('sheet', '')}"
-    return entry.cell.dataset
+    return shown
 
 
 def _notes(grid: Grid, whole: list[list[Entry]], names: list[str], sets: int) -> list[str]:

@@ -163,7 +163,7 @@ def _ks(config: Config, data: Named[Dataset], method: Named[Method]) -> tuple[li
 
 def _check_metrics(data: Named[Dataset], columns: list[ConfiguredMetric]) -> None:
     for index, column in enumerate(columns if data.value.is_in_parts else []):
-        of_sums = column.needs_classes or column.name in ("gap", "reached")
+        of_sums = column.needs_classes or column.source in ("gap", "reached")
         if column.source and not (of_sums and isinstance(column.source, str)):
             raise InputError(
                 f"{data.name} is read in parts, and the metric {column.name!r} needs its rows in "

@@ -62,7 +62,8 @@ def best_within(
         if budget.evaluations and not cost > 0:
             raise Refused(
                 "It reports no evaluations, so it cannot be given a budget of them. Use "
-                "`budget: {seconds: S}`, or have your own code count them in its `history`."
+                "`budget: {seconds: S}`, or have your own code count them: in its `history` or, "
+                "for a seeding f, as `f.evaluations = lambda n, k: ...`."
             )
         spent = seconds + (run.seconds or 0.0) if budget.seconds else evaluations + cost
         if spent > (budget.seconds or budget.evaluations or 0) and not is_replay:

@@ -12,6 +12,7 @@ from kmx.analysis.grid import Folder, Grid, gather
 from kmx.analysis.ranks import ranking
 from kmx.analysis.summary import main_table
 from kmx.core.errors import InputError, Refused
+from kmx.experiment.run import run_in_memory
 from kmx.report.layout import shown
 from tests.analysis.made_up import cell, made_up
 
@@ -361,3 +362,9 @@ def test_what_only_shares_a_name_is_not_merged():
     assert other_params.algorithms == ["a [one]", "a [two]"]
     other_k = joined(one=one, two=made_up(cell("a", sse=2.0, k=4)))
     assert list(other_k.rows) == ["iris (k=3)", "iris (k=4)"]
+
+
+def test_entries_of_one_data_set_are_one_observation_whatever_their_keys():
+    datasets = ["wine", *({"name": "iris", "scale": scale} for scale in ("zscore", "minmax"))]
+    config = {"datasets": [*datasets, "iris"], "algorithms": ["kmeans", "kmeans++"], "repeats": 2}
+    assert len(ranking(Grid.of(run_in_memory(config)), "sse").scores) == 2

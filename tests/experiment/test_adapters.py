@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.base import ClusterMixin
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.mixture import GaussianMixture
 
@@ -51,6 +52,18 @@ class AtFit:
         self.labels_ = np.arange(len(X)) % n_clusters
 
 
+class AtInheritedFitPredict(AtFit, ClusterMixin):
+    pass
+
+
+class BySetParams:
+    def __init__(self, **options):
+        self.inner = AgglomerativeClustering().set_params(**options)
+
+    def fit(self, X):
+        self.labels_ = self.inner.fit_predict(X)
+
+
 def labels_of(target, k=3, seed=0, **params):
     algorithm = OwnAlgorithm(target)
     algorithm.check(params)
@@ -69,6 +82,8 @@ def labels_of(target, k=3, seed=0, **params):
         SpeltOut,
         Capital,
         AtFit,
+        AtInheritedFitPredict,
+        BySetParams,
     ],
 )
 def test_a_class_gets_k_wherever_it_will_take_it(target):

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_mutual_info_score
 
 import kmx
+from kmx.analysis.folders import open_grids
 from kmx.experiment.config.reading import from_mapping
 from kmx.experiment.estimate import estimate_time
 from kmx.experiment.execution.trial import WorkerCache
@@ -191,3 +192,18 @@ def test_a_dry_run_takes_a_budget_of_time_at_its_word():
     config = {"datasets": ["iris", "wdbc"], "algorithm": "kmeans", "budget": {"seconds": 30}}
     pending = find_pending(checked_plan(from_mapping(config, Path())), None, Stale())
     assert estimate_time(pending, None, 1) == "Estimated time: about 10 min with --jobs 1."
+
+
+def test_an_own_metric_may_have_the_name_of_a_built_in_one(tmp_path):
+    def gap(labels):
+        return len(set(labels))
+
+    metrics = [{"use": gap, "higher_is_better": True}]
+    claim = {"says": "More", "metric": "gap", "k": 3, "beats": {"k": 2}}
+    own = run(tmp_path / "own", algorithm="linkage", k=[2, 3], metrics=metrics, claims=[claim])
+    assert own.runs.gap.tolist() == [2, 3]
+    assert own.claims.verdict.tolist() == ["holds"]
+    data = {"name": "iris", "best_known": 78.85}
+    run(tmp_path / "ours", dataset=data, algorithm="linkage", k=3, metrics=["gap"])
+    [grid] = open_grids([tmp_path / "own", tmp_path / "ours"]).values()
+    assert "gap" not in grid.metrics

@@ -44,14 +44,14 @@ def resolve_columns(
             if columns.setdefault(column.name, column) is not column:
                 raise InputError(f"The metric {column.name!r} is listed twice. Keep one.")
     implied = {
-        "reached": "gap" in columns and "gap" in known,
+        "reached": any(column.source == "gap" for column in columns.values()),
         "restarts": any(method.budget for method in methods),
     }
     for name in filter(implied.get, implied):
         columns.setdefault(name, _resolve_column({"name": name}, known, config.task, folder))
     # These follow from a key of the data that no fit depends on.
     known_sse = key_of([(data.digest, data.best_known) for data in datasets])[:4]
-    for name in columns.keys() & {"gap", "reached"} if "gap" in known else ():
+    for name in [name for name in columns if columns[name].source in ("gap", "reached")]:
         if not any(data.best_known for data in datasets):
             raise InputError(
                 f"The metric {name!r} needs the least SSE known. Give a data set `best_known`.",
@@ -79,7 +79,8 @@ def _resolve_column(
     code = code_of_entry("metric", entry, list(known), task, folder)
     options = OwnMetricOptions.parse(entry)
     shown = options.shown or options.name or code.name
-    if shown in known or OWN_MARK in shown:
+    # It may stand in for a built-in score, but not for what the fit itself reports.
+    if (shown in known and known[shown].compute is None) or OWN_MARK in shown:
         raise InputError(f"A metric of your own cannot be called {shown!r}. Name it with `as`.")
     fingerprint, needs_classes = inspect_metric(code)
     key = shown + OWN_MARK + fingerprint

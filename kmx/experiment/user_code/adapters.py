@@ -73,8 +73,10 @@ class OwnAlgorithm:
     def _find_names(self) -> None:
         """The names under which the class may take k and the seed, the likeliest first."""
         known, is_open = _constructor_names(self.target)
-        method = getattr(self.target, "fit_predict", self.target.fit)
-        self.k_of_fit = _k_names([*inspect.signature(method).parameters])[:1]
+        of_fit = inspect.signature(getattr(self.target, "fit_predict", self.target.fit)).parameters
+        if any(each.kind is each.VAR_KEYWORD for each in of_fit.values()):  # They go on to `fit`.
+            of_fit = inspect.signature(self.target.fit).parameters | dict(of_fit)
+        self.k_of_fit = _k_names([*of_fit])[:1]
         self.k_names = _k_names(known)[:1] or self.k_of_fit or [*K_NAMES] * is_open
         seed_names = [name for name in SEED_NAMES if name in known]
         self.seed_names = seed_names[:1] or [*SEED_NAMES[:1]] * is_open
@@ -147,8 +149,10 @@ class OwnAlgorithm:
                 supplied[self.k_names[0]] = k
             try:
                 return call(supplied | given)
-            except TypeError as error:
-                refused = {n for n in supplied if n in self.guessed and repr(n) in str(error)}
+            except (TypeError, ValueError) as error:
+                # scikit-learn's `set_params` raises the second for a name that it does not know.
+                before = "" if isinstance(error, TypeError) else "Invalid parameter "
+                refused = {n for n in self.guessed & {*supplied} if before + repr(n) in str(error)}
                 if not refused:
                     raise
                 self.k_names = [name for name in self.k_names if name not in refused]
