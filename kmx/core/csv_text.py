@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kmx.core.files import as_spreadsheet_text, spreadsheet_encoding
+from kmx.core.files import as_spreadsheet_text
 
 
 def csv_text(frame: pd.DataFrame, **options: Any) -> str:
@@ -16,7 +16,7 @@ def csv_text(frame: pd.DataFrame, **options: Any) -> str:
 def write_csv(frame: pd.DataFrame, target: Path, **options: Any) -> None:
     """Write UTF-8, with the byte order mark that Excel needs for anything beyond ASCII."""
     guarded, texts = _guarded(frame)
-    encoding = spreadsheet_encoding("".join(texts))
+    encoding = "utf-8" if all(text.isascii() for text in texts) else "utf-8-sig"
     # Only with "\r" in the line end does the csv module quote a cell that holds one.
     ending = "\r\n" if any("\r" in text for text in texts) else "\n"
     guarded.to_csv(target, **_OPTIONS | {"encoding": encoding, "lineterminator": ending} | options)
