@@ -14,6 +14,17 @@ from pathlib import Path
 for variable in [name for name in os.environ if name.startswith("OPENBLAS_")]:
     del os.environ[variable]
 
+# numba takes the host's features unless it is given others, whatever the CPU's name.
+ONLY_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+f16c",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "FAISS_OPT_LEVEL": "avx2",
+    "FAISS_SIMD_LEVEL": "AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+
 NAMES = sorted(
     path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py")
 )
@@ -31,7 +42,9 @@ def main() -> None:
     parser.add_argument(
         "--shrink", type=int, default=1, help="for `parts`: divide the rows by this"
     )
+    parser.add_argument("--avx2", action="store_true", help="hold kmx and the peers to AVX2")
     options = parser.parse_args()
+    os.environ.update(ONLY_AVX2 if options.avx2 else {})
     # As pip does for the peers. An editable install may have no bytecode.
     compileall.compile_dir(Path(__file__).parents[1] / "kmx", quiet=1)
     print(describe_machine())
@@ -47,6 +60,7 @@ def describe_machine() -> str:
 
     blas = {library.get("architecture") for library in threadpool_info()} - {None}
     cpu = llvmlite.binding.get_host_cpu_name()
+    cpu += f", compiling for {name}" if (name := os.environ.get("NUMBA_CPU_NAME")) else ""
     return f"CPU {cpu}, {joblib.cpu_count()} cores; BLAS kernel {', '.join(sorted(blas))}"
 
 

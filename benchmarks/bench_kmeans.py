@@ -90,7 +90,7 @@ def lloyd_table(threads: int, title: str, cases: Workloads) -> None:
         times = (1e3 * result.seconds, result.peer, 1e3 * result.peer_seconds)
         shape = f"{len(X):,} × {X.shape[1]}, {k:,}"
         print_row(name, shape, result.passes, result.labels, *times, result.lead, target, *gains)
-    print_row("geometric mean", *[""] * 6, geometric_mean(leads), 6, *[""] * (threads > 1))
+    print_row("geometric mean", *[""] * 6, geometric_mean(leads), 8, *[""] * (threads > 1))
 
 
 def seeding_table(title: str, cases: Workloads) -> None:

@@ -71,12 +71,6 @@ def _peers(X: np.ndarray, start: np.ndarray, max_iter: int, moves: int) -> dict[
         settings = {"n_init": 1, "tol": 0, "max_iter": max_iter, "algorithm": algorithm}
         return kind(len(start), init=start.astype(rows.dtype), **settings).fit(rows)
 
-    def fit_faiss() -> None:
-        limits = {"min_points_per_centroid": 1, "max_points_per_centroid": 10**9 // len(start)}
-        model = faiss.Kmeans(X.shape[1], len(start), niter=moves, **limits)
-        model.train(singles, init_centroids=start.astype(np.float32))
-        model.index.search(singles, 1)
-
     peers: dict[str, Callable] = {
         "scikit-learn float64": partial(fit, KMeans, doubles),
         "scikit-learn float32": partial(fit, KMeans, singles),
@@ -84,10 +78,17 @@ def _peers(X: np.ndarray, start: np.ndarray, max_iter: int, moves: int) -> dict[
         "Elkan float32": partial(fit, KMeans, singles, "elkan"),
     }
     if "faiss" not in ABSENT_PEERS:
-        peers["faiss"] = fit_faiss
+        peers["faiss"] = partial(faiss_labels, singles, start, moves)
     if "sklearnex" not in ABSENT_PEERS:
         peers["intelex"] = partial(fit, IntelKMeans, singles)
     return peers
+
+
+def faiss_labels(X: np.ndarray, start: np.ndarray, moves: int) -> np.ndarray:
+    limits = {"min_points_per_centroid": 1, "max_points_per_centroid": 10**9 // len(start)}
+    model = faiss.Kmeans(X.shape[1], len(start), niter=moves, **limits)
+    model.train(X, init_centroids=start.astype(np.float32))
+    return model.index.search(X, 1)[1].ravel()
 
 
 def _check(

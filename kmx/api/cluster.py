@@ -15,6 +15,7 @@ from kmx.algorithms.init import is_own
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, unknown
 from kmx.core.memory import parse_memory
+from kmx.core.progress import TerminalLine
 from kmx.data.dataset import Dataset
 from kmx.model.fit import fit
 from kmx.rows.parts.collections import as_any_rows, labels_like
@@ -69,7 +70,8 @@ def cluster(
     if isinstance(X, Dataset):
         X = X.values if X.divisor == 1 else X.X
     rows = as_any_rows(X, sample_weight, threads, None if memory is None else parse_memory(memory))
-    found = fit(rows, k, method, settings, rng)
+    with TerminalLine():
+        found = fit(rows, k, method, settings, rng)
     if type(found.labels) is not np.ndarray:
         found.labels = labels_like(X, found.labels)
     found.iterations = found.iterations or 0

@@ -169,20 +169,12 @@ def _read_through_view(source: RowSource, i: int, out: F64Ptr) -> None:
     row = source.values + (view.indices[i] if view.has_indices else i) * view.row_stride
     if view.column_stride == abs(view.dtype_code):
         for f in range(0, d, F64_WIDTH):
-            _store_up_to(out, f, read_f64x8(row, view.dtype_code, f, d), d)
+            simd.store_partial(out, f, read_f64x8(row, view.dtype_code, f, d), d - f)
     else:
         for f in range(d):
             out[f] = _read_value(row + f * view.column_stride, view.dtype_code)
     if view.distance != EUCLIDEAN:
         _scale_to_unit_length(out, d, view.distance == CORRELATION)
-
-
-@inline_helper
-def _store_up_to(row: F64Ptr, f: int, values: Any, d: int) -> None:
-    if f + F64_WIDTH <= d:
-        simd.store_f64x8(row, f, values)
-    else:
-        simd.store_partial(row, f, values, d - f)
 
 
 @inline_helper
@@ -213,7 +205,7 @@ def _scale_to_unit_length(row: F64Ptr, d: int, is_centered: bool) -> None:
     factor = UNIT_STEPS / math.sqrt(square) if has_direction else 0.0
     for f in range(0, d, F64_WIDTH):
         steps = (simd.load_partial_f64x8(row, f, d - f) - mean) * factor + _ROUND - _ROUND
-        _store_up_to(row, f, steps / UNIT_STEPS, d)
+        simd.store_partial(row, f, steps / UNIT_STEPS, d - f)
 
 
 @entry

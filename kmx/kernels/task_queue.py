@@ -1,8 +1,9 @@
 """A task queue that threads share inside compiled code, for jobs of many short parallel phases.
 
-Threads claim tasks with an atomic counter, and whichever finishes the last task of a phase starts
-the next phase. So there is no return to Python between phases, and no thread waits for one that the
-system has not scheduled. Each thread returns every fraction of a second, so that Ctrl-C is seen.
+In each phase a thread claims the same share of the tasks, whose rows are then still in its cache,
+and after that any that are left. Whichever finishes last starts the next phase. So there is no
+return to Python between phases, and no thread waits for one that the system has not scheduled. Each
+thread returns every fraction of a second, so that Ctrl-C is seen.
 """
 
 import time
@@ -17,14 +18,16 @@ from kmx.kernels import simd
 from kmx.kernels.simd import I64Ptr, inline_helper
 from kmx.kernels.threads import LONG_WORK, pool
 
-# The queue's fields. Tasks are numbered on from phase to phase. The last two are the job's own.
-_NEXT_TASK, _TASKS, _FINISHED, _FIRST_TASK, _STATUS, PHASE, ROUNDS, ACCUMULATOR = range(8)
+# The queue's fields, of which ROUNDS and ACCUMULATOR are the job's own. A phase's stamp has its
+# serial number above its count of tasks. A task's claim is the stamp that it last ran under.
+_STAMP, _FINISHED, _STATUS, PHASE, ROUNDS, ACCUMULATOR = range(6)
+_CLAIMS, _TASKS = 16, 2**28 - 1
 _RUNNING, _ABANDONED = 0, -1  # Any other status is the job's reason for a pause.
 _MAX_SPINS = 2**18
 
 
-def new_queue() -> Array:
-    return np.zeros(8, np.int64)
+def new_queue(most_tasks: int) -> Array:
+    return np.zeros(_CLAIMS + most_tasks, np.int64)
 
 
 def run_until_paused(
@@ -35,12 +38,12 @@ def run_until_paused(
     Now and then, `report` is given the job and the number of its phase's tasks that are done.
     """
     job.queue[_STATUS] = _RUNNING
-    helpers = [pool().submit(_help, work, job, scratch) for scratch in scratches[1:]]
+    helpers = [pool().submit(_help, work, job, scratches[at], at) for at in range(1, job.threads)]
     try:
-        reason = work(job, scratches[0], True)
+        reason = work(job, scratches[0], 0, True)
         while reason == _RUNNING:
-            report(job, max(job.queue.item(_FINISHED) - job.queue.item(_FIRST_TASK), 0))
-            reason = work(job, scratches[0], False)
+            report(job, job.queue.item(_FINISHED))
+            reason = work(job, scratches[0], 0, False)
     except BaseException:
         job.queue[_STATUS] = _ABANDONED
         raise
@@ -49,36 +52,48 @@ def run_until_paused(
     return reason
 
 
-def _help(work: Callable[..., int], job: Any, scratch: Any) -> None:
-    while work(job, scratch, False) == _RUNNING:
+def _help(work: Callable[..., int], job: Any, scratch: Any, thread: int) -> None:
+    while work(job, scratch, thread, False) == _RUNNING:
         time.sleep(0)  # It may be waiting for a thread that needs this core.
 
 
 @inline_helper
-def run_tasks(job: Any, scratch: Any, starts_phase: bool, do_task: Any, start_next: Any) -> int:
+def run_tasks(
+    job: Any, scratch: Any, thread: int, starts_phase: bool, do_task: Any, start_next: Any
+) -> int:
     """Do tasks for a while, and return the job's status.
 
     `do_task(job, scratch, task, tasks)` returns about how many multiply-adds it took.
     `start_next(job)` ends with `start_phase` or `pause`; with `starts_phase`, it is called first.
     """
-    queue, work, spins = job.queue, 0, 0
+    queue, work, spins, seen = job.queue, 0, 0, 0
     while True:
         if starts_phase:
             start_next(job)
-        status, task = simd.atomic_read(queue + _STATUS), simd.atomic_read(queue + _NEXT_TASK)
+        status, stamp = simd.atomic_read(queue + _STATUS), simd.atomic_read(queue + _STAMP)
         if status != _RUNNING or work > LONG_WORK or spins > _MAX_SPINS:
             return status
-        starts_phase, spins, tasks = False, spins + 1, simd.atomic_read(queue + _TASKS)
-        if task < tasks and simd.atomic_replace(queue + _NEXT_TASK, task, task + 1):
-            first = queue[_FIRST_TASK]
-            work += do_task(job, scratch, task - first, tasks - first)
-            starts_phase, spins = simd.atomic_add(queue + _FINISHED, 1) + 1 == tasks, 0
+        starts_phase, spins = False, spins + 1
+        if stamp != seen:
+            tasks, done, seen = stamp & _TASKS, 0, stamp
+            first, end = tasks * thread // job.threads, tasks * (thread + 1) // job.threads
+            for step in range(tasks):  # Its own share, then the others' from their far end.
+                task = first + step if first + step < end else (end - 1 - step) % tasks
+                claim = queue + (_CLAIMS + task)
+                before = simd.atomic_read(claim)
+                if (
+                    work <= LONG_WORK
+                    and before < stamp
+                    and simd.atomic_replace(claim, before, stamp)
+                ):
+                    work, done, spins = work + do_task(job, scratch, task, tasks), done + 1, 0
+            starts_phase = done > 0 and simd.atomic_add(queue + _FINISHED, done) + done == tasks
 
 
 @inline_helper
 def start_phase(queue: I64Ptr, phase: int, tasks: int) -> None:
-    queue[PHASE], queue[_FIRST_TASK] = phase, queue[_TASKS]
-    simd.atomic_add(queue + _TASKS, tasks)
+    queue[PHASE], queue[_FINISHED] = phase, 0
+    simd.atomic_replace(queue + _STAMP, queue[_STAMP], (queue[_STAMP] | _TASKS) + 1 + tasks)
 
 
 @inline_helper

@@ -64,7 +64,8 @@ class DenseSteps:
         self.rows, self.is_reordered = rows, plan.wants_grouping
         self.reported_passes = 0
         self.scratches = [LloydScratch(buffer, *scratch) for scratch in plan.scratches]
-        given = (source, qrows, qcenters, new_queue(), start, caller_order, labels, rows.on_sphere)
+        queue = new_queue(plan.most_tasks)
+        given = (source, qrows, qcenters, queue, start, caller_order, labels, rows.on_sphere)
         self.fit = LloydState(buffer, *given, 0, *plan.fit)
 
     def labels(self) -> Labels:
@@ -85,14 +86,13 @@ class DenseSteps:
         fit = self.fit
         lap = self.reported_passes // HISTORY_ROWS  # A call must not wrap round the history.
         fit.last_pass = min(last_pass, (lap + 1) * HISTORY_ROWS)
-        while (reason := self._run()) == NEEDS_FLOAT32:
+        while True:
+            reason = run_until_paused(run_lloyd_tasks, fit, self.scratches, _report)
+            if reason != NEEDS_FLOAT32:
+                return _PAUSES[reason]
             del fit.qrows
             fit.qrows = self.rows.switch_to_float32()
             fit.queue[PHASE], fit.buffer[fit.qcenters.rows : fit.qcenters.bases] = NEW, 0
-        return _PAUSES[reason]
-
-    def _run(self) -> int:
-        return run_until_paused(run_lloyd_tasks, self.fit, self.scratches, _report)
 
     def labels_for(self, centers: Matrix) -> Labels:
         """In place of passes: the nearest of centres that the caller moves, with bounds kept."""

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.algorithms.search.layout import lay_out, new_state
+from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.kernels.blocks import aligned_zeros
 from kmx.kernels.search.layout import (
@@ -72,6 +73,7 @@ def anneal(
     # Settling the rows takes some tens of sweeps, and cannot be split into stages.
     stage = interruptible(run_stage, 50 * rows.n * k * rows.d)
     while True:
+        progress.report("Searching for a lower SSE, percent", int(100 * until), 100)
         done = stage(laid_out, state, annealing, rng.random((tries, DRAWS)), until)
         distances = int(counts[SWEEPS]) * rows.n * k  # However many a sweep has skipped.
         stages.append((distances, scale * sse[1]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.algorithms.seedings.base import seeding
+from kmx.core import progress
 from kmx.core.arrays import Array, Matrix
 from kmx.kernels.seeding.kmeans_plus_plus import plus_plus_rows
 from kmx.rows.base import Rows
@@ -32,6 +33,7 @@ def chosen_rows(rows: Rows, uniforms: Matrix, power: float) -> Array:
     weights, squares = rows.weights, np.full(rows.n, np.inf)
     chosen, shares = [], rows.masses
     for draws in [uniforms[0, :1], *uniforms[1:]]:
+        progress.report("Drawing the centres", len(chosen), len(uniforms))
         running, least = shares.cumsum(), np.inf
         last = running.searchsorted(running[-1])  # Rounding never picks a share of 0.
         for row in np.minimum(running.searchsorted(draws * running[-1], side="right"), last):

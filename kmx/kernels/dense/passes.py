@@ -24,8 +24,8 @@ _SHARED_UPDATE = 2**15  # Values in an update that is worth several threads.
 
 
 @entry
-def run_lloyd_tasks(fit: LloydState, scratch: LloydScratch, starts_phase: bool) -> int:
-    return run_tasks(fit, scratch, starts_phase, _do_task, _start_next_phase)
+def run_lloyd_tasks(fit: LloydState, scratch: LloydScratch, thread: int, starts_phase: bool) -> int:
+    return run_tasks(fit, scratch, thread, starts_phase, _do_task, _start_next_phase)
 
 
 @inline_helper
@@ -35,7 +35,7 @@ def _do_task(fit: LloydState, scratch: LloydScratch, task: int, tasks: int) -> i
         assign_chunk(fit, scratch, task)
         return fit.chunk * (fit.k + 16) * (fit.qrows.words + 8) + 32 * max(scratch.int16_penalty, 0)
     if fit.queue[PHASE] == _QUANTIZING:
-        quantize_centers(fit)
+        quantize_centers(fit, fit.k * task // tasks, fit.k * (task + 1) // tasks)
     else:
         update_clusters(
             fit, scratch, _first_cluster(fit, task, tasks), _first_cluster(fit, task + 1, tasks)
@@ -59,7 +59,7 @@ def _start_next_phase(fit: LloydState) -> None:
     """QUANTIZING, then ASSIGNING and UPDATING in turn. A pause leaves ASSIGNED or UPDATED."""
     queue, phase = fit.queue, fit.queue[PHASE]
     if phase == NEW:
-        return start_phase(queue, _QUANTIZING, 1)
+        return start_phase(queue, _QUANTIZING, fit.threads)
     if phase == _ASSIGNING:
         fit.move_counts[0] = _count_moves(fit)
         if fit.last_pass == 0 or _has_empty_cluster(fit):

@@ -206,10 +206,7 @@ def _write_float32(
     low = read_f64x8(row, dtype_code, f, d) * gain - simd.load_f64x8(origin, f)
     high = read_f64x8(row, dtype_code, f + 8, d) * gain - simd.load_f64x8(origin, f + 8)
     values = simd.where(simd.first_lanes(d - f), simd.join_f64x8(low * scale, high * scale), 0)
-    if f + WIDTH > capacity:
-        simd.store_partial(out, f, values, capacity - f)
-    else:
-        simd.store(out, f, values)
+    simd.store_partial(out, f, values, capacity - f)
     return sums + values * values, simd.maximum(values * values, tops)
 
 

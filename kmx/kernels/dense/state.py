@@ -165,6 +165,7 @@ class LloydLayout(NamedTuple):
     caller_order: Array
     wants_grouping: bool
     group_bits: int
+    most_tasks: int
 
 
 @lru_cache(256)
@@ -187,10 +188,8 @@ def plan_fit(
     per_row = min(cycles(words, WIDTH, k, kind == AS_FLOAT32)) / WIDTH + k / 8 + 1.5 * groups
     # Scanning all centres also renews every bound, which is worth as much again.
     group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
-    filter_cycles, moving_cycles = (
-        0.6 * words + k / 4 + 1.5 * groups + 40,
-        (words * 9 / 32 + 3) / WIDTH,
-    )
+    filter_cycles = 0.6 * words + k / 4 + 1.5 * groups + 40
+    moving_cycles = (words * 9 / 32 + 3) / WIDTH
     has_filter = kind != AS_FLOAT32 and words >= 32 and k >= 64 and n >= 256
     threads = max(min(threads, int(n * (per_row + 10)) // _MIN_THREAD_CYCLES), 1)
     chunk = _chunk_rows(n, groups if group_bits else 0, per_row, threads)
@@ -216,7 +215,9 @@ def plan_fit(
     ]
     qcenters, order = plan_centers(layout, d, k), np.arange(k, dtype=np.int32)
     wants_grouping = group_bits > 0 and groups > 2 and n >= max(8 * k, 2048)
-    return LloydLayout(layout.size, fit, qcenters, scratches, order, wants_grouping, group_bits)
+    return LloydLayout(
+        layout.size, fit, qcenters, scratches, order, wants_grouping, group_bits, chunks + threads
+    )
 
 
 def _plan_scratch(

@@ -26,8 +26,15 @@ from kmx.kernels.dense.state import (
     LloydScratch,
     LloydState,
 )
-from kmx.kernels.simd import F64_WIDTH, WIDTH, I32Ptr, helper, inline_helper
-from kmx.kernels.source import read_f64x8, row_address, source_row, weight_of
+from kmx.kernels.simd import F64_WIDTH, WIDTH, F64Ptr, I32Ptr, U8Ptr, helper, inline_helper
+from kmx.kernels.source import (
+    for_each_dtype,
+    read_f64x8,
+    read_full_f64x8,
+    row_address,
+    source_row,
+    weight_of,
+)
 
 _FEW_CLUSTERS = 16  # Up to here, it pays to list each cluster's rows separately.
 _AHEAD_BYTES = 2**12
@@ -108,22 +115,43 @@ def _rows_ahead(fit: LloydState) -> int:
 @inline_helper
 def _add_row(fit: LloydState, i: int, j: int, weight: float, later: int) -> None:
     """A negative weight takes the row out. Row `later` is prefetched on the way."""
-    source, stats, squares = fit.source, fit.stats + STATS * j, simd.splat_f64x8(0.0)
+    source, stats = fit.source, fit.stats + STATS * j
     row, dtype_code, d = source_row(source, i), source.dtype_code, source.d
     sums, mean = fit.sums + j * source.width, fit.means + j * source.width
     is_anchored, ahead = stats[IS_ANCHORED] != 0, row_address(source, later)
     simd.prefetch(ahead + (source.width * abs(dtype_code) - 1))
-    for f in range(0, d, F64_WIDTH):
+    squares, whole = simd.splat_f64x8(0.0), 0 if is_anchored else d & -F64_WIDTH
+    if whole:
+        squares = _add_whole_vectors(dtype_code, row, whole, weight, sums, mean, ahead)
+    for f in range(whole, d, F64_WIDTH):
         simd.prefetch(ahead + f * abs(dtype_code))
         values = read_f64x8(row, dtype_code, f, d)
         if simd.unlikely(is_anchored):
             values -= simd.load_f64x8(fit.anchors + j * source.width, f)
-        simd.store_f64x8(sums, f, simd.load_f64x8(sums, f) + values * weight)
-        gaps = values - simd.load_f64x8(mean, f)
-        squares += gaps * gaps
+        squares += _add_values(values, weight, sums + f, mean + f)
     side = REMOVED if weight < 0 else ADDED
     simd.store_f64x8(stats, side, simd.load_f64x8(stats, side) + squares * weight)
     stats[REMOVED_MASS if weight < 0 else ADDED_MASS] += weight
+
+
+@for_each_dtype
+def _add_whole_vectors(
+    dtype_code: int, row: U8Ptr, d: int, weight: float, sums: F64Ptr, mean: F64Ptr, ahead: U8Ptr
+) -> Any:
+    squares, f = simd.splat_f64x8(0.0), 0
+    while f < d:
+        simd.prefetch(ahead + f * abs(dtype_code))
+        squares += _add_values(read_full_f64x8(row, dtype_code, f), weight, sums + f, mean + f)
+        f += F64_WIDTH
+    return squares
+
+
+@inline_helper
+def _add_values(values: Any, weight: float, sums: F64Ptr, mean: F64Ptr) -> Any:
+    """Returns their squared differences from the mean."""
+    simd.store_f64x8(sums, 0, simd.load_f64x8(sums, 0) + values * weight)
+    gaps = values - simd.load_f64x8(mean, 0)
+    return gaps * gaps
 
 
 @helper

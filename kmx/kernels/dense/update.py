@@ -35,10 +35,10 @@ _MAX_RECOMPUTES = 8
 
 
 @inline_helper
-def quantize_centers(fit: LloydState) -> None:
+def quantize_centers(fit: LloydState, first: int, end: int) -> None:
     """At the start of a fit, after the switch to float32, or when the caller has moved them."""
     source, is_first = fit.source, fit.queue[PASSES] == 0
-    for j in range(fit.k):
+    for j in range(first, end):
         center, mean = fit.centers + j * source.width, fit.means + j * source.width
         if is_first or fit.last_pass == 0:
             fit.updates[j], given = RECOMPUTE, fit.caller_centers + fit.caller_order[j] * source.d

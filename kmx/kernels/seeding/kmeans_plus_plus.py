@@ -50,12 +50,12 @@ def plus_plus_rows(
     k, candidates = uniforms.shape
     n, words = source.n, qrows.words
     caches_tiles = words <= _MAX_CACHED_WORDS and 4 * words * n <= spare_bytes
-    size, members, qcenters, scratches = plan_seeding(
+    size, tasks, members, qcenters, scratches = plan_seeding(
         n, source.d, words, k, candidates, caches_tiles, threads
     )
     buffer, chosen = simd.new_buffer(size), np.empty(k, np.int32)
     seeding = SeedingState(
-        buffer, source, qrows, QuantizedCenters(buffer, *qcenters), new_queue(),
+        buffer, source, qrows, QuantizedCenters(buffer, *qcenters), new_queue(tasks),
         np.ascontiguousarray(uniforms, np.float64), chosen, float(power), *members,
     )  # fmt: skip
     scratches = [SeedingScratch(buffer, *scratch) for scratch in scratches]
@@ -68,8 +68,10 @@ def _report(seeding: SeedingState, _: int) -> None:
 
 
 @entry
-def _run_seeding_tasks(seeding: SeedingState, scratch: SeedingScratch, starts_phase: bool) -> int:
-    return run_tasks(seeding, scratch, starts_phase, _do_task, _start_next_phase)
+def _run_seeding_tasks(
+    seeding: SeedingState, scratch: SeedingScratch, thread: int, starts_phase: bool
+) -> int:
+    return run_tasks(seeding, scratch, thread, starts_phase, _do_task, _start_next_phase)
 
 
 @inline_helper

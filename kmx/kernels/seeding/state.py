@@ -38,6 +38,7 @@ class SeedingState:
     candidates: int
     segments: int
     tasks: int
+    threads: int
     caches_tiles: bool
     tiles: F32Ptr
     drawn: I32Ptr
@@ -63,7 +64,7 @@ class SeedingScratch:
 def plan_seeding(
     n: int, d: int, words: int, k: int, candidates: int, caches_tiles: bool, threads: int
 ) -> tuple[Any, ...]:
-    """The size of the buffer, and the members of the state, its centres and its scratches."""
+    """The buffer's size, the tasks, and the members of the state, its centres and scratches."""
     rows, layout = padded(n, SEGMENT), simd.BufferLayout()
     segments, work = rows // SEGMENT, rows * (words + 16)
     threads = max(min(threads, work >> 17, work * k >> 23), 1)
@@ -74,7 +75,7 @@ def plan_seeding(
         gains=tasks * candidates * 2 * WIDTH, tiles=(rows * words + WIDTH) * caches_tiles,
     )  # fmt: skip
     members = simd.in_order(
-        SeedingState, k=k, candidates=candidates, segments=segments, tasks=tasks,
+        SeedingState, k=k, candidates=candidates, segments=segments, tasks=tasks, threads=threads,
         caches_tiles=caches_tiles, **arrays,
     )  # fmt: skip
     counts = {
@@ -88,4 +89,4 @@ def plan_seeding(
         for _ in range(threads)
     ]
     qcenters = plan_centers(layout, d, candidates)
-    return layout.size, members, qcenters, scratches
+    return layout.size, tasks, members, qcenters, scratches

@@ -61,7 +61,18 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values = call(builder, "llvm.masked.load", vector, *masked, vector(None))
     if kind.dtype == types.int8:
         return builder.sitofp(values, result.vector)
+    if kind.dtype == types.int64 and not has_feature(context, "avx512dq"):
+        return _int64_to_float64(builder, values)
     return values if vector == result.vector else converted(builder, values, result)
+
+
+def _int64_to_float64(builder: Any, values: Any) -> Any:
+    """LLVM would go lane by lane. Each half goes into a float's low bits; their sum rounds once."""
+    ints, floats = values.type, F64X8.vector
+    low = builder.or_(builder.and_(values, ints(2**32 - 1)), ints(0x43300000 << 32))
+    high = builder.xor(builder.lshr(values, ints(32)), ints(0x45300000_80000000))
+    high = builder.fsub(builder.bitcast(high, floats), floats(2.0**84 + 2.0**63 + 2.0**52))
+    return builder.fadd(high, builder.bitcast(low, floats))
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -70,9 +81,14 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> None:
         values = builder.fptosi(values, ir.VectorType(I32, values.type.count))
     if len(args) == 3:
         write(builder, start, values)
-    else:
-        masked = _masked(builder, start, values.type, args[3])
-        call(builder, "llvm.masked.store", ir.VoidType(), values, *masked)
+        return
+    is_whole = builder.icmp_signed(">=", args[3], I64(values.type.count))
+    with builder.if_else(is_whole) as (whole, part):
+        with whole:  # Masked stores are very slow on AMD's AVX2.
+            write(builder, start, values)
+        with part:
+            masked = _masked(builder, start, values.type, args[3])
+            call(builder, "llvm.masked.store", ir.VoidType(), values, *masked)
 
 
 @intrinsic

@@ -12,13 +12,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.simd.codegen import I8, I32, I64, call, has_feature, repeated, shuffled
+from kmx.kernels.simd.codegen import I8, I16, I32, I64, call, has_feature, repeated, shuffled
 from kmx.kernels.simd.integers import byte_pairs, pair_products
 from kmx.kernels.simd.lanes import F32X16, I32X16, WIDTH, Lanes
 from kmx.kernels.simd.memory import emit_prefetch
 from kmx.kernels.simd.pointers import advanced, read, write
 
-TRANSPOSE_STEP = _STEP = 8  # Words transposed at a time.
+TRANSPOSE_STEP = 4  # Words transposed at a time.
 
 
 def _intrinsic(emit: Callable[..., None]) -> Any:
@@ -48,25 +48,40 @@ def _interleaved(builder: Any, a: Any, b: Any, size: int) -> list[Any]:
     return [
         shuffled(builder, a, b, [
             start + half + step + side + at
-            for start in range(0, WIDTH, 4) for step in range(0, 2, size)
-            for side in (0, WIDTH) for at in range(size)
+            for start in range(0, a.type.count, 4) for step in range(0, 2, size)
+            for side in (0, a.type.count) for at in range(size)
         ])
         for half in (0, 2)
     ]  # fmt: skip
 
 
-def _transposed(builder: Any, vectors: list[Any]) -> list[Any]:
-    """Vector r has 8 words each of rows r and r + 8. Vector w of the result has each row's w."""
-    fours = []
-    for a, b, c, d in (vectors[:4], vectors[4:]):
-        twos = zip(_interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1), strict=True)
-        fours.append([values for u, v in twos for values in _interleaved(builder, u, v, 2)])
-    places = [start + at for start in (0, WIDTH, 8, WIDTH + 8) for at in range(4)]
-    return [
-        shuffled(builder, u, v, [place + half for place in places])
-        for half in (0, 4)
-        for u, v in zip(*fours, strict=True)
-    ]
+def _joined(builder: Any, pieces: list[Any]) -> Any:
+    """One vector of words, from pieces that hold words, or bytes that are to become int16."""
+    while len(pieces) > 1:
+        pairs = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [shuffled(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+    whole, count = pieces[0], pieces[0].type.count
+    if whole.type.element == I32:
+        return whole
+    wide = builder.zext(whole, ir.VectorType(I16, count))
+    return builder.bitcast(wide, ir.VectorType(I32, count // 2))
+
+
+def _transpose(
+    context: Any, builder: Any, start_of: Callable[[int], Any], piece: Any, words: Any, tile: Any
+) -> None:
+    """Four words at a time, of as many rows as one register has lanes."""
+    lanes = WIDTH if has_feature(context, "avx512f") else WIDTH // 2
+    for first in range(0, WIDTH, lanes):
+        starts = [start_of(first + lane) for lane in range(lanes)]
+        with cgutils.for_range_slice(builder, I64(0), words, I64(TRANSPOSE_STEP)) as (word, _):
+            size = piece.count * piece.element.width // 8 // TRANSPOSE_STEP
+            pieces = [read(builder, _at(builder, start, word, size), piece) for start in starts]
+            a, b, c, d = (_joined(builder, pieces[r::4]) for r in range(4))
+            twos = zip(_interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1), strict=True)
+            out = _at(builder, tile, word, WIDTH)
+            for at, values in enumerate(v for two in twos for v in _interleaved(builder, *two, 2)):
+                write(builder, advanced(builder, out, at * WIDTH + first), values)
 
 
 @_intrinsic
@@ -74,28 +89,22 @@ def transpose(
     context: Any, builder: Any, data: Any, stride: Any, rows: Any, words: Any, tile: Any
 ) -> None:
     """Copy sixteen rows into `tile[16 * word + lane]`."""
-    numbers = [read(builder, advanced(builder, rows, lane)) for lane in range(WIDTH)]
-    starts = [_at(builder, data, builder.sext(i, I64), stride) for i in numbers]
-    with cgutils.for_range_slice(builder, I64(0), words, I64(_STEP)) as (word, _):
-        piece = ir.VectorType(I32, _STEP)
-        pieces = [read(builder, _at(builder, start, word, 4), piece) for start in starts]
-        vectors = [
-            shuffled(builder, pieces[r], pieces[r + _STEP], range(WIDTH)) for r in range(_STEP)
-        ]
-        for r, values in enumerate(_transposed(builder, vectors)):
-            write(builder, _at(builder, _at(builder, tile, word, WIDTH), r, WIDTH), values)
+
+    def start_of(lane: int) -> Any:
+        row = builder.sext(read(builder, advanced(builder, rows, lane)), I64)
+        return _at(builder, data, row, stride)
+
+    _transpose(context, builder, start_of, ir.VectorType(I32, TRANSPOSE_STEP), words, tile)
 
 
 @_intrinsic
 def transpose_bytes(context: Any, builder: Any, starts: Any, words: Any, tile: Any) -> None:
     """Likewise for the rows of bytes at sixteen addresses."""
-    starts = [read(builder, advanced(builder, starts, lane)) for lane in range(WIDTH)]
-    with cgutils.for_range_slice(builder, I64(0), words, I64(_STEP)) as (word, _):
-        piece = ir.VectorType(I8, 2 * _STEP)
-        pieces = [read(builder, _at(builder, start, word, 2), piece) for start in starts]
-        vectors = [shuffled(builder, pieces[r], pieces[r + _STEP], range(32)) for r in range(_STEP)]
-        for r, values in enumerate(_transposed(builder, [byte_pairs(builder, v) for v in vectors])):
-            write(builder, _at(builder, _at(builder, tile, word, WIDTH), r, WIDTH), values)
+
+    def start_of(lane: int) -> Any:
+        return read(builder, advanced(builder, starts, lane))
+
+    _transpose(context, builder, start_of, ir.VectorType(I8, 2 * TRANSPOSE_STEP), words, tile)
 
 
 def _batches(context: Any, count: int) -> list[range]:
