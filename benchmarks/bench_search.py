@@ -74,7 +74,7 @@ def main(options: Namespace) -> None:
             count_optima([case for case in cases if case.k <= 10])
         else:
             print("\nSkipped the gaps to the best known SSE: they need --reference.")
-        race_on_large_data(options.only)
+        race_on_large_data(options.only, options.reference)
 
 
 def read_cases(folder: Path) -> Iterator[Case]:
@@ -137,8 +137,14 @@ def count_optima(cases: list[Case]) -> None:
             print_row(name, *(counts.get(k, "") for k in ks))
 
 
-def race_on_large_data(only: str) -> None:
-    chosen = {name: case for name, case in LARGE.items() if only in name}
+def read_points(file: Path) -> np.ndarray:
+    return next(iter(np.load(file).values())).astype(np.float64)
+
+
+def race_on_large_data(only: str, reference: Path | None) -> None:
+    files = sorted(reference.glob("published/*.npz")) if reference else []
+    tall = {f"tall: {file.stem}": (partial(read_points, file), [3, 10, 25], 1) for file in files}
+    chosen = {name: case for name, case in (LARGE | tall).items() if only in name}
     if not chosen:
         return
     title = "Large or wide data beside scikit-learn. Target: a lower SSE in 0.5 of its time"

@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 from kmx.core.errors import InputError
+from kmx.core.progress import TerminalLine
 from kmx.segmentation.options import parse_k
 from kmx.segmentation.run import Segmentation, find_clusters
 from kmx.segmentation.sheet import sheet_spec
@@ -31,6 +32,6 @@ def segment(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed should be a whole number of at least 0, but is {seed!r}.")
     wanted = k if isinstance(k, range) and k else parse_k(str(k))
-    return find_clusters(
-        source, sheet_spec(source, keys), wanted, algorithm, params or {}, int(seed)
-    )
+    spec = sheet_spec(source, keys)
+    with TerminalLine():
+        return find_clusters(source, spec, wanted, algorithm, params or {}, int(seed))

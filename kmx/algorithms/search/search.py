@@ -21,6 +21,7 @@ from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES
 
 _CELLS, _COLUMNS = 4096, 64  # Data beyond either size is summarised.
+_FEW_COLUMNS = 16
 _PASSES_PER_FINALIST, _PASSES_PER_RUN = 4, 300
 _FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000  # Within either, all rows are searched after that.
 _SHARE_FOR_ALL_ROWS = 0.4  # Of the effort.
@@ -83,6 +84,8 @@ def _is_worth_all_rows(rows: DenseRows, k: int) -> bool:
 def _budget(n: int, d: int, k: int, effort: float) -> SearchBudget:
     """Work in step with that of k-means itself, but no more swaps than k clusters can use."""
     per_row = 32 + min(d, 48 + d / 4)  # In k-means, long rows cost less per column.
+    if d <= _FEW_COLUMNS and n > _CELLS:  # The summary loses little there, and its search is quick.
+        n = (n + _CELLS) // 2
     swaps = 200 + k * min(10 * k, 150)
     work = 1.5e6 + k * (1.5e5 + 6 * n * per_row)
     return SearchBudget(float(effort * swaps), effort * work)
