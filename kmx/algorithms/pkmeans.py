@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 from scipy.optimize import linear_sum_assignment
-from scipy.spatial.distance import cdist
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
@@ -18,6 +17,7 @@ from kmx.core.params import Params
 from kmx.kernels.stopwatch import STOPWATCH
 from kmx.kernels.threads import in_parallel
 from kmx.rows.base import Rows
+from kmx.rows.centers import distances_between
 from kmx.rows.dense import DenseRows
 
 REPORTS = {
@@ -75,20 +75,15 @@ def _fit_parts(
     def fit_share(first: int) -> None:
         for part in range(first, len(parts), threads):
             began = STOPWATCH.now()
-            fit = lloyd(_for_one_thread(rows, parts[part]), rows.take(starts[part]), max_iter)
+            own = rows.subset(parts[part])
+            own.threads = 1
+            fit = lloyd(own, rows.take(starts[part]), max_iter)
             done[part] = fit, STOPWATCH.now() - began
 
     began = STOPWATCH.now()
     in_parallel([partial(fit_share, first) for first in range(threads)])
     fits, seconds = zip(*(done[part] for part in range(len(parts))), strict=True)
     return list(fits), max(seconds), STOPWATCH.now() - began
-
-
-def _for_one_thread(rows: Rows, members: Array) -> Rows:
-    """These rows, for one thread."""
-    part = rows.subset(members)
-    part.threads = 1
-    return part
 
 
 def merge(rows: Rows, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
@@ -124,7 +119,7 @@ def _joined(rows: Rows, parts: list[Array], fits: list[Clustering]) -> tuple[Lab
     """Pair each part's clusters with the first part's. Returns all labels, and their means."""
     centers = np.concatenate([np.asarray(fit.centers) for fit in fits])
     k = len(centers) // len(fits)
-    gaps = cdist(centers, centers[:k]).reshape(-1, k, k)
+    gaps = distances_between(centers, centers[:k]).reshape(-1, k, k)
     matches = np.concatenate([linear_sum_assignment(table)[1] for table in gaps])
     center_of_row = np.empty(rows.n, np.intp)
     for part, (members, fit) in enumerate(zip(parts, fits, strict=True)):

@@ -3,6 +3,9 @@
 import numpy as np
 
 from kmx.metrics.partition import Partition
+from kmx.rows.centers import distances_between
+
+_TABLE_VALUES = 2**22
 
 
 def jc(partition: Partition) -> float:
@@ -23,11 +26,11 @@ def davies_bouldin(partition: Partition) -> float | None:
     if partition.is_trivial:
         return None
     radii = np.bincount(partition.gapless_labels, np.sqrt(partition.squares)) / partition.sizes
-    worst = np.empty(len(radii))
-    for j, mean in enumerate(partition.means):
-        distances = np.linalg.norm(partition.means - mean, axis=1)
-        distances[j] = np.inf
+    means, worst = partition.means, np.empty(len(radii))
+    for part in np.array_split(np.arange(len(means)), len(means) ** 2 // _TABLE_VALUES + 1):
+        distances = distances_between(means[part], means)
+        distances[np.arange(len(part)), part] = np.inf
         if not distances.all():
             return None
-        worst[j] = ((radii + radii[j]) / distances).max()
+        worst[part] = ((radii + radii[part, None]) / distances).max(axis=1)
     return float(worst.mean())

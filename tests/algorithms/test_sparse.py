@@ -12,6 +12,7 @@ import kmx
 from kmx.estimators import KMeans
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.rows.centers import distances_between
 from kmx.rows.distance import DISTANCES
 from kmx.rows.sparse import SparseRows
 from tests import reference
@@ -217,3 +218,8 @@ def test_rows_of_a_sparse_matrix_may_be_the_start():
 def test_own_code_gets_loaded_rows_sparse_only_if_it_asks(is_sparse, distance):
     rows = kmx.load(sp.csr_array(mostly_zeros(5)), sparse=is_sparse).rows
     assert sp.issparse(DISTANCES[distance].prepare(rows).X) == is_sparse
+
+
+def test_distances_between_many_wide_centres_are_scipys():
+    centers = sp.random_array((120, 5000), density=0.02, rng=0).toarray()
+    np.testing.assert_allclose(distances_between(centers, centers), cdist(centers, centers))
