@@ -24,7 +24,13 @@ def algorithm_name(cell: Cell) -> str:
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
-    return ", ".join(f"{key}={value}" for key, value in settings.items())
+    return ", ".join(f"{key}={_as_shown(key, value)}" for key, value in settings.items())
+
+
+def _as_shown(key: str, value: Any) -> Any:
+    if key == "budget" and isinstance(value, dict):
+        return " ".join(f"{limit:.12g} {unit}" for unit, limit in value.items() if limit)
+    return value
 
 
 def _with_settings(name: str, settings: Mapping[str, Any]) -> str:

@@ -77,7 +77,7 @@ def _signs_notes(found: list[Comparison], tests: list[str], baseline: str) -> li
     signs = [f"+, =, −: better than {baseline}, not shown to differ, worse ({how})."]
     undecided = dict.fromkeys(c.outcome for c in found if c.outcome not in OUTCOME_SIGNS)
     notes = ["?: not tested, or not decided.", *(MEANINGS[outcome] for outcome in undecided)]
-    by_seeds = ["Against a deterministic result, a sign says what holds on most seeds."]
+    by_seeds = ["Against a deterministic result, a sign says what holds on most seeds that differ."]
     return signs * bool(found) + by_seeds * (SIGN in tests) + notes * bool(undecided)
 
 

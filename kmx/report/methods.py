@@ -101,7 +101,7 @@ def _method(cell: Cell, study: Study) -> str:
     is_restarted = budget_of(cell) and not cell.deterministic
     restarts = f" Restarted within {budget_text(cell)}." if is_restarted else ""
     if not (algorithm := _built_in(cell, study)):
-        return f"Supplied as {cell.method}.{restarts}"
+        return f"Supplied as {cell.method.removeprefix('python:')}.{restarts}"
     general = algorithm.description.partition(", by default")[0].removesuffix(".")
     params = cell.params
     phrases = [_start(params)] if "init" in params else []

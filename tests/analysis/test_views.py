@@ -218,3 +218,13 @@ def test_noise_goes_by_its_name():
     [table] = configured_tables(run_in_memory(config | {"tables": ["sizes"]}))
     noise = np.count_nonzero(DBSCAN().fit_predict(kmx.load("iris").X) == -1)
     assert [row[0] for row in table.rows] == [1, 2, "noise"] and table.rows[-1][1] == noise
+
+
+def test_a_notebook_s_function_is_not_taken_for_the_built_in_of_its_name():
+    def linkage(X, k, rng, distance="manhattan"):
+        return np.arange(len(X)) % k
+
+    results = run_in_memory({"dataset": "iris", "algorithm": linkage, "repeats": 1})
+    assert Grouping.of(results, results.study.cells[0]).distance == "euclidean"
+    with pytest.raises(Refused, match="needs the algorithm linkage"):
+        TABLES["schedule"]().tables(results, results.study.cells)

@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_mutual_info_score
 
 import kmx
 from kmx.analysis.folders import open_grids
+from kmx.analysis.names import settings_text
 from kmx.experiment.config.reading import from_mapping
 from kmx.experiment.estimate import estimate_time
 from kmx.experiment.execution.trial import WorkerCache
@@ -186,6 +187,7 @@ def test_budgets_can_be_swept_compared_and_lifted():
     assert few < many
     assert np.isnan(once)
     assert done.claims.verdict.tolist() == ["holds"]
+    assert settings_text({"budget": small}) == "budget=20000 evaluations"
 
 
 def test_a_dry_run_takes_a_budget_of_time_at_its_word():

@@ -67,8 +67,10 @@ class Job:
 
     @property
     def method_name(self) -> str:
-        method = self.method
-        return method.seeds or method.target if isinstance(method, OwnCode) else method
+        """Only a built-in's has no colon: a notebook's function may be called kmeans too."""
+        if not isinstance(code := self.method, OwnCode):
+            return code
+        return code.seeds or (f"python:{code.name}" if code.pickled else code.target)
 
 
 Parts = list[tuple[Job, Items]]
