@@ -25,7 +25,8 @@ BESIDE_VECTORS, UNDER_LIMIT = "beside the vectors", "always under the limit"
 FEW_LEVELS = 20
 """A column with so few different cells, such as age bands, holds categories whatever they are."""
 _MOSTLY_NUMBERS = r"(?s:[\[({].*\d.*|[^a-zA-Z]*\d[^a-zA-Z]*([eE][-+]\d[^a-zA-Z]*)*( ?[^\s\d]+\d?)?)"
-_WITH_UNIT, _STUCK = re.compile(r"-?\d+[.,]\d+(\D+)"), re.compile(r"[\s;:|]-?\d+\.\d+$")
+_WITH_UNIT = re.compile(r"-?\d+[.,]\d+( \S{1,8}|[^\d\s.]{1,8})?|\S{1,3} \d+[.,]\d\d")
+_WITH_NAME = re.compile(r".*[\s;:|]-?\d+\.\d+")
 _NUMBER = r"\d[\d.:/eE+-]*"
 
 
@@ -71,10 +72,12 @@ def check(table: Table, used: Collection[str]) -> None:
 
 def _hides_value(table: Table, name: str) -> bool:
     """Whether text is a measurement with an unknown unit, or with a name before it: "iris 5.1"."""
-    cells = table.columns[name].sample[:20] if table.left_out[name] == TEXT else []
-    units = {found and found[1] for found in map(_WITH_UNIT.fullmatch, cells)}
-    is_stuck = not table.source.has_header and all(map(_STUCK.search, cells[:5]))
-    return bool(cells) and (is_stuck or (len(units) == 1 and None not in units))
+    if table.left_out[name] not in (TEXT, CATEGORIES):
+        return False
+    is_named, cells = table.source.has_header, table.columns[name].sample[:20]
+    is_first = table.positions[name] == 0  # There, 1.2a is rather the name of a sample.
+    has_unit = not is_first and all(map(_WITH_UNIT.fullmatch, cells))
+    return has_unit or (not is_named and all(map(_WITH_NAME.fullmatch, cells)))
 
 
 def _numbers_in_a_row(table: Table, name: str) -> float:
@@ -89,10 +92,11 @@ def _numbers_in_a_row(table: Table, name: str) -> float:
         return column.count(NUMBER) / len(column)
     if is_vectors(column.cells):
         return float(np.mean([len(cell or []) for cell in as_list(column.cells[:SAMPLE_CELLS])]))
+    if len(column.words) <= min(FEW_LEVELS, len(column) / 2):
+        return 0
     if _hides_value(table, name):
         return 1
-    is_few = len(column.words) <= min(FEW_LEVELS, len(column) / 2)
     texts = column.texts[:: max(len(column) // SAMPLE_CELLS, 1)]
     full = texts.filter(matches(texts, _MOSTLY_NUMBERS))
     count = pc.sum(pc.count_substring_regex(full, _NUMBER)).as_py() or 0
-    return count / len(texts) if 2 * len(full) > len(texts) and not is_few else 0
+    return count / len(texts) if 2 * len(full) > len(texts) else 0

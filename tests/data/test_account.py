@@ -52,6 +52,8 @@ FORMS = {
     "describe": "n,a,b,c\n"
     + rows("p{i}q,{},{},{}")
     + pd.DataFrame(X).describe().to_csv(header=False),
+    "numbered columns": "n,a,b,c\n(1),(2),(3),(4)\n" + rows("p{i}q,{},{},{}"),
+    "the whole on top": "n,a,b,c\nWorld,{},{},{}\n".format(*X.sum(0)) + rows("p{i}q,{},{},{}"),
     "r with commas": '"a","b","c"\n' + rows('"{n}",{},{},{}'),
     "doubled tab": "My data\n" + rows("{}\t{}\t{}", "{}\t\t{}\t{}"),
     "tabs and blanks": rows("{}\t{}\t{}", "{} {} {}"),
@@ -120,6 +122,9 @@ def test_no_row_is_invented_from_what_stands_under_the_table(tmp_path, under):
         ("a,b,c;;\n" + rows("{},{},{};;"), "'c;;' would be left out"),
         ("a,t\n" + rows("{},12-févr", "{},13.7"), "row 2, column 't'.*spreadsheet"),
         (pd.DataFrame(X).to_json(), "one nested object"),
+        ("a,b,c\n" + rows("{},{},{} (1.1)"), "'c' would be left out"),
+        ("a,b,c\n" + rows("{},{},EUR {:.2f}"), "'c' would be left out"),
+        ("a,b\n" + rows("{0},{1}\n{2},unknown\n{1},unknown"), "row 3, column 'b'.*`gaps`"),
         (rows("iris {},{},{}"), "'x1' would be left out"),
         ("a,b,c\n" + rows("{},{},{}", "{} {} {}"), "row 5, column 'a'"),
         ("a,b,c\n" + rows("{},{},{}") + "b,a,c\n" + rows("{},{},{}"), "row 26: a second table"),

@@ -189,6 +189,10 @@ def _holds_table(rows: list[Row]) -> bool:
 
 def _holds_units(row: Row, header: Row, numeric: set[int]) -> bool:
     """Whether a row under the header holds units or a ruled line, and not data with faults."""
+    # Official tables number their columns, even those of text.
+    is_numbered = all(abs(row.numbers.get(at, 0)) == at + 1 for at in row.filled)
+    if is_numbered and len(row.filled) > 2 and row.filled.keys() - numeric:
+        return True
     marks = {at for at, text in row.filled.items() if not text.strip("-–—=:")}
     words = {at for at in row.words if not re.search(r"^\d|\d[.,]\d| \d+$", row.filled[at])}
     cells = numeric & row.filled.keys()

@@ -64,7 +64,10 @@ def is_numeric(column: Column) -> bool:
         return True
     # A spreadsheet turns 24.26 into a time and 3.5 into a date, but leaves 24.90 as it is.
     is_mixed = not is_whole(column.present) or 10 * column.count(*VALUES) > len(column)
-    return is_mixed and holds_written_dates(column)
+    # Beside many different fractions, a word or two stand for gaps, however often they come.
+    is_measured = not is_whole(column.present) and len(np.unique(column.present)) >= FEW_VALUES
+    has_few_words = len(column.used_words(TEXT)) < 3
+    return (is_measured and has_few_words) or (is_mixed and holds_written_dates(column))
 
 
 def holds_written_dates(column: Column) -> bool:

@@ -80,7 +80,9 @@ def summary_rows(
         found[places] = found[places] | all(map(sums_up, places.tolist()))
         if len(places) > 1 and not found[places].all():  # A class, which is data to its end.
             last = max(last, places[-1] + 1)
-    kept = rows[~found]
+    if len(kept := rows[~found]) > LAST_ROWS and not goes_on:  # Such as "World", over countries.
+        found[0] |= _chance(numeric, rows[0], kept[kept > rows[0]], only_usual=True) < UNNAMED
+        kept = rows[~found]
     for at in range(last, len(rows)):
         is_adjoining = rows[at:] - rows[at] == np.arange(len(rows) - at)
         is_excused = is_marked[at:] | (is_doubtful[at:] & is_adjoining)
@@ -118,11 +120,11 @@ def _summary_names(column: Column, rows: Array, is_first: bool) -> dict[str, Arr
     return {name: at for name, at in found.items() if len(at) and not (np.diff(at) == 1).any()}
 
 
-def _chance(numeric: list[Column], row: int, others: Array, is_amid: bool = False) -> float:
+def _chance(numeric: list[Column], row: int, others: Array, only_usual: bool = False) -> float:
     """How likely a row of data is to be so near one statistic of `others`; infinite if it is not.
 
-    A third of its numbers may be something else, as under a column of codes. Amid the rows, only
-    sums and means are looked for.
+    A third of its numbers may be something else, as under a column of codes. The usual statistics
+    are the sum and the mean.
     """
     own = [column for column in numeric if math.isfinite(column.numbers[row])][:MOST_COLUMNS]
     if len(others) < 2 or not own:
@@ -130,7 +132,7 @@ def _chance(numeric: list[Column], row: int, others: Array, is_amid: bool = Fals
     found = []
     for column in own:
         each = _matches(column.numbers[row], column.present_in(others))
-        found.append(each[:2] if is_amid else each)
+        found.append(each[:2] if only_usual else each)
         if len(found) == 3 and np.isinf(found).all():  # This spares most passes over the rows.
             return math.inf
     if not (fits := 3 * np.isinf(found).sum(axis=0) <= len(own)).any():
