@@ -26,14 +26,17 @@ def settle(table: Table, missing: str, keep_gaps: bool) -> tuple[Any, Array, lis
     if how == "drop":
         kept = ~is_gap.any(axis=1) & ~lacks_label
         return values if kept.all() else values[kept], kept, dropped_notes(table, kept)
-    kept, notes = ~is_gap.all(axis=1) | (how == "zero" or keep_gaps), []
-    if not kept.all():
-        kept |= ~_lacks_numbers(table, only_names=how == "error") | ~kept.any()
+    kept, notes = np.ones(len(table), bool), []
+    if how in ("mean", "median") and not keep_gaps and is_gap.all(axis=1).any():
+        # Filling would invent a row that has no number, even in the columns that are left out.
+        numeric = [table.columns[name] for name, kind in table.kinds.items() if kind == "number"]
+        has_number = count_by_row(numeric if table.matrix is None else [], *VALUES) > 0
+        kept = ~is_gap.all(axis=1) | has_number | is_gap.all()
         values, is_gap = values[kept], is_gap[kept]
         notes = account.rows_notes(table.row_numbers, {"no number": np.flatnonzero(~kept)})
     refuses_gaps = how == "error" and not keep_gaps
     if table.under_limit.keys() & set(names) or (refuses_gaps and is_gap.any()):
-        raise gap_error(table, names, refuses_gaps, kept)
+        raise gap_error(table, names, refuses_gaps)
     require_labels(table, kept)
     if how != "error" and is_gap.any():
         is_gap &= [table.kinds.get(name) != "category" for name in names]
@@ -63,21 +66,6 @@ def _fills(table: Table, values: Array, how: str) -> Any:
             raise InputError(f"{where}: the column is empty. Leave it out with `drop`.")
         fills.append(present.mean() if how == "mean" else np.median(present))
     return fills
-
-
-def _lacks_numbers(table: Table, only_names: bool) -> Array:
-    """The rows with no value in any numeric column, which filling would invent.
-
-    With `only_names`, just those that hold a single cell, as a heading in a sheet does.
-    """
-    numeric = [table.columns[name] for name, kind in table.kinds.items() if kind == "number"]
-    lacks = count_by_row(numeric if table.matrix is None else [], *VALUES) == 0
-    if not only_names:
-        return lacks
-    every = list(table.columns.values())
-    is_lone = count_by_row(every, BLANK) == len(every) - 1
-    is_blank = count_by_row(numeric, BLANK) == len(numeric)
-    return is_blank & is_lone & (table.source.is_laid_out and len(numeric) > 1)
 
 
 def may_be_zeros(table: Table, names: list[str]) -> bool:
@@ -111,15 +99,13 @@ def dropped_notes(table: Table, kept: Array) -> list[str]:
     return notes
 
 
-def gap_error(
-    table: Table, names: list[str], with_gaps: bool = True, among: Array | bool = True
-) -> InputError:
+def gap_error(table: Table, names: list[str], with_gaps: bool = True) -> InputError:
     """The error that shows the first three such cells, and the keys that would deal with them."""
     values = table.values(names) if table.matrix is None else table.matrix
     is_low = np.zeros(values.shape, bool)
     for at, name in enumerate(names):
         is_low[:, at] = table.under_limit.get(name, False)
-    is_gap = np.isnan(values) & ~is_low & with_gaps & np.reshape(among, (-1, 1))
+    is_gap = np.isnan(values) & ~is_low & with_gaps
     rows, places = np.nonzero(is_low | is_gap)
 
     def found(at: int) -> str:

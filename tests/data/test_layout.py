@@ -252,8 +252,9 @@ MEAN, SD = summed_up("Mean", GROUP.mean(0)), summed_up("SD", GROUP.std(0, ddof=1
         ((GROUP_ROWS + MEAN + SD + summed_up("Max", GROUP.max(0))) * 2, 2),
         ((GROUP_ROWS + summed_up("Nord Ergebnis", GROUP.sum(0))) * 2, 2),
         ((GROUP_ROWS + summed_up("North Sum", GROUP.sum(0))) * 2, 2),
+        (GROUP_ROWS + (SUM := summed_up("", GROUP.sum(0))) + GROUP_ROWS.replace("s", "t") + SUM, 2),
     ],
-    ids=["unknown last", "cv", "limits", "sd of each group", "Ergebnis", "Sum"],
+    ids=["unknown last", "cv", "limits", "sd of each group", "Ergebnis", "Sum", "nameless"],
 )
 def test_blocks_of_statistics_are_no_data(load_text, body, groups):
     assert load_text("name,a,b,c\n" + body).X.tolist() == GROUP.tolist() * groups

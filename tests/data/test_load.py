@@ -70,7 +70,7 @@ def test_too_few_labels_are_refused(load_text, tmp_path):
     [
         ("irsi", {}, "Did you mean 'iris'"),
         ("absent.csv", {}, "There is no file"),
-        (Path(), {}, "is a folder"),
+        (Path(), {}, "no Parquet, CSV or NPY file"),
         ("runs\new.csv", {}, "single quotes"),
         ("iris", {"scale": "zscor"}, "Did you mean 'zscore'"),
         ("iris", {"weight": 1}, "Only `kmx cluster`"),
@@ -126,7 +126,9 @@ def test_the_checksum_is_that_of_the_file_however_it_is_sent(tmp_path, monkeypat
 
 
 def test_what_cannot_fit_in_memory_is_refused_before_it_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=10**7))
+    monkeypatch.setattr(
+        "psutil.virtual_memory", lambda: SimpleNamespace(available=10**7, total=10**9)
+    )
     (tmp_path / "big.idx").write_bytes(b"\0\0\x08\x02" + np.array([10**6, 784], ">u4").tobytes())
     (tmp_path / "big.csv").write_text("a,b\n" + "1,2\n" * 2_000_000)
     (tmp_path / "big.gz").write_bytes(gzip.compress(b"0" * 2**25, 1))

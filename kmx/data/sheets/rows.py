@@ -42,7 +42,8 @@ def data_rows(
         found = column.matches(PROSE)  # In a column of sentences, one more is no note.
         is_prose |= found & (at != text and found.sum() <= max(len(rows) / 4, 1))
         is_bare &= ~column.matches(UNCUT_NUMBERS)
-    is_heading = (filled == 1) & (spec.missing == "zero" and len(numeric) > 1)  # No row of zeros.
+    is_heading = (filled == 1) & (count_by_row(numeric, BLANK) == len(numeric))
+    is_heading &= len(numeric) > 1 and spec.missing in ("error", "zero")  # Others leave it out.
     is_note = is_bare & is_thin & (is_misplaced | is_prose | is_heading) & bool(numeric)
     is_note |= is_bare & every[0].matches(COMMENT) if is_bare.any() and text is None else False
     names = next((c for c in every if c.count(TEXT) > len(rows) / 2 < len(c.words)), None)

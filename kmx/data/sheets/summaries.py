@@ -52,6 +52,9 @@ def summary_rows(
     if not numeric or len(rows) < 3:
         return found
     named = [np.array([at]) for at in range(is_doubtful[:LAST_ROWS].argmin())]  # Nameless, on top.
+    if len(apart := np.flatnonzero(is_doubtful)) > 1 and (np.diff(apart) > 1).all():
+        is_subtotal = _chance(numeric, rows[apart[0]], rows[: apart[0]], True) < DOUBTFUL
+        named += [apart] if is_subtotal else []
     for at, column in columns.items():
         for name, places in _summary_names(column, rows, at == min(columns)).items():
             named.append(places)
