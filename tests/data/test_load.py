@@ -134,7 +134,7 @@ def test_what_cannot_fit_in_memory_is_refused_before_it_is_read(tmp_path, monkey
     (tmp_path / "big.gz").write_bytes(gzip.compress(b"0" * 2**25, 1))
     for name in ("big.idx", "big.csv", "big.gz"):
         with pytest.raises(kmx.InputError, match="GB of memory"):
-            kmx.load(tmp_path / name)
+            kmx.load(tmp_path / name, nominal=True)  # Such data are never read in parts.
 
 
 def test_a_bootstrap_draws_whole_rows_with_replacement():
