@@ -69,6 +69,7 @@ def best_within(
         if spent > (budget.seconds or budget.evaluations or 0) and not is_replay:
             break
         count, seconds, evaluations = count + 1, seconds + (run.seconds or 0.0), evaluations + cost
+        cpu += run.scores.get("seconds_cpu", math.nan)
         if best is None or _objective(run) < _objective(best) - 1e-11 * abs(_objective(best)):
             best = run
             progress.append((count, evaluations, _objective(best), seconds))

@@ -19,6 +19,7 @@ from kmx.experiment.run import checked_plan
 from kmx.experiment.verify import verify
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
+from kmx.model.budget import Budget, best_within
 from kmx.rows.dense import DenseRows
 from tests import reference
 
@@ -209,3 +210,11 @@ def test_an_own_metric_may_have_the_name_of_a_built_in_one(tmp_path):
     run(tmp_path / "ours", dataset=data, algorithm="linkage", k=3, metrics=["gap"])
     [grid] = open_grids([tmp_path / "own", tmp_path / "ours"]).values()
     assert "gap" not in grid.metrics
+
+
+def test_times_add_up_over_the_runs_within_the_budget():
+    def fit(rng):
+        return kmx.Clustering(np.zeros(1), objective=1, seconds=1, scores={"seconds_cpu": 2})
+
+    best = best_within(Budget(seconds=3.5), fit, np.random.default_rng(0))
+    assert (best.seconds, best.scores) == (3, {"restarts": 3, "seconds_cpu": 6})
