@@ -50,6 +50,7 @@ def timed_fit(
     finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome,
 ) -> Outcome:
     """`finish` turns what the algorithm returns into what is stored."""
+    check_algorithm(problem, k, algorithm, params)
     began, cpu = STOPWATCH.now(), time.process_time()
     result = algorithm.fit(problem, k, rng, params)
     times = {"seconds": STOPWATCH.now() - began, "seconds_cpu": time.process_time() - cpu}
@@ -60,7 +61,7 @@ def timed_fit(
 
 @dataclass(frozen=True)
 class Task:
-    """A trial is `fit(problem, k, algorithm, params, rng)`, which also gives its `seconds`.
+    """A trial is `fit(problem, k, algorithm, params, rng)`, which checks, fits and times.
 
     Attributes:
         load: Reads and checks a data setting, before any trial.

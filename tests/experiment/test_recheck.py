@@ -125,3 +125,10 @@ def test_of_a_slow_entry_one_setting_is_tried_and_all_are_run_again(lab, monkeyp
     set_cut(lab, 20)
     run(config, "seeds=0")  # A trial of the new code must not vouch for those of the old.
     assert cuts(run(config, "seeds=0,5")) == [20, 20, 40, 40, 60, 60]
+
+
+def test_a_timed_budget_of_a_class_is_rechecked_by_its_restarts(lab):
+    entry = "{use: 'sklearn.cluster:KMeans', init: random, budget: {seconds: 0.3}}"
+    config = write(lab, f"dataset: iris\nk: 8\nalgorithm: {entry}\nrepeats: 1\ntimeout: 60")
+    before, again = run(config), run(config)
+    assert (again.fitted, again.notes, again.rows) == (0, "", before.rows)

@@ -82,7 +82,6 @@ class WorkerCache(threading.local):
 class _CellTrials:
     def __init__(self, cache: WorkerCache, job: Job) -> None:
         self.cache, self.job, self.task = cache, job, TASKS[job.task]
-        self.is_checked = False
         self.lowest = math.inf
 
     def row(self, item: int | TrialRow) -> TrialRow:
@@ -121,7 +120,7 @@ class _CellTrials:
             data = data.for_seed(seed)
         if data is not self.cache.data or self.job.task not in problems:
             problems.clear()
-            problems[self.job.task], self.is_checked = self.task.prepare(data), False
+            problems[self.job.task] = self.task.prepare(data)
         self.task.use_threads(problems[self.job.task], self.job.threads)
         return data, problems[self.job.task]
 
@@ -143,9 +142,6 @@ class _CellTrials:
 
     def _fit(self, problem: Any, seed: int) -> Outcome:
         job, (algorithm, params) = self.job, self._algorithm
-        if not self.is_checked:
-            self.task.check(problem, job.k, algorithm, params)
-            self.is_checked = True
 
         def fit(**options: Any) -> Outcome:
             if job.own_code:
