@@ -1,6 +1,7 @@
 """Short names for scikit-learn's methods outside the k-means family."""
 
 import inspect
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -56,7 +57,8 @@ def _short_name(
         weights = {} if rows.weights is None else {"sample_weight": rows.weights}
         X = rows.matrix.sorted_indices() if isinstance(rows, SparseRows) else rows.X
         try:
-            with _POOLS.limit(limits=rows.threads):
+            with _POOLS.limit(limits=rows.threads), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The spectral clustering API")  # If X is square.
                 labels = model.fit_predict(X, **weights).astype(np.int32)
         except ValueError as error:
             raise InputError(f"{kind.__name__}: {error}") from None

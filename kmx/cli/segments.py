@@ -1,6 +1,7 @@
 """The one screen that `kmx cluster` shows."""
 
-from textwrap import wrap
+import re
+from textwrap import shorten, wrap
 
 from rich.cells import cell_len, set_cell_size
 
@@ -14,15 +15,21 @@ from kmx.segmentation.result import Result
 PIPE_LINES = 45
 FRAME_LINES = 4  # A table's title, headings and rule, and the empty line after it.
 CLOSING_LINES = 3  # Where the files are, and the prompt.
-FEWEST_CLUSTERS, MOST_FEATURES = 5, 10
+FEWEST_CLUSTERS, MOST_FEATURES = 3, 10
 
 
 def print_result(result: Result) -> None:
-    """Messages are never cut. The clusters, and then their profiles, get the lines left."""
+    """The clusters, and then their profiles, get the lines that the messages leave."""
     notes = [*result.reading, *result.preparation, *result.cautions]
     sentences = [*filter(None, [result.verdict, agreement_sentence(result)])]
-    room = (out.height if out.is_terminal else PIPE_LINES) - CLOSING_LINES - FRAME_LINES
-    room -= sum(len(wrap(text, out.width)) for text in [*notes, *sentences]) + 1
+
+    def lines_left() -> int:
+        room = (out.height if out.is_terminal else PIPE_LINES) - CLOSING_LINES - FRAME_LINES
+        return room - sum(len(wrap(text, out.width)) for text in [*notes, *sentences]) - 1
+
+    if out.is_terminal and lines_left() < min(result.grouping.k, 2 * FEWEST_CLUSTERS):
+        notes = [_one_line(note) for note in notes]
+    room = lines_left()
     for note in notes:
         (err.show if err.is_terminal else say)(note)  # A terminal would break lines in mid-word.
     for sentence, style in zip(sentences, ("bold", None), strict=False):
@@ -50,3 +57,12 @@ def print_result(result: Result) -> None:
     )
     if features and len(found.names) > 1 and sum(widths) <= out.width:
         print_table(table)
+
+
+def _one_line(note: str) -> str:
+    """Cut a list of columns or values short, but not the override. The report has it whole."""
+    if not (parts := re.fullmatch(r"(.*?: )('.*?)( \(--[^()]*\)\.)?", note)):
+        return note
+    lead, items, override = parts.groups("")
+    short = shorten(items, max(out.width - len(lead) - len(override), 2), placeholder=" …")
+    return lead + short + override if short.count("'") > 1 else note

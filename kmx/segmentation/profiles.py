@@ -55,10 +55,6 @@ def describe(result: Result) -> Profiles:
     return _made[result]
 
 
-def names(result: Result) -> list[str]:
-    return describe(result).names
-
-
 def profiles(result: Result) -> pd.DataFrame:
     """A row for each cluster, under its label, and the row "all".
 

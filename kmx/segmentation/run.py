@@ -1,7 +1,7 @@
 """From a prepared table to its clusters: the one path of `kmx cluster` and `kmx.segment`."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -128,9 +128,9 @@ def _find_clusters(
     table, steps = sheet.table, sheet.preparation
     every = as_rows(sheet.data.values, sheet.weights)
     given, ks = (k, None) if isinstance(k, int) else (None, k)
-    method = Method.of(
-        algorithm, params, every, given or 2, "cosine" if table.text else "euclidean"
-    )
+    # By Euclidean distance, a graph's vertices split by how many edges they have.
+    by_angle = table.text or (table.is_graph and sheet.spec.scale == "auto")
+    method = Method.of(algorithm, params, every, given or 2, "cosine" if by_angle else "euclidean")
     if not method.algorithm.takes_k and k is not None:
         raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
     far = Far()
@@ -150,12 +150,16 @@ def _find_clusters(
     else:
         choice = choose_k(rows, method.distance, steps.sources, ks, seed)
         found, choice = chosen_fit(rows, choice, method, seed)
-    if groups:
+    if groups and choice:
+        found = best_fit(rows, 1, method, seed) if choice.structure == "none" else found
         found = with_groups(found, rows, [*map(every.subset, groups)])
     if (is_noise := found.labels < 0).any():
         sheet, every = sheet.without(is_noise), every.subset(np.flatnonzero(~is_noise))
         found, fitted = without_noise(found, method, every), np.arange(every.n)
-    fit = finish(found, method.name, choice.k if choice else given, every, fitted)
+    wanted = choice.k if choice and not groups else given
+    fit = finish(found, method.name, wanted, every, fitted)
+    if table.is_graph and method.distance_name == "cosine" and "distance" not in params:
+        sheet.choices.append("Compared the vertices' neighbours by cosine (`scale` overrides).")
     if method.name == FAST and not algorithm:
         fit.notes.append(
             f"Used {FAST}, as the full search would take long (--algorithm overrides)."
@@ -165,7 +169,7 @@ def _find_clusters(
         note = (
             f"Found the clusters without {rows_named(numbers)}, as too far out, then placed them."
         )
-        sheet = replace(sheet, choices=[*sheet.choices, note])
+        sheet.choices.append(note)
 
     count = len(fit.model.centers)
     verdict = f"{counted(count, 'cluster')}, as {'asked' if k else f'{method.name} found them'}."

@@ -3,7 +3,6 @@
 from typing import Any
 
 from kmx.analysis.table import Table
-from kmx.core.wording import counted
 from kmx.segmentation.candidates import RESAMPLES, SHUFFLES, Candidate
 from kmx.segmentation.choice import STABLE, USUAL_K, Choice
 
@@ -43,10 +42,11 @@ def choice_verdict(choice: Choice, k: int, far: list[int]) -> str:
     text = _verdict(choice, k - len(far))
     if not far:
         return text
-    return (
-        f"{counted(sum(far), 'row')} lie far from all others, in {counted(len(far), 'cluster')} of "
-        f"their own. Without them, {text[0].lower()}{text[1:]}"
-    )
+    rest = f"Without them, {text[0].lower()}{text[1:]}"
+    if choice.structure == "none":
+        rest = "The others show no cluster structure, and stay together."
+    where = "a cluster" if len(far) == 1 else f"{len(far)} clusters"
+    return f"{sum(far):,} rows lie far from all others, in {where} of their own. {rest}"
 
 
 def _verdict(choice: Choice, k: int) -> str:

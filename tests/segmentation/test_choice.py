@@ -139,3 +139,8 @@ def test_many_wild_values_are_still_no_cluster(kind):
         "tail": 20 + rng.exponential(15, (50, 1)) + rng.normal(size=(50, 2)),
     }
     assert kmx.segment(with_far_rows(far[kind])).k == 3
+
+
+def test_one_cloud_beside_a_far_group_is_not_sliced():
+    found = kmx.segment(pd.DataFrame(groups([(0, 0), (40, 40)], [3000, 25]), columns=["a", "b"]))
+    assert np.bincount(found.labels).tolist() == [3000, 25]

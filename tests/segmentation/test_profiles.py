@@ -11,9 +11,13 @@ from kmx.cli.console import out
 from kmx.cli.segments import print_result
 from kmx.data.dataset import Dataset
 from kmx.segmentation.plot import cluster_plot
-from kmx.segmentation.profiles import describe, names, profiles
+from kmx.segmentation.profiles import describe, profiles
 from kmx.segmentation.report import write_report
 from kmx.segmentation.result import Result
+
+
+def names(result):
+    return describe(result).names
 
 
 def result_of(table, labels, used=None, values=None, ids=None, kind="table", **more):
@@ -153,6 +157,16 @@ def test_any_k_gives_a_page_and_one_screen(k, tmp_path, capsys, monkeypatch):
         monkeypatch.setattr(out, key, value)
     print_result(result)
     assert sum(text.count("\n") for text in capsys.readouterr()) <= 22
+
+
+def test_long_lists_give_way_on_a_small_screen(capsys, monkeypatch):
+    note = f"Took logarithms: {', '.join([repr('a long name')] * 9)} (--scale overrides)."
+    result = result_of(shoppers()[0], np.arange(300) % 5, preparation=[note] * 9)
+    for key, value in {"_width": 80, "_height": 24, "_force_terminal": True}.items():
+        monkeypatch.setattr(out, key, value)
+    print_result(result)
+    shown = "".join(capsys.readouterr())
+    assert shown.count("\n") <= 22 and shown.count("… (--scale overrides).") == 9
 
 
 def test_a_name_drops_a_unit_unless_it_tells_columns_apart():

@@ -176,3 +176,10 @@ def test_people_who_come_back_are_not_named_in_the_profiles():
 def test_a_parameter_of_another_algorithm_points_to_it():
     with pytest.raises(kmx.InputError, match="--algorithm one that has it: linkage"):
         kmx.segment(mixed(0), 3, params={"method": "ward"})
+
+
+def test_a_graph_splits_into_communities_and_not_by_degree():
+    found = kmx.segment("karate", 2)
+    assert adjusted_rand_score(kmx.load("karate").y, found.labels) > 0.8
+    assert np.array_equal(found.predict("karate"), found.labels)
+    assert kmx.segment("karate", 2, scale="none").model.distance == "euclidean"

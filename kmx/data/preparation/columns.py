@@ -38,6 +38,7 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     words = [name for name in names if table.kinds[name] == "category"]
     people = [name for name in words if names_people(table.frame[name])]
     people = [name for name in people if not spec.columns or name not in table.features]
+    table.left_out |= {name: "names of people" for name in people if name not in roles}
     frame = table.frame[[name for name in names if name not in (*roles, *people)]]
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
     if table.text or table.matrix is not None:
