@@ -19,6 +19,7 @@ from kmx.core.progress import TerminalLine
 from kmx.data.dataset import Dataset
 from kmx.model.fit import fit
 from kmx.rows.parts.collections import as_any_rows, labels_like
+from kmx.rows.parts.rows import PartLabels
 
 _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small fit.
 
@@ -72,7 +73,7 @@ def cluster(
     rows = as_any_rows(X, sample_weight, threads, None if memory is None else parse_memory(memory))
     with TerminalLine():
         found = fit(rows, k, method, settings, rng)
-    if type(found.labels) is not np.ndarray:
+    if isinstance(found.labels, PartLabels):
         found.labels = labels_like(X, found.labels)
     found.iterations = found.iterations or 0
     return found

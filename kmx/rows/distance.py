@@ -92,7 +92,8 @@ class AngularDistance(Distance):
     def own_distances(self, rows: Rows, labels: Labels, centers: Matrix) -> Vector:
         rows, centers = self.prepare(rows), self.prepare_centers(centers)
         distances = rows.own_squares(labels, centers) / 2
-        distances[_zero_rows(rows)] = distances[~centers.any(axis=1)[labels]] = 1
+        lacks_direction = np.count_nonzero(centers, axis=1) == 0
+        distances[_zero_rows(rows)] = distances[lacks_direction[labels]] = 1
         return distances
 
 

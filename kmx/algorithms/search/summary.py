@@ -1,6 +1,6 @@
 """A small weighted table that stands for the rows while the search runs."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -31,7 +31,7 @@ class Summary(NamedTuple):
 def summarize(rows: DenseRows, most_cells: int, most_columns: int) -> Summary:
     """The same for every seed, so `rows.derived` can keep it."""
     flat = _project(rows, most_columns) if rows.d > most_columns else rows
-    sample = flat.sample(_SAMPLE_PER_CELL * most_cells)
+    sample = cast(DenseRows, flat.sample(_SAMPLE_PER_CELL * most_cells))
     tree, places = _grow(sample, most_cells), np.zeros(flat.n, np.int32)
     if sample is flat:  # The tree has the rows in order, and each node begins with a leaf.
         starts_leaf = np.zeros(flat.n, np.int32)

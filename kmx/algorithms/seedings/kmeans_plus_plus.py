@@ -31,7 +31,7 @@ def chosen_rows(rows: Rows, uniforms: Matrix, power: float) -> Array:
         spare = rows.spare_bytes()
         return plus_plus_rows(rows.source, rows.quantized, uniforms, power, spare, rows.threads)
     weights, squares = rows.weights, np.full(rows.n, np.inf)
-    chosen, shares = [], rows.masses
+    chosen, shares = list[int](), rows.masses
     for draws in [uniforms[0, :1], *uniforms[1:]]:
         progress.report("Drawing the centres", len(chosen), len(uniforms))
         running, least = shares.cumsum(), np.inf
