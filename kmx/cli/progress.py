@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from kmx.cli.console import err, say
 from kmx.core.progress import QUIET_SECONDS, listening
 
-PLAIN_LINE_SECONDS = 15
+QUIET_SECONDS, PLAIN_LINE_SECONDS = 1, 15
 
 
 @contextmanager
@@ -29,7 +29,8 @@ def showing_progress() -> Iterator[None]:
             return
         elif err.is_terminal:
             bar.update(task, description=doing, completed=done, total=total, count=count)
-            bar.start()
+            if time.monotonic() > said_at + QUIET_SECONDS:
+                bar.start()
         elif time.monotonic() > said_at + PLAIN_LINE_SECONDS:
             said_at = time.monotonic()
             say(f"{doing}: {count}.")

@@ -88,6 +88,8 @@ def joined(name: str, parts: list[tuple[Cells, int]]) -> Cells:
     """The rows of all. Each comes with what makes a running number of its rows' own numbers."""
     for cells, _ in parts:
         require_same_columns(parts[0][0], cells)
+        if cells.is_graph:
+            raise InputError(f"{cells.file} is a graph, which is read whole and by itself.")
     if not (parts := [part for part in parts if len(part[0])]):
         raise NoRows(f"{name} has no rows of data.")
     every = [cells for cells, _ in parts]

@@ -269,6 +269,8 @@ def in_parts(
             stamps.append(stamp)
             counts.append(piece.count)
             left -= piece.count
+    if client is None and len(parts) == 1 and not spec.rows:  # A format that cannot be cut.
+        return None
     size *= sum(counts) / max(total, 1)
     return _checked(PartTable(spec, parts, stamps, np.array(counts, int), size, workers))
 
@@ -279,7 +281,7 @@ def _checked(table: PartTable) -> PartTable:
         raise NoRows(f"{spec.file} has no rows of data.")
     if spec.rows and (spec.rows > n or table.collection is not None):
         raise InputError(f"`rows: {spec.rows}` does not apply to the {n:,} rows of {spec.file}.")
-    for key in filter(partial(getattr, spec), ("labels", "recipe", "sparse")):
+    for key in filter(partial(getattr, spec), ("labels", "recipe", "sparse", "noise")):
         raise InputError(
             f"{spec.file} is read in parts, so `{key}` does not apply. Remove it or raise `memory`."
         )

@@ -73,7 +73,7 @@ def write(
         "summary.json": to_json(_summary(sheet, result)).encode(),
         "report.html": lambda path: write_report(result, path),
     }
-    if not sheet.table.source.is_workbook:
+    if sheet.parts or not sheet.table.source.is_workbook:
         del files["assignments.xlsx"]
     parts = parquet_files(sheet, result, model)
     if parts:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.core.errors import InputError, Refused
+from kmx.core.errors import BadRow, InputError, Refused
 from kmx.kernels.exact import sphere_rounding, tie_limit
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
@@ -131,7 +131,8 @@ class PartRows(Rows):
     @cached_property
     def empty_count(self) -> int:
         """The rows with weight that the distance cannot place. Any that it refuses are named."""
-        return sum(self.map("Checking the rows", _count_empty)) if self.on_sphere else 0
+        each = {at: self.firsts[at] for at in np.flatnonzero(self.counts).tolist()}
+        return sum(self.map("Checking the rows", _count_empty, each=each)) if self.on_sphere else 0
 
     @property
     def stored_values(self) -> int:
@@ -260,9 +261,12 @@ def _chosen(part: LoadedPart, distance: Distance, which: Array) -> tuple[Any, Ve
     return rows.matrix if isinstance(rows, SparseRows) else rows.take(slice(None)), rows.masses
 
 
-def _count_empty(part: LoadedPart, distance: Distance) -> int:
-    rows = part.rows
-    distance.require_defined(
-        rows if rows.weights is None else rows.subset(rows.weights.nonzero()[0])
-    )
+def _count_empty(part: LoadedPart, distance: Distance, first: int) -> int:
+    rows, weighted = part.rows, np.flatnonzero(part.rows.masses)
+    try:
+        distance.require_defined(rows if rows.weights is None else rows.subset(weighted))
+    except BadRow as error:
+        raise InputError(
+            f"Row {first + weighted[error.index] + 1} of all {error.problem}"
+        ) from None
     return distance.count_empty(rows)
