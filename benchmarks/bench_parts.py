@@ -117,14 +117,14 @@ def read_all(folder: Path) -> None:
         np.ascontiguousarray(parquet.read_table(file).to_pandas())
 
 
-def pass_seconds(rows: PartRows, count: int) -> float:
+def pass_seconds(rows: PartRows, count: int, clock: Any = time.perf_counter) -> float:
     """The mean of `count` passes after the first."""
     steps = rows.steps(rows.take(slice(K)))
     steps.advance(1)
-    began = time.perf_counter()
+    began = clock()
     for number in range(count):
         steps.advance(number + 2)
-    return (time.perf_counter() - began) / count
+    return (clock() - began) / count
 
 
 def costs(home: Path, n: int) -> None:
@@ -132,9 +132,9 @@ def costs(home: Path, n: int) -> None:
     print_header("What a pass costs on 2 workers of one thread", ["cost", "value"])
     with parts_peers.local_cluster() as client:
         few, many = (part_rows(save(home / f"{p}-parts", 200 * p, p), client) for p in (2, 202))
-        latency = pass_seconds(few, 30)
-        print_row("latency of a pass, ms", 1000 * latency)
-        print_row("more for each part, ms", 1000 * (pass_seconds(many, 5) - latency) / 200)
+        print_row("latency of a pass, ms", 1000 * pass_seconds(few, 30))
+        least, most = (pass_seconds(rows, 5, time.process_time) for rows in (few, many))
+        print_row("CPU of the command and scheduler for each part, ms", 1000 * (most - least) / 200)
         sent, submit = [], client.submit
 
         def noting(job: Any, *args: Any, **more: Any) -> Any:

@@ -65,7 +65,7 @@ def with_partitions(cells: Cells) -> Cells:
         if is_partition and cells.has_header and cells.lengths is None and name not in cells.names:
             at, header = len(cells.names), [*(cells.header or []), name]
             columns = cells.columns | {at: pa.repeat(value, len(cells))}
-            categories = cells.categories | {at: {}}
+            categories = cells.categories | {at: dict[str, str]()}
             cells = replace(cells, columns=columns, header=header, categories=categories)
     return cells
 

@@ -84,7 +84,7 @@ def _dataset_in_parts(parts: PartTable) -> Dataset:
     note = (
         f"Read in {len(parts.parts):,} parts. These notes are on a sample of {len(table):,} rows."
     )
-    kept = {"scaling": exact.scaling, "ids": None, "row_numbers": None}
+    kept: Any = {"scaling": exact.scaling, "ids": None, "row_numbers": None}
     return replace(sample, values=rows, y=y, notes=[note, *sample.notes], **kept)
 
 

@@ -56,7 +56,7 @@ class Replay:
     @classmethod
     def of(cls, sample: Table, spec: DataSpec, steps: Preparation, labelled: bool = False) -> Self:
         roles = {key: getattr(sample, key) for key in ("label", "id", "weight", "text")}
-        fixed = {"decimal": sample.decimal, "drop": [], "columns": None, "rows": None}
+        fixed: Any = {"decimal": sample.decimal, "drop": [], "columns": None, "rows": None}
         reading = sample.reading.only(steps.inputs)
         return cls(spec.model_copy(update=roles | fixed), reading, steps, labelled)
 

@@ -200,7 +200,7 @@ class _Text:
             renumbered = re.sub(r"(?<=, row )\d+", lambda n: str(int(n[0]) + shift), str(error))
             raise InputError(renumbered) from None
         header = [*(form.header or []), *[""] * len(cells.columns)][: len(cells.columns)]
-        own = {"columns": cells.columns, "lengths": cells.lengths, "goes_on": goes_on}
+        own: Any = {"columns": cells.columns, "lengths": cells.lengths, "goes_on": goes_on}
         return replace(form, header=header, lines=None, **own).take(slice(self.head_rows, None))
 
 

@@ -124,7 +124,7 @@ class SavedModel(Params):
             if not is_part:
                 raise
             kept, none = np.zeros(len(table), bool), np.zeros(0, np.int32)
-            return Assigned(table, kept, none, none * 1.0, none, Prepared(None), [])
+            return Assigned(table, kept, none, np.zeros(0), none, Prepared(None), [])
         labels, distances = self.nearest(as_rows(prepared.values, None, 1 if is_part else None))
         is_far = distances > np.array(self.reach)[labels]
         is_far[prepared.wild.row] = True
@@ -165,9 +165,14 @@ def labels_of_part(cells: Cells, shift: int, model: SavedModel, replay: Replay) 
     return for_all_rows(found.labels, found.kept)
 
 
+def part_notes(cells: Cells, notes: list[str]) -> list[str]:
+    first, last = cells.row_numbers[[0, -1]]
+    return [f"{cells.file}, rows {first} to {last}: {note}" for note in notes]
+
+
 def few_notes(notes: list[str]) -> list[str]:
     """Of those that many parts gave."""
-    more = len(notes := list(dict.fromkeys(notes))) - MOST_NOTES
+    more = len(notes) - MOST_NOTES
     return [*notes[:MOST_NOTES], *[f"Later parts gave {counted(more, 'more note')}."] * (more > 0)]
 
 

@@ -1,7 +1,6 @@
 """From the clusters of a sample to those of all the rows of a table in parts."""
 
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from kmx.rows.convert import as_rows
 from kmx.rows.parts.summary import Summary
 from kmx.segmentation.features import column_sums
 from kmx.segmentation.fit import Method
-from kmx.segmentation.model import SavedModel, few_notes, reach_of
+from kmx.segmentation.model import SavedModel, few_notes, part_notes, reach_of
 from kmx.segmentation.options import as_options
 from kmx.segmentation.result import Result, Totals
 from kmx.segmentation.sheet import Sheet
@@ -40,12 +39,14 @@ def on_all_rows(
 
     n, count = int(totals.sizes.sum()), len(labels)
     opening = sheet.reading[0].replace(counted(count, "row"), counted(n, "row"), 1)
+    exact = "Sizes" if sheet.table.text else "Sizes, means, shares"
     how = [
-        f"Read in {counted(len(sheet.parts.parts), 'part')}. Sizes, means, shares and the SSE are "
-        f"from all rows. The preparation, k and the start were chosen on a seeded sample of "
-        f"{count:,}, and all other figures are estimates from that sample."
+        f"Read in {counted(len(sheet.parts.parts), 'part')}. {exact} and the SSE are from all "
+        f"rows. The preparation, k and the start were chosen on a seeded sample of {count:,}, and "
+        "all other figures are estimates from that sample."
     ]
     how += [f"No cluster for {counted(totals.left_out, 'row')} with gaps."] * (totals.left_out > 0)
+    how += [f"Pulled in {counted(totals.wild, 'wild value')} in all rows."] * (totals.wild > 0)
     reading, choices = [opening, *how, *_of_sample(sheet.reading[1:])], _of_sample(sheet.choices)
     result = replace(
         result,
@@ -67,7 +68,7 @@ def _lloyd(
     """The centres, from that of the largest cluster, and any cautions."""
     rows, params = parts.rows(replay, checkpoints), method.params
     notes = check(rows, model.k, method.algorithm, params)
-    start = None if has_own_start(params) else Clustering(np.zeros(0), np.array(model.centers))
+    start = None if has_own_start(params) else Clustering(np.zeros(0, int), np.array(model.centers))
     found: Any = lloyd_on_parts(rows, model.k, params, np.random.default_rng(0), start)
     if not found.converged:
         notes.append(f"Lloyd stopped at its limit of {found.iterations:,} passes over all rows.")
@@ -89,15 +90,13 @@ def _totals(sheet: Sheet, replay: Replay, model: SavedModel) -> tuple[Totals, Su
     }
     columns = describing | replay.reading.columns
     replay = replace(replay, reading=replay.reading.model_copy(update={"columns": columns}))
-    replay, notes = replay.without("id", "label"), list[str]()
-
-    def add(total: Any, part: Any) -> Any:
-        name, (totals, summary, own) = part
-        notes.extend(f"{name}: {note}" for note in own)
-        return (totals + total[0], Summary.total([total[1], summary])) if total else part[1][:2]
-
+    replay = replay.without("id", "label")
     found = sheet.parts.map("Summing up", _part_totals, replay, model, levels, only=replay.columns)
-    return (*reduce(add, found, None), notes)
+    _, (totals, summary, notes) = next(found)
+    for _, (own, own_summary, own_notes) in found:
+        totals, summary = totals + own, Summary.total([summary, own_summary])
+        notes += own_notes
+    return totals, summary, notes
 
 
 def _part_totals(
@@ -115,11 +114,11 @@ def _part_totals(
             column = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(own) + 1)))
         sums[name] = column_sums(column, labels, masses, k)
     sizes, left_out = np.bincount(labels, minlength=k), len(found.kept) - len(labels)
-    totals = Totals(sizes, np.bincount(labels, masses, k), sums, left_out)
+    totals = Totals(sizes, np.bincount(labels, masses, k), sums, left_out, len(found.prepared.wild))
     if not len(labels):
         return totals, None, []
     rows = as_rows(found.prepared.values, weights, 1, may_lack_weight=True)
-    return totals, Summary.of(rows, labels, k), found.prepared.notes
+    return totals, Summary.of(rows, labels, k), part_notes(cells, found.prepared.notes)
 
 
 def _of_sample(notes: list[str]) -> list[str]:

@@ -14,17 +14,18 @@ Kind = Literal["table", "vectors", "text", "graph"]
 
 @dataclass(frozen=True)
 class Totals:
-    """Of all the rows: each cluster's size and weight, `column_sums`, and the rows left out."""
+    """Of all the rows: each cluster's size and weight, `column_sums`, and two counts."""
 
     sizes: Array
-    masses: Vector
+    masses: Array
     sums: dict[str, Array]
     left_out: int
+    wild: int
 
     def __add__(self, other: "Totals") -> "Totals":
         sums = {name: own + other.sums[name] for name, own in self.sums.items()}
-        left_out = self.left_out + other.left_out
-        return Totals(self.sizes + other.sizes, self.masses + other.masses, sums, left_out)
+        counts = self.left_out + other.left_out, self.wild + other.wild
+        return Totals(self.sizes + other.sizes, self.masses + other.masses, sums, *counts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from kmx.data.folder import is_many
 from kmx.data.parts import PartTable, Replay
 from kmx.data.table import Table
 from kmx.segmentation.assignments import Assignments, for_kept
-from kmx.segmentation.model import Assigned, SavedModel, few_notes
+from kmx.segmentation.model import Assigned, SavedModel, few_notes, part_notes
 from kmx.segmentation.result import Result
 from kmx.segmentation.sheet import Sheet
 
@@ -68,13 +68,13 @@ def _part_block(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> 
 def checked_parts(parts: PartTable, model: SavedModel, replay: Replay) -> tuple[int, list[str]]:
     """How many rows get a cluster, and the notes."""
     found = list(parts.map("Checking", _count_and_notes, model, replay, only=replay.columns))
-    notes = [f"{name}: {note}" for name, (_, own) in found for note in own]
+    notes = [note for _, (_, own) in found for note in own]
     return sum(count for _, (count, _) in found), few_notes(notes)
 
 
 def _count_and_notes(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
     found = _assigned(replace(cells, notes=[]), model, replay)
-    return len(found.labels), found.notes
+    return len(found.labels), part_notes(cells, found.notes)
 
 
 def csv_parts(parts: PartTable, *how: Any) -> Iterator[bytes]:

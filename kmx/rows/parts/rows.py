@@ -50,7 +50,7 @@ class PartRows(Rows):
     ) -> None:
         self.parts, self.workers, self.threads = parts, workers, threads
         self.checkpoints, self.distance, self._derived = checkpoints, EUCLIDEAN, {}
-        self.stamps, counts, summaries, self._stored_values = [], [], [], 0
+        self.stamps, counts, summaries, self._stored_values = [], [], list[Summary](), 0
         tasks = [Task(at, part, None, _survey, EUCLIDEAN, ()) for at, part in enumerate(parts)]
         for part, (stamp, found) in zip(parts, workers.run(tasks), strict=True):
             n, values, summary = found or (0, 0, None)
@@ -103,8 +103,8 @@ class PartRows(Rows):
         order = np.argsort(which, kind="stable")
         pieces = np.split(which[order], np.searchsorted(which[order], self.firsts[1:]))
         each = {at: own - self.firsts[at] for at, own in enumerate(pieces) if len(own)}
-        blocks, masses = zip(*self.map("Sampling", _chosen, each=each), strict=True)
-        places, masses = order.argsort(), np.concatenate(masses)
+        blocks, own = zip(*self.map("Sampling", _chosen, each=each), strict=True)
+        places, masses = order.argsort(), np.concatenate(own)
         if weights is None and (masses != 1).any():
             weights = masses[places]
         if any(map(sparse.issparse, blocks)):

@@ -124,7 +124,7 @@ def _step(
     rows, labels = part.prepared(distance), assignment.labels(part)
     counted = labels if rows.weights is None else labels[rows.weights > 0]
     summary = Summary.of(rows, labels, len(assignment.centers), with_sse)
-    return summary, hashlib.sha256(counted).digest()
+    return summary, hashlib.sha256(counted.data).digest()
 
 
 def _farthest(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.rows.base import Rows
 
 
@@ -15,7 +15,7 @@ class Summary:
     """Per cluster: its rows of positive weight, their weight and their mean. Then the whole SSE."""
 
     sizes: Array
-    masses: Vector
+    masses: Array
     means: Matrix
     sse: float
 

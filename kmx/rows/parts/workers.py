@@ -14,7 +14,7 @@ from kmx.core.memory import default_memory
 from kmx.rows.parts.part import PartCache, Task
 
 WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
-_PARTS_PER_TASK = 8  # Dask's tasks cost a little each, but a long one would hide its progress.
+_PARTS_PER_TASK = 32  # Dask's tasks cost a little each, but a long one would hide its progress.
 
 _CACHES: dict[str, PartCache] = {}  # On a Dask worker: that of the latest set of parts.
 
