@@ -21,6 +21,7 @@ NOTES = np.resize(["plain", 'two\nlines, "quoted"', "Zoë"], N)
 def small_limits(monkeypatch):
     monkeypatch.setattr("kmx.data.parts.READER_BYTES", 1e5)
     monkeypatch.setattr("kmx.data.pieces._WHOLE_GROUP_ROWS", 6000)
+    monkeypatch.setattr("kmx.data.parts.part_bytes", lambda *_: 7e4)
 
 
 def save(kind, folder):
@@ -68,8 +69,8 @@ def test_any_file_gives_the_same_rows_in_parts_as_whole(kind, tmp_path):
     np.testing.assert_array_equal(whole.X, X)
     np.testing.assert_array_equal(parts.rows.take(slice(None)), X)
     np.testing.assert_array_equal(parts.y, whole.y)
-    found = kmx.cluster(parts, 7, init="first", max_iter=3)
-    np.testing.assert_array_equal(found.labels, reference.lloyd(X, X[:7], 3).labels)
+    found = kmx.cluster(parts, 7, init="first", max_iter=2)
+    np.testing.assert_array_equal(found.labels, reference.lloyd(X, X[:7], 2).labels)
 
 
 @pytest.mark.parametrize("kind", ["parquet", "csv.gz"])

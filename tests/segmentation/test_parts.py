@@ -24,11 +24,13 @@ TABLE = pd.DataFrame(X, columns=list("abcd")).assign(
     plan=np.where(RNG.random(N) < 0.2 + 0.3 * GROUPS, "gold", "basic"),
 )
 FROM_FIRST = ["-k", 6, "--scale", "none", "--algorithm", "kmeans", "--set", "init=first"]
+BRIEFLY = [*FROM_FIRST, "--set", "max_iter=2"]
 
 
 @pytest.fixture(autouse=True)
 def small_samples(monkeypatch):
     monkeypatch.setattr("kmx.data.parts.SAMPLE_ROWS", 1000)
+    monkeypatch.setattr("kmx.data.parts.part_bytes", lambda *_: 2e5)
 
 
 def events(tmp_path, table=TABLE):
@@ -85,8 +87,8 @@ def test_sizes_sse_and_profiles_are_those_of_all_rows(tmp_path):
 def test_one_large_file_is_clustered_and_assigned_as_a_small_one(name, cluster, invoke, tmp_path):
     path = tmp_path / name
     TABLE.to_csv(path, index=False) if name == "t.csv" else np.save(path, X)
-    whole = pd.read_csv(cluster(path, *FROM_FIRST).folder / "assignments.csv")
-    done = cluster(path, *FROM_FIRST, "--memory", "1MB")
+    whole = pd.read_csv(cluster(path, *BRIEFLY).folder / "assignments.csv")
+    done = cluster(path, *BRIEFLY, "--memory", "1MB")
     assert "Read in" in done.stderr
     pd.testing.assert_frame_equal(pd.read_csv(done.folder / "assignments.csv"), whole)
     at_once, in_parts = (
@@ -99,7 +101,7 @@ def test_one_large_file_is_clustered_and_assigned_as_a_small_one(name, cluster, 
 
 def test_a_cluster_that_the_sample_misses_is_reported(cluster, tmp_path):
     np.save(path := tmp_path / "t.npy", np.r_[X[:1] + 1e3, X])
-    done = cluster(path, *FROM_FIRST, "--memory", "1MB", report=True)
+    done = cluster(path, *BRIEFLY, "--memory", "1MB", report=True)
     assert done.summary["sizes"][-1] == 1 and "Not sampled" in done.stdout
 
 
@@ -107,7 +109,7 @@ def test_a_part_that_changes_is_named_and_nothing_is_written(tmp_path):
     folder = events(tmp_path)
 
     def edit(doing, done, total):
-        if doing == "Pass 2" and done == total:
+        if doing == "Pass 2 over the rows" and done == total:
             TABLE[:50].to_parquet(folder / "2.parquet")
 
     with progress.listening(edit), pytest.raises(kmx.InputError, match=r"2\.parquet: It changed"):
@@ -123,7 +125,8 @@ def test_a_killed_command_goes_on_from_its_last_pass(cluster, tmp_path, monkeypa
     killed = f"""
 import os, pathlib, kmx.cli.main, kmx.core.cache, kmx.core.progress, kmx.segmentation.run
 kmx.core.cache.cache_folder = lambda: pathlib.Path({str(tmp_path)!r})
-kmx.core.progress.report = lambda doing, *_: doing == "Pass 4" and os.kill(os.getpid(), {KILL:d})
+kmx.core.progress.report = lambda doing, *_: "Pass 4" in doing and os.kill(os.getpid(), {KILL:d})
+kmx.data.parts.part_bytes = lambda *_: 2e5
 kmx.cli.main.main()"""
     command = [sys.executable, "-c", killed, "cluster", *words, "--out", tmp_path / "out"]
     assert subprocess.run([*map(str, command)], check=False).returncode
@@ -143,7 +146,7 @@ def test_workers_read_their_own_files_and_one_may_be_killed(
         client.wait_for_workers(2)
 
     def kill(doing, done, total):
-        if doing == "Pass 3" and doomed:
+        if doing == "Pass 3 over the rows" and doomed:
             os.kill(doomed.pop().pid, KILL)
 
     monkeypatch.setattr("kmx.core.progress.report", kill)

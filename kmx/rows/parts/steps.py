@@ -68,7 +68,7 @@ class PartSteps:
 
     def _pass(self) -> tuple[Summary, str]:
         """The clusters, and a digest of the labels."""
-        digest, doing = hashlib.sha256(), f"Pass {len(self.objectives) + 1}"
+        digest, doing = hashlib.sha256(), f"Pass {len(self.objectives) + 1} over the rows"
 
         def summaries() -> Any:
             for summary, own in self.rows.map(doing, _step, self.assignment, self.measures_sse):
