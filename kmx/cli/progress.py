@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from kmx.cli.console import err, say
 from kmx.core.progress import QUIET_SECONDS, listening
 
-QUIET_SECONDS, PLAIN_LINE_SECONDS = 1, 15
+PLAIN_LINE_SECONDS = 15
 
 
 @contextmanager
