@@ -37,6 +37,8 @@ class TerminalLine:
     Workers and other threads stay silent, since they would write over each other.
     """
 
+    __slots__ = ("_due", "_token", "_width")
+
     def __enter__(self) -> None:
         self._due, self._width = monotonic() + QUIET_SECONDS, 0
         self._token = _LISTENER.set(_LISTENER.get() or self)

@@ -23,7 +23,7 @@ from kmx.kernels.threads import LONG_WORK, pool
 _STAMP, _FINISHED, _STATUS, PHASE, ROUNDS, ACCUMULATOR = range(6)
 _CLAIMS, _TASKS = 16, 2**28 - 1
 _RUNNING, _ABANDONED = 0, -1  # Any other status is the job's reason for a pause.
-_MAX_SPINS = 2**18
+_MAX_SPINS = 2**17
 
 
 def new_queue(most_tasks: int) -> Array:
@@ -43,6 +43,8 @@ def run_until_paused(
         reason = work(job, scratches[0], 0, True)
         while reason == _RUNNING:
             report(job, job.queue.item(_FINISHED))
+            if helpers:
+                time.sleep(0)  # As in `_help`.
             reason = work(job, scratches[0], 0, False)
     except BaseException:
         job.queue[_STATUS] = _ABANDONED
@@ -81,11 +83,8 @@ def run_tasks(
                 task = first + step if first + step < end else (end - 1 - step) % tasks
                 claim = queue + (_CLAIMS + task)
                 before = simd.atomic_read(claim)
-                if (
-                    work <= LONG_WORK
-                    and before < stamp
-                    and simd.atomic_replace(claim, before, stamp)
-                ):
+                is_free = before < stamp and work <= LONG_WORK
+                if is_free and simd.atomic_replace(claim, before, stamp):
                     work, done, spins = work + do_task(job, scratch, task, tasks), done + 1, 0
             starts_phase = done > 0 and simd.atomic_add(queue + _FINISHED, done) + done == tasks
 

@@ -26,7 +26,7 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     """Cluster the rows. Those with no weight or no direction are labelled only at the end."""
     if type(rows) is PartRows:
         return _fit_parts(rows, k, algorithm, params, rng)
-    distance, (rows, fitted, kept) = _distance(params), _checked(rows, k, algorithm, params)
+    rows, fitted, kept, distance = _checked(rows, k, algorithm, params)
     if kept is not None:
         params = with_rows_taken(params, rows)
     began = STOPWATCH.now()
@@ -60,8 +60,8 @@ def fit_and_score_start(
     with first_start() as starts:
         found = fit(rows, k, algorithm, params, rng)
     if starts and not isinstance(rows, PartRows) and starts[0].shape == (k, rows.d):
-        fitted = _checked(rows, k, algorithm, params)[1]
-        found.scores["initial_sse"] = Model(starts[0], _distance(params)).inertia(fitted)
+        _, fitted, _, distance = _checked(rows, k, algorithm, params)
+        found.scores["initial_sse"] = Model(starts[0], distance).inertia(fitted)
     return found
 
 
@@ -91,8 +91,8 @@ def check(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> list[str]:
     """Raise what `fit` would before it starts, and return the notes that it would make."""
     if isinstance(rows, PartRows):
         return _empty_row_notes(check_parts(rows, k, algorithm, params))
-    rows = _checked(rows, k, algorithm, params)[0]
-    return _empty_row_notes(_distance(params).count_empty(rows))
+    rows, _, _, distance = _checked(rows, k, algorithm, params)
+    return _empty_row_notes(distance.count_empty(rows))
 
 
 def _fit_parts(
@@ -109,8 +109,10 @@ def _fit_parts(
     return found
 
 
-def _checked(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> tuple[Rows, Rows, Any]:
-    """The rows as the algorithm takes them, those that it fits, and which those are unless all."""
+def _checked(
+    rows: Rows, k: Any, algorithm: Algorithm, params: Any
+) -> tuple[Rows, Rows, Any, Distance]:
+    """The rows as the algorithm takes them, those it fits, which those are unless all; distance."""
     distance = _distance(params)
     if not algorithm.takes_sparse and not isinstance(rows, DenseRows):
         rows = _dense(rows)
@@ -123,7 +125,7 @@ def _checked(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> tuple[Row
         fitted.threads = rows.threads
     if k is not None:
         distance.prepare(fitted).require_distinct(k)
-    return rows, fitted, kept
+    return rows, fitted, kept, distance
 
 
 def _distance(params: Any) -> Distance:

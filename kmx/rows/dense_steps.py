@@ -50,7 +50,7 @@ class DenseSteps:
 
     def __init__(self, rows: "DenseRows", start: Matrix, bounds_bytes: int) -> None:
         source, qrows, k = rows.source, rows.quantized, len(start)
-        n, d = source.n, source.d
+        n, d, self.reported_passes = source.n, source.d, 0
         # Shorter rows gain nothing, and with more or longer ones the sums could overflow an int32.
         uses_int_sums = (
             source.dtype_code == UINT8 and not source.is_weighted and 32 <= d <= 2**15 and n < 2**23
@@ -62,11 +62,10 @@ class DenseSteps:
             caller_order = order_in_groups(start, 1 << plan.group_bits)
         qcenters, labels = QuantizedCenters(buffer, *plan.qcenters), np.zeros(n + WIDTH, np.int32)
         self.rows, self.is_reordered = rows, plan.wants_grouping
-        self.reported_passes = 0
         self.scratches = [LloydScratch(buffer, *scratch) for scratch in plan.scratches]
-        queue = new_queue(plan.most_tasks)
+        queue, members = new_queue(plan.most_tasks), (*plan.fit, np.empty(HISTORY_ROWS))
         given = (source, qrows, qcenters, queue, start, caller_order, labels, rows.on_sphere)
-        self.fit = LloydState(buffer, *given, 0, *plan.fit)
+        self.fit = LloydState(buffer, *given, 0, *members)
 
     def labels(self) -> Labels:
         labels = self.fit.labels[: self.rows.n]
@@ -78,8 +77,10 @@ class DenseSteps:
 
     def new_objectives(self) -> Vector:
         first, self.reported_passes = self.reported_passes, self.fit.queue.item(PASSES)
-        offset = self.fit.history + 8 * (first % HISTORY_ROWS)
-        return simd.array_at(self.fit, offset, self.reported_passes - first, float).copy()
+        recent, end = self.fit.history, self.reported_passes % HISTORY_ROWS
+        if not end:  # The next lap would write over what has been returned.
+            self.fit.history = np.empty(HISTORY_ROWS)
+        return recent[first % HISTORY_ROWS : end or None]
 
     def advance(self, last_pass: int) -> Pause:
         """With `last_pass` 0, it only labels the rows."""

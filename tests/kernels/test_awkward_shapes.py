@@ -53,9 +53,9 @@ def test_lloyd_through_a_view(monkeypatch, n, d, k):
 def test_seeding_is_the_same_for_every_dtype(n, d, k, candidates):
     for weights in (None, 1.0 + np.arange(n) % 3):
         settings = {"candidates": candidates, "max_iter": 1, "sample_weight": weights}
-        first, *others = (kmx.cluster(table(n, d, dtype), k, **settings) for dtype in DTYPES)
-        for other in others:
-            np.testing.assert_array_equal(other.labels, first.labels)
+        for X in (table(n, d, dtype) for dtype in DTYPES[1:]):
+            own, plain = (kmx.cluster(rows, k, **settings) for rows in (X, X.astype(float)))
+            np.testing.assert_array_equal(own.labels, plain.labels)
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-3], (20_001, 3, 15)])

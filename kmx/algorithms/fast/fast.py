@@ -80,8 +80,8 @@ def _search(
     while done < count or partition.k > k:
         left = max(1 - done / (_BREATHING * max(count - 1, 1)), 0)
         partition.grow(k + int(surplus * math.sqrt(left)), rng)
-        rounds.run(k, with_misfits=effort < 1 or done + 1 < count)  # Or the exact pass is next.
         progress.report("Rounds of kmeans-fast", min(done + 1, count), count)
+        rounds.run(k, with_misfits=effort < 1 or done + 1 < count)  # Or the exact pass is next.
         if partition.k == k:
             history.append((partition.evaluations, float(partition.objectives().sum())))
         done += 1

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from kmx.core import progress
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.kernels.blocks import aligned_zeros
 from kmx.kernels.fast.moves import MovingClusters, move_rows, split_clusters
@@ -67,6 +68,7 @@ class MovingPartition:
         """Halve the clusters whose SSE is above the mean, worst first, until there are k."""
         rows = self.rows
         while (wanted := k - self.k) > 0:
+            progress.report("Splitting clusters", self.k, k)
             order, starts = self.by_cluster()
             sse = np.where(self.sizes > 1, self.sse, -1)
             old = np.argsort(-sse, kind="stable")[:wanted]

@@ -128,7 +128,7 @@ def filtered_squares(
 def _bound_still(fit: LloydState, scratch: LloydScratch, rows: I32Ptr) -> None:
     """Give each still centre its group's bound, widened by its own drift and not the largest."""
     base, places = np.intp(rows[0]) & -WIDTH, simd.small_array(np.int32)
-    offsets, old, group = simd.load(rows, 0) - base, simd.zeros(), -1
+    offsets, old, group = simd.load(rows, 0) - base, simd.zeros(), np.intp(-1)
     simd.store(places, 0, (offsets & -WIDTH) * fit.groups + (offsets & (WIDTH - 1)))
     for place in range(fit.k - scratch.moving_count):
         j = np.intp(scratch.still[place])
@@ -141,7 +141,7 @@ def _bound_still(fit: LloydState, scratch: LloydScratch, rows: I32Ptr) -> None:
 
 
 @helper
-def _measure(fit: LloydState, scratch: LloydScratch, rows: I32Ptr, r: int, j: int) -> float:
+def _measure(fit: LloydState, scratch: LloydScratch, rows: I32Ptr, r: int, j: int) -> Any:
     """Returns a little more than the square, so that a mere bound does not look like a tie."""
     scratch.measured += 1
     square = max(pair_square(fit.qrows, fit.qcenters, np.intp(rows[r]), j), np.float32(0))

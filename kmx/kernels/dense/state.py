@@ -21,7 +21,7 @@ from kmx.kernels.task_queue import ACCUMULATOR, ROUNDS
 
 HISTORY_ROWS = 128
 SEGMENT_WORDS = 96  # Of four int8 values, whose products the filter sums in int16.
-_MIN_THREAD_CYCLES, _MAX_CHUNK_CYCLES = 2**19, 2**26  # In one pass.
+_MIN_THREAD_CYCLES, _MAX_CHUNK_CYCLES = 2**17, 2**26  # In one pass.
 
 # In the task queue: passes begun, and the sum of all chunks' `int16_penalty` in this one.
 PASSES, INT16_PENALTY = ROUNDS, ACCUMULATOR
@@ -199,8 +199,7 @@ def plan_fit(
         LloydState, upper=rows, lower=rows * groups, moved=rows, moved_from=rows, moved_to=rows,
         move_counts=chunks, centers=values, distance_offsets=k, means=values, sums=values,
         anchors=values * (not uses_int_sums), int_sums=values * uses_int_sums,
-        stats=k * STATS, sizes=k, updates=k, drifts=k + groups + 32, history=HISTORY_ROWS,
-        filter_from=1,
+        stats=k * STATS, sizes=k, updates=k, drifts=k + groups + 32, filter_from=1,
     )  # fmt: skip
     fit = simd.in_order(
         LloydState, k=k, group_bits=group_bits, groups=groups, chunk=chunk, chunks=chunks,
@@ -247,7 +246,7 @@ def _plan_scratch(
 def _chunk_rows(n: int, groups: int, cycles_per_row: float, threads: int) -> int:
     """Enough to fill tiles for each group; few enough for the cache, Ctrl-C and load balance."""
     rows = min(max(256 * groups, 2048), 16384, int(_MAX_CHUNK_CYCLES / cycles_per_row) + 1)
-    least_chunks = 6 * threads if threads > 1 else 1
+    least_chunks = 8 * threads if threads > 1 else 1
     return padded(min(rows, -(-n // least_chunks)), WIDTH)
 
 
