@@ -29,8 +29,7 @@ def showing_progress() -> Iterator[None]:
             return
         elif err.is_terminal:
             bar.update(task, description=doing, completed=done, total=total, count=count)
-            if time.monotonic() > said_at + QUIET_SECONDS:
-                bar.start()
+            bar.start()
         elif time.monotonic() > said_at + PLAIN_LINE_SECONDS:
             said_at = time.monotonic()
             say(f"{doing}: {count}.")
