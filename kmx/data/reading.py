@@ -70,4 +70,8 @@ class Reading(Params):
     def applied_to(self, spec: DataSpec) -> DataSpec:
         """`spec` with the saved keys, but for those that it gives itself."""
         layout = self.layout if Path(spec.file).name == self.file else {}
-        return DataSpec.parse(layout | self.meanings | spec.model_dump(exclude_unset=True))
+        kinds = [column.kind for column in self.columns.values()]
+        documents = {"text": next(iter(self.columns))} if kinds == ["text"] else {}
+        return DataSpec.parse(
+            layout | documents | self.meanings | spec.model_dump(exclude_unset=True)
+        )

@@ -82,6 +82,13 @@ def test_nameless_columns_may_not_grow_in_number(replay):
         replay("1.5,2\n2.5,7\n9.5,1\n", "1,2.5,3\n2,5.5,6\n")
 
 
+def test_new_documents_are_not_cut_at_their_commas(tmp_path):
+    lines = ["Well, cats purr", "Yes, banks lend", "No, dogs bark"]
+    (path := tmp_path / "documents.txt").write_text("\n".join(lines))
+    saved = read_table(spec_for(path, {"text": 1})).reading.only(["x1"])
+    assert read_table(spec_for(path, {}), None, saved).frame.x1.tolist() == lines
+
+
 def test_words_and_gap_codes_hold_for_new_rows(replay):
     table = replay("a,b\n1.5,low\n2.5,3\n", "b,a\nLOW,-99\n", words={"low": 1}, gaps=-99)
     assert np.array_equal(table.frame, [[np.nan, 1]], equal_nan=True)
