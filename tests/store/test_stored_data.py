@@ -118,7 +118,7 @@ def test_sparse_rows_stay_sparse_in_workers_and_in_the_store(tmp_path, monkeypat
 @pytest.fixture
 def download(config, monkeypatch):
     """The data keys of patients.csv behind a password and a token, on a server of our own."""
-    for module in ("kmx.data.download", "kmx.store.stored_data"):
+    for module in ("kmx.data.download", "kmx.data.suites"):
         monkeypatch.setattr(f"{module}.cache_folder", lambda: config.with_name("cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     handler = partial(SimpleHTTPRequestHandler, directory=config.parent)

@@ -73,10 +73,11 @@ class OwnAlgorithm:
     def _find_names(self) -> None:
         """The names under which the class may take k and the seed, the likeliest first."""
         known, is_open = _constructor_names(self.target)
-        of_fit = inspect.signature(getattr(self.target, "fit_predict", self.target.fit)).parameters
-        if any(each.kind is each.VAR_KEYWORD for each in of_fit.values()):  # They go on to `fit`.
-            of_fit = inspect.signature(self.target.fit).parameters | dict(of_fit)
-        self.k_of_fit = _k_names([*of_fit])[:1]
+        method = getattr(self.target, "fit_predict", self.target.fit)
+        of_fit = [*inspect.signature(method).parameters.values()]
+        if any(each.kind is each.VAR_KEYWORD for each in of_fit):  # They go on to `fit`.
+            of_fit += inspect.signature(self.target.fit).parameters.values()
+        self.k_of_fit = _k_names([each.name for each in of_fit])[:1]
         self.k_names = _k_names(known)[:1] or self.k_of_fit or [*K_NAMES] * is_open
         seed_names = [name for name in SEED_NAMES if name in known]
         self.seed_names = seed_names[:1] or [*SEED_NAMES[:1]] * is_open
