@@ -7,6 +7,7 @@ import pandas as pd
 
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Array, Vector
+from kmx.data.preparation.fitted import no_wild_values
 from kmx.segmentation.choice import Choice
 
 Kind = Literal["table", "vectors", "text", "graph"]
@@ -72,9 +73,7 @@ class Result:
     reading: list[str] = field(default_factory=list)
     preparation: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    wild: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=["row", "column", "value"])
-    )
+    wild: pd.DataFrame = field(default_factory=no_wild_values)
     text: str | None = None
     totals: Totals | None = None
 

@@ -18,6 +18,7 @@ from kmx.core.wording import counted, rows_named
 from kmx.data.parts import in_parts
 from kmx.data.spec import DataSpec
 from kmx.model.parts import require_takes_parts
+from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
 from kmx.rows.distance import EUCLIDEAN
 from kmx.segmentation import output
@@ -111,28 +112,40 @@ def find_clusters(
         source, spec = parts.sample(k if isinstance(k, int) else 0), parts.spec
     sheet = read_sheet(source, spec, parts)
     try:
-        return _find_clusters(sheet, k, algorithm, params, seed, checkpoints)
+        rows = as_rows(sheet.data.values, sheet.weights)
+        method = _method(sheet, rows, k, algorithm, params)
+        sheet, result, model = _cluster(sheet, rows, k, method, seed)
     except BadRow as error:
         number = sheet.table.row_numbers[sheet.kept][error.index]
         raise InputError(f"{sheet.table.file}, row {number} {error.problem}") from None
+    if method.name == FAST and not algorithm:
+        result.cautions.append(
+            f"Used {FAST}, as the full search would take long (--algorithm overrides)."
+        )
+    if parts:
+        sheet, result, model = on_all_rows(sheet, result, model, method, checkpoints)
+    return Segmentation(sheet, result, model)
 
 
-def _find_clusters(
-    sheet: Sheet,
-    k: int | range | None,
-    algorithm: str | None,
-    params: dict[str, Any],
-    seed: int,
-    checkpoints: Path | None,
-) -> Segmentation:
-    table, steps = sheet.table, sheet.preparation
-    every = as_rows(sheet.data.values, sheet.weights)
-    given, ks = (k, None) if isinstance(k, int) else (None, k)
+def _method(
+    sheet: Sheet, rows: Rows, k: int | range | None, algorithm: str | None, params: dict[str, Any]
+) -> Method:
     # By Euclidean distance, a graph's vertices split by how many edges they have.
-    by_angle = table.text or (table.is_graph and sheet.spec.scale == "auto")
-    method = Method.of(algorithm, params, every, given or 2, "cosine" if by_angle else "euclidean")
+    by_neighbours = sheet.table.is_graph and sheet.spec.scale == "auto" and "distance" not in params
+    distance = "cosine" if by_neighbours or sheet.table.text else "euclidean"
+    method = Method.of(algorithm, params, rows, k if isinstance(k, int) else 2, distance)
     if not method.algorithm.takes_k and k is not None:
         raise InputError(f"{method.name} finds the number of clusters by itself. Leave k out.")
+    if by_neighbours and method.distance_name == "cosine":
+        sheet.choices.append("Compared the vertices' neighbours by cosine (`scale` overrides).")
+    return method
+
+
+def _cluster(
+    sheet: Sheet, every: Rows, k: int | range | None, method: Method, seed: int
+) -> tuple[Sheet, Result, SavedModel]:
+    table, steps = sheet.table, sheet.preparation
+    given, ks = (k, None) if isinstance(k, int) else (None, k)
     far = Far()
     is_open = method.is_default and (sheet.spec.scale == "auto" or not given)
     if is_open and method.distance is EUCLIDEAN and not table.is_graph:
@@ -158,12 +171,6 @@ def _find_clusters(
         found, fitted = without_noise(found, method, every), np.arange(every.n)
     wanted = choice.k if choice and not groups else given
     fit = finish(found, method.name, wanted, every, fitted)
-    if table.is_graph and method.distance_name == "cosine" and "distance" not in params:
-        sheet.choices.append("Compared the vertices' neighbours by cosine (`scale` overrides).")
-    if method.name == FAST and not algorithm:
-        fit.notes.append(
-            f"Used {FAST}, as the full search would take long (--algorithm overrides)."
-        )
     if not np.isin(far.strays, sheet.wild.row).all():  # The wild values have been listed.
         numbers = table.row_numbers[sheet.kept][far.strays].tolist()
         note = (
@@ -173,6 +180,9 @@ def _find_clusters(
 
     count = len(fit.model.centers)
     verdict = f"{counted(count, 'cluster')}, as {'asked' if k else f'{method.name} found them'}."
+    if choice:
+        verdict = choice_verdict(choice, count, [*map(len, groups)])
+        verdict = f"In the sample, {verdict}" if groups and sheet.parts else verdict
     result = Result(
         file=table.file,
         kind=_kind(sheet),
@@ -184,7 +194,7 @@ def _find_clusters(
         algorithm=method.name,
         sse=every.sse(fit.labels),
         choice=choice,
-        verdict=choice_verdict(choice, count, [*map(len, groups)]) if choice else verdict,
+        verdict=verdict,
         weights=sheet.weights,
         outputs=fit.outputs,
         reading=[*map(as_options, sheet.reading)],
@@ -203,9 +213,7 @@ def _find_clusters(
         centers=fit.model.centers.tolist(),
         reach=reach_of(fit.labels, fit.distances),
     )
-    if sheet.parts:
-        sheet, result, model = on_all_rows(sheet, result, model, method, checkpoints)
-    return Segmentation(sheet, result, model)
+    return sheet, result, model
 
 
 def _kind(sheet: Sheet) -> Kind:

@@ -250,7 +250,7 @@ def test_only_id_puts_names_into_the_report(cluster, tmp_path):
 
 
 def test_kmeans_fast_stands_in_for_a_long_search_unless_that_is_named(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    X = np.random.default_rng(0).normal(size=(30_000, 20))
     found = kmx.segment(X, 500, scale="none")
     assert found.result.algorithm == "kmeans-fast"
     assert any("Used kmeans-fast" in note for note in found.notes)

@@ -20,12 +20,16 @@ from kmx.data.preparation.terms import Terms
 WILD = ["row", "column", "value"]
 
 
+def no_wild_values() -> pd.DataFrame:
+    return pd.DataFrame(columns=WILD, dtype=int)
+
+
 @dataclass
 class Prepared:
     """`wild` has the `row`, `column` and `value` of each value pulled in, the wildest first."""
 
     values: Any
-    wild: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=WILD, dtype=int))
+    wild: pd.DataFrame = field(default_factory=no_wild_values)
     notes: list[str] = field(default_factory=list)
 
 
