@@ -1,6 +1,6 @@
 """Lloyd's passes over dense rows, many of which run in one compiled call."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -63,7 +63,8 @@ class DenseSteps:
         qcenters, labels = QuantizedCenters(buffer, *plan.qcenters), np.zeros(n + WIDTH, np.int32)
         self.rows, self.is_reordered = rows, plan.wants_grouping
         self.scratches = [LloydScratch(buffer, *scratch) for scratch in plan.scratches]
-        queue, members = new_queue(plan.most_tasks), (*plan.fit, np.empty(HISTORY_ROWS))
+        queue = new_queue(plan.most_tasks)
+        members: tuple[Any, ...] = (*plan.fit, np.empty(HISTORY_ROWS))
         given = (source, qrows, qcenters, queue, start, caller_order, labels, rows.on_sphere)
         self.fit = LloydState(buffer, *given, 0, *members)
 

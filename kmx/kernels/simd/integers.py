@@ -47,7 +47,8 @@ def _byte_products(context: Any, builder: Any, unsigned: Any, signed: Any) -> An
     if has_feature(context, "avx2"):
         halves = [[shuffled(builder, v, v, range(at, at + 32)) for v in (a, b)] for at in (0, 32)]
         name, result = "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(I16, WIDTH)
-        return shuffled(builder, *(call(builder, name, result, *two) for two in halves), range(32))
+        low, high = (call(builder, name, result, *half) for half in halves)
+        return shuffled(builder, low, high, range(2 * WIDTH))
     a, b, eight = builder.bitcast(a, _I16X32), builder.bitcast(b, _I16X32), _I16X32(8)
     low = builder.mul(builder.and_(a, _I16X32(0xFF)), builder.ashr(builder.shl(b, eight), eight))
     return builder.add(low, builder.mul(builder.lshr(a, eight), builder.ashr(b, eight)))

@@ -184,7 +184,7 @@ def _permuted_in_eights(builder: Any, table: Any, indices: Any) -> Any:
             is_here = builder.icmp_signed(">=", numbers, ints(at))
             found = builder.select(is_here, values, found) if at else values
         halves.append(found)
-    return shuffled(builder, *halves, range(WIDTH))
+    return shuffled(builder, halves[0], halves[1], range(WIDTH))
 
 
 @intrinsic
