@@ -100,16 +100,8 @@ def reading() -> None:
                 milliseconds(partial(kmx.load, path)),
                 milliseconds(lambda path=path, read=read: networkx.to_numpy_array(read(path))),
             )
-        ends = np.random.default_rng(0).integers(100_000, size=(500_000, 2))
-        edges.write_text("".join(f"{source} {target}\n" for source, target in ends.tolist()))
-        refusals = {
-            "refusing 100,000 vertices": partial(kmx.load, edges),
-            "refusing linkage on 100,000 rows": partial(
-                kmx.cluster, blobs(100_000, 10), 6, "linkage"
-            ),
-        }
-        for case, job in refusals.items():
-            print_row(case, milliseconds(partial(_refused, job)), "")
+        linkage = partial(kmx.cluster, blobs(100_000, 10), 6, "linkage")
+        print_row("refusing linkage on 100,000 rows", milliseconds(partial(_refused, linkage)), "")
 
 
 def _refused(job: Callable[[], object]) -> None:
