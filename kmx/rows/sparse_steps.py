@@ -7,7 +7,7 @@ import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.memory import require_memory
-from kmx.kernels import simd
+from kmx.kernels.blocks import aligned_zeros
 from kmx.kernels.simd import WIDTH
 from kmx.kernels.source import NO_DIRECTION, padded
 from kmx.kernels.sparse.steps import (
@@ -48,13 +48,13 @@ class SparseSteps:
             width=width,
             nearest=np.empty(rows.n, np.int32),
             units=np.ones(self.k),
-            sums=simd.new_buffer(8 * values)[: 8 * values].view(np.float64),
+            sums=aligned_zeros(values),
             masses=np.ones(self.k),
             totals=np.zeros(self.k),
             lengths=lengths,
             bases=bases,
             factors=np.zeros(width),
-            sums32=simd.new_buffer(4 * values)[: 4 * values].view(np.float32),
+            sums32=aligned_zeros(values, np.float32),
             bases32=bases.astype(np.float32),
             factors32=np.zeros(width, np.float32),
             scale=_power_of_two(1 / (np.sqrt(max(rows.csr.squares.max(), 1e-280)))),
@@ -64,18 +64,20 @@ class SparseSteps:
         over_ranges(self._place_columns, self.csr.d, 4 * self.k, rows.threads, start)
         self.summed = np.full(rows.n, -1, np.int32)
         self.sizes, self.peaks = np.zeros(self.k, np.intp), np.zeros((3, self.k))
-        self.moved: Array | None = None
+        self.is_in_mid_pass = False
         self.objectives: list[float] = []
 
     def advance(self, last_pass: int) -> Pause:
-        if self.moved is None:
+        if not self.is_in_mid_pass:
             self.assign()
-        self.moved = np.flatnonzero(self.clusters.nearest != self.summed).astype(np.int32)
-        arrivals = np.bincount(self.clusters.nearest[self.moved], minlength=self.k)
-        departures = np.bincount(self.summed[self.moved] + 1, minlength=self.k + 1)[1:]
-        if not (sizes := self.sizes + arrivals - departures).all():
+        moved = np.flatnonzero(self.clusters.nearest != self.summed).astype(np.int32)
+        arrivals = np.bincount(self.clusters.nearest[moved], minlength=self.k)
+        departures = np.bincount(self.summed[moved] + 1, minlength=self.k + 1)[1:]
+        sizes = self.sizes + arrivals - departures
+        self.is_in_mid_pass = not sizes.all()
+        if self.is_in_mid_pass:
             return Pause.EMPTY_CLUSTER
-        moved, self.moved, self.sizes = self.moved, None, sizes
+        self.sizes = sizes
         self._update(moved)
         self.objectives.append(self._objective())
         return Pause.CENTERS_MOVED if len(moved) else Pause.NO_ROW_MOVED
@@ -119,9 +121,7 @@ class SparseSteps:
             place_start(self.clusters, columns, first + part.start)
 
     def _assign_range(self, first: int, end: int) -> int:
-        buffer = simd.new_buffer(8 * self.clusters.width)[: 8 * self.clusters.width].view(
-            np.float64
-        )
+        buffer = aligned_zeros(self.clusters.width)
         return assign_rows(self.csr, self.clusters, buffer, first, end)
 
     def _decide_directly(self, which: Array) -> None:

@@ -13,9 +13,9 @@ from kmx.experiment.execution.environment import environment
 from kmx.experiment.execution.executors import Executor
 from kmx.experiment.execution.job import Done, Parts, uncached
 from kmx.experiment.execution.worker import run_batch
+from kmx.rows.parts.workers import WAIT_FOR_WORKERS_SECONDS
 
 CONNECT_SECONDS = 10
-WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
 LEAST_SLOTS = 256  # So many batches are queued, so that workers who join late find work.
 
 
