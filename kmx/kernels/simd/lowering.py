@@ -7,6 +7,7 @@ it is neither optimised nor made machine code on its own, which saves a third of
 
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba import _dynfunc
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
@@ -23,15 +24,35 @@ class _CompactLower(Lower):
             self.function.attributes.add("noinline")
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
+class _EntryLibrary(JITCodeLibrary):
+    """numba optimises three times to prune reference counts, of which an entry has none."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
-        pass
+        builder = self._codegen._pass_builder(loop_vectorize=False)
+        builder.getModulePassManager().run(self._final_module, builder)
 
-    def _finalize_final_module(self) -> None:
+
+class _HelperLibrary(_EntryLibrary):
+    """numba would copy a helper into every helper above it. Here only a kernel gets the copy."""
+
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        module, called = self._final_module.clone(), list(dict.fromkeys(self._linking_libraries))
+        for library in called:
+            if isinstance(library, _HelperLibrary):
+                called += [each for each in dict.fromkeys(library._linking_libraries) if each not in called]
+                module.link_in(library._final_module, preserve=True)
+            else:
+                module.link_in(library._get_module_for_linking(), preserve=True)
+        for function in module.functions:
+            if not function.is_declaration and function.linkage == Linkage.external:
+                function.linkage = Linkage.linkonce_odr
+        return module
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -40,9 +61,12 @@ class _CompactLowering(NativeLowering):
     lowering_class = _CompactLower
 
     def run_pass(self, state: Any) -> bool:
-        if not state.flags.no_cpython_wrapper:  # An entry.
+        named = state.targetctx.codegen(), state.func_id.func_qualname
+        if not state.flags.no_cpython_wrapper:
+            state.library = _EntryLibrary(*named)
+            state.library.enable_object_caching()
             return super().run_pass(state)
-        state.library = _LinkOnlyLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library = _HelperLibrary(*named)
         state.flags.no_compile = state.flags.no_cfunc_wrapper = True
         super().run_pass(state)
         # numba finds a function's code by its Python entry point, so one stands in, never called.
