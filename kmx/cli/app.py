@@ -7,7 +7,7 @@ import typer
 
 import kmx
 
-COMMANDS = ("run", "compare", "report", "cluster", "assign", "verify", "list", "init")
+COMMANDS = ("run", "compare", "report", "cluster", "assign", "verify", "list", "init", "compile")
 
 app = typer.Typer(
     add_completion=False,

@@ -9,9 +9,11 @@ from uuid import NAMESPACE_URL, uuid5
 import typer
 
 from kmx.cli import data_options as data
+from kmx.cli.compile import LLOYD, SEARCH, SEEDING, SILHOUETTE, compiling_ahead
 from kmx.cli.data_options import option
 
 
+@compiling_ahead(LLOYD, SEARCH, SILHOUETTE, SEEDING)
 def command(
     context: typer.Context,
     file: Annotated[

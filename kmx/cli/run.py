@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kmx.cli.compile import LLOYD, SEEDING, compiling_ahead
 from kmx.cli.interrupt import last_words
 from kmx.core.errors import InputError
 
@@ -22,6 +23,7 @@ Jobs = Annotated[
 ]
 
 
+@compiling_ahead(LLOYD, SEEDING)
 def command(
     configs: Annotated[
         list[str],

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import platformdirs
 
+import kmx
+
 MARKER_VARIABLE = "KMX_COMPILING_MARKER"  # In the environment, so that workers inherit it.
 
 
@@ -16,6 +18,10 @@ def cache_folder() -> Path:
         return Path(platformdirs.user_cache_dir("kmx")).expanduser()
     except RuntimeError:  # The user has no home. Docker gives such a user the root folder.
         return Path("/.cache/kmx")
+
+
+def kernel_folder() -> Path:
+    return cache_folder() / "kernels" / kmx.__version__
 
 
 def mark_compiling() -> None:

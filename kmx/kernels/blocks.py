@@ -5,15 +5,17 @@ of column weights, by which the differences from the centres are multiplied. `ma
 weights, padded with zeros to whole blocks.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Vector, read_only
+from kmx.core.arrays import Array, Matrices, ReadOnlyMatrix, Vector, read_only
 from kmx.kernels import simd
 from kmx.kernels.distances import squares_to_six
 from kmx.kernels.simd import WIDTH, inline_helper, kernel
 from kmx.kernels.source import padded
+
+Blocks = Matrices | Annotated[Array, np.float32, 3]
 
 CHUNK = 16
 """Blocks that pass through each stage together, while they are in the processor's cache."""
@@ -44,7 +46,9 @@ def empty_blocks(n: int, d: int, dtype: Any) -> Array:
 
 
 @kernel
-def fill_blocks(X: Array, blocks: Array) -> None:
+def fill_blocks(
+    X: ReadOnlyMatrix | Annotated[Array, np.float32, 2, "read-only"], blocks: Blocks
+) -> None:
     """Write `X` to as many of the first blocks as it needs."""
     for b in range((len(X) + WIDTH - 1) // WIDTH):
         for q in range(X.shape[1]):
@@ -66,7 +70,7 @@ def slot(block: int, j: int, k: int) -> int:
 
 @kernel
 def fill_squares(
-    blocks: Array, first: int, positions: Array, which: int, k: int, squares: Vector
+    blocks: Matrices, first: int, positions: Matrices, which: int, k: int, squares: Vector
 ) -> int:
     """Squared distances from the chunk at block `first` to one position. Returns its blocks."""
     count, d, is_weighted = min(CHUNK, len(blocks) - first), blocks.shape[1], positions.shape[1] > k
@@ -91,7 +95,14 @@ def fill_squares(
 
 @inline_helper
 def _fill_centers(
-    blocks: Array, first: int, count: int, weights: int, j: int, size: int, k: int, squares: Vector
+    blocks: Matrices,
+    first: int,
+    count: int,
+    weights: int,
+    j: int,
+    size: int,
+    k: int,
+    squares: Vector,
 ) -> int:
     """The distances to `size` centres from j on. One past the last goes to the spare slot."""
     d = blocks.shape[1]

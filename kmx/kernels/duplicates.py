@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array
+from kmx.core.arrays import Labels
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, entry, inline_helper
 from kmx.kernels.source import SMALLEST, RowSource, read_f64x8, source_row
@@ -15,7 +15,7 @@ _AHEAD = 16  # Rows hashed early, so that their slots can be prefetched.
 
 
 @entry
-def find_distinct(source: RowSource, order: Array, table: Array, firsts: Array) -> int:
+def find_distinct(source: RowSource, order: Labels, table: Labels, firsts: Labels) -> int:
     """Fill `firsts` with the rows of `order` that differ from all before them; return how many.
 
     Each row looked at is replaced, in `order`, by the index in `firsts` of its equal.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Indices, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, kernel
 from kmx.kernels.source import RowSource, divided, prefetch_row, read_f64x8, source_row
@@ -11,7 +11,12 @@ from kmx.kernels.sparse.rows import Csr
 
 @kernel
 def sum_gaps(
-    source: RowSource, batch: Array, weights: Vector, centers: Matrix, gaps: Matrix, masses: Vector
+    source: RowSource,
+    batch: Indices,
+    weights: Vector,
+    centers: Matrix,
+    gaps: Matrix,
+    masses: Vector,
 ) -> float:
     """Add each row's weight, and its gap from its nearest centre, to that one's. Return their SSE.
 
@@ -45,7 +50,7 @@ def sum_gaps(
 
 @kernel
 def absorb_sparse(
-    rows: Csr, batch: Array, weights: Vector, sums: Matrix, lengths: Vector, counts: Vector
+    rows: Csr, batch: Indices, weights: Vector, sums: Matrix, lengths: Vector, counts: Vector
 ) -> float:
     """Add each row of the batch to the mean of its nearest centre. Return their SSE before that.
 

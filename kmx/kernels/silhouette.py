@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Indices, Matrix, Vector
 from kmx.kernels import simd
-from kmx.kernels.blocks import aligned_buffer
+from kmx.kernels.blocks import Blocks, aligned_buffer
 from kmx.kernels.distances import squares_to_six
 from kmx.kernels.simd import WIDTH, inline_helper, kernel
 from kmx.kernels.threads import in_parallel
@@ -18,7 +18,7 @@ _COLUMNS = 256  # The most squares of bytes that float32 is sure to add exactly.
 
 
 def mean_distances(
-    blocks: Array, bounds: Array, squared: bool, threads: int
+    blocks: Blocks, bounds: Indices, squared: bool, threads: int
 ) -> tuple[Vector, Vector]:
     """Each row's mean distance to the rest of its cluster, and the least to another cluster.
 
@@ -35,7 +35,7 @@ def mean_distances(
 
 @kernel
 def _mean_distances(
-    blocks: Array, bounds: Array, squared: bool, own: Vector, other: Matrix, thread: int
+    blocks: Blocks, bounds: Indices, squared: bool, own: Vector, other: Matrix, thread: int
 ) -> None:
     """One thread's share of `mean_distances`.
 
@@ -70,7 +70,7 @@ def _mean_distances(
 
 @inline_helper
 def _add_distances(
-    blocks: Array,
+    blocks: Blocks,
     a0: int,
     a1: int,
     b0: int,
@@ -104,7 +104,7 @@ def _add_distances(
 
 
 @inline_helper
-def _fill_squares(blocks: Array, i: int, block: int, squares: Vector) -> None:
+def _fill_squares(blocks: Blocks, i: int, block: int, squares: Vector) -> None:
     """The squared distances from a block's rows to six rows from i on."""
     d = blocks.shape[1]
     r0, r1, r2 = _start(blocks, i), _start(blocks, i + 1), _start(blocks, i + 2)
@@ -119,7 +119,7 @@ def _fill_squares(blocks: Array, i: int, block: int, squares: Vector) -> None:
 
 
 @inline_helper
-def _start(blocks: Array, i: int) -> int:
+def _start(blocks: Blocks, i: int) -> int:
     """Where row i's first column lies. The last row stands in for any beyond it."""
     i = min(i, len(blocks) * WIDTH - 1)
     return (i & -WIDTH) * blocks.shape[1] + i % WIDTH

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Indices, Matrix, ReadOnlyMatrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.simd import WIDTH, inline_helper, kernel
 
 
 @kernel
-def scan_rows(X: Matrix, offset: int, centers: Matrix, rows: Array) -> None:
+def scan_rows(X: ReadOnlyMatrix, offset: int, centers: Matrix, rows: Indices) -> None:
     """Let each row of `X` replace a centre if that spreads them out. `X[0]` is row `offset`.
 
     `centers` has a column per centre, padded to whole vectors, and `rows` the row that each came

@@ -1,8 +1,10 @@
 """An order of the centres in which consecutive ones lie close together, to share a bound."""
 
+from typing import Annotated
+
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.kernels import simd
 from kmx.kernels.distances import squares_to_point
 from kmx.kernels.simd import WIDTH, entry
@@ -34,7 +36,7 @@ def order_in_groups(centers: Matrix, size: int) -> Array:
 
 
 @entry
-def _chain(columns: Array, order: Array) -> None:
+def _chain(columns: Annotated[Array, np.float32, 2], order: Labels) -> None:
     """Swap the centres, which are columns, until each is the nearest left to the one before."""
     d, stride = columns.shape
     for place in range(1, len(order)):

@@ -1,8 +1,10 @@
 """Moving single rows between clusters by Hartigan's rule, in float64."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from kmx.core.arrays import Array
+import numpy as np
+
+from kmx.core.arrays import Array, Indices
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, F64Ptr, I32Ptr, entry, helper, inline_helper, struct
 from kmx.kernels.source import (
@@ -112,8 +114,8 @@ def _move(
 def move_rows(
     source: RowSource,
     clusters: MovingClusters,
-    moves: Array,
-    starts: Array,
+    moves: Annotated[Array, np.int32, 2],
+    starts: Indices,
     is_forced: bool,
     first: int,
     end: int,
@@ -127,7 +129,12 @@ def move_rows(
 
 @entry
 def split_clusters(
-    source: RowSource, clusters: MovingClusters, order: Array, splits: Array, first: int, end: int
+    source: RowSource,
+    clusters: MovingClusters,
+    order: Indices,
+    splits: Annotated[Array, np.intp, 2],
+    first: int,
+    end: int,
 ) -> None:
     """A split is a cluster, an empty one, the row that founds it, a range of `order` and sweeps."""
     for split in range(first, end):

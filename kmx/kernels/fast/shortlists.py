@@ -1,6 +1,6 @@
 """Each row's cheapest few clusters among some candidates."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -138,7 +138,7 @@ def _scan_blocks(
     qcenters: QuantizedCenters,
     listed: QuantizedCenters,
     scan: Scan,
-    scratch: Array,
+    scratch: Annotated[Array, np.float32, 1],
     first: int,
     end: int,
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Matrices, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
 from kmx.kernels.population.harmonic import harmonic_terms, in_common_unit, objective_root
@@ -11,9 +11,9 @@ from kmx.kernels.simd import WIDTH, kernel
 
 @kernel
 def fill_fitness(
-    blocks: Array,
+    blocks: Matrices,
     mass: Vector,
-    positions: Array,
+    positions: Matrices,
     k: int,
     p: float,
     min_square: float,

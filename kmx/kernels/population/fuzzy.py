@@ -6,7 +6,7 @@ membership u_ij is a_ij / S_i. So u_ij^m = a_ij · r_ij / S_i^m, and no power ca
 
 import numpy as np
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Matrices, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import CHUNK, aligned_buffer, distance_buffer, fill_squares, slot
 from kmx.kernels.population.harmonic import add_moments
@@ -16,16 +16,16 @@ from kmx.kernels.simd import WIDTH, kernel
 
 @kernel
 def fuzzy_step(
-    blocks: Array, mass: Vector, position: Array, m: float, min_square: float, moved: Array
+    blocks: Matrices, mass: Vector, position: Matrices, m: float, min_square: float, moved: Matrices
 ) -> float:
     """Write the update of a 1 × k × d `position` to `moved`; return J before it."""
     _, k, d = position.shape
-    ratios, powers = distance_buffer(k, d), distance_buffer(k, 0)
+    ratios, powers = distance_buffer(k, d), distance_buffer(k, np.intp(0))
     nearest, inverses = aligned_buffer(CHUNK * WIDTH), aligned_buffer(CHUNK * WIDTH)
     factors, objective = aligned_buffer(CHUNK * WIDTH), simd.splat(0.0)
     moves, totals, spreads = np.zeros((k + 1, d + 1)), np.zeros(k), np.zeros(d + 1)
     for first in range(0, len(blocks), CHUNK):
-        count = fill_squares(blocks, first, position, 0, k, ratios)
+        count = fill_squares(blocks, first, position, np.intp(0), k, ratios)
         for b in range(count):
             least = simd.load(ratios, slot(b, 0, k))
             for j in range(1, k):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Matrices, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
 from kmx.kernels.population.powers import raise_ratios
@@ -80,14 +80,14 @@ def objective_root(unit: float, total: float, k: int, p: float) -> float:
 
 @kernel
 def harmonic_step(
-    blocks: Array,
+    blocks: Matrices,
     mass: Vector,
-    position: Array,
+    position: Matrices,
     k: int,
     p: float,
     min_square: float,
     epsilon: float,
-    moved: Array,
+    moved: Matrices,
 ) -> float:
     """Write the update of one `position` to `moved`; return K's root before it.
 
@@ -125,10 +125,10 @@ def harmonic_step(
 
 @kernel
 def add_moments(
-    blocks: Array,
+    blocks: Matrices,
     first: int,
     count: int,
-    position: Array,
+    position: Matrices,
     influences: Vector,
     factor: float,
     moves: Matrix,

@@ -3,16 +3,20 @@
 `labels` is padded to whole blocks, and `positions[which]` is the position concerned.
 """
 
+from typing import Annotated
+
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrices, ReadOnlyMatrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
 from kmx.kernels.simd import WIDTH, kernel
 
 
 @kernel
-def assign_rows(blocks: Array, positions: Array, which: int, k: int, labels: Labels) -> Vector:
+def assign_rows(
+    blocks: Matrices, positions: Matrices, which: int, k: int, labels: Labels
+) -> Vector:
     """Write each row's nearest centre, the lowest on a tie; return the squared distances."""
     squares, nearest = distance_buffer(k, blocks.shape[1]), np.empty(len(labels))
     for first in range(0, len(blocks), CHUNK):
@@ -28,7 +32,7 @@ def assign_rows(blocks: Array, positions: Array, which: int, k: int, labels: Lab
 
 @kernel
 def partition_rows(
-    blocks: Array, n: int, positions: Array, which: int, k: int, labels: Labels
+    blocks: Matrices, n: int, positions: Matrices, which: int, k: int, labels: Labels
 ) -> None:
     """Assign the rows; then each empty cluster takes the farthest row that is not alone."""
     nearest, sizes = assign_rows(blocks, positions, which, k, labels), np.zeros(k, np.int64)
@@ -46,7 +50,7 @@ def partition_rows(
 
 @kernel
 def move_to_means(
-    X: Matrix, mass: Vector, positions: Array, which: int, k: int, labels: Labels
+    X: ReadOnlyMatrix, mass: Vector, positions: Matrices, which: int, k: int, labels: Labels
 ) -> bool:
     """Make the centres the cluster means. Returns whether any of them moved."""
     n, d = X.shape
@@ -67,7 +71,11 @@ def move_to_means(
 
 @kernel
 def lloyd_steps(
-    X: Matrix, blocks: Array, mass: Vector, population: Array, is_moving: Array
+    X: ReadOnlyMatrix,
+    blocks: Matrices,
+    mass: Vector,
+    population: Matrices,
+    is_moving: Annotated[Array, np.bool, 1],
 ) -> None:
     """One Lloyd step for each individual that has not converged."""
     labels, k = np.empty(len(mass), np.int32), population.shape[1]

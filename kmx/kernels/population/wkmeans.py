@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Labels, Matrices, ReadOnlyMatrix, Vector
 from kmx.kernels.population.lloyd import move_to_means, partition_rows
 from kmx.kernels.simd import kernel
 
 
 @kernel
 def weighted_pass(
-    X: Matrix,
-    blocks: Array,
+    X: ReadOnlyMatrix,
+    blocks: Matrices,
     mass: Vector,
-    position: Array,
+    position: Matrices,
     beta: float,
     is_last: bool,
     labels: Labels,

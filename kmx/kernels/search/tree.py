@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels
+from kmx.core.arrays import Indices, Labels
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, F64Ptr, I32Ptr, U8Ptr, entry, helper, inline_helper, struct
 from kmx.kernels.source import RowSource, read_f64x8, source_row, weight_of
@@ -100,7 +100,7 @@ def _power_iteration(source: RowSource, tree: Tree, node: int) -> None:
 
 
 @entry
-def bisect(source: RowSource, tree: Tree, nodes: Array, count: int) -> int:
+def bisect(source: RowSource, tree: Tree, nodes: Indices, count: int) -> int:
     """Cut each node across its principal direction. Return the new count of nodes."""
     if count == 1:
         _init_node(source, tree, np.intp(0))

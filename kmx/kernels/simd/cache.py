@@ -23,7 +23,7 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from kmx.core.cache import cache_folder, mark_compiling
+from kmx.core.cache import cache_folder, kernel_folder, mark_compiling
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
 from kmx.kernels.simd.pointers import CHECKS_BOUNDS
@@ -39,7 +39,7 @@ class KernelCache(NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         # Hashed on import, since the files may have changed by the time of the first call.
-        self.folder = cache_folder() / "kernels" / _source_hash(Path(inspect.getfile(function)))
+        self.folder = kernel_folder() / _source_hash(Path(inspect.getfile(function)))
         self.name, self.lock = function.__name__, ExitStack()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -64,7 +64,7 @@ class KernelCache(NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         versions = numba.__version__, sys.version_info[:2]
         key = repr((str(signature), codegen.magic_tuple(), versions, CHECKS_BOUNDS))
-        return self.folder / f"{self.name}.{_digest(key.encode())}"
+        return self.folder / f"{self.name}.{_digest(key.encode())}.bin"
 
 
 class _CompileListener(event.Listener):

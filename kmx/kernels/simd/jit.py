@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from types import ModuleType
+from typing import Annotated, Any, Union, get_args, get_origin
 
 import numba
-from numba.extending import register_jitable
+import numpy as np
+from numba.extending import is_jitted, register_jitable
 
 from kmx.kernels.simd.cache import KernelCache
 from kmx.kernels.simd.lowering import CompactCompiler
@@ -21,6 +23,28 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
     dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def kernels_in(module: ModuleType) -> list[Any]:
+    found = (each for each in vars(module).values() if is_jitted(each))
+    return [each for each in found if each.__module__ == module.__name__]
+
+
+def declared_signatures(dispatcher: Any) -> list[tuple[Any, ...]]:
+    """The argument types that its annotations name. Unions choose their alternatives in step."""
+    hints = [hint for name, hint in dispatcher.py_func.__annotations__.items() if name != "return"]
+    choices = [get_args(hint) if get_origin(hint) is Union else [hint] for hint in hints]
+    return [
+        tuple(_numba_type(choice[turn % len(choice)]) for choice in choices)
+        for turn in range(max(map(len, choices)))
+    ]
+
+
+def _numba_type(hint: Any) -> Any:
+    if get_origin(hint) is not Annotated:
+        return getattr(hint, "_numba_type_", None) or numba.typeof(hint())
+    dtype, axes, *flags = hint.__metadata__
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", "read-only" in flags)
 
 
 summing = partial(kernel, fastmath={"reassoc", "nsz", "contract"})

@@ -13,7 +13,10 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
+from numba.core.typed_passes import InlineOverloads, NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+
+_UNUSED_PASSES = (InlineClosureLikes, InlineOverloads, NopythonRewrites)  # For array expressions.
 
 
 class _CompactLower(Lower):
@@ -43,9 +46,9 @@ class _HelperLibrary(_EntryLibrary):
 
     def _get_module_for_linking(self) -> Any:
         module, called = self._final_module.clone(), list(dict.fromkeys(self._linking_libraries))
-        for library in called:
+        for library in called:  # The list grows on the way.
             if isinstance(library, _HelperLibrary):
-                called += [each for each in dict.fromkeys(library._linking_libraries) if each not in called]
+                called[:] = dict.fromkeys(called + library._linking_libraries)
                 module.link_in(library._final_module, preserve=True)
             else:
                 module.link_in(library._get_module_for_linking(), preserve=True)
@@ -83,6 +86,7 @@ class CompactCompiler(CompilerBase):
         pipeline.passes = [
             (_CompactLowering if step is NativeLowering else step, name)
             for step, name in pipeline.passes
+            if step not in _UNUSED_PASSES
         ]
         pipeline.finalize()
         return [pipeline]

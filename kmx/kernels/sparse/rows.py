@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmx.core.arrays import Labels, Matrix, Vector
+from kmx.core.arrays import Labels, Matrix, ReadOnlyMatrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.simd import WIDTH, F64Ptr, I32Ptr, I64Ptr, entry, helper, inline_helper, struct
 
@@ -71,7 +71,7 @@ def fill_means(
 
 
 @entry
-def fill_lengths(centers: Matrix, lengths: Matrix) -> None:
+def fill_lengths(centers: ReadOnlyMatrix, lengths: Matrix) -> None:
     """Each centre's squared length, as a sum and the part of it that rounding lost."""
     for j in range(len(centers)):
         total = lost = 0.0
@@ -85,7 +85,7 @@ def fill_lengths(centers: Matrix, lengths: Matrix) -> None:
 def fill_own_squares(
     rows: Csr,
     labels: Labels,
-    centers: Matrix,
+    centers: ReadOnlyMatrix,
     lengths: Matrix,
     squares: Vector,
     first: int,

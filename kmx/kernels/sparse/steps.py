@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Labels, Matrix
+from kmx.core.arrays import Labels, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.exact import tie_limit
 from kmx.kernels.simd import WIDTH, F32Ptr, F64Ptr, I32Ptr, entry, helper, inline_helper, struct
@@ -54,7 +54,7 @@ class Clusters:
 
 
 @entry
-def assign_rows(rows: Csr, clusters: Clusters, buffer: Matrix, first: int, end: int) -> int:
+def assign_rows(rows: Csr, clusters: Clusters, buffer: Vector, first: int, end: int) -> int:
     """Fill `nearest`, in float32 where its error cannot matter. Returns how many are UNDECIDED."""
     products, undecided = simd.pointer_to(buffer), 0
     narrow = simd.reinterpret(products, np.float32)

@@ -1,6 +1,7 @@
 """Many motors on one voltage, integrated side by side with vector instructions."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
@@ -26,6 +27,7 @@ BLOCK = np.dtype([(name, np.float64, LANES) for name in (*_CONSTANTS, *_STATES)]
 The EMF and slip are held three times: at the stage to come, at the start of the step, and at
 its end as far as the stages have summed it.
 """
+Bank = Annotated[Array, BLOCK, 1]
 
 
 def pack_bank(motors: Motors, state: SteadyState, rating: Vector) -> Array:
@@ -63,7 +65,7 @@ def steps_per_sample(motors: Motors, state: SteadyState) -> int:
 
 
 @summing
-def advance_bank(bank: Array, voltage: complex, stage: int, step: float) -> complex:
+def advance_bank(bank: Bank, voltage: complex, stage: int, step: float) -> complex:
     """Take one Runge-Kutta stage; return the current that the new EMFs inject into the bus."""
     weight, reach = STAGE_WEIGHT[stage] * step, STAGE_REACH[stage] * step
     last = stage == LAST_STAGE

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Array, Matrices, Matrix, Vector
 from kmx.kernels.simd import inline_helper, summing
 from kmx.tasks.motors.bank import (
     LANES,
     LAST_STAGE,
     SAMPLE_SECONDS,
+    Bank,
     advance_bank,
     pack_bank,
     steps_per_sample,
@@ -64,7 +65,7 @@ def _signals(steps: int) -> Array:
 
 
 @summing
-def _add_impedance_gaps(group: Array, signal: Array, total: Vector) -> None:
+def _add_impedance_gaps(group: Bank, signal: Matrices, total: Vector) -> None:
     """Add |Z⁺ − Z⁻| of every sample to `total`; over |Z|, if the group has unmoved motors."""
     samples, steps, _ = signal.shape
     relative = len(group) > UNMOVED

@@ -5,16 +5,18 @@ to four ports, the generators' buses and the motors', and a step is linear in th
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from kmx.core.arrays import Array, Matrix
-from kmx.kernels.simd import kernel
+from kmx.kernels.simd import inline_helper, kernel
 from kmx.tasks.motors.bank import (
     LAST_STAGE,
     SAMPLE_SECONDS,
     STAGE_REACH,
     STAGE_WEIGHT,
+    Bank,
     advance_bank,
 )
 from kmx.tasks.motors.motors import OMEGA
@@ -31,14 +33,17 @@ CURVES = ("angle_deg", "voltage_pu", "bus5_voltage_pu", "bus5_active_pu", "bus5_
 _STATES = [f"{at}_{part}" for at in ("now", "start", "end") for part in ("angle", "speed")]
 MACHINE = np.dtype([(name, np.float64) for name in ("emf", "power", *_STATES)], align=True)
 """A generator. Its state is held three times, as a motor's is; the speed is a deviation."""
+Machines = Annotated[Array, MACHINE, 1]
+Currents = Annotated[Array, complex, 1]
+Impedance = Annotated[Array, complex, 2]
 
 
 @kernel
 def integrate(
-    machines: Array,
-    bank: Array,
-    currents: Array,
-    impedances: Array,
+    machines: Machines,
+    bank: Bank,
+    currents: Currents,
+    impedances: Annotated[Array, complex, 3],
     load_admittance: complex,
     clearing: float,
     steps: int,
@@ -73,7 +78,7 @@ def integrate(
 
 @kernel
 def _take_step(
-    machines: Array, bank: Array, currents: Array, impedance: Array, step: float
+    machines: Machines, bank: Bank, currents: Currents, impedance: Impedance, step: float
 ) -> None:
     for stage in range(LAST_STAGE + 1):
         weight, reach = STAGE_WEIGHT[stage] * step, STAGE_REACH[stage] * step
@@ -99,8 +104,8 @@ def _take_step(
         currents[MOTOR_PORT] = advance_bank(bank, voltage, stage, step)
 
 
-@kernel
-def _port_voltage(impedance: Array, currents: Array, port: int) -> complex:
+@inline_helper
+def _port_voltage(impedance: Impedance, currents: Currents, port: int) -> complex:
     voltage = 0j
     for other in range(PORTS):
         voltage += impedance[port, other] * currents[other]
