@@ -103,9 +103,7 @@ def byte_square(a: U8Ptr, b: U8Ptr, d: int, sign_bits: int) -> int:
     """The squared distance between two rows of at most 2**15 bytes."""
     sums, whole = simd.splat(0), d & -32
     for f in range(0, whole, 32):
-        ours, theirs = simd.load_byte_pairs(a, f), simd.load_byte_pairs(b, f)
-        gaps = simd.subtract_pairs(ours ^ sign_bits, theirs ^ sign_bits)
-        sums += simd.dot_pairs(gaps, gaps)
+        sums = simd.add_byte_squares(sums, a + f, b + f, sign_bits)
     total: Any = np.intp(simd.lane_sum(sums))
     for f in range(whole, d):
         total += ((np.intp(a[f]) ^ sign_bits) - (np.intp(b[f]) ^ sign_bits)) ** 2

@@ -1,8 +1,8 @@
 """A quicker `tile_squares` for long rows and many centres, which measures few of them in int16.
 
 A centre that has hardly moved keeps its group's old lower bound. For the others, dot products in
-int8 give a lower bound at twice the speed. Only centres whose bound is below the best square so far
-are then measured. So the least of the squares is as `tile_squares` gives it, and none is larger.
+int8 give a lower bound at least twice as fast. Only centres whose bound is below the best square so
+far are then measured. So the least square is as `tile_squares` gives it, and none is larger.
 """
 
 from typing import Any
@@ -19,7 +19,6 @@ from kmx.kernels.simd import WIDTH, I32Ptr, helper, inline_helper
 _MAX_LENGTH = 174.0
 _ROW_MAX, _CENTER_MAX = 63.0, 127.0  # So that no sum of two products saturates.
 _STILL = 64  # A centre is still if its length is this many times its drift.
-_PLUS_128 = -0x7F7F7F80  # XOR with it makes four bytes unsigned, as one factor must be.
 
 
 @inline_helper
@@ -46,7 +45,7 @@ def narrow_centers(fit: LloydState, scratch: LloydScratch) -> None:
         moving, terms = scratch.moving + first, scratch.center_terms + 3 * first
         simd.transpose((qcenters.rows, fit.qrows.center_stride, moving, words, scratch.tile))
         out = scratch.int8_centers + first * ((words + 1) >> 1)
-        steps, errors = _narrow(fit, scratch, _CENTER_MAX, np.intp(_PLUS_128), out, scratch.active)
+        steps, errors = _narrow(fit, scratch, _CENTER_MAX, simd.byte_flips(), out, scratch.active)
         units = simd.gather(qcenters.units, moving)
         simd.store(terms, 0, steps * units)
         simd.store(terms, WIDTH, errors * units)
@@ -161,11 +160,11 @@ def _bound_moving(
     steps, errors = _narrow(fit, scratch, _ROW_MAX, np.intp(0), scratch.int8_tile, rows + WIDTH)
     steps, errors = steps * units * -2, errors * units * -2
     own, reach, dots = lengths * lengths, errors - 2 * lengths, simd.vector_array(np.int32)
-    for start in range(0, words, SEGMENT_WORDS):  # What cancels the 128 in each centre's bytes.
+    for start in range(0, words, SEGMENT_WORDS):  # What cancels the flips of each centre's bytes.
         total = simd.splat(0)
         for word in range(start, min(start + SEGMENT_WORDS, words)):
             values = simd.load(scratch.int8_tile, word * WIDTH)
-            total = simd.add_byte_products(total, simd.splat(_PLUS_128), values)
+            total = simd.add_byte_products(total, simd.splat(simd.byte_flips()), values)
         simd.store(scratch.int8_offsets, start, simd.subtract_pairs(simd.splat(0), total))
     least, nearest = simd.zeros() + FAR * FAR, simd.splat(0)
     for first in range(0, count, WIDTH):
@@ -186,7 +185,7 @@ def _dot_products(
     scratch: LloydScratch, centers: I32Ptr, words: int, count: int, dots: I32Ptr
 ) -> None:
     """Of the rows with a tile of centres, four at a time. The next tile is prefetched."""
-    tile, ones = scratch.int8_tile, simd.splat(0x10001)
+    tile = scratch.int8_tile
     for first in range(0, count, 4):
         out, ahead = dots + first * WIDTH, centers + (WIDTH + first) * words
         for place in range(4):
@@ -200,7 +199,7 @@ def _dot_products(
                 b = simd.add_byte_products(b, simd.broadcast(four, 1), values)
                 c = simd.add_byte_products(c, simd.broadcast(four, 2), values)
                 d = simd.add_byte_products(d, simd.broadcast(four, 3), values)
-            simd.store(out, 0, simd.load(out, 0) + simd.dot_pairs(a, ones))
-            simd.store(out, WIDTH, simd.load(out, WIDTH) + simd.dot_pairs(b, ones))
-            simd.store(out, 2 * WIDTH, simd.load(out, 2 * WIDTH) + simd.dot_pairs(c, ones))
-            simd.store(out, 3 * WIDTH, simd.load(out, 3 * WIDTH) + simd.dot_pairs(d, ones))
+            simd.store(out, 0, simd.load(out, 0) + simd.byte_total(a))
+            simd.store(out, WIDTH, simd.load(out, WIDTH) + simd.byte_total(b))
+            simd.store(out, 2 * WIDTH, simd.load(out, 2 * WIDTH) + simd.byte_total(c))
+            simd.store(out, 3 * WIDTH, simd.load(out, 3 * WIDTH) + simd.byte_total(d))

@@ -189,7 +189,7 @@ def plan_fit(
     # Scanning all centres also renews every bound, which is worth as much again.
     group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
     filter_cycles = 0.6 * words + k / 4 + 1.5 * groups + 40
-    moving_cycles = (words * 9 / 32 + 3) / WIDTH
+    moving_cycles = (words * 9 / 16 / simd.byte_speedup() + 3) / WIDTH
     has_filter = kind != AS_FLOAT32 and words >= 32 and k >= 64 and n >= 256
     threads = max(min(threads, int(n * (per_row + 10)) // _MIN_THREAD_CYCLES), 1)
     chunk = _chunk_rows(n, groups if group_bits else 0, per_row, threads)

@@ -11,7 +11,17 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.simd.codegen import I8, I16, I32, I64, call, has_feature, repeated, shuffled
+from kmx.kernels.simd.codegen import (
+    I8,
+    I16,
+    I32,
+    I64,
+    call,
+    has_feature,
+    is_arm,
+    repeated,
+    shuffled,
+)
 from kmx.kernels.simd.lanes import F32X16, F64X8, I32X16, MASK, WIDTH, Lanes, converted
 from kmx.kernels.simd.pointers import (
     Pointer,
@@ -120,7 +130,7 @@ def load_float16(_: Any, pointer: Any, offset: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         start, ints = advanced(builder, *args), ir.VectorType(I32, 8)
-        if has_feature(context, "f16c") or has_feature(context, "neon"):
+        if has_feature(context, "f16c") or is_arm(context):
             return converted(builder, read(builder, start, ir.VectorType(ir.HalfType(), 8)), F64X8)
         # Elsewhere LLVM would call a library that may be missing. So the bits go into a float32.
         bits = builder.sext(read(builder, start, ir.VectorType(I16, 8)), ints)

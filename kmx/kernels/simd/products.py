@@ -12,8 +12,18 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.simd.codegen import I8, I16, I32, I64, call, has_feature, repeated, shuffled
-from kmx.kernels.simd.integers import byte_pairs, pair_products
+from kmx.kernels.simd.codegen import (
+    I8,
+    I16,
+    I32,
+    I64,
+    call,
+    has_feature,
+    joined,
+    repeated,
+    shuffled,
+)
+from kmx.kernels.simd.integers import byte_pairs, pair_products, repeated_pair
 from kmx.kernels.simd.lanes import F32X16, I32X16, WIDTH, Lanes
 from kmx.kernels.simd.memory import emit_prefetch
 from kmx.kernels.simd.pointers import advanced, read, write
@@ -55,14 +65,12 @@ def _interleaved(builder: Any, a: Any, b: Any, size: int) -> list[Any]:
     ]  # fmt: skip
 
 
-def _joined(builder: Any, pieces: list[Any]) -> Any:
+def _words(builder: Any, pieces: list[Any]) -> Any:
     """One vector of words, from pieces that hold words, or bytes that are to become int16."""
-    while len(pieces) > 1:
-        pairs = zip(pieces[::2], pieces[1::2], strict=True)
-        pieces = [shuffled(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
-    whole, count = pieces[0], pieces[0].type.count
+    whole = joined(builder, pieces)
     if whole.type.element == I32:
         return whole
+    count = whole.type.count
     wide = builder.zext(whole, ir.VectorType(I16, count))
     return builder.bitcast(wide, ir.VectorType(I32, count // 2))
 
@@ -77,7 +85,7 @@ def _transpose(
         with cgutils.for_range_slice(builder, I64(0), words, I64(TRANSPOSE_STEP)) as (word, _):
             size = piece.count * piece.element.width // 8 // TRANSPOSE_STEP
             pieces = [read(builder, _at(builder, start, word, size), piece) for start in starts]
-            a, b, c, d = (_joined(builder, pieces[r::4]) for r in range(4))
+            a, b, c, d = (_words(builder, pieces[r::4]) for r in range(4))
             twos = zip(_interleaved(builder, a, b, 1), _interleaved(builder, c, d, 1), strict=True)
             out = _at(builder, tile, word, WIDTH)
             for at, values in enumerate(v for two in twos for v in _interleaved(builder, *two, 2)):
@@ -133,12 +141,13 @@ def _by_rows(count: int) -> Any:
                     values = read(builder, _at(builder, tile, loop.index, WIDTH), vector)
                     for c in centers:
                         place = _at(builder, _at(builder, qcenters, c, stride), loop.index, 4)
-                        word = repeated(builder, read(builder, place, vector.element), WIDTH)
+                        word = read(builder, place, vector.element)
                         total = builder.load(totals[c])
                         if in_float32:
-                            gap = builder.fsub(values, word)
+                            gap = builder.fsub(values, repeated(builder, word, WIDTH))
                             total = call(builder, "llvm.fmuladd", vector, gap, gap, total)
                         else:
+                            word = repeated_pair(context, builder, word)
                             total = builder.add(
                                 total, pair_products(context, builder, values, word)
                             )
