@@ -60,9 +60,8 @@ def long_run(tmp_path):
     config = write(tmp_path, LONG)
     run(config, "repeats=2")
     command = [sys.executable, "-m", "kmx", "run", config, "--jobs", "2", "--out", tmp_path / "out"]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as process:
+    apart = {"start_new_session": True, "creationflags": getattr(subprocess, "CREATE_NO_WINDOW", 0)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **apart) as process:
         try:
             wait_until(lambda: stored_trials(tmp_path / "out") > 20)
             yield process
@@ -70,17 +69,29 @@ def long_run(tmp_path):
             process.kill()
 
 
-@pytest.mark.parametrize("sign", [signal.SIGINT, signal.SIGKILL], ids=lambda s: s.name)
-def test_a_stopped_run_keeps_its_trials_and_leaves_no_worker(long_run, tmp_path, sign):
+def press_ctrl_c(process):
+    """As in a terminal, the workers get it too."""
+    if sys.platform == "win32":  # Only a process on the same console can send it.
+        script = (
+            "import ctypes; k = ctypes.windll.kernel32; k.FreeConsole(); "
+            f"assert k.AttachConsole({process.pid}); k.SetConsoleCtrlHandler(None, True); "
+            "assert k.GenerateConsoleCtrlEvent(0, 0)"
+        )
+        subprocess.run([sys.executable, "-c", script], check=True)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
+
+
+@pytest.mark.parametrize("stop", [press_ctrl_c, subprocess.Popen.kill])
+def test_a_stopped_run_keeps_its_trials_and_leaves_no_worker(long_run, tmp_path, stop):
     out, children = tmp_path / "out", psutil.Process(long_run.pid).children(recursive=True)
     with pytest.raises(InputError, match="Another run"):
         run(tmp_path / "study.yaml")
-    # A terminal sends Ctrl-C to the workers too.
-    (os.killpg if sign == signal.SIGINT else os.kill)(long_run.pid, sign)
+    stop(long_run)
     messages = long_run.communicate(timeout=30)[1]
     wait_until(lambda: all(map(is_gone, children)), 30)
     assert "resource_tracker" not in messages
-    if sign != signal.SIGKILL:
+    if stop is press_ctrl_c:
         assert long_run.returncode == 130
         assert "same command again" in messages and "Traceback" not in messages
     assert not (out / "runs.csv").exists() and len(rows_of(out / "outdated")) == 2
