@@ -1,9 +1,12 @@
 """Showing what can be shown, with a note on the rest."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TypeVar
 
+from kmx.analysis.table import Table
 from kmx.core.errors import Refused
+from kmx.core.params import as_list
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")
@@ -11,15 +14,17 @@ Made = TypeVar("Made")
 MOST_REASONS = 3
 
 
-def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[Made], list[str]]:
+def attempt(
+    items: Iterable[Item], make: Callable[[Item], Made]
+) -> tuple[dict[Item, Made], list[str]]:
     """What `make` gives for each item, and a note on those that it refuses.
 
     If it refuses them all, so does this.
     """
-    made, refusals = [], []
+    made, refusals = {}, []
     for item in items:
         try:
-            made.append(make(item))
+            made[item] = make(item)
         except Refused as refusal:
             refusals.append(str(refusal).rstrip(".") + ".")
     reasons = shortened(refusals)
@@ -28,17 +33,16 @@ def attempt(items: Iterable[Item], make: Callable[[Item], Made]) -> tuple[list[M
     return made, [f"Left out: {' '.join(reasons)}"] if reasons else []
 
 
+def each_table(items: Iterable[Item], make: Callable[[Item], Table | list[Table]]) -> list[Table]:
+    """The table or tables of each item; the last one says which items had none."""
+    made, notes = attempt(items, make)
+    *tables, last = (table for each in made.values() for table in as_list(each))
+    return [*tables, replace(last, notes=last.notes + notes)]
+
+
 def shortened(sentences: Iterable[str]) -> list[str]:
     """The first few different sentences, and a count of the rest."""
     kept = list(dict.fromkeys(sentences))
     if len(kept) > MOST_REASONS:
         kept[MOST_REASONS:] = [f"And {len(kept) - MOST_REASONS} more."]
     return kept
-
-
-def attempt_each(
-    items: Iterable[Item], make: Callable[[Item], Made]
-) -> tuple[dict[Item, Made], list[str]]:
-    """As `attempt`, with each result under its item."""
-    pairs, notes = attempt(items, lambda item: (item, make(item)))
-    return dict(pairs), notes

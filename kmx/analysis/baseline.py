@@ -1,15 +1,14 @@
 """Each algorithm against a baseline, on one data setting at a time."""
 
 import math
-from collections import Counter
 from contextlib import suppress
 
-from kmx.analysis.grid import Grid, caveats
+from kmx.analysis.entry import caveats
+from kmx.analysis.grid import Grid
 from kmx.analysis.outcomes import EQUAL, LOSS, MEANINGS, TIE, WIN, Comparison, comparisons
 from kmx.analysis.significance import EXACT, SIGN
 from kmx.analysis.table import Estimate, PValue, Table, Value
-from kmx.core.errors import InputError
-from kmx.core.groups import grouped
+from kmx.core.errors import InputError, Refused
 from kmx.core.wording import listed
 
 DIFFERENCE_DIGITS = 3
@@ -52,11 +51,15 @@ def tests_in(grid: Grid, metric: str, name: str) -> tuple[list[Comparison], list
     return found, list(dict.fromkeys(c.difference.test for c in found if c.difference))
 
 
-def baseline_tables(grid: Grid, metric: str, name: str) -> list[Table]:
+def baseline_tables(grid: Grid, metric: str, name: str | None) -> list[Table]:
     """The tests, then each algorithm's wins, ties and losses if there are several settings."""
+    if name is None:
+        raise Refused("Tests need --baseline to name one of its algorithms.")
+    if not grid.has_trials:
+        raise Refused("Summaries alone cannot be tested. Run the study to get its trials.")
     found, tests = tests_in(grid, metric, name)
     if not found:
-        return []
+        raise Refused(f"No other algorithm has results on the same data as {name}.")
     higher, in_ms = grid.metrics[metric], grid.is_in_ms(metric)
     seeds = ["Lower", "Higher"] if higher is None else ["Won", "Lost"]
     table = Table(
@@ -132,16 +135,17 @@ def _notes(found: list[Comparison], tests: list[str]) -> list[str]:
     return notes + caveats(c.entry for c in found)
 
 
-def outcome_counts(found: list[Comparison]) -> list[int]:
-    """Wins, ties, losses, and the undecided."""
-    counts = Counter(c.outcome for c in found)
-    decided = [counts[WIN], counts[TIE] + counts[EQUAL], counts[LOSS]]
-    return [*decided, len(found) - sum(decided)]
+def outcome_counts(found: list[Comparison]) -> dict[str, list[int]]:
+    """Each algorithm's wins, ties, losses, and undecided comparisons."""
+    counts: dict[str, list[int]] = {}
+    for each in found:
+        place = {WIN: 0, TIE: 1, EQUAL: 1, LOSS: 2}.get(each.outcome, 3)
+        counts.setdefault(each.entry.algorithm, [0, 0, 0, 0])[place] += 1
+    return counts
 
 
 def _tally(found: list[Comparison], title: str) -> Table:
-    by_name = grouped(found, lambda c: c.entry.algorithm)
-    rows: list[list[Value]] = [[name, *outcome_counts(own)] for name, own in by_name.items()]
+    rows: list[list[Value]] = [[name, *counts] for name, counts in outcome_counts(found).items()]
     columns = ["Algorithm", "Wins", "Ties", "Losses", "Undecided"]
     if not any(row[-1] for row in rows):
         columns, rows = columns[:-1], [row[:-1] for row in rows]

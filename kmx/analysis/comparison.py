@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from kmx.analysis.attempts import attempt
-from kmx.analysis.baseline import baseline_tables, baselines, tests_in
+from kmx.analysis.baseline import baseline_tables, tests_in
 from kmx.analysis.effort import effort_table
 from kmx.analysis.grid import Grid
 from kmx.analysis.paper import paper_table
@@ -17,51 +16,11 @@ from kmx.analysis.summary import centre_tables, data_table
 from kmx.analysis.table import BEST, Table
 from kmx.core.errors import InputError, Refused, unknown
 from kmx.core.metric import is_quality
+from kmx.core.params import as_list
 
 ALL, PAPER = "all", "paper"
-
-Maker = Callable[[Grid, Sequence[str], str | None], Sequence[Table]]
-
-
-def _baseline_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -> list[Table]:
-    if baseline is None:
-        raise Refused("Tests need --baseline to name one of its algorithms.")
-    if not any(entry.sources for entry in grid.entries):
-        raise Refused("Summaries alone cannot be tested. Run the study to get its trials.")
-    if tables := [table for m in metrics for table in baseline_tables(grid, m, baseline)]:
-        return tables
-    raise Refused(f"No other algorithm has results on the same data as {baseline}.")
-
-
-def _rank_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -> list[Table]:
-    against = baselines(grid, baseline) if baseline else {}
-    return attempt(metrics, lambda m: rank_table(grid, m, against, baseline or ""))[0]
-
-
-def _effort_tables(grid: Grid, metrics: Sequence[str], baseline: str | None) -> list[Table]:
-    if not (qualities := list(filter(is_quality, metrics))):
-        raise Refused("Equal effort needs a metric of quality, such as sse.")
-    return attempt(qualities, lambda m: effort_table(grid, m, baseline))[0]
-
-
-def _paper_tables(
-    grid: Grid, metrics: Sequence[str], baseline: str | None, relative: str | None = None
-) -> Sequence[Table]:
-    if relative not in (None, BEST, *grid.algorithms):
-        raise Refused(f"There is no {relative}.")
-    return attempt(metrics, lambda m: paper_table(grid, m, baseline, relative))[0]
-
-
-KINDS: dict[str, Maker] = {
-    "data": lambda grid, metrics, baseline: [data_table(grid)],
-    "means": lambda grid, metrics, baseline: centre_tables(grid, metrics, "mean"),
-    "medians": lambda grid, metrics, baseline: centre_tables(grid, metrics, "median"),
-    PAPER: _paper_tables,
-    "baseline": _baseline_tables,
-    "ranks": _rank_tables,
-    "effort": _effort_tables,
-}
-"""Each kind of table. One with nothing to show raises Refused, with the reason."""
+CENTRES = {"means": "mean", "medians": "median"}
+KINDS = ("data", *CENTRES, PAPER, "baseline", "ranks", "effort")
 
 
 @dataclass(frozen=True)
@@ -94,16 +53,28 @@ class Request:
         return tables, reasons
 
     def of(self, grid: Grid, kind: str) -> list[Table]:
-        if not (metrics := self.metrics_of(grid, kind)) and kind != "data":
+        """The tables of one kind. With nothing to show it raises Refused, with the reason."""
+        if kind == "data":
+            return [data_table(grid)]
+        if not (metrics := self.metrics_of(grid, kind)):
             raise Refused(f"There is no {' or '.join(self.metrics) or 'ranked metric'}.")
+        if kind in CENTRES:
+            return centre_tables(grid, metrics, CENTRES[kind])
         baseline = self.baseline if self.baseline in _names(grid) else None
-        make = partial(_paper_tables, relative=self.relative) if kind == PAPER else KINDS[kind]
-        return list(make(grid, metrics, baseline))
+        makers: dict[str, Callable[[str], Table | list[Table]]] = {
+            PAPER: lambda metric: paper_table(grid, metric, baseline, self.relative),
+            "baseline": lambda metric: baseline_tables(grid, metric, baseline),
+            "ranks": lambda metric: rank_table(grid, metric, baseline),
+            "effort": lambda metric: effort_table(grid, metric, baseline),
+        }
+        made, _ = attempt(metrics, makers[kind])
+        return [table for each in made.values() for table in as_list(each)]
 
     def metrics_of(self, grid: Grid, kind: str) -> list[str]:
-        if self.metrics:
-            return [metric for metric in self.metrics if metric in grid.metrics]
-        return list(grid.metrics) if kind in ("means", "medians") else grid.ranked_metrics()
+        usual = list(grid.metrics) if kind in CENTRES else grid.ranked_metrics()
+        metrics = [m for m in self.metrics if m in grid.metrics] if self.metrics else usual
+        qualities = list(filter(is_quality, metrics))
+        return qualities if kind == "effort" and qualities else metrics
 
     def check(self, grids: list[Grid]) -> None:
         metrics = dict.fromkeys(metric for grid in grids for metric in grid.metrics)
@@ -133,8 +104,8 @@ def tests_sentence(grid: Grid, baseline: str) -> str:
     if tests != [EXACT]:
         text += ", two-sided at the 5% level with Holm's correction"
     with suppress(Refused):
-        [first, *_], _ = attempt(grid.ranked_metrics(), lambda metric: ranking(grid, metric))
-        overall = "Friedman" if len(first.algorithms) > 2 else "sign"
+        found, _ = attempt(grid.ranked_metrics(), lambda metric: ranking(grid, metric))
+        overall = next(iter(found.values())).test_name
         text += (
             f"; across data sets, by the {overall} test and Holm-corrected Wilcoxon signed-rank "
             "tests on one mean per set"

@@ -3,12 +3,13 @@
 import numpy as np
 
 from kmx.analysis.baseline import baselines
-from kmx.analysis.entry import Entry
-from kmx.analysis.grid import Grid, caveats
+from kmx.analysis.entry import Entry, caveats
+from kmx.analysis.grid import Grid
 from kmx.analysis.rounding import digits_to_tell_apart
 from kmx.analysis.table import Estimate, Table, Value
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused
+from kmx.core.metric import is_quality
 
 
 def best_of_restarts(objectives: Vector, values: Vector, restarts: int) -> float:
@@ -23,6 +24,8 @@ def best_of_restarts(objectives: Vector, values: Vector, restarts: int) -> float
 
 def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
     """Each slower algorithm beside restarts of k-means++ or, without that, of the baseline."""
+    if not is_quality(metric):
+        raise Refused("Equal effort needs a metric of quality, such as sse.")
     usual = grid.textbook("kmeans++")
     if not (name := usual.algorithm if usual else baseline):
         raise Refused("Equal effort needs kmeans++ among the algorithms, or a baseline.")

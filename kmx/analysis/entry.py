@@ -1,12 +1,13 @@
 """One algorithm on one data setting, as tables and claims take it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from kmx.analysis.names import caveat_notes
 from kmx.analysis.significance import Sample
 from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
 from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
@@ -113,3 +114,7 @@ class Entry:
         if self.advantage_name(metric) == NOISE:
             return f"{100 * amount:.3g}% noise"
         return f"{amount:.4g} clusters" if math.isfinite(amount) else "any number of clusters"
+
+
+def caveats(entries: Iterable[Entry]) -> list[str]:
+    return caveat_notes((entry.info.caveat, entry.cell.dataset) for entry in entries)

@@ -1,10 +1,12 @@
 """Data settings by algorithms, gathered from one or many result folders."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+import pandas as pd
 
 from kmx.analysis.entry import Entry
 from kmx.analysis.names import algorithm_name, data_name
@@ -15,6 +17,9 @@ from kmx.store.results import Results
 from kmx.store.trials import TrialTable
 
 TEXTBOOK = {"n_init": 1, "power": 2, "candidates": 1, "distance": "euclidean"}
+
+Row = dict[str, Entry]
+"""One data setting's entries, by algorithm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Folder:
 class Grid:
     """`rows[data setting][algorithm]`, in the configs' order."""
 
-    rows: dict[str, dict[str, Entry]]
+    rows: dict[str, Row]
     metrics: dict[str, bool | None]
     notes: list[str]
 
@@ -48,6 +53,10 @@ class Grid:
     def algorithms(self) -> list[str]:
         return list(dict.fromkeys(entry.algorithm for entry in self.entries))
 
+    @property
+    def has_trials(self) -> bool:
+        return any(entry.sources for entry in self.entries)
+
     def ranked_metrics(self) -> list[str]:
         return [metric for metric, higher in self.metrics.items() if higher is not None]
 
@@ -55,6 +64,15 @@ class Grid:
         """A timing is shown in milliseconds if seconds would need leading zeros."""
         means = (entry.statistic(metric) for entry in self.entries)
         return is_timing(metric) and min(filter(None, means), default=1) < 0.1
+
+    def whole_means(self, metric: str, without: Collection[str] = ()) -> pd.DataFrame:
+        """Data settings by the algorithms that have the metric, where all of those finished."""
+        measured = [e for e in self.entries if e.statistic(metric) is not None]
+        means: dict[str, dict[str, float | None]] = {data: {} for data in self.rows}
+        for entry in (e for e in measured if e.algorithm not in without):
+            mean = entry.statistic(metric) if entry.is_whole(metric) else None
+            means[entry.data][entry.algorithm] = mean
+        return pd.DataFrame([*means.values()], [*means], dtype=float).dropna()
 
     def textbook(self, method: str) -> Entry | None:
         """The entry that runs this method nearest to its textbook form."""
@@ -65,15 +83,6 @@ class Grid:
 
         found = [e for e in self.entries if e.cell.method == method and not e.cell.deterministic]
         return min(found, key=departures, default=None)
-
-
-def caveats(entries: Iterable[Entry]) -> list[str]:
-    """A sentence for each kind of data that is not the real thing."""
-    marked = grouped((e for e in entries if e.info.caveat), lambda entry: entry.info.caveat)
-    return [
-        f"{caveat.capitalize()} data: {', '.join(dict.fromkeys(e.cell.dataset for e in own))}."
-        for caveat, own in marked.items()
-    ]
 
 
 def gather(folders: Sequence[Folder]) -> Grid:
@@ -87,7 +96,7 @@ def gather(folders: Sequence[Folder]) -> Grid:
     notes: list[str] = []
     data = _data_names(found, notes)
     names = zip(data, _algorithm_names(found, data, notes), strict=True)
-    rows: dict[str, dict[str, Entry]] = {}
+    rows: dict[str, Row] = {}
     for (folder, cell), summary, (row, column) in zip(found, summaries, names, strict=True):
         entry = Entry(folder.study, cell, summary, None, [], row, column)
         if table and cell.key in sources:

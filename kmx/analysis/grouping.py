@@ -1,12 +1,14 @@
 """One partition of one data set, which is all that most tables and pictures of clusters need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
 from kmx.analysis.names import cell_name
+from kmx.analysis.projection import Plane, principal_plane
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import Refused
 from kmx.core.metric import NOISE
@@ -33,6 +35,7 @@ class Grouping:
         name: What to call it in a heading.
         stored_centers: In prepared units. Left out, the centres are the means.
         has_noise: The last cluster is the rows that the algorithm left out.
+        outputs: What else the algorithm returned.
     """
 
     data: Dataset
@@ -41,6 +44,7 @@ class Grouping:
     stored_centers: Matrix | None = None
     distance: DistanceName = "euclidean"
     has_noise: bool = False
+    outputs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, results: Results, cell: Cell) -> "Grouping":
@@ -48,14 +52,15 @@ class Grouping:
         labels, data = results.labels(cell), results.data(cell)
         if results.study.task == "classify" or len(labels) != data.values.shape[0]:
             raise Refused(f"{cell.algorithm} does not cluster the rows of {cell.dataset}.")
-        has_noise = results.trials(cell).of_best(NOISE) > 0
+        has_noise, outputs = results.trials(cell).of_best(NOISE) > 0, results.outputs(cell)
         return cls(
             data,
             labels,
             cell_name(cell, results.study),
-            None if has_noise else results.outputs(cell).get("centers"),
+            None if has_noise else outputs.get("centers"),
             cell.params.get("distance", "euclidean") if ":" not in cell.method else "euclidean",
             has_noise,
+            outputs,
         )
 
     @cached_property
@@ -153,6 +158,11 @@ class Grouping:
         y = None if data.y is None else data.y[rows]
         part = replace(data, values=data.values[rows], y=y, ids=None, row_numbers=None)
         return replace(self, data=part, labels=self.labels[rows])
+
+    @cached_property
+    def plane(self) -> Plane:
+        """That of the sample, in prepared units."""
+        return principal_plane(self.sample.numeric_values() / self.data.divisor)
 
     @property
     def sample_notes(self) -> list[str]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.store.records import Cell, Study
+
+T = TypeVar("T")
 
 
 def data_name(cell: Cell, study: Study | None = None) -> str:
@@ -41,9 +43,10 @@ def cell_name(cell: Cell, study: Study) -> str:
     return f"{algorithm_name(cell)} on {data_name(cell, study)}"
 
 
-def by_data(cells: list[Cell], study: Study) -> dict[str, list[Cell]]:
-    """The cells of each data setting and k, under the name that people see."""
-    return grouped(cells, lambda cell: data_name(cell, study))
+def by_data(found: Mapping[Cell, T], study: Study) -> dict[str, dict[str, T]]:
+    """What was found for each cell, by the names of its data setting and of its algorithm."""
+    groups = grouped(found, lambda cell: data_name(cell, study))
+    return {data: {algorithm_name(c): found[c] for c in own} for data, own in groups.items()}
 
 
 def without(cell: Cell, key: str | None) -> Cell:
@@ -85,3 +88,13 @@ def budget_notes(cells: Iterable[Cell]) -> list[str]:
         if text
     ]
     return [f"A repeat is the best of the restarts within {'; '.join(parts)}."] if parts else []
+
+
+def caveat_notes(data: Iterable[tuple[str, str]]) -> list[str]:
+    """A sentence for each kind of data that is not the real thing, given caveats and names."""
+    kinds = grouped(dict.fromkeys(data), lambda pair: pair[0])
+    return [
+        f"{caveat.capitalize()} data: {', '.join(name for _, name in own)}."
+        for caveat, own in kinds.items()
+        if caveat
+    ]

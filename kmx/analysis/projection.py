@@ -7,7 +7,6 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.sparse.linalg import aslinearoperator, svds
 
-from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.errors import Refused
 
@@ -51,8 +50,3 @@ def principal_plane(X: Any) -> Plane:
     axes = axes[first_two]
     axes *= np.sign(axes[[0, 1], np.abs(axes).argmax(axis=1)])[:, None]
     return Plane(centred @ axes.T, lengths[first_two] ** 2 / total, mean, axes)
-
-
-def plane_of(grouping: Grouping) -> Plane:
-    """The plane of `grouping.sample`, in prepared units."""
-    return principal_plane(grouping.sample.numeric_values() / grouping.data.divisor)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
-from kmx.core.errors import InputError, Refused, unknown
+from kmx.core.errors import InputError, unknown
 from kmx.core.groups import grouped
 from kmx.store.records import Cell, coordinates
 
@@ -66,10 +66,3 @@ def require_metric(name: str, measured: Collection[str], *place: str) -> None:
     if name not in measured:
         hint = "To measure another, add it to `metrics:`."
         raise InputError(f"{unknown('metric', name, measured)} {hint}", place)
-
-
-def cells_of(method: str, cells: list[Cell]) -> list[Cell]:
-    """The cells that ran this built-in algorithm, under whatever name."""
-    if chosen := [cell for cell in cells if cell.method == method]:
-        return chosen
-    raise Refused(f"It needs the algorithm {method}. Add that to `algorithms:`.")

@@ -2,16 +2,24 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from kmx.analysis.attempts import shortened
-from kmx.analysis.entry import Entry
-from kmx.analysis.grid import Grid, caveats
-from kmx.analysis.marks import marks_of
+from kmx.analysis.entry import Entry, caveats
+from kmx.analysis.grid import Grid, Row
 from kmx.analysis.names import budget_notes
+from kmx.analysis.outcomes import (
+    INCONCLUSIVE,
+    LOSS,
+    MEANINGS,
+    TESTED,
+    WIN,
+    Comparison,
+    comparisons,
+    usual_advantage,
+)
 from kmx.analysis.rounding import digits_to_tell_apart, whole
-from kmx.analysis.significance import differences
-from kmx.analysis.table import Estimate, Table, Value
+from kmx.analysis.significance import SIGN, differences
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value
 from kmx.core.metric import CLUSTERS, NOISE, is_timing
 from kmx.core.wording import counted, listed
 from kmx.store.results import Results
@@ -19,15 +27,7 @@ from kmx.store.results import Results
 HEADINGS = {"mean": "mean (std)", "median": "median [min, max]"}
 DIRECTIONS = {True: ", higher is better", False: ", lower is better", None: ""}
 TIMING_DIGITS = 3
-MOST_SIDE_BY_SIDE = 5
-
-
-class _Line(NamedTuple):
-    """The figures that are compared with each other, and their marks, by algorithm."""
-
-    figures: dict[str, Estimate]
-    marks: dict[str, str]
-    notes: list[str]
+MOST_ACROSS = 5
 
 
 def main_table(results: Results) -> list[Table]:
@@ -41,13 +41,11 @@ def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> l
     """A table per metric, of data by algorithms; for one data setting, algorithms by metrics."""
     metrics = list(dict.fromkeys([*metrics, *_unequal_terms(grid)]))
     if len(grid.rows) == 1:
-        [data] = grid.rows
-        lines = {metric: _lines(grid, metric, centre)[data] for metric in metrics}
-        table = _transposed(_table(data + _heading(grid, centre), lines, grid.algorithms))
-        table.notes += _notes(grid, grid.entries, metrics, centre)
-        return [table]
+        [(data, row)] = grid.rows.items()
+        lines = {metric: (row, metric) for metric in metrics}
+        return [_table(grid, data + _heading(grid, centre), lines, centre).transposed("Algorithm")]
     return [
-        _transposed(table) if len(table.columns) - 1 > max(MOST_SIDE_BY_SIDE, rows) else table
+        table.transposed("Algorithm") if len(table.columns) - 1 > max(MOST_ACROSS, rows) else table
         for table in (metric_table(grid, metric, centre) for metric in metrics)
         if (rows := len(table.rows))
     ]
@@ -55,11 +53,9 @@ def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> l
 
 def metric_table(grid: Grid, metric: str, centre: str = "mean", marked: bool = True) -> Table:
     """Data settings by algorithms."""
-    lines, direction = _lines(grid, metric, centre, marked), DIRECTIONS[grid.metrics.get(metric)]
-    table = _table(metric + _heading(grid, centre) + direction, lines, grid.algorithms)
-    shown = [e for e in grid.entries if e.algorithm in lines[e.data].figures]
-    table.notes += _notes(grid, shown, [metric], centre)
-    return table
+    title = metric + _heading(grid, centre) + DIRECTIONS[grid.metrics.get(metric)]
+    lines = {data: (row, metric) for data, row in grid.rows.items()}
+    return _table(grid, title, lines, centre, marked)
 
 
 def _heading(grid: Grid, centre: str) -> str:
@@ -83,25 +79,74 @@ def _unequal_terms(grid: Grid) -> list[str]:
     return [CLUSTERS] * any(len(found) > 1 for found in counts) + [NOISE] * has_noise
 
 
-def _lines(grid: Grid, metric: str, centre: str, marked: bool = True) -> dict[str, _Line]:
-    higher, in_ms = grid.metrics.get(metric) if marked else None, grid.is_in_ms(metric)
-    return {data: _line(row, metric, centre, higher, in_ms) for data, row in grid.rows.items()}
+def _table(
+    grid: Grid, title: str, lines: dict[str, tuple[Row, str]], centre: str, marked: bool = True
+) -> Table:
+    """Each line is one metric on one data setting: the figures that are set against each other."""
+    metrics = list(dict.fromkeys(metric for _, metric in lines.values()))
+    in_ms = {metric: grid.is_in_ms(metric) for metric in metrics}
+    figures: dict[str, dict[str, Estimate]] = {}
+    notes = []
+    for label, (row, metric) in lines.items():
+        known = {n: x for n, e in row.items() if (x := e.statistic(metric, centre)) is not None}
+        marks, own_notes = _marks(row, metric, known, grid.metrics.get(metric) if marked else None)
+        notes += own_notes
+        digits = TIMING_DIGITS if is_timing(metric) else digits_to_tell_apart(known.values())
+        if metric == CLUSTERS or all(entry.cell.deterministic for entry in row.values()):
+            known = dict(zip(known, whole(list(known.values())), strict=True))
+        for name, entry in row.items():
+            if (gaps := entry.gaps_text(metric)) or name in known:
+                spread, mark = _spread(entry, metric, centre), marks.get(name, "")
+                figure = Estimate(known.get(name), spread, digits, gaps, in_ms[metric], mark=mark)
+                figures.setdefault(label, {})[name] = figure
+    shown = {lines[label][0][name] for label, line in figures.items() for name in line}
+    names = [name for name in grid.algorithms if any(name in line for line in figures.values())]
+    rows: list[list[Value]] = [[label, *map(line.get, names)] for label, line in figures.items()]
+    notes = shortened(notes) + _notes(
+        grid, [e for e in grid.entries if e in shown], metrics, centre
+    )
+    return Table(title, ["Data", *names], rows, notes)
 
 
-def _line(
-    row: dict[str, Entry], metric: str, centre: str, higher: bool | None, in_ms: bool
-) -> _Line:
-    values = {name: entry.statistic(metric, centre) for name, entry in row.items()}
-    known = {name: value for name, value in values.items() if value is not None}
-    if metric == CLUSTERS or all(entry.cell.deterministic for entry in row.values()):
-        values |= dict(zip(known, whole(list(known.values())), strict=True))
-    digits = TIMING_DIGITS if is_timing(metric) else digits_to_tell_apart(known.values())
-    figures = {
-        name: Estimate(values[name], _spread(entry, metric, centre), digits, remark, in_ms)
-        for name, entry in row.items()
-        if (remark := entry.gaps_text(metric)) or name in known
-    }
-    return _Line(figures, *marks_of(row, metric, known, higher))
+def _marks(
+    row: Row, metric: str, figures: dict[str, float], higher: bool | None
+) -> tuple[dict[str, str], list[str]]:
+    """Each figure's mark, by its outcome against the best, and notes on the marks."""
+    costs = {name: -figure if higher else figure for name, figure in figures.items()}
+    if higher is None or not costs or not differences(min(costs.values()), max(costs.values())):
+        return {}, []
+    advantage = {name: row[name].advantage(metric) for name in costs}
+    usual, notes = usual_advantage(row.values(), metric), []
+    eligible = sorted((name for name in costs if advantage[name] <= usual), key=costs.__getitem__)
+    best = eligible[0]
+    if len(set(advantage.values())) > 1:
+        notes.append(MEANINGS[f"unequal {row[best].advantage_name(metric)}"])
+    behind = [name for name in costs if differences(costs[name], costs[best]) > 0]
+    if not (row[best].is_whole(metric) and any(advantage[n] >= advantage[best] for n in behind)):
+        return dict.fromkeys(costs, UNTESTED), notes
+
+    def against(name: str) -> dict[str, Comparison]:
+        found = comparisons(row, metric, {other: name for other in row if other != name}, higher)
+        return {c.entry.algorithm: c for c in found if c.entry.algorithm in costs}
+
+    found = against(best)
+    by_seeds = [n for n, c in found.items() if c.difference and c.difference.test == SIGN]
+    if by_seeds:
+        notes.append("Against a deterministic result, marks mean better on most seeds that differ.")
+    if winners := [n for n in eligible[1:] if n in by_seeds and found[n].outcome == WIN]:
+        found = against(best := winners[0])
+    marks = {best: BEST}
+    for name, comparison in found.items():
+        if comparison.outcome != LOSS:
+            marks[name] = CLOSE if comparison.outcome in TESTED else UNTESTED
+            is_level = name in eligible and not differences(costs[name], costs[best])
+            if is_level and row[name].is_whole(metric):
+                marks[name] = BEST
+        if comparison.outcome == INCONCLUSIVE and (test := comparison.difference):
+            notes.append(
+                f"{metric} of {name} against {best} on {row[name].data}: {test.conflict_text}."
+            )
+    return marks, notes
 
 
 def _spread(entry: Entry, metric: str, centre: str) -> dict[str, float]:
@@ -111,26 +156,6 @@ def _spread(entry: Entry, metric: str, centre: str) -> dict[str, float]:
     if centre == "median":
         return {"min": low, "max": high}
     return {"std": std if differences(low, high) else 0.0}
-
-
-def _table(title: str, lines: dict[str, _Line], algorithms: list[str]) -> Table:
-    lines = {label: line for label, line in lines.items() if line.figures}
-    names = [name for name in algorithms if any(name in line.figures for line in lines.values())]
-    notes = shortened(note for line in lines.values() for note in line.notes)
-    table = Table(title, ["Data", *names], [], notes)
-    for i, (label, line) in enumerate(lines.items()):
-        table.rows.append([label, *(line.figures.get(name) for name in names)])
-        for j, name in enumerate(names, start=1):
-            table.set_mark(i, j, line.marks.get(name, ""))
-    return table
-
-
-def _transposed(table: Table) -> Table:
-    labels, *rows = map(list, zip(table.columns, *table.rows, strict=True))
-    turned = Table(table.title, ["Algorithm", *labels[1:]], rows, table.notes)
-    for mark, places in table.marks.items():
-        turned.marks[mark].update((j - 1, i + 1) for i, j in places)
-    return turned
 
 
 def _repeats_note(entries: list[Entry]) -> str:

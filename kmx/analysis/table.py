@@ -1,6 +1,18 @@
 """The one table model behind the terminal, CSV, JSON, Markdown, LaTeX and HTML."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kmx.analysis.rounding import DIGITS, p_text, rounded
+from kmx.core.json_text import plain
+
+BEST = "best"
+CLOSE = "close"  # Tested, and not shown to be worse.
+UNTESTED = "untested"  # No test was, or could be, run. A figure without a mark is worse.
+MARKS = {BEST: "best", CLOSE: "not shown to be worse", UNTESTED: "not tested"}
+OUTCOME_SIGNS = {"win": "+", "tie": "=", "equal": "=", "loss": "−"}
 
 
 @dataclass(frozen=True)
@@ -18,18 +30,39 @@ class Estimate:
 
     value: float | None
     spread: dict[str, float] = field(default_factory=dict)
-    digits: int = 4
+    digits: int = DIGITS
     remark: str = ""
     in_ms: bool = False
     decimals: int | None = None
     outcome: str = ""
+    mark: str = ""
+
+    def __str__(self) -> str:
+        sign = f" {OUTCOME_SIGNS.get(self.outcome, '?')}" if self.outcome else ""
+        if self.value is None:
+            return (self.remark + sign).strip()
+        scale, places = 1000 if self.in_ms else 1, self.decimals
+        # An interval sets the place if it dwarfs the value; an outlying maximum does not.
+        sizes = [abs(x) for name, x in self.spread.items() if name != "max" and math.isfinite(x)]
+        like = scale * max([abs(self.value), *sizes])
+        text, *spread = (
+            rounded(scale * x, self.digits, like) if places is None else f"{scale * x:z.{places}f}"
+            for x in (self.value, *self.spread.values())
+        )
+        if spread:
+            text += f" ({spread[0]})" if len(spread) == 1 else f" [{', '.join(spread)}]"
+        if self.in_ms:
+            text += " ms"
+        return (f"{text}, {self.remark}" if self.remark else text) + sign
 
 
 class PValue(float):
     """A probability, shown to three decimals."""
 
 
-BEST, CLOSE, UNTESTED = "best", "close", "untested"
+class Numeral(str):
+    """A number that is already worded, such as "45%". It is aligned as numbers are."""
+
 
 Value = str | int | float | bool | Estimate | None
 
@@ -40,48 +73,72 @@ class Table:
 
     Attributes:
         notes: Sentences shown under the table.
-        best: The (row, column) positions to mark as best.
-        close: Those that were tested, and not shown to be worse.
-        untested: Those for which no test was, or could be, run. The rest were shown to be worse.
         keys: How many leading columns name the row. They are repeated where a table is split.
+        shades: The (row, column) positions that a page tints, from -1 (low) to 1 (high).
+        label: What a paper refers to it by, if it is made for one.
+        totals: How many of its last rows sum up the others.
     """
 
     title: str
     columns: list[str]
     rows: list[list[Value]]
     notes: list[str] = field(default_factory=list)
-    best: set[tuple[int, int]] = field(default_factory=set)
-    close: set[tuple[int, int]] = field(default_factory=set)
     keys: int = 1
-    untested: set[tuple[int, int]] = field(default_factory=set)
+    shades: dict[tuple[int, int], float] = field(default_factory=dict)
+    label: str = ""
+    totals: int = 0
 
-    @property
-    def marks(self) -> dict[str, set[tuple[int, int]]]:
-        return {BEST: self.best, CLOSE: self.close, UNTESTED: self.untested}
+    def shown(self) -> list[list[str]]:
+        """The cells as people read them: rounded, and not escaped."""
+        return [[as_text(value) for value in row] for row in self.rows]
 
-    def set_mark(self, row: int, column: int, mark: str) -> None:
-        if mark:
-            self.marks[mark].add((row, column))
+    def numeric_columns(self) -> list[bool]:
+        """Which columns hold numbers, and so are aligned to the right."""
+        words = {j for row in self.rows for j, x in enumerate(row) if _is_word(x)}
+        return [j not in words for j in range(len(self.columns))]
 
     def mark(self, row: int, column: int) -> str:
-        """BEST, CLOSE, UNTESTED or nothing."""
-        return next((mark for mark, places in self.marks.items() if (row, column) in places), "")
+        return getattr(self.rows[row][column], "mark", "")
 
-    def legend(
-        self, best: str = "Bold:", close: str = "Italics:", untested: str = "?"
-    ) -> list[str]:
-        """The notes, after a word on the marks that a format uses."""
-        marks = [
-            (self.best, f"{best} best."),
-            (self.close, f"{close} not shown to be worse."),
-            (self.untested, f"{untested} not tested."),
-        ]
-        return [text for places, text in marks if places] + self.notes
+    def marked(self, mark: str) -> list[tuple[int, int]]:
+        """The (row, column) positions that have it."""
+        cells = ((i, j) for i, row in enumerate(self.rows) for j in range(len(row)))
+        return [place for place in cells if self.mark(*place) == mark]
+
+    def legend(self, signs: Sequence[str] = ("Bold:", "Italics:", "?")) -> list[str]:
+        """The notes, after a word on the signs that a format has for the MARKS."""
+        used = [(s, mark) for s, mark in zip(signs, MARKS, strict=True) if self.marked(mark)]
+        return [f"{sign} {MARKS[mark]}." for sign, mark in used] + self.notes
+
+    def transposed(self, corner: str) -> "Table":
+        labels, *rows = map(list, zip(self.columns, *self.rows, strict=True))
+        return replace(self, columns=[corner, *labels[1:]], rows=rows)
 
 
-@dataclass
-class PaperTable(Table):
-    """Its last `totals` rows sum up the others. A paper refers to it by `label`."""
+def as_text(value: Value) -> str:
+    """A table's cell, rounded. What is undefined is empty."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return p_text(value) if isinstance(value, PValue) else rounded(value)
+    return "" if value is None else str(value)
 
-    totals: int = 0
-    label: str = ""
+
+def as_rows(*columns: Any) -> list[list[Value]]:
+    """Table rows from columns of equal length. NaN becomes an empty cell."""
+    return [list(row) for row in zip(*map(plain, columns), strict=True)]
+
+
+def fitting_groups(sizes: Sequence[int], keys: int, room: int) -> Iterator[list[int]]:
+    """Split columns, or rows, into groups that fit in `room`, each led by the first `keys`."""
+    group = list(range(min(keys, len(sizes))))
+    for j in range(keys, len(sizes)):
+        if len(group) > keys and sum(sizes[i] for i in group) + sizes[j] > room:
+            yield group
+            group = list(range(keys))
+        group.append(j)
+    yield group
+
+
+def _is_word(value: Value) -> bool:
+    return isinstance(value, str | bool) and not isinstance(value, Numeral)

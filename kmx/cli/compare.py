@@ -62,8 +62,7 @@ def command(
         from kmx.cli.terminal import print_tables
 
         print_tables(tables)
-        has_trials = any(entry.sources for grid in grids.values() for entry in grid.entries)
-        if has_trials and not (baseline or table or relative):
+        if any(grid.has_trials for grid in grids.values()) and not (baseline or table or relative):
             remarks.append(
                 "--baseline NAME adds p-values and intervals; --table all shows every table."
             )

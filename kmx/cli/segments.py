@@ -6,7 +6,7 @@ from textwrap import shorten, wrap
 from rich.cells import cell_len, set_cell_size
 
 from kmx.cli.console import err, out, say
-from kmx.cli.terminal import print_table
+from kmx.cli.terminal import print_tables
 from kmx.segmentation.diagnostics import agreement_sentence
 from kmx.segmentation.profiles import describe
 from kmx.segmentation.report import overview
@@ -44,7 +44,7 @@ def print_result(result: Result) -> None:
     for row in table.rows:
         name = " ".join(str(row[-1]).split())
         row[-1] = name if cell_len(name) < width else set_cell_size(name, width - 2) + "…"
-    print_table(table)
+    print_tables([table])
 
     room -= len(found.names) + FRAME_LINES
     features = [
@@ -56,7 +56,7 @@ def print_result(result: Result) -> None:
         for column in zip(table.columns, *table.rows, strict=True)
     )
     if features and len(found.names) > 1 and sum(widths) <= out.width:
-        print_table(table)
+        print_tables([table])
 
 
 def _one_line(note: str) -> str:

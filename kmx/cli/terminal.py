@@ -9,9 +9,8 @@ from rich.padding import Padding
 from rich.styled import Styled
 
 from kmx.analysis.claims.verdicts import HOW_JUDGED, tally, verdict_tables
-from kmx.analysis.table import BEST, CLOSE, UNTESTED, Table
+from kmx.analysis.table import BEST, CLOSE, MARKS, UNTESTED, Table, fitting_groups
 from kmx.cli.console import out
-from kmx.report.layout import fitting_groups, numeric_columns, shown
 
 GAP = 2
 NARROWEST_TEXT = 14
@@ -20,13 +19,9 @@ SIGNS = {BEST: "*", CLOSE: "~", UNTESTED: "?", "": "\N{NO-BREAK SPACE}"}
 VERDICT_STYLES = {"holds": "green", "fails": "red", "inconclusive": "yellow"}
 
 
-def print_table(table: Table) -> None:
-    print_tables([table])
-
-
 def print_tables(tables: Sequence[Table]) -> None:
     """A note that the next table has too is left to that one."""
-    legends = [table.legend(SIGNS[BEST], SIGNS[CLOSE]) for table in tables]
+    legends = [table.legend([SIGNS[mark] for mark in MARKS]) for table in tables]
     for table, legend, following in zip(tables, legends, [*legends[1:], []], strict=False):
         out.show(table.title, "bold")
         for number, part in enumerate(_parts(table) if table.columns else ()):
@@ -41,7 +36,7 @@ def print_verdicts(verdicts: Sequence[dict[str, Any]]) -> None:
     """Each claim, its rule and a line for each verdict; then the count."""
     for table in verdict_tables(verdicts):
         lines = rich.table.Table.grid("", rich.table.Column(overflow="fold"), padding=(0, GAP))
-        for data, verdict, measured, *printed in shown(table):
+        for data, verdict, measured, *printed in table.shown():
             figures = measured + "".join(f"; printed {figure}" for figure in printed if figure)
             separator = "\n" if "\n" in measured else " "
             styled = Styled(verdict, VERDICT_STYLES[verdict.split()[0]])
@@ -56,8 +51,8 @@ def print_verdicts(verdicts: Sequence[dict[str, Any]]) -> None:
 
 def _parts(table: Table) -> Iterator[rich.table.Table]:
     """The table in groups of columns that fit the terminal. Text wraps, and figures do not."""
-    numeric, rows = numeric_columns(table), shown(table)
-    for j in {j for _, j in table.best | table.close | table.untested}:
+    numeric, rows = table.numeric_columns(), table.shown()
+    for j in {j for mark in MARKS for _, j in table.marked(mark)}:
         for i, row in enumerate(rows):  # Unmarked figures get a space, so that digits stay aligned.
             row[j] += SIGNS[table.mark(i, j)]
     # Names wrap only where splitting the table would not help.
@@ -78,7 +73,7 @@ def _parts(table: Table) -> Iterator[rich.table.Table]:
                 part.add_column(table.columns[j], overflow="fold")
         for i, row in enumerate(rows):
             if any(row[j].strip() for j in group[table.keys :] or group):
-                styles = {j: "bold" if (i, j) in table.best else "none" for j in group}
+                styles = {j: "bold" if table.mark(i, j) == BEST else "none" for j in group}
                 part.add_row(*(Styled(row[j], style) for j, style in styles.items()))
         yield part
 

@@ -17,14 +17,11 @@ from kmx.core.metric import is_timing
 from kmx.report import style
 from kmx.report.figure_view import MOST_PANELS, FigureView
 from kmx.report.figures.bars import Bars
-from kmx.report.figures.center_images import CenterImages
+from kmx.report.figures.clusters import CenterImages, PcaFigure, ProfileFigure, Silhouettes
 from kmx.report.figures.convergence import Convergence, histories
 from kmx.report.figures.critical_difference import CriticalDifference
-from kmx.report.figures.distribution import Distribution
-from kmx.report.figures.pca import Pca
-from kmx.report.figures.profile import Profile
-from kmx.report.figures.silhouettes import Silhouettes
-from kmx.report.figures.sweep import Sweep, is_numeric, steps_of, varied_keys
+from kmx.report.figures.repeats import Distribution
+from kmx.report.figures.sweeps import Sweep, is_numeric, steps_of, varied_keys
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -103,11 +100,11 @@ def clusters(results: Results) -> Iterator[Order]:
         _best_of_each(results, finished) if len(finished) > MOST_PICTURED else (finished, "")
     )
     if flat := [cell for cell in cells if study.datasets[cell.data_key].columns > 1]:
-        yield Order(Pca(), flat, remark)
+        yield Order(PcaFigure(), flat, remark)
     if len(cells) > MOST_DETAILED or len({cell.dataset for cell in cells}) > 1:
         return
     are_images = all(map(results.has_images, cells))
-    yield Order(CenterImages() if are_images else Profile(), cells, remark)
+    yield Order(CenterImages() if are_images else ProfileFigure(), cells, remark)
     yield Order(Silhouettes(), cells, remark)
 
 

@@ -1,9 +1,9 @@
 """What the figures share: their base classes, panels and legends."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from statistics import stdev
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -48,7 +48,7 @@ class FigureView(View):
             c for c in cells if self.highlight in (c.algorithm, algorithm_name(c))
         )
 
-    def series(self, cells: Iterable[Cell], study: Study) -> dict[str, style.Series]:
+    def series(self, cells: Iterable[Cell], study: Study) -> style.Looks:
         """Each algorithm's look, by its name.
 
         It is the same in all of a study's figures, unless there are more algorithms than colours.
@@ -76,7 +76,7 @@ class FigureView(View):
     def panels(
         self,
         title: str,
-        contents: Sequence[tuple[str, Content]],
+        contents: Mapping[str, Content],
         draw: Callable[[Axes, Content], object],
         caption: Iterable[str],
         **layout: Any,
@@ -86,36 +86,56 @@ class FigureView(View):
         `title` gives way to the config's. `layout` goes to `style.new_figure`.
         """
         heading, sentences = self.title or title, " ".join(dict.fromkeys(caption))
-        is_alone = len(contents) == 1
-        if is_alone and contents[0][0]:
-            heading += f": {contents[0][0]}"
+        names = list(contents)
+        if len(names) == 1 and names[0]:
+            heading += f": {names[0]}"
 
-        def paint(part: Sequence[tuple[str, Content]]) -> Figure:
+        def paint(part: list[str]) -> Figure:
             figure, panels = style.new_figure(len(part), width=self.width, **layout)
-            for axes, (name, content) in zip(panels, part, strict=True):
-                draw(axes, content)
+            for axes, name in zip(panels, part, strict=True):
+                draw(axes, contents[name])
                 axes.set(**self.model_dump(include={"xlabel", "ylabel"}, exclude_none=True))
-                if not is_alone:
+                if len(names) > 1:
                     style.name_panel(axes, name)
             style.label_outside(panels)
             style.add_legend(figure)
             return self.embolden(figure)
 
-        for first in range(0, len(contents), MOST_PANELS):
-            part = contents[first : first + MOST_PANELS]
+        for first in range(0, len(names), MOST_PANELS):
             name = f"{heading} (continued)" if first else heading
-            yield Picture(name, partial(paint, part), sentences)
+            yield Picture(name, partial(paint, names[first : first + MOST_PANELS]), sentences)
+
+
+class Sheet(NamedTuple):
+    """What stands around a figure's panels. `layout` goes to `style.new_figure`."""
+
+    title: str
+    caption: list[str]
+    layout: dict[str, Any]
 
 
 class GroupingFigure(FigureView):
-    """Pictures of the cells' best trials. `of` also serves partitions that no run stored."""
+    """A panel for each cell's best trial. `of` also serves partitions that no run stored."""
 
-    def of(self, groupings: Sequence[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
+    def require(self, grouping: Grouping) -> object:
+        """Raise Refused if it cannot be drawn."""
+        return None
+
+    def sheet(self, groupings: list[Grouping]) -> Sheet:
         raise NotImplementedError
 
+    def draw(self, axes: Axes, grouping: Grouping) -> None:
+        raise NotImplementedError
+
+    def of(self, groupings: Iterable[Grouping], notes: Sequence[str] = ()) -> Iterator[Picture]:
+        shown, left_out = attempt(groupings, self.require)
+        title, caption, layout = self.sheet(list(shown))
+        panels = {grouping.name: grouping for grouping in shown}
+        return self.panels(title, panels, self.draw, [*caption, *notes, *left_out], **layout)
+
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        groupings, notes = attempt(cells, lambda cell: Grouping.of(results, cell))
-        return self.of(groupings, best_run_note(results.study, cells) + notes)
+        groupings, notes = attempt(self.fitting(cells), lambda cell: Grouping.of(results, cell))
+        return self.of(groupings.values(), best_run_note(results.study, groupings) + notes)
 
 
 class MetricFigure(FigureView):
@@ -141,13 +161,6 @@ class MetricFigure(FigureView):
             raise Refused(f"No trial has a value of {metric}.")
         note = f"{planned - found:,} of {planned:,} trials have no value of {metric}."
         return {cell: v for cell, v in finite.items() if len(v)}, [note] if found < planned else []
-
-
-def panels_of(
-    groupings: Iterable[Grouping], content: Callable[[Grouping], Content]
-) -> tuple[list[tuple[str, Content]], list[str]]:
-    """Each grouping's name and content, and a note on those that have nothing to show."""
-    return attempt(groupings, lambda grouping: (grouping.name, content(grouping)))
 
 
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:

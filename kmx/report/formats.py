@@ -1,16 +1,16 @@
 """Tables as text. Users' text stays text in every format."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import pandas as pd
 
-from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value
+from kmx.analysis.table import BEST, CLOSE, MARKS, UNTESTED, Estimate, Table, Value
 from kmx.core.csv_text import csv_text
 from kmx.core.json_text import plain, to_json
 from kmx.report.latex import latex
-from kmx.report.layout import numeric_columns, shown
 
 FORMAT_VERSION = 1
 _MARKDOWN = {BEST: "**{}**", CLOSE: "*{}*", UNTESTED: "{}?"}
@@ -23,32 +23,28 @@ def render(tables: Sequence[Table], format: str) -> str:
 
 def as_frame(tables: Sequence[Table]) -> pd.DataFrame:
     """One rectangle, so that any program can read it: a row per row, named by its table."""
-    records = [
-        {("table", 0): table.title} | _flat(table, i)
-        for table in tables
-        for i in range(len(table.rows))
-    ]
+    records = [record for table in tables for record in _records(table)]
     fields = list(dict.fromkeys(field for record in records for field in record))
-    fields.sort(key=lambda field: field in _MARKS)
+    fields.sort(key=lambda field: field[0] in MARKS and not field[1])
     rows = [[plain(record.get(field)) for field in fields] for record in records]
     return pd.DataFrame(rows, columns=[name for name, _ in fields], dtype=object)
 
 
-_MARKS = ((BEST, 0), (CLOSE, 0), (UNTESTED, 0))
-
-
-def _flat(table: Table, i: int) -> dict[tuple[str, int], Any]:
-    """A row by field. The number in a field keeps columns of the same name apart."""
-    record: dict[tuple[str, int], Any] = {}
-    for j, (name, value) in enumerate(zip(table.columns, table.rows[i], strict=True)):
-        parts = _parts(value) if isinstance(value, Estimate) else {"value": value}
-        for part, figure in parts.items():
-            heading = name if part == "value" else f"{name} {part}"
-            record[heading, table.columns[: j + 1].count(name)] = figure
-    for field in _MARKS if table.best or table.untested else ():
-        names = [name for j, name in enumerate(table.columns) if table.mark(i, j) == field[0]]
-        record[field] = "; ".join(names)
-    return record
+def _records(table: Table) -> Iterator[dict[tuple[str, int], Any]]:
+    """Each row by field. The number in a field keeps columns of the same name apart."""
+    counters = {name: count(1) for name in table.columns}
+    columns = [(name, next(counters[name])) for name in table.columns]
+    marks = MARKS if table.marked(BEST) or table.marked(UNTESTED) else ()
+    for i, row in enumerate(table.rows):
+        record: dict[tuple[str, int], Any] = {("table", 0): table.title}
+        for (name, number), value in zip(columns, row, strict=True):
+            parts = _parts(value) if isinstance(value, Estimate) else {"value": value}
+            for part, figure in parts.items():
+                record[name if part == "value" else f"{name} {part}", number] = figure
+        for mark in marks:
+            names = (name for j, name in enumerate(table.columns) if table.mark(i, j) == mark)
+            record[mark, 0] = "; ".join(names)
+        yield record
 
 
 def _parts(estimate: Estimate) -> dict[str, Any]:
@@ -65,9 +61,7 @@ def _json(tables: Sequence[Table]) -> str:
             "title": table.title,
             "columns": table.columns,
             "rows": [[cell(value) for value in row] for row in table.rows],
-            BEST: sorted(table.best),
-            CLOSE: sorted(table.close),
-            UNTESTED: sorted(table.untested),
+            **{mark: table.marked(mark) for mark in MARKS},
             "notes": table.notes,
         }
         for table in tables
@@ -78,9 +72,9 @@ def _json(tables: Sequence[Table]) -> str:
 def _markdown_table(table: Table) -> str:
     rows = [
         [_markdown_text(name) for name in table.columns],
-        ["---:" if numeric else "---" for numeric in numeric_columns(table)],
+        ["---:" if numeric else "---" for numeric in table.numeric_columns()],
     ]
-    for i, row in enumerate(shown(table)):
+    for i, row in enumerate(table.shown()):
         forms = (_MARKDOWN.get(table.mark(i, j), "{}") for j in range(len(row)))
         rows.append(list(map(str.format, forms, map(_markdown_text, row))))
     lines = [f"### {_markdown_text(table.title)}"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from kmx.analysis.views import parse_view, simulated_note
+from kmx.analysis.views import caveats_of, parse_view
 from kmx.core.errors import Refused
 from kmx.report import defaults, style
 from kmx.report.defaults import Order
@@ -51,7 +51,7 @@ def _draw(order: Order, results: Results) -> list[Drawing | Note]:
     items: list[Drawing | Note] = []
     try:
         for picture in order.view.pictures(results, order.cells):
-            stamp = " ".join(simulated_note(results.study, order.cells, picture.title))
+            stamp = " ".join(caveats_of(results.study, order.cells, picture.title))
             caption = f"{picture.caption} {order.remark}".strip()
             stamped = replace(picture, caption=caption, stamp=style.short(stamp, 130))
             items.append(draw(stamped, pdf=True))

@@ -8,8 +8,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeGuard
 
-from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, PaperTable, Table, Value
-from kmx.report.layout import Numeral, fitting_groups, numeric_columns, shown
+from kmx.analysis.table import (
+    BEST,
+    CLOSE,
+    UNTESTED,
+    Estimate,
+    Numeral,
+    Table,
+    Value,
+    fitting_groups,
+)
 
 # Widths in bold digits, in the small type of a table.
 COLUMN_DIGITS = 48  # One of two columns.
@@ -71,11 +79,11 @@ def latex(tables: Sequence[Table]) -> str:
     for full in range(WAITING_FLOATS - 1, len(floats), WAITING_FLOATS):
         floats[full] += "\\clearpage\n"
     macros = [_OTHER_SIGNS] if any(r"\kmxchar" in piece for piece in floats) else []
-    packages = "booktabs" + ",graphicx" * any(isinstance(t, PaperTable) for t in tables)
+    packages = "booktabs" + ",graphicx" * any(table.label for table in tables)
     return "\n".join([rf"% Needs \usepackage{{{packages}}}.", *macros, *floats])
 
 
-class _Cell(NamedTuple):
+class _Typeset(NamedTuple):
     latex: str
     width: int
     lines: int
@@ -83,23 +91,23 @@ class _Cell(NamedTuple):
 
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
-    paper = table if isinstance(table, PaperTable) else None
-    table, room = (_with_powers(paper), SPREAD_DIGITS) if paper else (table, PAGE_DIGITS)
-    numeric = numeric_columns(table)
+    paper = bool(table.label)
+    table, room = (_with_powers(table), SPREAD_DIGITS) if paper else (table, PAGE_DIGITS)
+    numeric = table.numeric_columns()
     for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
         cells = [
             [
-                _cell(text, numeric[j], i < 0, may_stack, table.mark(i, j))
+                _cell(text, numeric[j], i < 0, may_stack, "" if i < 0 else table.mark(i, j))
                 for j, text in enumerate(row)
             ]
-            for i, row in enumerate([table.columns, *shown(table)], start=-1)
+            for i, row in enumerate([table.columns, *table.shown()], start=-1)
         ]
         widths = [max(cell.width for cell in column) + 2 for column in zip(*cells, strict=True)]
         if sum(widths) <= room:
             break
     heights = [max(cell.lines for cell in row) for row in cells]
-    ruled = (1, len(cells) - (paper.totals if paper else 0))
-    label = re.sub(r"[^\w-]", "-", paper.label, flags=re.ASCII) if paper else ""
+    ruled = (1, len(cells) - table.totals)
+    label = re.sub(r"[^\w-]", "-", table.label, flags=re.ASCII)
     parts = {
         "caption": _text(f"{table.title}."),
         "label": label and rf"\label{{tab:{label}}}",
@@ -121,7 +129,7 @@ def _floats(table: Table) -> Iterator[str]:
             parts |= {"caption": _text(f"{table.title} (continued)."), "label": "", "notes": ""}
 
 
-def _with_powers(table: PaperTable) -> Table:
+def _with_powers(table: Table) -> Table:
     """With a column for each row's power of ten, if any row's figures are far from 1."""
 
     def is_scaled(cell: Value) -> TypeGuard[Estimate]:
@@ -140,11 +148,10 @@ def _with_powers(table: PaperTable) -> Table:
                 cells[j] = replace(cell, value=value, spread=spread, decimals=3)
         rows.append([name, Numeral(f"e{power}" if own else ""), *cells])
     columns = [table.columns[0], "Unit", *table.columns[1:]]
-    best = {(i, j + 1) for i, j in table.best}
-    return replace(table, columns=columns, rows=rows, best=best, keys=2)
+    return replace(table, columns=columns, rows=rows, keys=2)
 
 
-def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool, mark: str) -> _Cell:
+def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool, mark: str) -> _Typeset:
     """Stacked, a spread goes under its figure, and "(p=2)" under its name. Long names wrap."""
     is_figure, sign = is_numeric and not is_heading, ""
     if is_figure and (signed := re.fullmatch(r"(.*?) ?([+=−?])", text)):
@@ -157,12 +164,12 @@ def _cell(text: str, is_numeric: bool, is_heading: bool, may_stack: bool, mark: 
     if width > LONGEST_NAME and not is_figure:
         breakable = _text(text).replace(r"\_", r"\_\allowbreak{}")
         wrapped = _WRAPPED % ("left" if is_numeric else "right", breakable)
-        return _Cell(wrapped, LONGEST_NAME, math.ceil(1.3 * _width(text) / LONGEST_NAME))
+        return _Typeset(wrapped, LONGEST_NAME, math.ceil(1.3 * _width(text) / LONGEST_NAME))
     first, *rest = map(_figure if is_figure else _text, lines)
     small = r"\scriptsize{}" * is_figure
     joined = r"\\".join([_MARKED[mark] % first + sign, *(small + line for line in rest)])
     powers = max(len(re.findall(r"\de-?\d", line)) for line in lines) if is_figure else 0
-    return _Cell(_STACKED % joined if rest else joined, width + 3 * powers, len(lines))
+    return _Typeset(_STACKED % joined if rest else joined, width + 3 * powers, len(lines))
 
 
 def _figure(text: str) -> str:

@@ -4,15 +4,13 @@ import math
 import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from jinja2 import Environment, PackageLoader
+from jinja2 import Environment, PackageLoader, select_autoescape
 
 from kmx.analysis.table import Table
 from kmx.report.drawing import Drawing
-from kmx.report.layout import ShadedTable, numeric_columns, shown
 
 MOST_ROWS = 500
 MOST_COLUMNS = 60
@@ -58,76 +56,37 @@ class Section:
     items: Sequence[Item]
     open_rows: float = math.inf
 
+    def folds(self) -> Iterator[tuple[Item, bool]]:
+        """Each item, and whether it is folded away."""
+        room = self.open_rows
+        for item in self.items:
+            needed = len(item.rows) + HEADING_ROWS if isinstance(item, Table) and item.rows else 0
+            yield item, needed > room
+            room -= needed if needed <= room else 0
+
 
 def write_page(
     target: Path, title: str, opening: Sequence[Item], sections: Sequence[Section]
 ) -> None:
     """Write one file that needs no other. `opening` stands between the title and the contents."""
-    templates = Environment(
-        loader=PackageLoader("kmx.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    text = templates.get_template("page.html").render(
-        title=title,
-        opening=[_prepare(item) for item in opening],
-        sections=[(s.heading, list(_prepare_section(s))) for s in sections if s.items],
+    text = TEMPLATES.get_template("page.html").render(
+        title=title, opening=opening, sections=[section for section in sections if section.items]
     )
     target.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _prepare_section(section: Section) -> Iterator[dict[str, Any]]:
-    room = section.open_rows
-    for item in section.items:
-        needed = len(item.rows) + HEADING_ROWS if isinstance(item, Table) and item.rows else 0
-        yield _prepare(item) | {"folded": needed > room}
-        if needed <= room:
-            room -= needed
-
-
-def _prepare(item: Item) -> dict[str, Any]:
-    """What the template needs to show the item."""
-    if isinstance(item, Drawing):
-        png = b64encode(item.png).decode()
-        return vars(item) | {"kind": "figure", "png": png}
-    if isinstance(item, Card):
-        return vars(item) | {"kind": "card", "table": _prepare_table(item.table)}
-    if isinstance(item, Table):
-        return _prepare_table(item)
-    if isinstance(item, Note):
-        return {"kind": "note", "text": item.text}
-    return {"kind": "question" if isinstance(item, Question) else "paragraph", "text": item}
-
-
-def _prepare_table(table: Table) -> dict[str, Any]:
+def _cut(table: Table) -> Table:
+    """As much of it as a page takes, with its legend."""
     notes = table.legend()
     if len(table.rows) > MOST_ROWS:
         notes.append(f"The first {MOST_ROWS} of {len(table.rows):,} rows are shown.")
     if len(table.columns) > MOST_COLUMNS:
         notes.append(f"The first {MOST_COLUMNS} of {len(table.columns):,} columns are shown.")
     rows = [row[:MOST_COLUMNS] for row in table.rows[:MOST_ROWS]]
-    part = Table(table.title, table.columns[:MOST_COLUMNS], rows)
-    numeric = numeric_columns(part)
-    cells = [
-        [
-            (
-                text,
-                _shade(table, i, j) if numeric[j] else _text_class(text, part.columns[j]),
-                table.mark(i, j),
-            )
-            for j, text in enumerate(row)
-        ]
-        for i, row in enumerate(shown(part))
-    ]
-    return {
-        "kind": "table",
-        "title": table.title,
-        "columns": list(zip(part.columns, numeric, strict=True)),
-        "rows": cells,
-        "notes": " ".join(notes),
-    }
+    return replace(table, columns=table.columns[:MOST_COLUMNS], rows=rows, notes=notes)
 
 
-def _shade(table: Table, i: int, j: int) -> str:
-    shade = table.shades.get((i, j), 0) if isinstance(table, ShadedTable) else 0
+def _shade_class(shade: float) -> str:
     depth = min(int(4 * abs(shade)), 3)
     return f"{'high' if shade > 0 else 'low'}-{depth}" if depth else ""
 
@@ -136,3 +95,18 @@ def _text_class(text: str, column: str) -> str:
     if column == "Verdict" and (verdict := re.fullmatch(r"(holds|fails|inconclusive)[^,;]*", text)):
         return f"text {verdict[1]}"
     return "text long" if len(text) > LONGEST_UNWRAPPED or "\n" in text else "text"
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("kmx.report"),
+    autoescape=select_autoescape(),
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= {
+    "kind": lambda item: type(item).__name__,
+    "base64": lambda content: b64encode(content).decode(),
+    "cut": _cut,
+    "shade_class": _shade_class,
+    "text_class": _text_class,
+}

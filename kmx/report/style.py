@@ -94,6 +94,10 @@ class Series:
         return {"color": self.color, "linestyle": DASHES[self.number % len(DASHES)]}
 
 
+Looks = dict[str, Series]
+"""By the algorithm's name."""
+
+
 def short(text: str, longest: int = LONGEST_LABEL) -> str:
     """One line that fits an axis. The middle goes, since names often differ at their ends."""
     text, half = " ".join(text.split()), longest // 2

@@ -7,9 +7,8 @@ from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
 from kmx.analysis.rounding import whole
-from kmx.analysis.table import Table
-from kmx.analysis.views import as_rows
-from kmx.analysis.views.crosstab import Crosstab
+from kmx.analysis.table import Table, as_rows
+from kmx.analysis.views.clusters import Crosstab
 from kmx.core.arrays import Array
 from kmx.core.wording import counted
 from kmx.data.sheets.words import BLANKS

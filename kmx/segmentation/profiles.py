@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, issparse
 
+from kmx.analysis.table import Numeral, Table
 from kmx.core.arrays import Array, Vector
 from kmx.core.groups import grouped
-from kmx.report.layout import Numeral, ShadedTable
 from kmx.segmentation import naming
 from kmx.segmentation.features import Feature, Measurer
 from kmx.segmentation.result import Result
@@ -35,10 +35,10 @@ class Profiles:
     features: list[Feature]
     terms: list[list[Feature]]
 
-    def table(self, title: str, features: list[Feature]) -> ShadedTable:
+    def table(self, title: str, features: list[Feature]) -> Table:
         """A row for each feature, and a column for each cluster and for all rows."""
         columns = ["cluster", *(str(j + 1) for j in range(len(self.names))), "all"]
-        table = ShadedTable(title, columns, [])
+        table = Table(title, columns, [])
         for i, each in enumerate(features):
             table.rows.append([each.heading, *(Numeral(each.text(x)) for x in each.figures)])
             agrees = each.contrast * (each.figures[:-1] - each.figures[-1]) > 0

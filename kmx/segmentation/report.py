@@ -7,19 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from kmx.analysis.table import Table, Value
-from kmx.analysis.views import as_rows
-from kmx.analysis.views.anova import Anova
+from kmx.analysis.table import Numeral, Table, Value, as_rows
+from kmx.analysis.views.clusters import Anova
 from kmx.analysis.views.spss import Spss
 from kmx.core.errors import Refused
 from kmx.core.wording import counted, listed
 from kmx.report import style
 from kmx.report.drawing import Picture, draw
-from kmx.report.figures.center_images import CenterImages
-from kmx.report.figures.dendrogram import Dendrogram
-from kmx.report.figures.graph import MOST_VERTICES, Graph
-from kmx.report.figures.silhouettes import Silhouettes
-from kmx.report.layout import Numeral, ShadedTable
+from kmx.report.figures.clusters import CenterImages, Silhouettes
+from kmx.report.figures.links import MOST_VERTICES, Dendrogram, Graph
 from kmx.report.page import Card, Item, Note, Section, write_page
 from kmx.segmentation import diagnostics
 from kmx.segmentation.features import Feature, percent
@@ -160,7 +156,7 @@ def _profile(result: Result, title: str, features: list[Feature]) -> Iterator[Ta
         which = f", {first + 1} to {first + len(part)} of {len(features):,}" * (
             len(part) < len(features)
         )
-        yield ShadedTable(title + which, columns, [rows[-1], *rows[:-1]], shades=shades)
+        yield Table(title + which, columns, [rows[-1], *rows[:-1]], shades=shades)
 
 
 def _pictures(result: Result) -> Iterable[Picture]:
@@ -182,10 +178,11 @@ def _fit(result: Result) -> list[Item]:
 
 def _own_items(result: Result) -> Iterable[Item | Picture]:
     """What only this algorithm can show."""
+    grouping = replace(result.grouping, outputs=result.outputs)
     if "start_rows" in result.outputs:
-        return Spss().of(result.grouping, result.outputs)
+        return Spss().of(grouping)
     if "merges" in result.outputs:
-        return Dendrogram().of([(result.grouping, result.outputs["merges"])])
+        return Dendrogram().of([grouping])
     return []
 
 

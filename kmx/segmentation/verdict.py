@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kmx.analysis.table import Table
+from kmx.analysis.table import BEST, Estimate, Table
 from kmx.segmentation.candidates import RESAMPLES, SHUFFLES, Candidate
 from kmx.segmentation.choice import STABLE, USUAL_K, Choice
 
@@ -91,7 +91,8 @@ def choice_table(choice: Choice, rows: int) -> Table:
     """`rows` counts those of the whole table."""
     cells: list[list[Any]] = [list(figures(each).values()) for each in choice.candidates]
     table = Table("Choice of k", list(HEADINGS.values()), cells, [RULE, MEASURES])
-    table.best = {(at, 0) for at, each in enumerate(choice.candidates) if each is choice.best}
+    for row, each in zip(cells, choice.candidates, strict=True):
+        row[0] = Estimate(each.k, mark=BEST if each is choice.best else "")
     if choice.rows < rows:
         table.notes.append(f"From {choice.rows:,} of the {rows:,} rows.")
     return table

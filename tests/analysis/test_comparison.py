@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from kmx.analysis.baseline import usual_baseline
-from kmx.analysis.comparison import KINDS
+from kmx.analysis.comparison import Request
 from kmx.analysis.comparison import tests_sentence as sentence
 from kmx.analysis.effort import best_of_restarts
 from kmx.analysis.grid import Folder, Grid, gather
@@ -13,7 +13,6 @@ from kmx.analysis.ranks import ranking
 from kmx.analysis.summary import main_table
 from kmx.core.errors import InputError, Refused
 from kmx.experiment.run import run_in_memory
-from kmx.report.layout import shown
 from tests.analysis.made_up import cell, made_up
 
 NOISE = np.random.default_rng(0).normal(size=(8, 12))
@@ -21,7 +20,7 @@ NOISE -= NOISE.mean(axis=1, keepdims=True)
 
 
 def tables(kind, cells, metric="sse", baseline="old"):
-    return KINDS[kind](Grid.of(made_up(*cells)), [metric], baseline)
+    return Request([metric], baseline).of(Grid.of(made_up(*cells)), kind)
 
 
 def outcomes(cells, **options):
@@ -41,7 +40,7 @@ def test_the_best_is_marked_by_direction_and_ties_share_the_mark():
         )
     )
     assert table.columns == ["Algorithm", "sse", "ari", "objective", "accuracy"]
-    assert table.best == {(0, 1), (1, 1), (2, 2)}
+    assert table.marked("best") == [(0, 1), (1, 1), (2, 2)]
 
 
 @pytest.mark.parametrize("kind", ["means", "medians"])
@@ -60,13 +59,15 @@ def test_a_lead_that_may_be_chance_is_marked_as_such(kind, sets):
 
 def test_one_repeat_leaves_a_random_method_untested():
     [table] = tables("means", [cell("a", sse=[1.0]), cell("b", sse=[9.0])])
-    assert [table.mark(i, 1) for i in range(2)] == ["best", "untested"] and not table.close
-    assert not tables("means", [cell("a", sse=1.0), cell("b", sse=1.1)])[0].close
+    assert [table.mark(i, 1) for i in range(2)] == ["best", "untested"] and not table.marked(
+        "close"
+    )
+    assert not tables("means", [cell("a", sse=1.0), cell("b", sse=1.1)])[0].marked("close")
 
 
 def test_short_times_are_shown_in_milliseconds_and_kept_in_seconds():
     [table] = tables("means", [cell("a", seconds=[0.001, 0.002, 0.003])], "seconds")
-    assert shown(table) == [["a", "2.00 (1.00) ms"]]
+    assert table.shown() == [["a", "2.00 (1.00) ms"]]
     assert table.rows[0][1].value == pytest.approx(0.002)
 
 
@@ -89,16 +90,16 @@ def test_a_swept_name_is_not_repeated():
 
 def test_means_show_enough_digits_to_differ_and_no_rounding_noise():
     cells = [cell("a", sse=[78.851441, 78.851441 + 1e-14]), cell("b", sse=[78.8511, 78.8531])]
-    assert shown(tables("means", cells)[0]) == [["a", "78.851 (0)"], ["b", "78.852 (0.001)"]]
+    assert tables("means", cells)[0].shown() == [["a", "78.851 (0)"], ["b", "78.852 (0.001)"]]
 
 
 def test_the_spread_of_huge_values_does_not_overflow():
     [table] = tables("means", [cell("a", sse=[1e280, 2e280, 3e280])])
-    assert shown(table) == [["a", "2.000e280 (1.000e280)"]]
+    assert table.shown() == [["a", "2.000e280 (1.000e280)"]]
 
 
 def test_medians_come_with_their_extremes():
-    assert shown(tables("medians", [cell("a", sse=[1, 2, 9])])[0]) == [
+    assert tables("medians", [cell("a", sse=[1, 2, 9])])[0].shown() == [
         ["a", "2.000 [1.000, 9.000]"]
     ]
 
@@ -111,12 +112,12 @@ def test_failed_trials_are_counted_and_earn_neither_the_mark_nor_a_win():
         cell("broken", sse=["refused"] * 12),
     ]
     [table] = tables("means", cells)
-    assert [row[1] for row in shown(table)[1:]] == [
+    assert [row[1] for row in table.shown()[1:]] == [
         "1.000 (0), 2 failed",
         "99.00 (0), 1 failed",
         "12 refused",
     ]
-    assert not table.best
+    assert not table.marked("best")
     assert outcomes(cells) == ["partial", "loss", "untested"]
 
 
@@ -139,7 +140,7 @@ def test_p_is_corrected_over_the_algorithms_on_one_data_setting():
 def test_few_repeats_and_deterministic_methods_get_plain_statements():
     cells = [cell("old", sse=5.0), cell("fixed", sse=4.0), cell("random", sse=[1.0, 1.0, 1.0])]
     [table] = tables("baseline", cells)
-    assert [row[2:] for row in shown(table)] == [
+    assert [row[2:] for row in table.shown()] == [
         ["-1.00", "", "", "", "win"],
         ["-4.00", "", "3", "0", "too few"],
     ]
@@ -174,7 +175,7 @@ def test_cross_validated_repeats_are_not_taken_as_independent():
         for name, f in (("old", np.full((10, 10), 0.8)), ("new", 0.8 + folds))
     ]
     grid = Grid.of(made_up(*cells, task="classify"))
-    assert KINDS["baseline"](grid, ["accuracy"], "old")[0].rows[0][-1] == "tie"
+    assert Request(["accuracy"], "old").of(grid, "baseline")[0].rows[0][-1] == "tie"
     assert "corrected resampled" in sentence(grid, "old")
 
 
@@ -189,7 +190,9 @@ def across(scores, metric="ari"):
 def test_ranks_and_their_tests_are_scipys():
     scores = np.random.default_rng(0).random((12, 4)) * 0.5 + [0, 0.45, 0.1, 0]
     found = ranking(Grid.of(made_up(*across(scores))), "ari")
-    assert found.mean_ranks == pytest.approx(stats.rankdata(-scores, axis=1).mean(axis=0))
+    assert [found.mean_ranks[name] for name in found.scores] == pytest.approx(
+        stats.rankdata(-scores, axis=1).mean(axis=0)
+    )
     assert found.friedman_p == pytest.approx(stats.friedmanchisquare(*scores.T).pvalue)
     # Tables of the studentised range give 3.633 for four groups at 5%.
     assert found.critical_difference == pytest.approx(3.633 * (20 / 144) ** 0.5, rel=1e-3)
@@ -211,7 +214,7 @@ def test_few_data_sets_and_all_equal_ones_are_said_to_be_so():
     [table] = tables("ranks", across([[0.1, 0.9]] * 5), "ari")
     assert "p" not in table.columns and "at least 6" in " ".join(table.notes)
     [table] = tables("ranks", across([[0.5] * 3] * 8), "ari")
-    assert "equal on every data set" in table.notes[0] and not table.best
+    assert "equal on every data set" in table.notes[0] and not table.marked("best")
 
 
 def test_settings_of_one_data_set_count_once():
@@ -240,7 +243,7 @@ def test_one_test_gives_a_rank_its_mark_and_its_outcome(baseline, seed):
     for i, outcome in enumerate(outcomes):
         is_beaten = outcome == "loss" or (not outcome and "win" in outcomes)
         assert (table.mark(i, 1) == "") == is_beaten
-    assert not table.untested
+    assert not table.marked("untested")
 
 
 def test_ranks_on_too_few_data_sets_look_untested():
@@ -283,7 +286,7 @@ def test_more_clusters_are_shown_and_win_no_mark_outcome_or_rank():
     assert [row[2].value for row in tables("means", on("iris"))[0].rows] == [3, 3, 6, 2]
     assert outcomes(on("iris")) == ["loss", "unequal clusters", "unequal clusters"]
     found = ranking(Grid.of(made_up(*on("iris"), *on("wine"))), "sse")
-    assert found.algorithms == ["old", "poor"] and "many (6 clusters" in found.notes[0]
+    assert list(found.scores) == ["old", "poor"] and "many (6 clusters" in found.notes[0]
 
 
 def test_a_cluster_left_empty_now_and_then_is_no_shield():
@@ -297,7 +300,7 @@ def test_noise_is_shown_and_wins_nothing_on_a_score_that_may_ignore_it():
     assert tables("means", cells, "ari")[0].columns == ["Algorithm", "ari", "noise"]
     results = made_up(*cells)
     results.study.stored_as["ari"] = "ari"  # kmx's own, which charges for noise.
-    assert KINDS["baseline"](Grid.of(results), ["ari"], "old")[0].rows[0][-1] == "win"
+    assert Request(["ari"], "old").of(Grid.of(results), "baseline")[0].rows[0][-1] == "win"
 
 
 def test_a_data_set_with_failures_leaves_the_ranks_and_is_named():
@@ -324,8 +327,8 @@ def test_restarts_get_the_slow_methods_time_and_are_chosen_by_objective():
         cell("slower", objective=[1] * 3, ari=[0.5] * 3, seconds=[50] * 3),
     ]
     [table] = tables("effort", cells, "ari", "slow")
-    assert [row[3:] for row in shown(table)] == [["2", "2", "0.4000"], ["50", "3", "0.3000"]]
-    assert table.columns[-1] == "Restarted kmeans++" and not table.best
+    assert [row[3:] for row in table.shown()] == [["2", "2", "0.4000"], ["50", "3", "0.3000"]]
+    assert table.columns[-1] == "Restarted kmeans++" and not table.marked("best")
 
 
 def test_what_has_no_objective_is_not_restarted():
@@ -341,7 +344,7 @@ def test_many_algorithms_go_down_the_page_with_their_marks():
         for i in range(15)
     ]
     [table] = tables("means", cells)
-    assert (table.columns, table.best) == (["Algorithm", "x", "y"], {(2, 1), (9, 2)})
+    assert (table.columns, table.marked("best")) == (["Algorithm", "x", "y"], [(2, 1), (9, 2)])
 
 
 def test_folders_join_on_equal_data_and_pool_their_seeds():

@@ -8,7 +8,6 @@ from kmx.analysis.comparison import Request
 from kmx.analysis.grid import Grid
 from kmx.core.errors import InputError
 from kmx.report.formats import render
-from kmx.report.layout import shown
 from kmx.store.records import FAILED
 from tests.analysis.made_up import cell, made_up
 
@@ -31,7 +30,7 @@ def two_scales():
 
 
 def test_the_mean_gives_every_scale_the_same_weight():
-    assert shown(paper(two_scales()))[2:] == [
+    assert paper(two_scales()).shown()[2:] == [
         ["Mean % from best", "12.50", "5.00"],
         ["Mean rank", "1.50", "1.50"],
         ["Wins/ties/losses", "", "1/0/1"],
@@ -39,14 +38,14 @@ def test_the_mean_gives_every_scale_the_same_weight():
 
 
 def test_percentages_refer_to_an_algorithm_or_to_the_best():
-    assert shown(paper(two_scales(), "old", None))[:3] == [
+    assert paper(two_scales(), "old", None).shown()[:3] == [
         ["small", "0.00 (1.05)", "-20.00 (0.84) +"],
         ["large", "0.00 (1.05)", "10.00 (1.16) −"],
         ["Mean", "0.00", "-5.00"],
     ]
     table = paper(two_scales(), "best")
     assert [row[1].value for row in table.rows[:2]] == pytest.approx([25, 0])
-    assert table.best == {(0, 2), (1, 1)}
+    assert table.marked("best") == [(0, 2), (1, 1)]
     with pytest.raises(InputError, match="one of 'best', 'old', 'new'"):
         paper(two_scales(), "newer")
 
@@ -54,19 +53,19 @@ def test_percentages_refer_to_an_algorithm_or_to_the_best():
 def test_a_lead_with_failed_trials_is_no_best_no_win_and_no_part_of_the_mean():
     broken = [cell("old", "c", sse=5 + WOBBLE), cell("new", "c", sse=[*(1 + WOBBLE[:9]), FAILED])]
     table = paper([*two_scales(), *broken])
-    assert shown(table)[2][2].endswith("1 failed ?") and table.mark(2, 2) == ""
-    assert shown(table)[3][1:] == ["12.50", "5.00"] and shown(table)[-1][2] == "1/0/1 (1?)"
+    assert table.shown()[2][2].endswith("1 failed ?") and table.mark(2, 2) == ""
+    assert table.shown()[3][1:] == ["12.50", "5.00"] and table.shown()[-1][2] == "1/0/1 (1?)"
     assert "The mean leaves out c." in table.notes
 
 
 def test_zero_has_no_percentages_and_scores_are_averaged_as_they_are():
     zero = [cell("old", "z", sse=0.0), cell("new", "z", sse=1.0)]
-    assert shown(paper([*two_scales(), *zero], "best"))[2] == ["z", "", "−"]
+    assert paper([*two_scales(), *zero], "best").shown()[2] == ["z", "", "−"]
     pairs = {"a": (0.001, 0.5), "b": (0.003, 0.7)}
     scores = [
         cell(n, d, ari=x) for d in pairs for n, x in zip(("old", "new"), pairs[d], strict=True)
     ]
-    assert shown(paper(scores))[2] == ["Mean", "0.002", "0.600"]
+    assert paper(scores).shown()[2] == ["Mean", "0.002", "0.600"]
     assert "Unit" not in render([paper(scores)], "latex")
 
 

@@ -13,12 +13,8 @@ import kmx
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import principal_plane
 from kmx.analysis.views import TABLES, configured_tables, parse_view
-from kmx.analysis.views.anova import Anova
-from kmx.analysis.views.centers import Centers
 from kmx.analysis.views.classes import Classes
-from kmx.analysis.views.crosstab import Crosstab
-from kmx.analysis.views.profile import Profile
-from kmx.analysis.views.sizes import Sizes
+from kmx.analysis.views.clusters import Anova, Centers, Crosstab, ProfileTable, Sizes
 from kmx.core.errors import Refused
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
@@ -108,7 +104,7 @@ def test_anova_is_descriptive_and_makes_nothing_of_rounding():
 def test_profile_and_classes_are_in_the_users_units(scale):
     raw, data = kmx.load("wine"), kmx.load("wine", scale=scale)
     by_class = pd.DataFrame(raw.X, columns=raw.columns).groupby(raw.y)
-    profile = frame(Profile().table(Grouping(data, data.classes)))
+    profile = frame(ProfileTable().table(Grouping(data, data.classes)))
     assert profile.to_numpy() == pytest.approx(np.c_[by_class.mean().T, raw.X.mean(axis=0)])
     expected = by_class.agg(["min", "max", "mean", "std"]).to_numpy().reshape(3, -1, 4)
     classes = frame(Classes().table(data)).drop(columns="disjoint").to_numpy()
@@ -180,7 +176,7 @@ def cells_of(table):
     return [value for row in table.rows for value in row]
 
 
-@pytest.mark.parametrize("view", [Anova, Centers, Classes, Crosstab, Profile, Sizes])
+@pytest.mark.parametrize("view", [Anova, Centers, Classes, Crosstab, ProfileTable, Sizes])
 def test_a_view_of_sparse_rows_is_that_of_their_dense_copy(view, monkeypatch):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 8)) * (rng.random((60, 8)) < 0.3)

@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 from kmx.analysis.claims.verdicts import judge_claims
-from kmx.analysis.table import Table
+from kmx.analysis.table import Estimate, Table
 from kmx.cli.console import out
 from kmx.cli.terminal import print_tables, print_verdicts
 from kmx.core.output_folder import write_folder
@@ -21,7 +21,8 @@ def eighty_columns(monkeypatch):
 
 
 def test_a_note_shared_by_neighbours_is_printed_once(capsys):
-    table = Table("t", ["Data", "a", "b"], [["x", 1, 22]], ["Note."], {(0, 1)}, {(0, 2)})
+    row = ["x", Estimate(1, mark="best"), Estimate(22, mark="close")]
+    table = Table("t", ["Data", "a", "b"], [row], ["Note."])
     print_tables([table, table])
     lines = ["t", "Data   a    b", "-------------", "x     1*  22~"]
     legend = "* best. ~ not shown to be worse. Note."

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 
 from kmx.analysis.ranks import Ranking
 from kmx.report.figures.critical_difference import CriticalDifference, joined
@@ -9,7 +10,8 @@ def test_bars_are_the_longest_runs_within_reach():
 
 
 def bars_of(scores):
-    [axes] = CriticalDifference().of(Ranking(["a", "b", "$c$"], scores, []), "sse").paint().axes
+    found = Ranking(pd.DataFrame(scores, columns=["a", "b", "$c$"]), [])
+    [axes] = CriticalDifference().of(found, "sse").paint().axes
     assert {"a (1.00)", "b (2.00)", "$c$ (3.00)"} <= {text.get_text() for text in axes.texts}
     return [np.round(line.get_xdata()).tolist() for line in axes.lines if line.get_linewidth() > 2]
 

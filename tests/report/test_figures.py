@@ -13,10 +13,7 @@ from kmx.experiment.run import run_in_memory
 from kmx.report import style
 from kmx.report.drawing import Picture, draw
 from kmx.report.figures import FIGURES
-from kmx.report.figures.center_images import CenterImages
-from kmx.report.figures.pca import Pca
-from kmx.report.figures.profile import Profile
-from kmx.report.figures.silhouettes import Silhouettes
+from kmx.report.figures.clusters import CenterImages, PcaFigure, ProfileFigure, Silhouettes
 from tests.analysis import made_up
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -127,7 +124,7 @@ def test_a_profile_in_mixed_units_is_in_standard_deviations():
     grouping = blobs(60, 2)
     X = grouping.data.values
     X[:, 0] *= 1000
-    [picture] = Profile().of([grouping])
+    [picture] = ProfileFigure().of([grouping])
     expected = (X[grouping.labels == 1].mean(axis=0) - X.mean(axis=0)) / X.std(axis=0, ddof=1)
     assert lines(picture.paint().axes[0])["cluster 2"].get_ydata() == pytest.approx(expected)
 
@@ -135,7 +132,7 @@ def test_a_profile_in_mixed_units_is_in_standard_deviations():
 def test_26_clusters_each_get_a_look_and_a_number_even_one_that_the_sample_misses():
     grouping = blobs(40 * SAMPLE_ROWS, 25)
     grouping.labels[1234] = 25
-    [picture] = Pca().of([grouping])
+    [picture] = PcaFigure().of([grouping])
     [axes] = picture.paint().axes
     assert len(axes.lines) == 26
     assert sorted(int(text.get_text()) for text in axes.texts) == list(range(1, 27))
@@ -154,7 +151,7 @@ def test_centres_become_upright_images():
 @pytest.mark.parametrize(
     ("view", "grouping", "reason"),
     [
-        (Pca, blobs(9, 2, columns=1), "two columns"),
+        (PcaFigure, blobs(9, 2, columns=1), "two columns"),
         (Silhouettes, blobs(9, 1), "two clusters"),
         (CenterImages, blobs(9, 2), "not grey images"),
     ],
@@ -212,7 +209,7 @@ def test_sparse_rows_are_drawn_as_dense_ones_are():
     dense = blobs(90, 4, columns=6)
     dense.data.values[np.abs(dense.data.values) < 2] = 0
     sparse = Grouping(Dataset(csr_array(dense.data.values), dense.data.columns), dense.labels)
-    for view in (Pca, Profile, Silhouettes, FIGURES["center_distances"]):
+    for view in (PcaFigure, ProfileFigure, Silhouettes, FIGURES["center_distances"]):
         first, second = (next(view().of([each])).paint().axes[0] for each in (dense, sparse))
         for a, b in zip(first.lines, second.lines, strict=True):
             np.testing.assert_allclose(a.get_xydata(), b.get_xydata(), atol=1e-4)

@@ -7,8 +7,7 @@ import subprocess
 import pytest
 from markdown_it import MarkdownIt
 
-from kmx.analysis.rounding import as_text
-from kmx.analysis.table import Estimate, PValue, Table
+from kmx.analysis.table import Estimate, PValue, Table, as_text
 from kmx.report.formats import render
 
 NAMES = [
@@ -22,13 +21,12 @@ NAMES = [
     "-x",
     "λ ≥ é 米",
 ]
+MARKS = {NAMES[0]: "best", NAMES[1]: "close"}
 AWKWARD = Table(
     "50% of <i>",
     NAMES[:2],
-    [[name, Estimate(-1 / 3, {"std": 0.1})] for name in NAMES],
+    [[name, Estimate(-1 / 3, {"std": 0.1}, mark=MARKS.get(name, ""))] for name in NAMES],
     [NAMES[5]],
-    {(0, 1)},
-    {(1, 1)},
 )
 NOTES_ALONE = Table("pca", [], [], ["Not shown."])
 
@@ -85,8 +83,8 @@ def test_markdown_parses_back_to_the_same_text():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_compiles_and_fits_the_page(tmp_path):
     columns = [f"algorithm number {j}" for j in range(9)]
-    rows = [[f"mnist (rows={i})", *[Estimate(2370689.6, {"std": 12345.6})] * 8] for i in range(60)]
-    large = Table("Large", columns, rows, best={(i, j) for i in range(60) for j in (1, 2)})
+    figures = [Estimate(2370689.6, {"std": 12345.6}, mark="best" * (j < 2)) for j in range(8)]
+    large = Table("Large", columns, [[f"mnist (rows={i})", *figures] for i in range(60)])
     alphabets = Table(
         "Signs", ["Sign"], [["".join(map(chr, range(i, i + 4)))] for i in range(0, 1000, 4)]
     )
@@ -122,4 +120,5 @@ def test_latex_stacks_spreads_before_it_cuts_a_table():
     ],
 )
 def test_an_untested_cell_looks_untested(format, shown):
-    assert shown in render([Table("t", ["Data", "a"], [["x", 1.5]], untested={(0, 1)})], format)
+    table = Table("t", ["Data", "a"], [["x", Estimate(1.5, mark="untested")]])
+    assert shown in render([table], format)

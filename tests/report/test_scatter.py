@@ -4,8 +4,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from kmx.analysis.grouping import Grouping
 from kmx.data.dataset import Dataset
-from kmx.report.figures.center_distances import CenterDistances
-from kmx.report.figures.pca import Pca
+from kmx.report.figures.clusters import CenterDistances, PcaFigure
 from kmx.report.scatter import cluster_colors
 
 
@@ -15,7 +14,7 @@ def tiles(k, seed):
     return Grouping(Dataset(X, ["x", "y"]), cdist(X, X[:k]).argmin(axis=1).astype(np.int32))
 
 
-@pytest.mark.parametrize("view", [Pca, CenterDistances])
+@pytest.mark.parametrize("view", [PcaFigure, CenterDistances])
 @pytest.mark.parametrize("k", [11, 26, 120])
 def test_touching_clusters_differ_in_colour_and_numbers_stand_on_their_own_points(view, k):
     [picture] = view().of([tiles(k, seed=k)])
@@ -26,7 +25,7 @@ def test_touching_clusters_differ_in_colour_and_numbers_stand_on_their_own_point
     for a, b in zip(*np.triu_indices(k, 1), strict=True):
         if clusters[a].get_color() == clusters[b].get_color():
             assert cdist(points[a] / spans, points[b] / spans).min() > 0.025
-    assert len(axes.texts) >= (k if k < 30 and view is Pca else k // 2)
+    assert len(axes.texts) >= (k if k < 30 and view is PcaFigure else k // 2)
     for text in axes.texts:
         assert list(text.get_position()) in points[int(text.get_text()) - 1].tolist()
     assert pdist([text.get_position() / spans for text in axes.texts]).min() > 0.015

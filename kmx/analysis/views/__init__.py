@@ -1,27 +1,30 @@
-"""The tables that a config can list. Each file here is one view, named after it."""
+"""The tables that a config can list, and what they share with its figures."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar
 
 from pydantic import Field
+from pydantic.alias_generators import to_snake
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import each_table
 from kmx.analysis.grouping import Grouping
+from kmx.analysis.names import caveat_notes
 from kmx.analysis.selection import Where, select
-from kmx.analysis.table import Table, Value
+from kmx.analysis.table import Table
 from kmx.core.errors import InputError, Refused, within
-from kmx.core.json_text import plain
 from kmx.core.params import Params
 from kmx.core.registry import Registry
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 
-Item = TypeVar("Item")
-
 
 class View(Params):
-    """An entry of `tables:` or `figures:`. Its fields are its keys in the config."""
+    """An entry of `tables:` or `figures:`. Its fields are its keys in the config.
+
+    It raises Refused where it has nothing to show.
+    """
+
+    needs: ClassVar[str] = ""  # The built-in algorithm that it is about, if it is about one.
 
     title: str | None = Field(None, description="Heading, in place of the view's own.")
     where: Where = Field({}, description="Which cells to show; all by default.")
@@ -29,7 +32,7 @@ class View(Params):
     @property
     def kind(self) -> str:
         """The view's name in a config."""
-        return type(self).__module__.rpartition(".")[2]
+        return _kind(type(self).__name__)
 
     @property
     def heading(self) -> str:
@@ -44,9 +47,15 @@ class View(Params):
         """Raise InputError, before any trial, if the view asks for what the study lacks."""
         self.cells(study)
 
+    def fitting(self, cells: list[Cell]) -> list[Cell]:
+        """The cells that ran the algorithm which it `needs`, under whatever name."""
+        if chosen := [cell for cell in cells if self.needs in ("", cell.method)]:
+            return chosen
+        raise Refused(f"It needs the algorithm {self.needs}. Add that to `algorithms:`.")
+
 
 class TableView(View):
-    def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
+    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
         """The tables of `cells`. A claim on a view's value calls this with one cell at a time."""
         raise NotImplementedError
 
@@ -55,16 +64,35 @@ class TableView(View):
 
 
 class GroupingTable(TableView):
-    """One table for each cell's best trial. `table` also serves a partition that no run stored."""
+    """A table of each cell's best trial. `table` also serves a partition that no run stored."""
 
     def table(self, grouping: Grouping) -> Table:
         raise NotImplementedError
 
-    def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        return each_table(cells, lambda cell: self.table(Grouping.of(results, cell)))
+    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
+        return each_table(self.fitting(cells), lambda cell: self.table(Grouping.of(results, cell)))
 
 
-TABLES: Registry[type[TableView]] = Registry.of_files("table", __name__, __path__, "VIEW")
+def views_in(package: str, kind: str, **modules: list[str]) -> Registry[Any]:
+    """Each module's classes, under their names in a config."""
+    homes = {_kind(c): f"{package}.{module}:{c}" for module, own in modules.items() for c in own}
+    return Registry(kind, dict(sorted(homes.items())))
+
+
+def _kind(class_name: str) -> str:
+    """PerRepeat is `per_repeat`, and PcaTable `pca`."""
+    return to_snake(class_name).removesuffix("_table").removesuffix("_figure")
+
+
+TABLES = views_in(
+    __name__,
+    "table",
+    clusters=["Sizes", "Centers", "ProfileTable", "Anova", "Crosstab", "PcaTable", "Agreement"],
+    classes=["Classes"],
+    extremes=["Extremes"],
+    outputs=["Output", "Stacked", "Equivalents"],
+    spss=["Spss", "Schedule"],
+)
 
 
 def parse_view(entry: Any, registry: Registry[Any]) -> Any:
@@ -86,31 +114,18 @@ def configured_tables(results: Results) -> list[Table]:
         cells = view.cells(results.study)
         try:
             for table in view.tables(results, cells):
-                simulated = simulated_note(results.study, cells, table.title)
-                tables.append(replace(table, notes=table.notes + simulated))
+                notes = table.notes + caveats_of(results.study, cells, table.title)
+                tables.append(replace(table, notes=notes))
         except Refused as refusal:
             tables.append(Table(view.heading, [], [], [f"Not shown: {refusal}"]))
     return tables
 
 
-def simulated_note(study: Study, cells: list[Cell], title: str) -> list[str]:
-    """A sentence that names the simulated data among `cells`, if there are any.
+def caveats_of(study: Study, cells: list[Cell], title: str) -> list[str]:
+    """Sentences that name the simulated and stand-in data among `cells`.
 
     A title such as "Centres: kmeans on iris" narrows `cells` down to the data that it names.
     """
     subject = title.partition(": ")[2]
     cells = [cell for cell in cells if cell.dataset in subject] or cells
-    names = {c.dataset: None for c in cells if study.datasets[c.data_key].caveat == "simulated"}
-    return [f"Simulated data: {', '.join(names)}."] if names else []
-
-
-def each_table(items: Iterable[Item], make: Callable[[Item], Table]) -> Iterator[Table]:
-    """A table per item; the last one says which items had none."""
-    tables, notes = attempt(items, make)
-    yield from tables[:-1]
-    yield replace(tables[-1], notes=tables[-1].notes + notes)
-
-
-def as_rows(*columns: Any) -> list[list[Value]]:
-    """Table rows from columns of equal length. NaN becomes an empty cell."""
-    return [list(row) for row in zip(*map(plain, columns), strict=True)]
+    return caveat_notes((study.datasets[cell.data_key].caveat, cell.dataset) for cell in cells)

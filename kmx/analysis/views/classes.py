@@ -1,4 +1,5 @@
-from collections.abc import Iterator
+"""The table of each column by class."""
+
 from dataclasses import replace
 from typing import Any
 
@@ -6,9 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from kmx.analysis.names import data_name
+from kmx.analysis.attempts import each_table
+from kmx.analysis.names import (
+    data_name,
+)
 from kmx.analysis.table import Table, Value
-from kmx.analysis.views import TableView, each_table
+from kmx.analysis.views import TableView
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
 from kmx.core.json_text import plain
@@ -26,7 +30,7 @@ class Classes(TableView):
     `disjoint` says whether a column separates all classes: no two of their ranges overlap.
     """
 
-    def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
+    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
         # The table is in the user's units, so settings that differ only in scaling share one.
         unscaled = {
             data_name(replace(cell, data_settings=_but_scale(cell.data_settings))): cell
@@ -78,6 +82,3 @@ def _but_scale(settings: dict[str, Any]) -> dict[str, Any]:
 def _are_disjoint(lows: Vector, highs: Vector) -> bool:
     lows, highs = (np.sort(ends[~np.isnan(ends)]) for ends in (lows, highs))
     return len(lows) > 1 and bool((highs[:-1] < lows[1:]).all())
-
-
-VIEW = Classes

@@ -1,8 +1,8 @@
-from collections.abc import Iterator
+"""The table of a metric's range over the repeats."""
 
 from pydantic import Field
 
-from kmx.analysis.grid import Grid, caveats
+from kmx.analysis.grid import Grid
 from kmx.analysis.rounding import digits_to_tell_apart
 from kmx.analysis.selection import require_metric
 from kmx.analysis.table import Estimate, Table, Value
@@ -25,10 +25,10 @@ class Extremes(TableView):
         for name in self.beside:
             require_metric(name, study.metrics, "beside")
 
-    def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
+    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
         grid = Grid.of(results, cells)
         rows: list[list[Value]] = []
-        notes = caveats(grid.entries)
+        notes = []
         for data, entries in grid.rows.items():
             found = [[e.statistic(self.metric, s) for s in STATISTICS] for e in entries.values()]
             digits = digits_to_tell_apart(v for values in found for v in values if v is not None)
@@ -39,7 +39,4 @@ class Extremes(TableView):
                 if gaps := entry.gaps_text(self.metric):
                     notes.append(f"{entry.algorithm} on {data}: {gaps}.")
         columns = ["dataset", "algorithm", *STATISTICS, *self.beside]
-        yield Table(self.titled(f"{self.metric} over the repeats"), columns, rows, notes, keys=2)
-
-
-VIEW = Extremes
+        return [Table(self.titled(f"{self.metric} over the repeats"), columns, rows, notes, keys=2)]

@@ -1,60 +1,76 @@
-from collections.abc import Iterator
+"""Tables laid out as SPSS prints them."""
+
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt
+from kmx.analysis.attempts import each_table
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.selection import cells_of
-from kmx.analysis.table import Table
-from kmx.analysis.views import TableView, as_rows
-from kmx.analysis.views.anova import Anova
-from kmx.analysis.views.centers import Centers
-from kmx.analysis.views.sizes import Sizes
+from kmx.analysis.table import Table, Value, as_rows
+from kmx.analysis.views import GroupingTable, TableView
+from kmx.analysis.views.clusters import DESCRIPTIVE, Centers, Sizes, anova
+from kmx.core.json_text import plain
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
 Part = Literal["initial", "history", "membership", "final", "distances", "anova", "cases"]
-Outputs = dict[str, Any]
+
+
+class Schedule(GroupingTable):
+    """The merges of `linkage` in order, laid out like SPSS's Agglomeration Schedule."""
+
+    needs = "linkage"
+
+    def table(self, grouping: Grouping) -> Table:
+        # Each of SciPy's nodes: its first case, and the stage that made it.
+        nodes = [(case + 1, 0) for case in range(len(grouping.labels))]
+        rows: list[list[Value]] = []
+        for stage, (*pair, height, _) in enumerate(grouping.outputs["merges"].tolist(), 1):
+            (first, first_made), (second, second_made) = sorted(nodes[int(i)] for i in pair)
+            for made in filter(None, (first_made, second_made)):
+                rows[made - 1][-1] = stage
+            rows.append([stage, first, second, height, first_made, second_made, 0])
+            nodes.append((first, stage))
+        appears = ["Cluster 1 First Appears", "Cluster 2 First Appears"]
+        columns = ["Stage", "Cluster 1", "Cluster 2", "Coefficients", *appears, "Next Stage"]
+        note = (
+            "A cluster goes by the number of its first case. Coefficients is the distance at which "
+            "the two were joined. Stage 0 stands for a single case, or for no later stage."
+        )
+        return Table(self.titled("Agglomeration Schedule", grouping.name), columns, rows, [note])
 
 
 class Spss(TableView):
     """The tables of SPSS's K-Means Cluster, under its names and in its order."""
 
+    needs = "spss-kmeans"
     show: list[Part] = Field(list(get_args(Part)), min_length=1, description="Which tables.")
 
-    def tables(self, results: Results, cells: list[Cell]) -> Iterator[Table]:
-        made, notes = attempt(
-            cells_of("spss-kmeans", cells),
-            lambda cell: self.of(Grouping.of(results, cell), results.outputs(cell)),
-        )
-        made[-1][-1].notes += notes
-        return (table for tables in made for table in tables)
+    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
+        return each_table(self.fitting(cells), lambda cell: self.of(Grouping.of(results, cell)))
 
-    def of(self, grouping: Grouping, outputs: Outputs) -> list[Table]:
-        """The tables of one fit of spss-kmeans."""
+    def of(self, grouping: Grouping) -> list[Table]:
+        """The tables of one fit."""
 
         def named(part: Part) -> Table:
             name, make = PARTS[part]
             title = f"{self.title}, {name}" if self.title else name
-            table = make(grouping, outputs)
-            return replace(table, title=f"{title}: {grouping.name}" if grouping.name else title)
+            title += f": {grouping.name}" if grouping.name else ""
+            return replace(make(grouping), title=title)
 
-        tables, notes = attempt(self.show, named)
-        tables[-1].notes += notes
-        return tables
+        return each_table(self.show, named)
 
 
-def _initial(grouping: Grouping, outputs: Outputs) -> Table:
-    cases = outputs["start_rows"]
+def _initial(grouping: Grouping) -> Table:
+    cases = grouping.outputs["start_rows"]
     table = Centers().table(replace(grouping, stored_centers=grouping.rows.take(cases - 1)))
     return replace(table, notes=[f"These are cases {', '.join(map(str, cases))}."])
 
 
-def _history(grouping: Grouping, outputs: Outputs) -> Table:
-    changes, least = outputs["center_changes"], outputs["least_start_distance"]
+def _history(grouping: Grouping) -> Table:
+    changes, least = (grouping.outputs[n] for n in ("center_changes", "least_start_distance"))
     ending = f"In the last iteration no centre moved by more than {changes[-1].max():.4g}."
     notes = [f"How far each centre moved. {ending if changes[-1].any() else 'They settled.'}"]
     if grouping.k > 1:
@@ -63,8 +79,7 @@ def _history(grouping: Grouping, outputs: Outputs) -> Table:
     return Table("", ["Iteration", *grouping.cluster_names], rows, notes + _units(grouping))
 
 
-def _membership(grouping: Grouping, outputs: Outputs) -> Table:
-
+def _membership(grouping: Grouping) -> Table:
     labels, data = grouping.labels, grouping.data
     columns = {
         "Case Number": np.arange(len(labels)) + 1,
@@ -77,27 +92,25 @@ def _membership(grouping: Grouping, outputs: Outputs) -> Table:
     return Table("", list(shown), as_rows(*shown.values()), _units(grouping))
 
 
-def _final(grouping: Grouping, outputs: Outputs) -> Table:
+def _final(grouping: Grouping) -> Table:
     # The means of the last assignment: after `max_iter`, not the centres that made it.
     return Centers().table(replace(grouping, stored_centers=None))
 
 
-def _distances(grouping: Grouping, outputs: Outputs) -> Table:
+def _distances(grouping: Grouping) -> Table:
     between = np.array([np.linalg.norm(grouping.means - mean, axis=1) for mean in grouping.means])
     np.fill_diagonal(between, np.nan)
     rows = as_rows(np.arange(grouping.k) + 1, *between)
     return Table("", ["Cluster", *grouping.cluster_names], rows, _units(grouping))
 
 
-def _anova(grouping: Grouping, outputs: Outputs) -> Table:
-    table = Anova().table(grouping)
-    places = {name: q for q, name in enumerate(grouping.data.columns)}
-    rows = sorted((row[:6] for row in table.rows), key=lambda row: places[str(row[0])])
+def _anova(grouping: Grouping) -> Table:
+    figures, notes = anova(grouping)
     columns = ["column", "Cluster Mean Square", "Cluster df", "Error Mean Square", "Error df", "F"]
-    return Table("", columns, rows, [table.notes[0], *table.notes[2:], *_units(grouping)])
+    return Table("", columns, plain(figures.values), [DESCRIPTIVE, *notes, *_units(grouping)])
 
 
-def _cases(grouping: Grouping, outputs: Outputs) -> Table:
+def _cases(grouping: Grouping) -> Table:
     return replace(Sizes().table(grouping), columns=["Cluster", "Cases", "Share"])
 
 
@@ -115,5 +128,3 @@ PARTS = {
     "anova": ("ANOVA", _anova),
     "cases": ("Number of Cases in each Cluster", _cases),
 }
-
-VIEW = Spss

@@ -1,7 +1,16 @@
-"""The figures that a config can list. Each file here is one view, named after it."""
+"""The figures that a config can list."""
 
-from typing import Any
+from kmx.analysis.views import views_in
 
-from kmx.core.registry import Registry
-
-FIGURES: Registry[Any] = Registry.of_files("figure", __name__, __path__, "VIEW")
+FIGURES = views_in(
+    __name__,
+    "figure",
+    bars=["Bars"],
+    clusters=["PcaFigure", "ProfileFigure", "Silhouettes", "CenterImages", "CenterDistances"],
+    convergence=["Convergence"],
+    critical_difference=["CriticalDifference"],
+    curves=["Densities", "Trajectories"],
+    links=["Dendrogram", "Graph"],
+    repeats=["Distribution", "PerRepeat"],
+    sweeps=["Sweep", "Heatmap"],
+)

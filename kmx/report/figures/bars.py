@@ -1,3 +1,5 @@
+"""Bar charts."""
+
 from collections.abc import Iterator
 from functools import partial
 from typing import Self
@@ -6,20 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from pydantic import Field, model_validator
 
-from kmx.analysis.attempts import attempt_each
-from kmx.analysis.names import algorithm_name, algorithm_names, by_data
-from kmx.analysis.outputs import output_columns
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import (
+    algorithm_names,
+    by_data,
+)
 from kmx.analysis.rounding import rounded
+from kmx.analysis.views.outputs import output_columns
 from kmx.core.errors import Refused
 from kmx.core.metric import is_timing
 from kmx.report import style
 from kmx.report.drawing import Picture
-from kmx.report.figure_view import (
-    WHISKERS,
-    MetricFigure,
-    best_run_note,
-    mean_and_whiskers,
-)
+from kmx.report.figure_view import WHISKERS, MetricFigure, best_run_note, mean_and_whiskers
 from kmx.store.records import Cell
 from kmx.store.results import Results
 
@@ -52,10 +52,7 @@ class Bars(MetricFigure):
         study, metric = results.study, self.metric_name(results.study)
         values, notes = self.measured(results, cells)
         series = self.series(cells, study)
-        by_name = {
-            data: {algorithm_name(cell): mean_and_whiskers(values[cell]) for cell in group}
-            for data, group in by_data(list(values), study).items()
-        }
+        by_name = by_data({cell: mean_and_whiskers(own) for cell, own in values.items()}, study)
         names = algorithm_names(values)
         if any(len(measured) > 1 for measured in values.values()):
             notes.insert(0, f"Bars are means; {WHISKERS}.")
@@ -67,7 +64,7 @@ class Bars(MetricFigure):
             return self._upright(metric, {"": heights}, series, notes)
         draw = partial(_draw_level, metric, names, series)
         layout = style.rows_layout(names, len(by_name))
-        return self.panels(metric, list(by_name.items()), draw, notes, **layout)
+        return self.panels(metric, by_name, draw, notes, **layout)
 
     def _of_output(self, results: Results, cells: list[Cell], output: str) -> Iterator[Picture]:
         def bars(cell: Cell) -> dict[str, Bar]:
@@ -78,29 +75,22 @@ class Bars(MetricFigure):
             pairs = zip(names, columns[-1], strict=True)
             return {str(n): (v, v, v) for n, v in pairs if type(v) in (int, float)}
 
-        heights, notes = attempt_each(cells, bars)
-        panels = {
-            data: {algorithm_name(cell): heights[cell] for cell in group}
-            for data, group in by_data(list(heights), results.study).items()
-        }
+        heights, notes = attempt(cells, bars)
+        panels = by_data(heights, results.study)
         notes = best_run_note(results.study, cells) + notes
         return self._upright(output, panels, self.series(heights, results.study), notes)
 
     def _upright(
-        self,
-        quantity: str,
-        panels: dict[str, Heights],
-        series: dict[str, style.Series],
-        notes: list[str],
+        self, quantity: str, panels: dict[str, Heights], series: style.Looks, notes: list[str]
     ) -> Iterator[Picture]:
         draw = partial(_draw_upright, quantity, series)
         widest = max(len(bars) for heights in panels.values() for bars in heights.values())
         columns = min(len(panels), 2) if widest > 6 else None
-        return self.panels(quantity, list(panels.items()), draw, notes, columns=columns)
+        return self.panels(quantity, panels, draw, notes, columns=columns)
 
 
 def _draw_level(
-    metric: str, names: list[str], series: dict[str, style.Series], axes: Axes, bars: dict[str, Bar]
+    metric: str, names: list[str], series: style.Looks, axes: Axes, bars: dict[str, Bar]
 ) -> None:
     """One data setting, with a row for each of the algorithms in `names`."""
     means, low, high = np.array(list(bars.values())).T
@@ -119,9 +109,7 @@ def _draw_level(
     axes.grid(axis="x")
 
 
-def _draw_upright(
-    quantity: str, series: dict[str, style.Series], axes: Axes, heights: Heights
-) -> None:
+def _draw_upright(quantity: str, series: style.Looks, axes: Axes, heights: Heights) -> None:
     """A group of bars for each name, with the algorithms side by side in it."""
     names = list(dict.fromkeys(name for bars in heights.values() for name in bars))
     width = 0.8 / len(heights)
@@ -139,6 +127,3 @@ def _draw_upright(
         axes.set_xticks(ticks, [style.short(names[tick], 10) for tick in ticks])
     axes.set_ylabel(quantity)
     axes.grid(axis="y")
-
-
-VIEW = Bars

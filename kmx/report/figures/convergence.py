@@ -1,4 +1,6 @@
-from collections.abc import Iterator
+"""The objective as a search goes on."""
+
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -6,8 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt_each
-from kmx.analysis.names import algorithm_name, budget_of, by_data
+from kmx.analysis.attempts import attempt
+from kmx.analysis.names import (
+    budget_of,
+    by_data,
+)
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
@@ -53,55 +58,47 @@ class Convergence(FigureView):
         units = [unit for cell in cells for unit in budget_of(cell)]
         x: str = self.x or (units[0] if units else "iteration")
         xlabel = "restart" if x == "iteration" and len(units) == len(cells) else AXIS_NAMES[x]
-        curves, notes = attempt_each(cells, lambda cell: self._curve(results, cell, x))
-        series = self.series(curves, results.study)
-        groups = by_data(list(curves), results.study)
-        shared = _shared_objective(results, list(curves))
-        relative = shared is None and any(len(group) > 1 for group in groups.values())
-        if relative:
+        curves, notes = attempt(cells, lambda cell: self._curve(results, cell, x))
+        series, shared = self.series(curves, results.study), _shared_objective(results, curves)
+        is_relative = not shared and len(by_data(curves, results.study)) < len(curves)
+        if is_relative:
             curves = {cell: curve.over_final() for cell, curve in curves.items()}
+        panels, has_steps = by_data(curves, results.study), x == "iteration"
 
-        # As a point, the result of `linkage` after all its merges would stretch the axis.
-        level = {c for c in curves if x == "iteration" and len(curves[c].steps) == 1}
-
-        def draw(axes: Axes, group: list[Cell]) -> None:
-            joins = "steps-post" if x != "iteration" else "default"
-            for cell in group:
-                curve, name = curves[cell], algorithm_name(cell)
+        def draw(axes: Axes, own: dict[str, Curve]) -> None:
+            for name, curve in own.items():
                 look = series[name].line
-                if cell in level:
+                # As a point, the result of `linkage` after all its merges would stretch the axis.
+                if has_steps and len(curve.steps) == 1:
                     axes.axhline(curve.means[0], label=name, **look)
                     continue
                 look |= {"marker": series[name].marker, "markevery": [-1]}
+                joins = "default" if has_steps else "steps-post"
                 axes.plot(curve.steps, curve.means, drawstyle=joins, label=name, **look)
-                alpha = 0.15 if len(group) <= 3 or series[name].is_highlighted else 0.07
+                alpha = 0.15 if len(own) <= 3 or series[name].is_highlighted else 0.07
                 shade = {"color": look["color"], "alpha": alpha, "linewidth": 0}
-                shade["step"] = None if x == "iteration" else "post"
+                shade["step"] = None if has_steps else "post"
                 axes.fill_between(curve.steps, *curve.band, **shade)
-            ylabel = "objective ÷ its final value" if relative else shared or "objective"
+            ylabel = "objective ÷ its final value" if is_relative else shared or "objective"
             axes.set(xlabel=xlabel, ylabel=ylabel)
-            _fit_heights(axes, [curves[cell] for cell in group])
-            if x != "iteration":
-                axes.set_xscale("log")
-            else:
+            _fit_heights(axes, own.values())
+            if has_steps:
                 axes.locator_params("x", integer=True, nbins=int(1.8 * style.panel_width(axes)))
+            else:
+                axes.set_xscale("log")
 
         repeats = min(MOST_REPEATS, max(int(results.trials(cell).ok.sum()) for cell in curves))
-        caption = []
-        if repeats > 1:
-            caption.append(
-                f"Means of {repeats} repeats, with their middle half shaded; a run that has ended "
-                "keeps its last value."
-            )
-        if level:
-            caption.append("A line without a marker is a method that records only its result.")
-        if any(_ceiling([curves[cell] for cell in group]) for group in groups.values()):
-            caption.append("A start that would dwarf all later steps lies above its panel.")
-        if relative:
-            caption.append(
-                "The objectives differ, so compare the curves' shapes, not their heights."
-            )
-        return self.panels("Convergence", list(groups.items()), draw, [*caption, *notes])
+        is_level = has_steps and any(len(curve.steps) == 1 for curve in curves.values())
+        is_cut = any(_ceiling(own.values()) for own in panels.values())
+        sentences = {
+            f"Means of {repeats} repeats, with their middle half shaded; a run that has ended "
+            "keeps its last value.": repeats > 1,
+            "A line without a marker is a method that records only its result.": is_level,
+            "A start that would dwarf all later steps lies above its panel.": is_cut,
+            "The objectives differ, so compare the curves' shapes, not their heights.": is_relative,
+        }
+        caption = [sentence for sentence, applies in sentences.items() if applies]
+        return self.panels("Convergence", panels, draw, caption + notes)
 
     def _curve(self, results: Results, cell: Cell, x: str) -> Curve:
         if x == "seconds":
@@ -119,15 +116,11 @@ class Convergence(FigureView):
         steps = steps[np.unique(kept)]
         reached = [run[run[:, column].searchsorted(steps, "right") - 1, -1] for run in runs]
         second = np.mean([run[min(1, len(run) - 1), -1] for run in runs])
-        return Curve(
-            steps,
-            np.mean(reached, axis=0),
-            float(second),
-            np.quantile(reached, [0.25, 0.75], axis=0),
-        )
+        band = np.quantile(reached, [0.25, 0.75], axis=0)
+        return Curve(steps, np.mean(reached, axis=0), float(second), band)
 
 
-def _ceiling(curves: list[Curve]) -> float | None:
+def _ceiling(curves: Collection[Curve]) -> float | None:
     """Where to end the axis, if the first step makes nearly all of the progress."""
     low = min(curve.means.min() for curve in curves)
     later = max(max(curve.second, curve.means[-1]) for curve in curves) - low
@@ -137,7 +130,7 @@ def _ceiling(curves: list[Curve]) -> float | None:
     return low + 1.5 * later if is_dwarfed and not is_logarithmic else None
 
 
-def _fit_heights(axes: Axes, curves: list[Curve]) -> None:
+def _fit_heights(axes: Axes, curves: Collection[Curve]) -> None:
     low, high = axes.dataLim.intervaly
     if high >= 10 * low > 0:
         axes.set_yscale("log")
@@ -165,7 +158,7 @@ def _timelines(results: Results, cell: Cell) -> list[Matrix]:
     return runs
 
 
-def _shared_objective(results: Results, cells: list[Cell]) -> str | None:
+def _shared_objective(results: Results, cells: Iterable[Cell]) -> str | None:
     """The name of the metric that every cell minimises, if there is one."""
     trials = [results.trials(cell) for cell in cells]
     for metric in ("sse", "jc"):
@@ -173,6 +166,3 @@ def _shared_objective(results: Results, cells: list[Cell]) -> str | None:
         if all(np.allclose(own, common, rtol=1e-6, atol=0) for own, common in pairs):
             return metric
     return None
-
-
-VIEW = Convergence

@@ -1,3 +1,5 @@
+"""The critical-difference diagram (Demšar, 2006)."""
+
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -7,6 +9,7 @@ from matplotlib.figure import Figure
 
 from kmx.analysis.grid import Grid
 from kmx.analysis.ranks import Ranking, ranking
+from kmx.analysis.significance import ALPHA
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import MetricFigure
@@ -25,8 +28,10 @@ class CriticalDifference(MetricFigure):
         yield self.of(ranking(Grid.of(results, cells), metric), metric)
 
     def of(self, found: Ranking, metric: str) -> Picture:
-        order = sorted(zip(found.mean_ranks.tolist(), found.algorithms, strict=True))
-        bars = joined([rank for rank, _ in order], found.least_gap)
+        order = sorted((rank, name) for name, rank in found.mean_ranks.items())
+        # No gap in mean rank counts unless Friedman's test rejects.
+        reach = found.critical_difference if found.friedman_p <= ALPHA else math.inf
+        bars = joined([rank for rank, _ in order], reach)
         caption = [
             "Mean ranks; 1 is best.",
             found.overall_test,
@@ -87,6 +92,3 @@ def joined(ranks: list[float], reach: float) -> list[tuple[float, float]]:
             bars.append((low, ranks[end]))
             last = end
     return bars
-
-
-VIEW = CriticalDifference

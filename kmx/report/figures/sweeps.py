@@ -1,5 +1,8 @@
+"""Figures of a metric against swept keys."""
+
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -7,14 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 from pydantic import Field
 
-from kmx.analysis.names import algorithm_name, data_name, without
+from kmx.analysis.names import algorithm_name, cell_name, data_name, without
+from kmx.analysis.rounding import rounded
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
+from kmx.core.groups import grouped
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import WHISKERS, MetricFigure, mean_and_whiskers
 from kmx.store.records import Cell, Study, coordinates, swept_keys
 from kmx.store.results import Results
+
+MOST_NUMBERED = 12  # Rows of a heat map.
 
 Curves = dict[str, dict[int | None, Vector]]
 """Each algorithm's values at each step of the sweep; at None if it does not take part."""
@@ -28,7 +35,7 @@ class Sweep(MetricFigure):
 
     def check(self, study: Study) -> None:
         super().check(study)
-        require_swept(study, x=self.x)
+        _require_swept(study, x=self.x)
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         study, metric = results.study, self.metric_name(results.study)
@@ -37,9 +44,7 @@ class Sweep(MetricFigure):
         if key is None or len(steps) < 2:
             raise Refused(f"{key} takes only one value." if key else "Nothing is swept.")
         values, notes = self.measured(results, cells)
-        # Without the key, the cells of one curve have the same names.
-        rest = {cell: without(cell, key) for cell in study.cells}
-        unswept = replace(study, cells=list(rest.values()))
+        rest, unswept = _unswept(study, key)
         series = self.series((rest[cell] for cell in cells), unswept)
         groups: dict[str, Curves] = {}
         for cell, measured in values.items():
@@ -57,7 +62,7 @@ class Sweep(MetricFigure):
         caption = [f"Points are means; {WHISKERS}."] if repeated else []
         if any(None in curve for curves in groups.values() for curve in curves.values()):
             caption.append(f"A line without markers is an algorithm with no sweep of {key}.")
-        swept = [(n, g) for n, g in groups.items() if any(None not in c for c in g.values())]
+        swept = {n: g for n, g in groups.items() if any(None not in c for c in g.values())}
         if not swept:
             raise Refused(f"No trial that sweeps {key} has a value of {metric}.")
         return self.panels(f"{metric} against {key}", swept, draw, caption + notes)
@@ -79,7 +84,7 @@ class Sweep(MetricFigure):
 
 
 def _draw_curves(
-    axes: Axes, curves: Curves, steps: list[Any], series: dict[str, style.Series], repeated: bool
+    axes: Axes, curves: Curves, steps: list[Any], series: style.Looks, repeated: bool
 ) -> None:
     places = np.array(steps if is_numeric(steps) else range(len(steps)))
     for place, (name, curve) in enumerate(curves.items()):
@@ -98,7 +103,59 @@ def _draw_curves(
             spread.set_transform(beside)
 
 
-def require_swept(study: Study, **options: str | None) -> None:
+class Heatmap(MetricFigure):
+    """A metric's mean against two swept keys, for each algorithm and data set."""
+
+    x: str | None = Field(None, description="A swept key, or `k`; by default the first swept.")
+    y: str | None = Field(None, description="Another; by default the next.")
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        _require_swept(study, x=self.x, y=self.y)
+
+    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
+        study, metric = results.study, self.metric_name(results.study)
+        others = (key for key in varied_keys(cells) if key not in (self.x, self.y))
+        x, y = self.x or next(others, ""), self.y or next(others, "")
+        values, notes = self.measured(results, cells)
+        swept = [cell for cell in values if x != y and {x, y} <= coordinates(cell).keys()]
+        if not swept:
+            raise Refused("It needs an algorithm with results along two swept keys.")
+        rest, unswept = _unswept(study, x, y)
+        colors = "viridis_r" if study.metrics[metric] is False else "viridis"
+
+        def draw(axes: Axes, group: list[Cell]) -> None:
+            across, up = steps_of(group, x), steps_of(group, y)
+            means = np.full((len(up), len(across)), np.nan)
+            for cell in group:
+                at = coordinates(cell)
+                means[up.index(at[y]), across.index(at[x])] = values[cell].mean()
+            mesh = axes.pcolormesh(range(len(across)), range(len(up)), means, cmap=colors)
+            axes.figure.colorbar(mesh, ax=axes, label=metric, pad=0.02)
+            texts = {place: rounded(float(mean)) for place, mean in np.ndenumerate(means)}
+            letters = len(across) * (max(map(len, texts.values())) + 1)
+            if letters * style.LETTER < style.panel_width(axes) - 1 and len(up) <= MOST_NUMBERED:
+                for (i, j), text in texts.items():
+                    ink = style.INK if mesh.to_rgba(means)[i, j, 1] > 0.55 else "white"
+                    axes.text(j, i, text, ha="center", va="center", size=7, color=ink)
+            style.name_ticks(axes, [str(step) for step in across])
+            axes.set_yticks(range(len(up)), [str(step) for step in up])
+            axes.set(xlabel=x, ylabel=y)
+
+        groups = grouped(swept, lambda cell: cell_name(rest[cell], unswept))
+        better = "" if study.metrics[metric] is None else "; lighter is better"
+        caption = [f"Means, with a scale for each panel{better}.", *notes]
+        title = f"{metric} against {x} and {y}"
+        return self.panels(title, groups, draw, caption, columns=min(len(groups), 2))
+
+
+def _unswept(study: Study, *keys: str) -> tuple[dict[Cell, Cell], Study]:
+    """Each cell, and the study, without these keys: the cells along them then have one name."""
+    rest = {cell: reduce(without, keys, cell) for cell in study.cells}
+    return rest, replace(study, cells=list(rest.values()))
+
+
+def _require_swept(study: Study, **options: str | None) -> None:
     keys = swept_keys(study.cells)  # One that `--set` has cut down to one value is still valid.
     for option, key in options.items():
         if key is not None and key not in keys:
@@ -127,6 +184,3 @@ def is_numeric(steps: list[Any]) -> bool:
 
 def _has(cell: Cell, key: str) -> bool:
     return cell.k is not None if key == "k" else key in cell.settings
-
-
-VIEW = Sweep
