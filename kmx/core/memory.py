@@ -20,7 +20,7 @@ def default_memory(limit: float | None = None) -> float:
     """A share of `limit`, or else of what this machine or container has."""
     if not limit:
         limit = psutil.virtual_memory().total
-        if _CONTAINER_LIMIT.exists() and (own := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        if _CONTAINER_LIMIT.exists() and (own := _CONTAINER_LIMIT.read_bytes().strip()).isdigit():
             limit = min(limit, int(own))
     return _DEFAULT_SHARE * limit
 

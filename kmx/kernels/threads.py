@@ -1,9 +1,9 @@
 """Calling kernels, which release the GIL, on several threads and without holding up Ctrl-C."""
 
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
 from threading import Semaphore, Thread
@@ -57,7 +57,7 @@ class _Pool:
 
 
 pool = cache(_Pool)
-with suppress(AttributeError):  # A forked child has the pool, but not its threads.
+if sys.platform != "win32":  # A forked child has the pool, but not its threads.
     os.register_at_fork(after_in_child=pool.cache_clear)
 
 

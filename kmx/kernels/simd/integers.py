@@ -117,7 +117,8 @@ def add_byte_products(_: Any, total: Any, flipped: Any, signed: Any) -> Any:
 @intrinsic
 def byte_total(_: Any, total: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return args[0] if has_sdot(context) else pair_products(context, builder, *args, _I16X32(1))
+        (total,) = args
+        return total if has_sdot(context) else pair_products(context, builder, total, _I16X32(1))
 
     return I32X16(I32X16), lower
 
