@@ -1,4 +1,4 @@
-"""Faults that would show only on Windows, found on any system. `make lint` finds the POSIX calls."""
+"""Faults that would show only on Windows, found on any system. mypy finds the POSIX calls."""
 
 import ast
 from pathlib import Path
