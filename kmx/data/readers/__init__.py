@@ -46,10 +46,12 @@ def naming_damage(source: Source, kind: str = "data") -> Iterator[None]:
     except PermissionError as error:
         raise InputError(f"Cannot open {source.name}: {error.strerror}.") from None
     except Exception as error:  # Each library has its own errors for a damaged file.
-        if getattr(error, "errno", None) == errno.ENOMEM:
+        # Windows says "not enough memory" when asked to map more bytes than a file has.
+        reason = "" if getattr(error, "winerror", None) == 8 else str(error).rstrip(".")
+        if reason and getattr(error, "errno", None) == errno.ENOMEM:
             raise MemoryError from error
         raise InputError(
-            f"Cannot read {source.name} as {kind}: {str(error).rstrip('.') or 'it ends too soon'}. "
+            f"Cannot read {source.name} as {kind}: {reason or 'it ends too soon'}. "
             "It may be damaged, cut short or protected by a password: save it again."
         ) from error
 
