@@ -19,7 +19,7 @@ from kmx.core.progress import TerminalLine
 from kmx.data.dataset import Dataset
 from kmx.model.fit import fit
 from kmx.rows.parts.collections import as_any_rows, labels_like
-from kmx.rows.parts.rows import PartLabels
+from kmx.rows.parts.labels import PartLabels
 
 _UNUSED_STREAM = np.random.default_rng(0)  # Making one takes as long as a small fit.
 

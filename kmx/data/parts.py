@@ -22,12 +22,13 @@ from kmx.core.sampling import sample_rows
 from kmx.data.cells import Cells, as_texts
 from kmx.data.folder import is_many, joined, shift_to, sources_in
 from kmx.data.gaps import require_labels
-from kmx.data.pieces import cut, values_bytes
+from kmx.data.pieces import Piece, cut, values_bytes
 from kmx.data.preparation.fitted import Preparation, Prepared
 from kmx.data.preparation.scaling import LARGEST, Moments
 from kmx.data.preparation.usable import Usable, table_of, usable_rows
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
+from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table, side_by_side
 from kmx.kernels.threads import all_cores
@@ -118,7 +119,6 @@ class PartTable:
 
     spec: DataSpec
     parts: list[Part]
-    stamps: list[str]
     counts: Array
     size: float
     workers: Workers
@@ -140,13 +140,11 @@ class PartTable:
             Task(
                 at,
                 replace(self.parts[at], load=partial(self.parts[at].load, only=only)),
-                self.stamps[at],
-                partial(_on_cells, job, int(ends[at] - self.counts[at]) if runs_on else None),
-                args=args[at],
+                partial(_on_cells, job, ends[at] - self.counts[at] if runs_on else None, args[at]),
             )
             for at in args
         ]
-        for at, (_, result) in zip(args, self.workers.run(tasks), strict=True):
+        for at, result in zip(args, self.workers.run(tasks), strict=True):
             progress.report(doing, int(ends[at]), int(ends[-1]))
             if result is not None:
                 yield self.parts[at].name, result
@@ -208,7 +206,7 @@ class PartTable:
         drops_unlabelled = replay.needs_labels and self.spec.missing == "drop"
         replay = replay.without("id", *([] if drops_unlabelled else ["label"]))
         parts = [replace(part, load=partial(replay.rows, part.load)) for part in self.parts]
-        return PartRows(parts, self.workers, all_cores(), checkpoints)
+        return PartRows(parts, self.workers, checkpoints)
 
     def by_row(self, job: Callable[..., Array], *args: Any) -> Any:
         """What `job` gives for each row: one array, or for a Dask collection a Dask array."""
@@ -239,12 +237,10 @@ def in_parts(
     memory, threads = None if spec.memory is None else parse_memory(spec.memory), all_cores()
     if is_dask(source):
         parts, workers = dask_parts(dask_blocks(source), _block_loader, memory, threads)
-        tasks = [Task(at, part, None, _shape) for at, part in enumerate(parts)]
-        shapes = np.array([shape or (0, 0) for _, shape in workers.run(tasks)])
+        tasks = [Task(at, part, _shape) for at, part in enumerate(parts)]
+        shapes = np.array([shape or (0, 0) for shape in workers.run(tasks)])
         size = 8.0 * shapes.prod(axis=1).sum()
-        return _checked(
-            PartTable(spec, parts, [""] * len(parts), shapes[:, 0], size, workers, source)
-        )
+        return _checked(PartTable(spec, parts, shapes[:, 0], size, workers, source))
     if spec.path is None or spec.graph or not isinstance(source, str | os.PathLike):
         return None
     sources = sources_in(spec.path)
@@ -255,24 +251,21 @@ def in_parts(
     spare = max(limit - threads * READER_BYTES, 0)
     workers = Threads(spare, threads) if client is None else DaskWorkers(client, memory)
     most = part_bytes(limit, threads) if client is None else part_bytes(memory or math.inf, 1)
-    tasks = [
-        Task(at, Part(own.name, partial(cut, own, spec, known, most), own.stamp), None, list)
-        for at, own in enumerate(sources)
-    ]
-    parts, stamps, counts, left, total = [], [], [], spec.rows or math.inf, 0
+    files = [Part(own.name, partial(_opened, own, spec, known, most)) for own in sources]
+    tasks = [Task(at, file, tuple) for at, file in enumerate(files)]
+    parts, counts, left, total = [], [], spec.rows or math.inf, 0
     for done, (stamp, pieces) in enumerate(workers.run(tasks), 1):
         progress.report("Opening the files", done, len(tasks))
         total += sum(piece.count for piece in pieces)
         for piece in (piece for piece in pieces if left > 0):
             piece = piece if piece.count <= left else replace(piece, count=left, limit=left)
-            parts.append(Part(piece.source.name, piece, piece.source.stamp, piece.group))
-            stamps.append(stamp)
+            parts.append(Part(piece.source.name, piece, stamp, piece.source.stamp, piece.group))
             counts.append(piece.count)
             left -= piece.count
     if client is None and len(parts) == 1 and not spec.rows:  # A format that cannot be cut.
         return None
     size *= sum(counts) / max(total, 1)
-    return _checked(PartTable(spec, parts, stamps, np.array(counts, int), size, workers))
+    return _checked(PartTable(spec, parts, np.array(counts, int), size, workers))
 
 
 def _checked(table: PartTable) -> PartTable:
@@ -295,7 +288,11 @@ def _block_loader(name: str) -> Callable[..., Cells]:
 # The jobs, which run where the parts are.
 
 
-def _on_cells(job: Any, first: int | None, cells: Cells, *args: Any) -> Any:
+def _opened(source: Source, *how: Any) -> tuple[str, list[Piece]]:
+    return source.stamp(), cut(source, *how)
+
+
+def _on_cells(job: Any, first: int | None, args: Any, cells: Cells) -> Any:
     return job(cells, 0 if first is None else shift_to(first, cells), *args)
 
 

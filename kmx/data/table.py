@@ -174,5 +174,5 @@ def side_by_side(columns: list[Array]) -> Array:
     matrix = np.empty((len(columns[0]), len(columns)))
     step = max(BLOCK_CELLS // len(columns), 256)  # So that the writes stay in the cache.
     for start in range(0, len(matrix), step):
-        matrix[start : start + step] = np.array([c[start : start + step] for c in columns]).T
+        np.stack([c[start : start + step] for c in columns], 1, matrix[start : start + step])
     return matrix

@@ -24,13 +24,18 @@ from kmx.rows.parts.rows import PartRows
 
 def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -> Clustering:
     """Cluster the rows. Those with no weight or no direction are labelled only at the end."""
-    if type(rows) is PartRows:
-        return _fit_parts(rows, k, algorithm, params, rng)
     rows, fitted, kept, distance = _checked(rows, k, algorithm, params)
     if kept is not None:
         params = with_rows_taken(params, rows)
     began = STOPWATCH.now()
-    found: Clustering = algorithm.fit(fitted, k, rng, params)
+    found: Clustering
+    if type(rows) is PartRows:  # A start from a sample unless one is given, then Lloyd on all.
+        sample = None if has_own_start(params) else rows.sample_for(k)
+        start = fit(sample, k, algorithm, params, rng) if sample else None
+        found = lloyd_on_parts(rows, k, params, rng, start)
+        found.notes = _empty_row_notes(rows.count_empty(distance))
+    else:
+        found = algorithm.fit(fitted, k, rng, params)
     found.seconds = STOPWATCH.now() - began
 
     if found.sse is None and found.labels.min() < 0:
@@ -89,31 +94,20 @@ def _finish_with_noise(rows: Rows, found: Clustering) -> None:
 
 def check(rows: Rows, k: Any, algorithm: Algorithm, params: Any) -> list[str]:
     """Raise what `fit` would before it starts, and return the notes that it would make."""
-    if isinstance(rows, PartRows):
-        return _empty_row_notes(check_parts(rows, k, algorithm, params))
     rows, _, _, distance = _checked(rows, k, algorithm, params)
+    if isinstance(rows, PartRows):
+        return _empty_row_notes(rows.count_empty(distance))
     return _empty_row_notes(distance.count_empty(rows))
-
-
-def _fit_parts(
-    rows: PartRows, k: int, algorithm: Algorithm, params: Any, rng: Generator
-) -> Clustering:
-    """A start from a sample unless one is given, then exact Lloyd on all rows."""
-    notes, began = check(rows, k, algorithm, params), STOPWATCH.now()
-    sample = None if has_own_start(params) else fit(rows.sample_for(k), k, algorithm, params, rng)
-    found = lloyd_on_parts(rows, k, params, rng, sample)
-    assert found.centers is not None
-    found.seconds, found.notes = STOPWATCH.now() - began, notes
-    found.model = Model(found.centers, _distance(params))
-    found.sse = rows.sse(found.labels) if found.sse is None else found.sse
-    return found
 
 
 def _checked(
     rows: Rows, k: Any, algorithm: Algorithm, params: Any
 ) -> tuple[Rows, Rows, Any, Distance]:
     """The rows as the algorithm takes them, those it fits, which those are unless all; distance."""
-    distance = _distance(params)
+    distance = DISTANCES[vars(params).get("distance", "euclidean")]
+    if type(rows) is PartRows:
+        check_parts(rows, k, algorithm, params)
+        return rows, rows, None, distance
     if not algorithm.takes_sparse and not isinstance(rows, DenseRows):
         rows = _dense(rows)
     rows.require_finite(algorithm.is_lloyd and distance is EUCLIDEAN and rows.weights is None)
@@ -126,10 +120,6 @@ def _checked(
     if k is not None:
         distance.prepare(fitted).require_distinct(k)
     return rows, fitted, kept, distance
-
-
-def _distance(params: Any) -> Distance:
-    return DISTANCES[vars(params).get("distance", "euclidean")]
 
 
 def _dense(rows: Rows) -> Rows:

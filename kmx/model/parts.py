@@ -26,18 +26,15 @@ def require_takes_parts(algorithm: Algorithm) -> None:
         )
 
 
-def check_parts(rows: PartRows, k: int, algorithm: Algorithm, params: Any) -> int:
-    """Returns how many rows the distance cannot place."""
+def check_parts(rows: PartRows, k: int, algorithm: Algorithm, params: Any) -> None:
     require_takes_parts(algorithm)
     if hasattr(params, "init"):
         check_init(rows, k, params)
-    prepared: Any = DISTANCES[params.distance].prepare(rows)
-    count = prepared.empty_count
-    if k > (fitted := int(rows.overall.sizes.sum()) - count):
+    distance = DISTANCES[params.distance]
+    if k > (fitted := int(rows.overall.sizes.sum()) - rows.count_empty(distance)):
         raise InputError(f"k = {k} is more than the {fitted:,} rows that can be fitted. Lower it.")
     if has_own_start(params):
-        prepared.require_distinct(k)
-    return count
+        distance.prepare(rows).require_distinct(k)
 
 
 def has_own_start(params: Any) -> bool:

@@ -1,7 +1,7 @@
 """Distances, each of which is the Euclidean one between rows that it has prepared."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,6 +15,10 @@ DistanceName = Literal["euclidean", "cosine", "correlation"]
 
 class Distance:
     """The Euclidean distance, and what every other has in common with it."""
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """`is EUCLIDEAN` must hold in another process too."""
+        return "EUCLIDEAN" if self is EUCLIDEAN else super().__reduce_ex__(protocol)
 
     def prepare(self, rows: Rows) -> Rows:
         """The rows as they are measured."""

@@ -18,7 +18,6 @@ from kmx.metrics import METRICS, noise
 from kmx.metrics.partition import Partition
 from kmx.model.fit import check, fit, fit_and_score_start
 from kmx.rows.base import Rows
-from kmx.rows.parts.workers import Threads
 from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task
 
 REPORTED = {
@@ -108,19 +107,13 @@ def partition(data: Dataset, rows: Rows, k: int | None, outcome: Outcome) -> Par
     return kind(rows, outcome.labels, data.classes, centers, data.best_known_sse(k), data.has_class)
 
 
-def use_threads(rows: Rows, threads: int) -> None:
-    rows.threads = threads
-    if isinstance(workers := getattr(rows, "workers", None), Threads):
-        workers.resize(threads)
-
-
 TASK = Task(
     algorithms=ALGORITHMS,
     metrics=REPORTED | {name: noise.charging(metric, name) for name, metric in METRICS.items()},
     default_metrics=("sse", "accuracy", "ari", "iterations", "seconds"),
     load=load,
     prepare=lambda data: data.rows,
-    use_threads=use_threads,
+    use_threads=lambda rows, threads: setattr(rows, "threads", threads),
     check=check,
     fit=fit_trial,
     subject=partition,

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import tracemalloc
 from functools import partial
@@ -12,10 +13,14 @@ from hypothesis import strategies as st
 import kmx
 from kmx.algorithms import ALGORITHMS
 from kmx.core import progress
+from kmx.core.errors import NoRows
 from kmx.model.fit import fit
 from kmx.rows.convert import as_rows
-from kmx.rows.parts.part import Part
+from kmx.rows.distance import DISTANCES
+from kmx.rows.parts.labels import Assignment
+from kmx.rows.parts.part import LoadedPart, Part
 from kmx.rows.parts.rows import PartRows
+from kmx.rows.parts.summary import RunningSummary
 from kmx.rows.parts.workers import Threads
 from tests import reference
 
@@ -28,7 +33,9 @@ def blobs(seed, n=600, d=5):
 def in_parts(X, cuts, weights=None, memory=1e9, threads=1, storage=np.asarray, **more):
     def load(rows):
         own = None if weights is None else weights[rows]
-        return as_rows(storage(X[rows]), own, may_lack_weight=True) if len(rows) else None
+        if not len(rows):
+            raise NoRows("Empty.")
+        return as_rows(storage(X[rows]), own, may_lack_weight=True)
 
     pieces = np.split(np.arange(len(X)), cuts)
     parts = [Part(f"part {at}", partial(load, rows)) for at, rows in enumerate(pieces)]
@@ -85,6 +92,29 @@ def test_a_start_comes_from_a_sample_that_the_cuts_do_not_change(name, monkeypat
     np.testing.assert_array_equal(one.labels, reference.lloyd(X, one.centers, 1).labels)
 
 
+def test_a_kept_part_corrects_its_sums_without_losing_digits():
+    X, weights, labels = blobs(6, 2000), np.ones(2000), np.arange(2000, dtype=np.int32) % 3
+    X[:, 0], X[0, 1], weights[1], labels[2] = 1.7e9, 1e18, 1e18, 3
+    for moves in ({5: 0, 6: 1}, {0: 1}, {1: 0}, {2: 0}):  # Plain, far, heavy, and a last row.
+        rows, running, after = as_rows(X, weights), RunningSummary(), labels.copy()
+        running.of(rows, labels, 4, False)
+        after[list(moves)] = list(moves.values())
+        found = running.of(rows, after, 4, False)
+        for j in np.unique(after):
+            mean = np.average(X[after == j], 0, weights[after == j])
+            np.testing.assert_allclose(found.means[j], mean, 1e-13, 1e-13)
+        np.testing.assert_allclose(found.masses, np.bincount(after, weights, 4), 1e-13)
+        assert found.sizes.tolist() == np.bincount(after, minlength=4).tolist()
+
+
+@pytest.mark.parametrize("distance", DISTANCES.values())
+def test_a_part_on_a_worker_keeps_one_set_of_bounds(distance):
+    part = LoadedPart(0, as_rows(X := blobs(0)))
+    for _ in range(3):
+        pickle.loads(pickle.dumps(Assignment(X[:3], distance))).labels(part)
+    assert len(part._labellers) == 1
+
+
 def test_a_killed_fit_goes_on_from_its_last_pass(tmp_path):
     X, passes = blobs(2), []
 
@@ -108,7 +138,7 @@ def test_a_bad_part_is_named():
     for part, message in [
         (Part("narrow", partial(as_rows, X[:, :3])), "narrow has 3 columns"),
         (Part("gaps", partial(as_rows, X * np.nan)), "gaps: Row 1, column 1 holds NaN"),
-        (Part("edited", good.load, stamps.__next__), "edited: It changed"),
+        (Part("edited", good.load, "a", stamps.__next__), "edited: It changed"),
     ]:
         with pytest.raises(kmx.InputError, match=message):
             fitted(PartRows([good, part], Threads(1e9, 1)), 9, init="first")

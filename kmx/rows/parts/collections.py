@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from kmx.core.arrays import Array
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import COPIES, default_memory
 from kmx.kernels.threads import all_cores
 from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
-from kmx.rows.parts.assignment import Assignment
+from kmx.rows.parts.labels import Assignment, PartLabels
 from kmx.rows.parts.part import LoadedPart, Part, part_bytes
-from kmx.rows.parts.rows import PartLabels, PartRows
+from kmx.rows.parts.rows import PartRows
 from kmx.rows.parts.workers import DaskWorkers, Threads, Workers
 
 
@@ -27,14 +27,19 @@ def as_any_rows(
 ) -> Rows:
     """`as_rows`, but a Dask collection, or a memory map too large for `memory`, becomes parts."""
     if type(X) is not np.ndarray:
-        if isinstance(X, PartRows) and weights is None:
+        threads = threads or all_cores()
+        if isinstance(X, PartRows):
+            if weights is not None:
+                raise InputError("Files in parts take no sample_weight. Use `kmx.segment`.")
+            X.threads = threads
             return X
         if is_dask(X):
-            return _rows_of_dask(X, weights, memory, threads or all_cores())
+            pairs = _with_weights(X, weights)
+            return PartRows(*dask_parts(pairs, lambda name: _load, memory, threads))
         if isinstance(X, np.memmap) and X.ndim == 2:
             memory = memory or default_memory()
             if COPIES * X.nbytes > memory:
-                return _rows_of_memory_map(X, weights, memory, threads or all_cores())
+                return _rows_of_memory_map(X, weights, memory, threads)
     return as_rows(X, weights, threads)
 
 
@@ -42,22 +47,12 @@ def _rows_of_memory_map(X: Array, weights: Any, memory: float, threads: int) -> 
     if weights is not None and np.shape(weights) != (len(X),):
         raise InputError(f"X has {len(X):,} rows. Give sample_weight one weight for each.")
     step = max(int(part_bytes(memory, threads) // (X.nbytes // len(X))), 1)
-    blocks = [slice(first, min(first + step, len(X))) for first in range(0, len(X), step)]
-    parts = [
-        Part(
-            f"Rows {block.start + 1:,} to {block.stop:,}",
-            partial(_load, (X[block], None if weights is None else np.asarray(weights)[block])),
-        )
-        for block in blocks
-    ]
-    return PartRows(parts, Threads(memory, threads), threads)
-
-
-def _rows_of_dask(X: Any, weights: Any, memory: float | None, threads: int) -> PartRows:
-    import dask
-
-    pairs = [dask.delayed(tuple)([*pair]) for pair in _with_weights(X, weights)]
-    return PartRows(*dask_parts(pairs, lambda name: _load, memory, threads), threads)
+    parts = []
+    for first in range(0, len(X), step):
+        own = None if weights is None else np.asarray(weights)[first : first + step]
+        name = f"Rows {first + 1:,} to {min(first + step, len(X)):,}"
+        parts.append(Part(name, partial(_load, (X[first : first + step], own))))
+    return PartRows(parts, Threads(memory, threads))
 
 
 def dask_parts(
@@ -111,17 +106,19 @@ def dask_blocks(X: Any) -> list[Any]:
     return list(np.ravel((X.rechunk({1: -1}) if hasattr(X, "rechunk") else X).to_delayed()))
 
 
-def _with_weights(X: Any, weights: Any) -> list[tuple[Any, Any]]:
+def _with_weights(X: Any, weights: Any) -> list[Any]:
+    """Delayed pairs of a block and its weights."""
     import dask.array
 
+    pair = dask.delayed(lambda block, own=None: (block, own))
     if weights is None:
-        return [(block, None) for block in dask_blocks(X)]
+        return [*map(pair, dask_blocks(X))]
     if hasattr(X, "rechunk") and np.shape(weights) == X.shape[:1]:
         own = dask.array.asarray(weights).rechunk(X.chunks[:1]).to_delayed()
-        return list(zip(dask_blocks(X), own, strict=True))
+        return [*map(pair, dask_blocks(X), own)]
     if hasattr(X, "assign") and is_dask(weights):  # By itself, Dask might cut the column otherwise.
         both = dask_blocks(X.assign(kmx_weight=weights))
-        return [(block.iloc[:, :-1], block.iloc[:, -1]) for block in both]
+        return [pair(block.iloc[:, :-1], block.iloc[:, -1]) for block in both]
     raise InputError(
         "sample_weight should have one weight per row. For a Dask DataFrame, give one of its "
         "columns."
@@ -141,6 +138,7 @@ def _compute(load: Callable[[Any], Any], block: Any) -> Any:
     return load(block.compute(scheduler="synchronous"))
 
 
-def _load(pair: tuple[Any, Any]) -> Rows | None:
-    block, weights = pair
-    return as_rows(block, weights, 1, may_lack_weight=True) if block.shape[0] else None
+def _load(pair: tuple[Any, Any]) -> Rows:
+    if not pair[0].shape[0]:
+        raise NoRows("The block is empty.")
+    return as_rows(*pair, 1, may_lack_weight=True)

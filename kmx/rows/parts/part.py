@@ -1,7 +1,7 @@
 """One part, and what a process keeps of it between passes."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
@@ -11,9 +11,10 @@ from kmx.core.arrays import Labels, Matrix
 from kmx.core.errors import InputError, NoRows
 from kmx.rows.base import Rows
 from kmx.rows.distance import EUCLIDEAN, Distance
+from kmx.rows.parts.summary import RunningSummary
 
 _COPIES = 2.25  # The values, their quantised copy and their bounds.
-_ROW_BYTES = 40
+_ROW_BYTES = 44
 _LARGEST_PART = 2**25  # Bytes. Larger parts gain nothing, and would delay Ctrl-C.
 
 
@@ -23,62 +24,58 @@ class Part:
 
     Attributes:
         name: What messages call it.
-        load: Reads it as dense or sparse rows, or gives None if it has none.
-        stamp: Text that changes whenever its content does, such as a file's size and time.
+        load: Reads it.
+        stamp: What `stamp_now` must give: text that changes with the content, as a file's time.
         group: Neighbours that share one are read fastest in their order, by one thread.
     """
 
     name: str
     load: Callable[..., Any]
-    stamp: Callable[[], str] = str
+    stamp: str = ""
+    stamp_now: Callable[[], str] = str
     group: Hashable = None
 
 
-@dataclass
 class LoadedPart:
-    """A part's rows, with the bounds that its last labels left."""
+    """A part's rows, with the bounds and sums that its last labels left."""
 
-    number: int
-    rows: Rows
-    _labellers: dict[Distance, Callable[[Matrix], Labels]] = field(default_factory=dict)
+    def __init__(self, number: int, rows: Rows) -> None:
+        rows.threads = 1
+        rows.require_finite(for_lloyd=True)
+        self.number, self.rows, self.summary = number, rows, RunningSummary()
+        self._labellers: dict[Distance, Callable[[Matrix], Labels]] = {}
+        self._prepared = {EUCLIDEAN: rows}
 
     def prepared(self, distance: Distance) -> Rows:
         """The rows as the distance measures them. One that it cannot place has no weight."""
-        return self.rows if distance is EUCLIDEAN else self.rows.derived(_prepared, distance)
+        if distance not in self._prepared:
+            rows = distance.prepare(self.rows)
+            if len(empty := distance.empty_rows(self.rows)):
+                masses = rows.masses.copy()
+                masses[empty] = 0
+                rows = rows.subset(np.arange(rows.n), masses)
+            self._prepared[distance] = rows
+        return self._prepared[distance]
 
     def labels(self, centers: Matrix, distance: Distance) -> Labels:
         if distance not in self._labellers:
             self._labellers[distance] = self.prepared(distance).labeller(self.rows.nbytes // 2)
         return self._labellers[distance](centers)
 
-    def nbytes(self, distance: Distance) -> float:
+    @property
+    def nbytes(self) -> float:
         """An estimate of all that it holds in a fit."""
-        unit_rows = 0 if distance is EUCLIDEAN else 8 * self.rows.stored_values
-        return _COPIES * (self.rows.nbytes + unit_rows) + _ROW_BYTES * self.rows.n
-
-
-def _prepared(rows: Rows, distance: Distance) -> Rows:
-    prepared, empty = distance.prepare(rows), distance.empty_rows(rows)
-    if not len(empty):
-        return prepared
-    masses = rows.masses.copy()
-    masses[empty] = 0
-    return prepared.subset(np.arange(rows.n), masses)
+        return sum(_COPIES * rows.nbytes + _ROW_BYTES * rows.n for rows in self._prepared.values())
 
 
 @dataclass(frozen=True)
 class Task:
-    """`job(loaded part, distance, *args)` on one part, which must still have this stamp.
-
-    With no distance, the part is not kept, and the job is `job(what it loads, *args)`.
-    """
+    """`job(what the part loads)`; or with `keeps`, `job(LoadedPart)`, which may then be kept."""
 
     number: int
     part: Part
-    stamp: str | None
-    job: Callable[..., Any]
-    distance: Distance | None = None
-    args: tuple[Any, ...] = ()
+    job: Callable[[Any], Any]
+    keeps: bool = False
 
 
 class PartCache:
@@ -90,48 +87,31 @@ class PartCache:
         self._sizes: dict[int, float] = {}
         self._lock = Lock()
 
-    def run(self, tasks: list[Task], *blocks: Any) -> list[tuple[str, Any]]:
-        """Each part's stamp, and its job's result or None for no rows. Blocks go to `load`."""
-        return [self._checked(task, *blocks[at : at + 1]) for at, task in enumerate(tasks)]
-
-    def _checked(self, task: Task, *block: Any) -> tuple[str, Any]:
+    def run(self, task: Task, *block: Any) -> Any:
+        """The job's result, or None if the part has no rows. A Dask block goes to `load`."""
         part = task.part
-        stamp = task.stamp or part.stamp()
         try:
             try:
-                return stamp, self._result(task, *block)
+                return self._keeping(task, *block) if task.keeps else task.job(part.load(*block))
             finally:  # A change also explains whatever else went wrong.
-                if part.stamp() != stamp:
+                if part.stamp_now() != part.stamp:
                     raise InputError("It changed while kmx was at work. Run the command again.")
         except NoRows:
-            return stamp, None
+            return None
         except InputError as error:
             named = part.name in str(error)
             raise InputError(str(error) if named else f"{part.name}: {error}") from None
 
-    def _result(self, task: Task, *block: Any) -> Any:
-        if task.distance is None:
-            return task.job(task.part.load(*block), *task.args)
+    def _keeping(self, task: Task, *block: Any) -> Any:
         with self._lock:  # Out of the cache while in use, so that no two jobs share its bounds.
             loaded = self._kept.pop(task.number, None)
-        if (loaded := loaded or _load(task, *block)) is None:
-            return None
-        result = task.job(loaded, task.distance, *task.args)
+        result = task.job(loaded := loaded or LoadedPart(task.number, task.part.load(*block)))
         with self._lock:
-            size = max(loaded.nbytes(task.distance), self._sizes.pop(task.number, 0))
+            self._sizes.pop(task.number, None)
             # Each thread needs room to read a further part.
-            if sum(self._sizes.values()) + size * (1 + self.threads) <= self.memory:
-                self._kept[task.number], self._sizes[task.number] = loaded, size
+            if sum(self._sizes.values()) + loaded.nbytes * (1 + self.threads) <= self.memory:
+                self._kept[task.number], self._sizes[task.number] = loaded, loaded.nbytes
         return result
-
-
-def _load(task: Task, *block: Any) -> LoadedPart | None:
-    rows = task.part.load(*block)
-    if rows is None:
-        return None
-    rows.threads = 1
-    rows.require_finite(for_lloyd=True)
-    return LoadedPart(task.number, rows)
 
 
 def part_bytes(memory: float, threads: int) -> float:

@@ -1,10 +1,8 @@
 """Rows that are never all in one process."""
 
 import copy
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +16,7 @@ from kmx.kernels.exact import sphere_rounding, tie_limit
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import EUCLIDEAN, AngularDistance, Distance
-from kmx.rows.parts.assignment import Assignment
+from kmx.rows.parts.labels import Assignment
 from kmx.rows.parts.part import LoadedPart, Part, Task
 from kmx.rows.parts.steps import PartSteps
 from kmx.rows.parts.summary import Summary
@@ -42,53 +40,64 @@ class PartRows(Rows):
     digest = ""
 
     def __init__(
-        self,
-        parts: Sequence[Part],
-        workers: Workers,
-        threads: int = 1,
-        checkpoints: Path | None = None,
+        self, parts: Sequence[Part], workers: Workers, checkpoints: Path | None = None
     ) -> None:
-        self.parts, self.workers, self.threads = parts, workers, threads
-        self.checkpoints, self.distance, self._derived = checkpoints, EUCLIDEAN, {}
-        self.stamps, counts, summaries, self._stored_values = [], [], list[Summary](), 0
-        tasks = [Task(at, part, None, _survey, EUCLIDEAN, ()) for at, part in enumerate(parts)]
-        for part, (stamp, found) in zip(parts, workers.run(tasks), strict=True):
-            n, values, summary = found or (0, 0, None)
-            self.stamps.append(stamp)
-            counts.append(n)
-            self._stored_values += values
-            progress.report("Reading the parts", len(counts), len(parts))
-            if summary and summaries and summary.means.shape != summaries[0].means.shape:
+        self.parts, self.workers, self.checkpoints = parts, workers, checkpoints
+        self.distance, self._derived = EUCLIDEAN, {}
+        self.counts, self._stored_values = np.zeros(len(parts), int), 0
+        whole: Any = None
+        tasks = [Task(at, part, _survey, keeps=True) for at, part in enumerate(parts)]
+        for at, found in enumerate(workers.run(tasks)):
+            progress.report("Reading the parts", at + 1, len(parts))
+            self.counts[at], values, summary = found or (0, 0, None)
+            if summary and whole and summary.means.size != whole.means.size:
                 raise InputError(
-                    f"{part.name} has {summary.means.size:,} columns, but the parts before it "
-                    f"have {summaries[0].means.size:,}. Give all the same columns."
+                    f"{parts[at].name} has {summary.means.size:,} columns, but the parts before it "
+                    f"have {whole.means.size:,}. Give all the same columns."
                 )
-            summaries = [Summary.total([*summaries, summary])] if summary else summaries
-        if not summaries or not summaries[0].sizes.any():
+            whole = Summary.total([whole, summary])
+            self._stored_values += values
+        if not whole or not whole.sizes.any():
             raise InputError("None of the parts holds a row with any weight.")
-        self.counts, self.overall = np.array(counts), summaries[0]
+        self.overall: Summary = whole
         self.firsts = self.counts.cumsum() - self.counts
-        self.n, self.d = int(self.counts.sum()), self.overall.means.size
+        self.n, self.d = int(self.counts.sum()), whole.means.size
         self.shape, self.size = (self.n, self.d), self.n * self.d
 
-    def map(
-        self, doing: str, job: Callable[..., Any], *args: Any, each: dict[int, Any] | None = None
-    ) -> Iterator[Any]:
-        """`job(loaded part, distance, *args)` for each part that has rows, in their order.
+    @property
+    def threads(self) -> int:
+        return self.workers.threads
 
-        With `each`, only the parts that it numbers take part, and each gets its value too.
+    @threads.setter
+    def threads(self, threads: int) -> None:
+        self.workers.threads = threads
+
+    def map(self, doing: str, job: Callable[..., Any], each: Any = None) -> Iterator[Any]:
+        """`job(loaded part)` for each part that has rows, in their order.
+
+        `each` has an array for every part, which is then the job's first argument. A part with an
+        empty one is left out.
         """
-        numbers = np.flatnonzero(self.counts).tolist() if each is None else sorted(each)
-        own = {at: args if each is None else (*args, each[at]) for at in numbers}
+        numbers = np.flatnonzero(self.counts if each is None else [*map(len, each)]).tolist()
         tasks = [
-            Task(at, self.parts[at], self.stamps[at], job, self.distance, own[at]) for at in own
+            Task(at, self.parts[at], job if each is None else partial(job, each[at]), keeps=True)
+            for at in numbers
         ]
-        for at, (_, result) in zip(numbers, self.workers.run(tasks), strict=True):
+        for at, result in zip(numbers, self.workers.run(tasks), strict=True):
             progress.report(doing, int(self.firsts[at] + self.counts[at]), self.n)
             yield result
 
     def by_block(self, job: Callable[[Rows], Any], k: int = 0) -> list[Any]:
-        return list(self.map("Measuring", _on_rows, job))
+        return [*self._measured(lambda rows, _: job(rows))]
+
+    def _measured(self, job: Callable[[Rows, Any], Any], labels: Any = None) -> Iterator[Any]:
+        """`job(prepared rows, their labels)` for each part. Without labels, all are 0."""
+        distance = self.distance  # A job must not take `self` along to the workers.
+        if isinstance(labels, np.ndarray):
+            each = np.split(labels, self.firsts[1:])
+            return self.map("Measuring", lambda own, part: job(part.prepared(distance), own), each)
+        label = labels.assignment.labels if labels else lambda part: np.zeros(part.rows.n, np.int32)
+        return self.map("Measuring", lambda part: job(part.prepared(distance), label(part)))
 
     def sample_for(self, k: int) -> Rows:
         """The seeded sample on which a start is found."""
@@ -102,8 +111,8 @@ class PartRows(Rows):
         """Gathered into this process."""
         order = np.argsort(which, kind="stable")
         pieces = np.split(which[order], np.searchsorted(which[order], self.firsts[1:]))
-        each = {at: own - self.firsts[at] for at, own in enumerate(pieces) if len(own)}
-        blocks, own = zip(*self.map("Sampling", _chosen, each=each), strict=True)
+        each = [own - first for own, first in zip(pieces, self.firsts, strict=True)]
+        blocks, own = zip(*self.map("Sampling", partial(_chosen, self.distance), each), strict=True)
         places, masses = order.argsort(), np.concatenate(own)
         if weights is None and (masses != 1).any():
             weights = masses[places]
@@ -128,11 +137,12 @@ class PartRows(Rows):
         rows.distance, rows.on_sphere, rows._derived = AngularDistance(is_centered), True, {}
         return rows
 
-    @cached_property
-    def empty_count(self) -> int:
+    def count_empty(self, distance: Distance) -> int:
         """The rows with weight that the distance cannot place. Any that it refuses are named."""
-        each = {at: self.firsts[at] for at in np.flatnonzero(self.counts).tolist()}
-        return sum(self.map("Checking the rows", _count_empty, each=each)) if self.on_sphere else 0
+        if distance is not EUCLIDEAN and distance not in self._derived:
+            job = partial(_count_empty, distance, self.firsts)
+            self._derived[distance] = sum(self.map("Checking the rows", job))
+        return self._derived.get(distance, 0)
 
     @property
     def stored_values(self) -> int:
@@ -156,34 +166,29 @@ class PartRows(Rows):
     def _is_too_close(self) -> bool:
         return False
 
-    def summary(self, labels: Any, k: int, with_sse: bool = True) -> Summary:
-        return Summary.total(self._with_labels("Summing up", _summarize, labels, k, with_sse))
-
     def means(self, labels: Any, k: int) -> Matrix:
-        return self.summary(labels, k, with_sse=False).means
+        return Summary.total(self._measured(partial(Summary.of, k=k), labels)).means
 
     def sse(self, labels: Any) -> float:
-        k = len(labels.assignment.centers) if isinstance(labels, PartLabels) else labels.max() + 1
-        return float(self.summary(labels, int(k)).sse)
+        return Summary.total(self._measured(partial(Summary.of, k=labels.max() + 1), labels)).sse
 
     def mean_variance(self) -> float:
-        whole = self.summary(None, 1) if self.on_sphere else self.overall
+        job = partial(Summary.of, k=1)
+        whole = Summary.total(self._measured(job)) if self.on_sphere else self.overall
         return float(whole.sse / whole.masses.sum() / self.d)
 
     def own_squares(self, labels: Any, centers: Matrix) -> Vector:
-        return np.concatenate(list(self._with_labels("Measuring", _own_squares, labels, centers)))
+        found = self._measured(lambda rows, own: rows.own_squares(own, centers), labels)
+        return np.concatenate([*found])
 
     def total_squares(self, labels: Any, centers: Matrix) -> float:
-        return sum(self._with_labels("Measuring", _total_squares, labels, centers))
+        return sum(self._measured(lambda rows, own: rows.total_squares(own, centers), labels))
 
     def distances(self, centers: Matrix) -> Matrix:
-        return np.concatenate(list(self.map("Measuring", _distances, centers)))
+        return np.concatenate(self.by_block(lambda rows: rows.distances(centers)))
 
     def nearest_labels(self, centers: Matrix) -> Labels:
-        return np.asarray(self.labels_by(Assignment(centers, self.distance)))
-
-    def labels_by(self, assignment: Assignment, sizes: Array | None = None) -> "PartLabels":
-        return PartLabels(self, assignment, sizes)
+        return np.concatenate([*self.map("Labelling", Assignment(centers, self.distance).labels)])
 
     def tie_limit(self, squares: Any) -> Any:
         return tie_limit(squares, sphere_rounding(self.d) if self.on_sphere else 0.0)
@@ -191,82 +196,25 @@ class PartRows(Rows):
     def steps(self, start: Matrix) -> PartSteps:
         return PartSteps(self, start)
 
-    def checkpoint_for(self, start: Matrix) -> Path | None:
-        if self.checkpoints is None:
-            return None
-        key = hashlib.sha256(repr((self.stamps, vars(self.distance), self.on_sphere)).encode())
-        key.update(start.tobytes() + self.overall.means.tobytes())  # They show the preparation.
-        return self.checkpoints / f"{key.hexdigest()[:32]}.npz"
-
-    def _with_labels(self, doing: str, job: Any, labels: Any, *args: Any) -> Iterator[Any]:
-        if labels is None or isinstance(labels, PartLabels):
-            return self.map(doing, job, *args, labels and labels.assignment)
-        pieces = np.split(labels, self.firsts[1:])
-        return self.map(doing, job, *args, each={at: p for at, p in enumerate(pieces) if len(p)})
-
-
-@dataclass(frozen=True)
-class PartLabels:
-    """The labels of all the parts' rows. `np.asarray` makes them one array."""
-
-    rows: PartRows
-    assignment: Assignment
-    sizes: Array | None = None
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
-        labels = np.empty(self.rows.n, dtype or np.int32)
-        firsts = self.rows.firsts[self.rows.counts > 0]
-        for first, own in zip(
-            firsts, self.rows.map("Labelling", _labels, self.assignment), strict=True
-        ):
-            labels[first : first + len(own)] = own
-        return labels
-
 
 # The jobs, which run where the parts are.
 
 
-def _survey(part: LoadedPart, distance: Distance) -> tuple[int, int, Summary]:
-    return part.rows.n, part.rows.stored_values, _summarize(part, distance, 1, True, None)
+def _survey(part: LoadedPart) -> tuple[int, int, Summary]:
+    rows = part.rows
+    return rows.n, rows.stored_values, Summary.of(rows, np.zeros(rows.n, np.int32), 1)
 
 
-def _on_rows(part: LoadedPart, distance: Distance, job: Callable[[Rows], Any]) -> Any:
-    return job(part.prepared(distance))
-
-
-def _labels(part: LoadedPart, distance: Distance, given: Assignment | Labels | None) -> Labels:
-    if isinstance(given, Assignment):
-        return given.labels(part)
-    return np.zeros(part.rows.n, np.int32) if given is None else given
-
-
-def _summarize(part: LoadedPart, distance: Distance, k: int, with_sse: bool, given: Any) -> Summary:
-    return Summary.of(part.prepared(distance), _labels(part, distance, given), k, with_sse)
-
-
-def _own_squares(part: LoadedPart, distance: Distance, centers: Matrix, given: Any) -> Vector:
-    return part.prepared(distance).own_squares(_labels(part, distance, given), centers)
-
-
-def _total_squares(part: LoadedPart, distance: Distance, centers: Matrix, given: Any) -> float:
-    return part.prepared(distance).total_squares(_labels(part, distance, given), centers)
-
-
-def _distances(part: LoadedPart, distance: Distance, centers: Matrix) -> Matrix:
-    return part.prepared(distance).distances(centers)
-
-
-def _chosen(part: LoadedPart, distance: Distance, which: Array) -> tuple[Any, Vector]:
+def _chosen(distance: Distance, which: Array, part: LoadedPart) -> tuple[Any, Vector]:
     rows = part.prepared(distance).subset(which)
     return rows.matrix if isinstance(rows, SparseRows) else rows.take(slice(None)), rows.masses
 
 
-def _count_empty(part: LoadedPart, distance: Distance, first: int) -> int:
+def _count_empty(distance: Distance, firsts: Array, part: LoadedPart) -> int:
     rows, weighted = part.rows, np.flatnonzero(part.rows.masses)
     try:
         distance.require_defined(rows if rows.weights is None else rows.subset(weighted))
     except BadRow as error:
-        raise InputError(
-            f"Row {first + weighted[error.index] + 1} of all {error.problem}"
-        ) from None
+        number = firsts[part.number] + weighted[error.index] + 1
+        raise InputError(f"Row {number} of all {error.problem}") from None
     return distance.count_empty(rows)

@@ -2,8 +2,8 @@
 
 import hashlib
 from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,15 +13,14 @@ from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
 from kmx.rows.base import Pause
-from kmx.rows.distance import Distance
-from kmx.rows.parts.assignment import Assignment
+from kmx.rows.parts.labels import Assignment, PartLabels
 from kmx.rows.parts.part import LoadedPart
 from kmx.rows.parts.summary import Summary
 
 if TYPE_CHECKING:
-    from kmx.rows.parts.rows import PartLabels, PartRows
+    from kmx.rows.parts.rows import PartRows
 
-_LEAST_SHARE = 1e-4  # An SSE that is less of the total spread is measured, not subtracted.
+_LEAST_SHARE = 1e-5  # An SSE that is less of the terms that were rounded is measured instead.
 
 
 class PartSteps:
@@ -32,7 +31,10 @@ class PartSteps:
         self.assignment = Assignment(self.centers, rows.distance)
         self.objectives: list[float] = []
         self.reported, self.digest, self.measures_sse = 0, "", False
-        self.checkpoint = rows.checkpoint_for(self.centers)
+        key = hashlib.sha256(repr([part.stamp for part in rows.parts]).encode())
+        key.update(repr(vars(rows.distance)).encode() + self.centers.tobytes())
+        key.update(rows.overall.means.tobytes())  # They show the preparation.
+        self.checkpoint = rows.checkpoints and rows.checkpoints / f"{key.hexdigest()[:32]}.npz"
 
     def advance(self, last_pass: int) -> Pause:
         if not self.objectives and self._resume(last_pass):
@@ -51,14 +53,14 @@ class PartSteps:
         first, self.reported = self.reported, len(self.objectives)
         return np.array(self.objectives[first:])
 
-    def labels(self) -> "PartLabels":
-        return self.rows.labels_by(self.assignment, self.summary.sizes)
+    def labels(self) -> PartLabels:
+        return PartLabels(self.rows, self.assignment, self.summary.sizes)
 
     def means(self) -> Matrix:
         return self.centers
 
     def refill_candidates(self) -> tuple[Labels, Vector, Array]:
-        found = self.rows.map("Refilling a cluster", _farthest, self.assignment)
+        found = self.rows.map("Refilling a cluster", partial(_farthest, self.assignment))
         self.candidates, labels, squares = map(np.concatenate, zip(*found, strict=True))
         return labels, squares, self.summary.sizes
 
@@ -68,23 +70,22 @@ class PartSteps:
 
     def _pass(self) -> tuple[Summary, str]:
         """The clusters, and a digest of the labels."""
-        digest, doing = hashlib.sha256(), f"Pass {len(self.objectives) + 1} over the rows"
-
-        def summaries() -> Any:
-            for summary, own in self.rows.map(doing, _step, self.assignment, self.measures_sse):
-                digest.update(own)
-                yield summary
-
-        return Summary.total(summaries()), digest.hexdigest()
+        digest, total = hashlib.sha256(), None
+        step = partial(_step, self.assignment, self.measures_sse)
+        for summary, own in self.rows.map(f"Pass {len(self.objectives) + 1} over the rows", step):
+            digest.update(own)
+            total = Summary.total([total, summary])
+        assert total is not None
+        return total, digest.hexdigest()
 
     def _objective(self) -> float:
         masses, means = self.summary.masses, self.summary.means
         if self.rows.on_sphere:
             return max(float(masses @ (1 - np.linalg.norm(means, axis=1))), 0.0)
         if not self.measures_sse:
-            whole = self.rows.overall
-            sse = whole.sse - masses @ np.square(means - whole.means).sum(axis=1)
-            if sse > _LEAST_SHARE * whole.sse:
+            whole, gaps = self.rows.overall.sse, means - self.rows.overall.means
+            sse = whole - masses @ np.square(gaps).sum(axis=1)
+            if sse > _LEAST_SHARE * (whole + masses @ np.abs(gaps * means).sum(axis=1)):
                 return float(sse)
             self.measures_sse = True
             self.summary, _ = self._pass()
@@ -92,48 +93,34 @@ class PartSteps:
 
     def _save(self) -> None:
         if self.checkpoint:
-            with (
-                suppress(InputError),
-                replacing(self.checkpoint) as draft,
-                draft.open("wb") as file,
-            ):
+            with suppress(InputError), replacing(self.checkpoint) as new, new.open("wb") as file:
                 np.savez(file, centers=self.centers, objectives=self.objectives, digest=self.digest)
 
     def _resume(self, last_pass: int) -> bool:
         """Take up a killed fit of the same rows and start, unless it had gone too far."""
-        saved = _read(self.checkpoint) if self.checkpoint else None
-        if saved is None or len(saved["objectives"]) > last_pass:
-            return False
-        self.centers, self.digest = saved["centers"], str(saved["digest"])
-        self.objectives = saved["objectives"].tolist()
-        progress.report(f"Going on after pass {len(self.objectives)} of an interrupted fit.", 0, 0)
-        return True
+        if self.checkpoint:
+            with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(self.checkpoint) as z:
+                if len(z["objectives"]) <= last_pass:
+                    saved = z["centers"], str(z["digest"]), z["objectives"].tolist()
+                    self.centers, self.digest, self.objectives = saved
+        if passes := len(self.objectives):
+            progress.report(f"Going on after pass {passes} of an interrupted fit.", 0, 0)
+        return passes > 0
 
 
-def _read(checkpoint: Path) -> dict[str, Array] | None:
-    try:
-        with np.load(checkpoint) as saved:
-            return dict(saved)
-    except (OSError, ValueError, EOFError, BadZipFile):
-        return None
-
-
-def _step(
-    part: LoadedPart, distance: Distance, assignment: Assignment, with_sse: bool
-) -> tuple[Summary, bytes]:
-    rows, labels = part.prepared(distance), assignment.labels(part)
+def _step(assignment: Assignment, with_sse: bool, part: LoadedPart) -> tuple[Summary, bytes]:
+    rows, labels = part.prepared(assignment.distance), assignment.labels(part)
     counted = labels if rows.weights is None else labels[rows.weights > 0]
-    summary = Summary.of(rows, labels, len(assignment.centers), with_sse)
+    summary = part.summary.of(rows, labels, len(assignment.centers), with_sse)
     return summary, hashlib.sha256(counted.data).digest()
 
 
-def _farthest(
-    part: LoadedPart, distance: Distance, assignment: Assignment
-) -> tuple[Array, Labels, Vector]:
+def _farthest(assignment: Assignment, part: LoadedPart) -> tuple[Array, Labels, Vector]:
     """The part's number and row, label and square of each row that a refill might take.
 
     Fewer than k clusters are empty and fewer than k rows alone, so 2k rows are enough.
     """
+    distance = assignment.distance
     labels, masses = assignment.labels(part), part.prepared(distance).masses
     distances = distance.own_distances(part.rows, labels, assignment.centers)
     squares = 2 * distances if part.prepared(distance).on_sphere else distances**2

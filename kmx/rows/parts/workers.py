@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import cycle, groupby, islice
-from typing import Any, Protocol
+from typing import Any
 
 from kmx.core.errors import InputError
 from kmx.core.memory import default_memory
+from kmx.kernels.threads import all_cores
 from kmx.rows.parts.part import PartCache, Task
 
 WAIT_FOR_WORKERS_SECONDS = 600  # A batch queue may take a while to start them.
@@ -19,38 +20,33 @@ _PARTS_PER_TASK = 32  # Dask's tasks cost a little each, but a long one would hi
 _CACHES: dict[str, PartCache] = {}  # On a Dask worker: that of the latest set of parts.
 
 
-class Workers(Protocol):
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Any]]:
-        """What `PartCache.run` gives for each task, in their order."""
-
-
 class Threads:
     """Each thread takes one part at a time, from reading it to its sums."""
 
     def __init__(self, memory: float, threads: int) -> None:
-        self.cache = PartCache(memory, threads)
-
-    def resize(self, threads: int) -> None:
-        """Each thread brings its share of the memory, so trials side by side stay within it."""
-        self.cache.memory *= threads / self.cache.threads
-        self.cache.threads = threads
+        self.memory, self.most_threads, self.threads = memory, threads, threads
+        self._cache = PartCache(memory, threads)
 
     def __reduce__(self) -> Any:
-        return Threads, (self.cache.memory, self.cache.threads)
+        return Threads, (self.memory, self.most_threads)
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Any]]:
-        threads = [ThreadPoolExecutor(1) for _ in range(self.cache.threads)]
+    def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
+        """What `PartCache.run` gives for each task, in their order."""
+        cache, count = self._cache, min(self.threads, self.most_threads)
+        # Each thread brings its share of the memory, so trials side by side stay within it.
+        cache.memory, cache.threads = self.memory * count / self.most_threads, count
+        threads = [ThreadPoolExecutor(1) for _ in range(count)]
         futures = (
-            thread.submit(self.cache.run, [task])
+            thread.submit(cache.run, task)
             for thread, group in zip(cycle(threads), _groups(tasks), strict=False)
             for task in group
         )
         # A job on cells may give much, so few are started ahead.
-        ahead = None if tasks and tasks[0].distance else 4 * len(threads)
+        ahead = None if tasks and tasks[0].keeps else 4 * count
         try:
             started = deque(islice(futures, ahead))
             while started:
-                yield from started.popleft().result()
+                yield started.popleft().result()
                 started.extend(islice(futures, 1))
         finally:
             for thread in threads:
@@ -68,9 +64,10 @@ class DaskWorkers:
     def __init__(self, client: Any, memory: float | None, blocks: Sequence[Any] = ()) -> None:
         self.client, self.memory, self.blocks = client, memory, blocks
         self._key, self._homes = uuid.uuid4().hex, dict[int, str]()
+        self.threads = all_cores()  # For what is gathered into this process.
         weakref.finalize(self, _release, client, self._key)
 
-    def run(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Any]]:
+    def run(self, tasks: Sequence[Task]) -> Iterator[Any]:
         from distributed import KilledWorker
 
         try:
@@ -113,7 +110,7 @@ class DaskWorkers:
         shares, filling = [], dict[str, list[Task]]()
         for group in groups:
             home = self._homes[group[0].number]
-            most = min(_PARTS_PER_TASK if group[0].distance else 1, load[home] / threads[home])
+            most = min(_PARTS_PER_TASK if group[0].keeps else 1, load[home] / threads[home])
             if home not in filling or len(filling[home]) >= most:
                 filling[home] = []
                 shares.append(filling[home])
@@ -128,6 +125,9 @@ class DaskWorkers:
         return self.client.submit(job, *blocks, pure=False, **where)
 
 
+Workers = Threads | DaskWorkers
+
+
 def _groups(tasks: Sequence[Task]) -> list[list[Task]]:
     return [[*own] for _, own in groupby(tasks, lambda task: task.part.group or task.number)]
 
@@ -138,7 +138,7 @@ class _Share:
     def __init__(self, key: str, memory: float | None, tasks: list[Task]) -> None:
         self.key, self.memory, self.tasks = key, memory, tasks
 
-    def __call__(self, *blocks: Any) -> list[tuple[str, Any]]:
+    def __call__(self, *blocks: Any) -> list[Any]:
         from distributed import get_worker
 
         worker = get_worker()
@@ -146,7 +146,7 @@ class _Share:
         if self.key not in _CACHES:  # A command that was killed could not release its parts.
             _CACHES.clear()
         cache = _CACHES.setdefault(self.key, PartCache(memory, worker.state.nthreads))
-        return cache.run(self.tasks, *blocks)
+        return [cache.run(task, *blocks[at : at + 1]) for at, task in enumerate(self.tasks)]
 
 
 def _release(client: Any, key: str) -> None:

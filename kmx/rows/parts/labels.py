@@ -1,10 +1,16 @@
 """The labels of rows in parts, which are worked out when they are asked for."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from kmx.core.arrays import Labels, Matrix
+import numpy as np
+
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.rows.distance import Distance
 from kmx.rows.parts.part import LoadedPart
+
+if TYPE_CHECKING:
+    from kmx.rows.parts.rows import PartRows
 
 
 @dataclass(frozen=True)
@@ -24,3 +30,21 @@ class Assignment:
         if refills := self.refills.get(part.number):
             labels[list(refills)] = list(refills.values())
         return labels
+
+
+@dataclass(frozen=True)
+class PartLabels:
+    """The labels of all the parts' rows. `np.asarray` makes them one array."""
+
+    rows: "PartRows"
+    assignment: Assignment
+    sizes: Array
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
+        return np.concatenate([*self.rows.map("Labelling", self.assignment.labels)], dtype=dtype)
+
+    def min(self) -> int:
+        return 0
+
+    def max(self) -> int:
+        return len(self.sizes) - 1
