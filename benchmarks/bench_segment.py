@@ -96,7 +96,7 @@ def race(title: str, tables: Tables) -> None:
         ]
         scores.append([adjusted_rand_score(classes, labels) for labels in partitions])
         figures = [f"{score:.2f}" for score in scores[-1]]
-        print_row(name, classes.nunique(), found.k, found.result.choice.structure, *figures)
+        print_row(name, classes.nunique(), found.k, found.choice.structure, *figures)
     print_row("mean", "", "", "", *(f"{mean:.3f}" for mean in np.mean(scores, axis=0)))
 
 
@@ -156,7 +156,7 @@ def no_clusters(_: Path | None) -> None:
     verdicts: dict[str, Counter] = {}
     for seed, shape in enumerate(SHAPES * 3, 100):
         for kind, table in clouds(*shape, np.random.default_rng(seed)):
-            verdicts.setdefault(kind, Counter())[kmx.segment(table).result.choice.structure] += 1
+            verdicts.setdefault(kind, Counter())[kmx.segment(table).choice.structure] += 1
     verdicts["all"] = sum(verdicts.values(), Counter())
     print_header(
         "Verdicts on simulated tables with no clusters (target: at most 5% clear)",
@@ -171,7 +171,7 @@ def true_k(reference: Path | None) -> None:
     for name in ("s1", "s2", "s3", "a1", "r15", "unbalance") if reference else ():
         table = from_suite(reference / "suite/sipu" / name)
         count, found = table.pop("label").nunique(), kmx.segment(table)
-        print_row(name, count, found.k, found.result.choice.structure)
+        print_row(name, count, found.k, found.choice.structure)
 
 
 def small_clusters(reference: Path | None) -> None:
@@ -181,7 +181,7 @@ def small_clusters(reference: Path | None) -> None:
     )
     for path in sorted(reference.glob("segments/*")) if reference else ():
         found = kmx.segment(path)
-        choice, share = found.result.choice, np.mean(found.labels == found.k - 1)
+        choice, share = found.choice, np.mean(found.labels == found.k - 1)
         print_row(path.name, found.k, choice.structure, choice.best.stability, f"{share:.1%}")
 
 

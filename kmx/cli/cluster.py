@@ -94,7 +94,7 @@ def command(
             cache_folder() / "checkpoints" / uuid5(NAMESPACE_URL, str(folder.resolve())).hex
         )
         found = find_clusters(file, spec, wanted, algorithm, params, seed, client, checkpoints)
-        notes = output.write(folder, found.sheet, found.result, found.model, out_sep)
+        notes = output.write(folder, found, out_sep)
         shutil.rmtree(checkpoints, ignore_errors=True)
-    print_result(found.result)
+    print_result(found)
     data.say_notes(notes)

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from kmx.cli.console import err, out, say
 from kmx.cli.terminal import print_tables
 from kmx.segmentation.diagnostics import agreement_sentence
-from kmx.segmentation.profiles import describe
+from kmx.segmentation.options import as_options
 from kmx.segmentation.report import overview
 from kmx.segmentation.result import Result
 
@@ -20,7 +20,7 @@ FEWEST_CLUSTERS, MOST_FEATURES = 3, 10
 
 def print_result(result: Result) -> None:
     """The clusters, and then their profiles, get the lines that the messages leave."""
-    notes = [*result.reading, *result.preparation, *result.cautions]
+    notes = [*map(as_options, result.notes)]
     sentences = [*filter(None, [result.verdict, agreement_sentence(result)])]
 
     def lines_left() -> int:
@@ -36,7 +36,7 @@ def print_result(result: Result) -> None:
         out.show(sentence, style)
     out.line()
 
-    found, table = describe(result), overview(result)
+    found, table = result.description, overview(result)
     if len(table.rows) > max(room, FEWEST_CLUSTERS + 1):
         del table.rows[max(room - 1, FEWEST_CLUSTERS) :]
         table.notes.append(f"And {len(found.names) - len(table.rows):,} more, in the report.")

@@ -23,9 +23,9 @@ from kmx.data.cells import Cells, as_texts
 from kmx.data.folder import is_many, joined, shift_to, sources_in
 from kmx.data.gaps import require_labels
 from kmx.data.pieces import Piece, cut, values_bytes
-from kmx.data.preparation.fitted import Preparation, Prepared
+from kmx.data.preparation.fitted import Preparation
 from kmx.data.preparation.scaling import LARGEST, Moments
-from kmx.data.preparation.usable import Usable, table_of, usable_rows
+from kmx.data.preparation.usable import Prepared, table_of, usable_rows
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
 from kmx.data.source import Source
@@ -72,22 +72,21 @@ class Replay:
     def table(self, source: Any) -> Table:
         return table_of(source, self.spec, self.reading)
 
-    def usable(self, table: Table) -> Usable:
+    def usable(self, table: Table) -> Prepared:
         steps, missing = self.steps, self.spec.missing
-        others = steps.inputs[len(steps.columns) :]
+        others = steps.others
         others += [table.label] if table.label and self.needs_labels and missing == "drop" else []
         return usable_rows(table, steps.columns, others, missing, steps.scale)
 
-    def prepared(self, table: Table) -> tuple[Usable, Prepared]:
-        usable, others = self.usable(table), self.steps.inputs[len(self.steps.columns) :]
-        return usable, self.steps.apply(usable.numbers, table.frame.loc[usable.kept, others])
+    def prepared(self, table: Table) -> Prepared:
+        return self.steps.apply(self.usable(table))
 
     def rows(self, load: Callable[..., Cells], *block: Any) -> Rows:
         cells = load(*block, only=self.columns)
         if (numbers := self._plain_numbers(cells)) is not None:
-            return as_rows(self.steps.apply(numbers, pd.DataFrame()).values, None, 1)
-        usable, prepared = self.prepared(table := self.table(cells))
-        return as_rows(prepared.values, table.weights(usable.kept), 1, may_lack_weight=True)
+            return as_rows(self.steps.transform(numbers, pd.DataFrame()), None, 1)
+        prepared = self.prepared(table := self.table(cells))
+        return as_rows(prepared.values, table.weights(prepared.kept), 1, may_lack_weight=True)
 
     def _plain_numbers(self, cells: Cells) -> Array | None:
         """If it has only typed, finite numbers. A `Table` would double the time of a pass."""
@@ -311,10 +310,10 @@ def _first_unlike(cells: Cells, shift: int, usual: dict[str, str], first: int) -
 
 
 def _moments(cells: Cells, shift: int, replay: Replay) -> Moments:
-    return Moments.of(dense(replay.usable(replay.table(cells)).numbers, cells.file, ""))
+    return Moments.of(dense(replay.usable(replay.table(cells)).values, cells.file, ""))
 
 
 def _content(cells: Cells, shift: int, replay: Replay) -> tuple[Any, Array | None]:
-    usable, prepared = replay.prepared(table := replay.table(cells))
-    require_labels(table, usable.kept)
-    return prepared.values, None if table.y is None else table.y[usable.kept]
+    prepared = replay.prepared(table := replay.table(cells))
+    require_labels(table, prepared.kept)
+    return prepared.values, None if table.y is None else table.y[prepared.kept]

@@ -42,7 +42,7 @@ class Candidate:
     labels: Labels = field(repr=False)
 
 
-class Sample:
+class Tryout:
     """Some of the rows, dense, with the resamples and shuffled copies that every k shares.
 
     `sources` names each column's origin: the columns of one category are shuffled together.

@@ -11,7 +11,7 @@ from kmx.data.preparation.taming import few
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import Distance
-from kmx.segmentation.candidates import Candidate, Sample
+from kmx.segmentation.candidates import Candidate, Tryout
 
 USUAL_K, FURTHEST_K, MOST_KS = 10, 40, 50
 ROWS_PER_CLUSTER = 5
@@ -60,7 +60,7 @@ def choose_k(
         raise InputError(f"-k spans {len(first)} values, and the limit is {MOST_KS}. Narrow it.")
     # A term that a document has or lacks opens a valley too, so valleys alone do not split them.
     may_refine = isinstance(rows, DenseRows)
-    sample = Sample(rows, distance, sources, first[-1], seed)
+    sample = Tryout(rows, distance, sources, first[-1], seed)
     rows = sample.rows
     distinct = len(rows.first_distinct(np.arange(rows.n), min(rows.n, 2 * first[-1] + 200)))
     # A table of under 25 rows may have smaller clusters, and so may a range that was asked for.

@@ -1,7 +1,5 @@
 """How well the clusters hold, and how they compare with known classes."""
 
-from dataclasses import replace
-
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
@@ -39,7 +37,7 @@ def agreement_sentence(result: Result) -> str:
         return ""
     index, right, baseline = scores.values()
     return (
-        f"Agreement with the label{', estimated from a sample' * bool(result.totals)}: "
+        f"Agreement with the label{', estimated from a sample' * bool(result.sheet.parts)}: "
         f"ARI {index:.3f} (0 is chance, 1 is full). {right:.1%} of "
         f"labelled rows have their cluster's usual class; one cluster would give {baseline:.1%}."
     )
@@ -63,12 +61,9 @@ def label_tables(result: Result) -> list[Table]:
         "class": names[classes[shown]].astype(str),
         "usual class": names[usual[shown]].astype(str),
     }
-    misfits = row_table(
-        result, "Rows that do not fit their cluster's usual class", rows[shown], more
-    )
-    if len(odd) > len(shown):
-        misfits.notes.append(f"The first {len(shown)} of {len(odd):,}.")
-    return [crosstab, misfits]
+    notes = [f"The first {len(shown)} of {len(odd):,}."] if len(odd) > len(shown) else []
+    title = "Rows that do not fit their cluster's usual class"
+    return [crosstab, row_table(result, title, rows[shown], more, *notes)]
 
 
 def _labelled(result: Result) -> tuple[Array, Array, Partition]:
@@ -97,30 +92,28 @@ def borderline(result: Result) -> Table | str:
     distances = cdist(grouping.rows.take(rows[low]), grouping.centers, grouping.distance)
     distances[np.arange(len(low)), grouping.labels[rows[low]]] = np.inf
     more = {"next nearest": distances.argmin(axis=1) + 1, "silhouette": widths[low]}
-    table = row_table(result, "Borderline rows", rows[low], more)
-    return replace(table, notes=[f"{count} The lowest come first."])
+    return row_table(result, "Borderline rows", rows[low], more, f"{count} The lowest come first.")
 
 
-def wild_values(result: Result) -> Table:
-    wild = result.wild.head(LISTED_ROWS)
+def wild_values(result: Result) -> list[Table]:
+    wild = result.sheet.wild.head(LISTED_ROWS)
     more = {"column": wild["column"].to_numpy(), "value": np.array(whole(wild["value"].tolist()))}
-    table = row_table(result, "Wild values", wild["row"].to_numpy(int), more)
-    table.notes.append(
-        f"{len(result.wild):,} in all, the wildest first. They may be typing errors."
-    )
-    return table
+    note = f"{len(result.sheet.wild):,} in all, the wildest first. They may be typing errors."
+    return [row_table(result, "Wild values", wild.row.to_numpy(), more, note)] if len(wild) else []
 
 
-def row_table(result: Result, title: str, rows: Array, more: dict[str, Array]) -> Table:
+def row_table(
+    result: Result, title: str, rows: Array, more: dict[str, Array], *notes: str
+) -> Table:
     """The rows by their number in the file, with any names, their clusters and `more` columns."""
     ids = result.grouping.data.ids
     columns = {
-        "row": result.row_numbers[rows].astype(str),
+        "row": result.sheet.row_numbers[rows].astype(str),
         **({"name": [ids[row] for row in rows.tolist()]} if ids else {}),
         "cluster": result.grouping.labels[rows] + 1,
         **more,
     }
-    return Table(title, list(columns), as_rows(*columns.values()))
+    return Table(title, list(columns), as_rows(*columns.values()), list(notes))
 
 
 def criteria(choice: Choice) -> Picture:

@@ -1,7 +1,5 @@
 """Rows that lie far from the rest: a few wild ones, or a small group that is truly apart."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy.spatial.distance import cdist
 
@@ -17,46 +15,35 @@ MOST_WILD = 0.05  # Where more of the rows than this have a wild value, these ar
 LEAST_GROUP, MOST_GROUPS = 20, 5
 MOST_AROUND = 0.1  # The rows just outside a group, as a share of its own.
 TRIED_ROWS = 500
+NO_ROWS = np.zeros(0, int)
 
 
-@dataclass(frozen=True)
-class Far:
-    """The numbers of the rows that have no say in where the others' clusters lie.
+def find_far(sheet: Sheet, rows: Rows) -> tuple[Array, list[Array]]:
+    """The rows with a wild value, and those so far out that k-means would give them a cluster.
 
-    Attributes:
-        groups: Those of them that deserve a cluster of their own.
+    Returns the numbers of those that stray, and of each group that deserves a cluster.
     """
-
-    rows: Array = field(default_factory=lambda: np.zeros(0, int))
-    groups: list[Array] = field(default_factory=list)
-
-    @property
-    def strays(self) -> Array:
-        """The rows that are in no group."""
-        return np.setdiff1d(self.rows, np.concatenate([self.rows[:0], *self.groups]))
-
-
-def find_far(sheet: Sheet, rows: Rows) -> Far:
-    """The rows with a wild value, and those so far out that k-means would give them a cluster."""
     middle = np.median(rows.sample(max(2**20 // rows.d, 9)).take(slice(None)), axis=0)
     squares, last = rows.squares_to_point(middle), rows.n - 1 - few(rows.n)
     usual, wild = np.partition(squares, last)[last], np.unique(sheet.wild.row)
     found = np.flatnonzero((squares > FAR**2 * usual) & (usual > 0))
-    found = np.union1d(found, wild if len(wild) <= MOST_WILD * rows.n else wild[:0])
+    found = np.union1d(found, wild if len(wild) <= MOST_WILD * rows.n else NO_ROWS)
     counting = found[rows.masses[found] > 0]
     if len(counting) < LEAST_GROUP or not isinstance(rows, DenseRows):
-        return Far(found)
-    groups = _groups(_as_measured(sheet, rows, counting), middle, np.sqrt(usual))
-    return Far(found, [counting[group] for group in groups])
+        return found, []
+    X = _as_measured(sheet, rows, counting)
+    groups = [counting[group] for group in _groups(X, middle, np.sqrt(usual))]
+    return np.setdiff1d(found, np.concatenate([NO_ROWS, *groups])), groups
 
 
 def _as_measured(sheet: Sheet, rows: Rows, which: Array) -> Matrix:
     """Prepared, but not pulled in: at the fences, any tail would look like a tight group."""
     if not sheet.preparation.fences:
         return rows.take(which)
-    steps, frame = sheet.preparation.model_copy(update={"fences": {}}), sheet.frame.iloc[which]
+    steps = sheet.preparation.model_copy(update={"fences": {}})
+    frame = sheet.table.frame.loc[sheet.frame.index[which]]
     with np.errstate(all="ignore"):  # A value too low for the logarithm is in no group.
-        return steps.apply(frame[steps.columns].to_numpy(float), frame).values
+        return steps.transform(frame[steps.columns].to_numpy(float), frame)
 
 
 def _groups(X: Matrix, middle: Vector, radius: float) -> list[Array]:

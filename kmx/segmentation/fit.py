@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from kmx.algorithms import ALGORITHMS
 from kmx.algorithms.search.search import search_takes_long
 from kmx.core.algorithm import Algorithm
-from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.core.wording import counted, listed
@@ -19,8 +20,9 @@ from kmx.model.model import Model
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance
-from kmx.segmentation.candidates import COMPONENTS, EFFORT, Sample
+from kmx.segmentation.candidates import COMPONENTS, EFFORT, Tryout
 from kmx.segmentation.choice import STABLE, Choice
+from kmx.segmentation.sheet import Sheet
 
 SEARCH, FAST, SPSS = "kmeans-search", "kmeans-fast", "spss-kmeans"
 FAST_EFFORT = 10  # Comes near the search, in a small part of its time.
@@ -30,29 +32,48 @@ TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Method:
+class Fitter:
     """An algorithm with its parameters. `is_default` if the user asked for nothing else."""
 
     name: str
     params: Any
+    seed: int
     is_default: bool
 
     @classmethod
-    def of(cls, name: str | None, given: dict[str, Any], rows: Rows, k: int, distance: str) -> Self:
-        """`distance` is the one that suits the rows, and `given` may name another."""
+    def of(
+        cls, sheet: Sheet, rows: Rows, k: Any, name: str | None, given: dict[str, Any], seed: int
+    ) -> Self:
+        """With the algorithm and the distance that suit the rows, unless others are given."""
         is_default = name in (None, SEARCH) and given.keys() <= {"distance"}
         if name is None and not isinstance(rows, DenseRows):
             name = "kmeans++"
-        elif name is None:
-            name = FAST if is_default and search_takes_long(rows.n, rows.d, k) else SEARCH
-            given = given | {"effort": FAST_EFFORT} if name == FAST else given
-        params = ALGORITHMS[name].params
+        elif (
+            not name
+            and is_default
+            and search_takes_long(rows.n, rows.d, k if type(k) is int else 2)
+        ):
+            name, given = FAST, given | {"effort": FAST_EFFORT}
+            sheet.notes.append(
+                f"Used {FAST}, as the full search would take long (--algorithm overrides)."
+            )
+        algorithm = ALGORITHMS[name := name or SEARCH]
+        if not algorithm.takes_k and k is not None:
+            raise InputError(f"{name} finds the number of clusters by itself. Leave k out.")
         # An algorithm with no choice of distance gets documents at length 1, which serves.
-        suited = {"distance": distance} if "distance" in params.names() else {}
+        is_open = "distance" in algorithm.params.names() and "distance" not in given
+        if is_open and sheet.table.text:
+            given = given | {"distance": "cosine"}
+        elif is_open and sheet.table.is_graph and sheet.spec.scale == "auto":
+            # By Euclidean distance, the vertices split by how many edges they have.
+            given = given | {"distance": "cosine"}
+            sheet.notes.append("Compared the vertices' neighbours by cosine (`scale` overrides).")
         try:
-            return cls(name, params.parse(suited | given), is_default)
+            return cls(name, algorithm.params.parse(given), seed, is_default)
         except InputError as error:
-            hint = _whose(given.keys() - params.names())
+            odd = given.keys() - algorithm.params.names()
+            names = [own for own in ALGORITHMS if odd and odd <= {*ALGORITHMS[own].params.names()}]
+            hint = f" Or give --algorithm one that has it: {listed(names, 4)}." if names else ""
             raise InputError(f"The parameters of {name}: {error}{hint}") from None
 
     @property
@@ -67,74 +88,77 @@ class Method:
     def distance(self) -> Distance:
         return DISTANCES[self.distance_name]
 
+    def best(self, rows: Rows, k: int | None, choice: Choice | None = None) -> Clustering:
+        """The best of several seeds."""
+        repeats = REPEATS
+        if self.algorithm.is_deterministic(self.params):
+            repeats = 1
+        elif self.is_default or self.name in (SEARCH, FAST):  # More pay on small tables only.
+            repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
+        streams = (np.random.default_rng(self.seed + repeat) for repeat in range(repeats))
+        fits = [fit(rows, k, self.algorithm, self.params, rng) for rng in streams]
+        # Sparse rows barely overlap, so a start from single rows soon sticks.
+        if self.is_default and not isinstance(rows, DenseRows) and k and 1 < k <= COMPONENTS:
+            if choice:
+                sampled, labels = choice.sampled, choice.best.labels
+            else:
+                sample = Tryout(rows, self.distance, [], k, self.seed)
+                sampled, labels = sample.numbers, sample.k_means(sample.rows, k, EFFORT).labels
+            if labels.max() + 1 == k:
+                fits.append(self._from_sample(rows, sampled, labels))
+        measure = "sse" if self.distance is EUCLIDEAN else "objective"
+        found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
+        if not (count := np.count_nonzero(np.bincount(found.labels + 1)[1:])):
+            raise InputError(
+                f"{self.name} calls every row noise. Change its parameters with --set."
+            )
+        if found.converged is False:
+            found.notes.append(f"{self.name} reached its limit of iterations before it settled.")
+        if k and count < k:
+            found.notes.append(f"{self.name} gave {counted(count, 'cluster')}, not {k}.")
+        return found
 
-def _whose(keys: set[str]) -> str:
-    """The algorithms that do take these parameters."""
-    names = [name for name in ALGORITHMS if keys and keys <= {*ALGORITHMS[name].params.names()}]
-    return f" Or give --algorithm one that has it: {listed(names, 4)}." if names else ""
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Clusters numbered by size, each row's distance to its centre, and any cautions."""
-
-    model: Model
-    labels: Labels
-    distances: Vector
-    outputs: dict[str, Any]
-    notes: list[str]
-
-
-def best_fit(
-    rows: Rows, k: int | None, method: Method, seed: int, choice: Choice | None = None
-) -> Clustering:
-    """The best of several seeds."""
-    repeats = REPEATS
-    if method.algorithm.is_deterministic(method.params):
-        repeats = 1
-    elif method.is_default or method.name in (SEARCH, FAST):  # More pay on small tables only.
-        repeats = SEARCH_REPEATS if rows.n * rows.d <= SMALL_VALUES else 1
-    streams = (np.random.default_rng(seed + repeat) for repeat in range(repeats))
-    fits = [fit(rows, k, method.algorithm, method.params, rng) for rng in streams]
-    # Sparse rows barely overlap, so a start from single rows soon sticks.
-    if method.is_default and not isinstance(rows, DenseRows) and k and 1 < k <= COMPONENTS:
-        if choice:
-            sampled, labels = choice.sampled, choice.best.labels
-        else:
-            sample = Sample(rows, method.distance, [], k, seed)
-            sampled, labels = sample.numbers, sample.k_means(sample.rows, k, EFFORT).labels
-        if labels.max() + 1 == k:
-            fits.append(_from_sample(rows, sampled, labels, method))
-    measure = "sse" if method.distance is EUCLIDEAN else "objective"
-    found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
-    if found.labels.max() < 0:
-        raise InputError(f"{method.name} calls every row noise. Change its parameters with --set.")
-    return found
-
-
-def _from_sample(rows: Rows, sampled: Array, labels: Labels, method: Method) -> Clustering:
-    """k-means on all the rows, from the clusters of some."""
-    k = int(labels.max()) + 1
-    start = {"init": method.distance.prepare(rows.subset(sampled)).means(labels, k)}
-    lloyd = Method.of("kmeans", start, rows, k, method.distance_name)
-    return fit(rows, k, lloyd.algorithm, lloyd.params, np.random.default_rng(0))
-
-
-def chosen_fit(rows: Rows, choice: Choice, method: Method, seed: int) -> tuple[Clustering, Choice]:
-    """Fit the chosen k to all the rows, and see that the verdict holds for that fit."""
-    found = best_fit(rows, choice.k, method, seed, choice)
-    if method.is_default and not _agrees(found, choice, rows):
-        # The least SSE need not lie with the clusters that were judged.
-        second = _from_sample(rows, choice.sampled, choice.best.labels, method)
-        if _agrees(second, choice, rows):
-            return second, choice
-    if choice.structure == "clear" and not _agrees(found, choice, rows):
+    def chosen(self, rows: Rows, choice: Choice) -> tuple[Clustering, Choice]:
+        """Fit the chosen k to all the rows, and see that the verdict holds for that fit."""
+        if _agrees(found := self.best(rows, choice.k, choice), choice, rows):
+            return found, choice
+        if self.is_default:  # The least SSE need not lie with the clusters that were judged.
+            second = self._from_sample(rows, choice.sampled, choice.best.labels)
+            if _agrees(second, choice, rows):
+                return second, choice
+        if choice.structure != "clear":
+            return found, choice
         found.notes.append(
             f"k-means found {choice.k} clear clusters in {counted(choice.rows, 'row')}, but those "
-            f"that {method.name} gives on all the rows are different ones."
+            f"that {self.name} gives on all the rows are different ones."
         )
-        choice = replace(choice, structure="weak", finer_k=None)
-    return found, choice
+        return found, replace(choice, structure="weak", finer_k=None)
+
+    def with_far_rows(
+        self, found: Clustering, rows: Rows, fitted: Array, groups: list[Array]
+    ) -> Clustering:
+        """From a fit of the `fitted` rows to one of all, with a cluster more for each group."""
+        more = [rows.subset(own).means(np.zeros(len(own), np.int32), 1) for own in groups]
+        model = Model(np.vstack([found.model.centers, *more]), self.distance)
+        labels = model.predict(rows)
+        if not groups:
+            labels[fitted] = found.labels
+        return replace(found, labels=labels, model=model)
+
+    def without_noise(self, found: Clustering, rows: Rows) -> Clustering:
+        """The fit of the `rows` that are not noise."""
+        found.notes.append(
+            f"{self.name} calls {counted(len(found.labels) - rows.n, 'row')} noise, which get no "
+            "cluster. `kmx assign` knows no noise, and gives every row the nearest centre."
+        )
+        return replace(found, labels=found.labels[found.labels >= 0])
+
+    def _from_sample(self, rows: Rows, sampled: Array, labels: Labels) -> Clustering:
+        """k-means on all the rows, from the clusters of some."""
+        k, lloyd = int(labels.max()) + 1, ALGORITHMS["kmeans"]
+        start = self.distance.prepare(rows.subset(sampled)).means(labels, k)
+        params = lloyd.params.parse({"init": start, "distance": self.distance_name})
+        return fit(rows, k, lloyd, params, np.random.default_rng(0))
 
 
 def _agrees(found: Clustering, choice: Choice, rows: Rows) -> bool:
@@ -145,66 +169,26 @@ def _agrees(found: Clustering, choice: Choice, rows: Rows) -> bool:
     return 2 * least[0] >= least[1] and ari(Partition(rows, labels, judged)) >= STABLE
 
 
-def without_noise(found: Clustering, method: Method, rows: Rows) -> Clustering:
-    """The fit of the `rows` that are not noise."""
-    labels = found.labels[found.labels >= 0]
-    centers = rows.means(labels, labels.max() + 1) if found.centers is None else found.centers
-    note = (
-        f"{method.name} calls {counted(len(found.labels) - rows.n, 'row')} noise, which get no "
-        "cluster. `kmx assign` knows no noise, and gives every row the nearest centre."
-    )
-    model = Model(centers, method.distance)
-    return replace(found, labels=labels, model=model, notes=[*found.notes, note])
+def numbered_by_size(found: Clustering, rows: Rows, name: str) -> tuple[Labels, Matrix, Vector]:
+    """The labels, the centres, and each row's distance to its own.
 
-
-def with_groups(found: Clustering, rows: Rows, groups: list[Rows]) -> Clustering:
-    """The fit of `rows`, with one more cluster for each of the `groups` of other rows."""
-    more = [group.means(np.zeros(group.n, np.int32), 1) for group in groups]
-    model = Model(np.vstack([found.model.centers, *more]), found.model.distance)
-    return replace(found, model=model, labels=model.predict(rows))
-
-
-def finish(found: Clustering, name: str, k: int | None, rows: Rows, fitted: Array) -> Fit:
-    """Label all the rows, given a fit of those numbered in `fitted`."""
-    labels = found.model.predict(rows)
-    labels[fitted] = found.labels
-    order = _by_size(labels)
-    numbers = np.zeros(len(found.model.centers), np.int32)
-    numbers[order] = np.arange(len(order))
-    model = Model(found.model.centers[order], found.model.distance)
-    labels, distances, strays = _settle_ties(model, rows, numbers[labels])
-
-    notes, outputs = list(found.notes), found.outputs
-    if found.converged is False:
-        notes.append(f"{name} reached its limit of iterations before it settled.")
-    if k and len(order) < k:
-        notes.append(f"{name} gave {counted(len(order), 'cluster')}, not {k}.")
-    if strays:
-        notes.append(
-            f"{name} puts {counted(strays, 'row')} in a cluster whose centre is not the "
-            "nearest. `kmx assign` goes by the nearest centre, and would put them elsewhere."
-        )
-    if name == SPSS:  # Its tables follow the new numbers.
-        outputs |= {key: outputs[key][..., order] for key in ("start_rows", "center_changes")}
-    return Fit(model, labels, distances, outputs, notes)
-
-
-def _settle_ties(model: Model, rows: Rows, labels: Labels) -> tuple[Labels, Vector, int]:
-    """Move each row that lies between equally near centres to the first, as `kmx assign` would.
-
-    Returns the labels, each row's distance to its centre, and how many rows have a nearer one.
+    Of equal clusters, the one that starts first comes first. A row between equally near centres
+    goes to the first, as `kmx assign` would put it.
     """
-    nearest, distances = model.nearest(rows)
-    if not len(others := np.flatnonzero(nearest != labels)):
-        return labels, distances, 0
-    own = model.own_distances(rows.subset(others), labels[others])
-    is_stray = own > distances[others] * (1 + TIE)
-    strays = others[is_stray]
-    nearest[strays], distances[strays] = labels[strays], own[is_stray]
-    return nearest, distances, len(strays)
-
-
-def _by_size(labels: Labels) -> Array:
-    """The clusters that have rows: the largest first, and of equals the one that starts first."""
-    clusters, firsts, sizes = np.unique(labels, return_index=True, return_counts=True)
-    return clusters[np.lexsort((firsts, -sizes))]
+    order = pd.Series(found.labels).value_counts().index
+    model = Model(found.model.centers[order], found.model.distance)
+    own = order.get_indexer(found.labels).astype(np.int32)
+    labels, distances = model.nearest(rows)
+    if len(others := np.flatnonzero(labels != own)):
+        farther = model.own_distances(rows.subset(others), own[others])
+        is_stray = farther > distances[others] * (1 + TIE)
+        strays = others[is_stray]
+        labels[strays], distances[strays] = own[strays], farther[is_stray]
+        if len(strays):
+            found.notes.append(
+                f"{name} puts {counted(len(strays), 'row')} in a cluster whose centre is not the "
+                "nearest. `kmx assign` goes by the nearest centre, and would put them elsewhere."
+            )
+    for key in ("start_rows", "center_changes") if name == SPSS else ():
+        found.outputs[key] = found.outputs[key][..., order]  # Its tables follow the new numbers.
+    return labels, model.centers, distances

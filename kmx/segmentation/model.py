@@ -17,7 +17,8 @@ from kmx.core.params import Params
 from kmx.core.wording import counted, listed
 from kmx.data.cells import Cells
 from kmx.data.parts import PartTable, Replay, in_parts
-from kmx.data.preparation.fitted import Preparation, Prepared, wild_note
+from kmx.data.preparation.fitted import Preparation, wild_note
+from kmx.data.preparation.usable import Prepared
 from kmx.data.reading import Reading
 from kmx.data.spec import spec_for
 from kmx.data.table import Table
@@ -36,17 +37,11 @@ SHEET_COPIES = 6  # Of its values, from a file's cells to the report.
 MOST_NOTES = 8
 
 
-@dataclass(frozen=True)
-class Assigned:
-    """`kept` marks the table's rows that got a cluster. The other arrays have only those."""
-
-    table: Table
-    kept: Array
+@dataclass(eq=False, repr=False)
+class Assigned(Prepared):
     labels: Labels
     distances: Vector
     is_far: Array
-    prepared: Prepared
-    notes: list[str]
 
 
 class SavedModel(Params):
@@ -98,9 +93,9 @@ class SavedModel(Params):
         if parts:
             return parts.by_row(labels_of_part, self, replay)
         found = self.assign_table(table, replay)
-        for note in found.prepared.notes:
+        for note in found.unseen:
             warnings.warn(note, stacklevel=2)
-        return for_all_rows(found.labels, found.kept)
+        return found.for_all_rows(found.labels)
 
     def read(self, source: Any, keys: dict[str, Any]) -> tuple[Replay, PartTable | None, Table]:
         """New rows, given the user's data keys. If they come in parts, the table is a sample."""
@@ -119,25 +114,25 @@ class SavedModel(Params):
 
     def assign_table(self, table: Table, replay: Replay, is_part: bool = False) -> Assigned:
         try:
-            usable, prepared = replay.prepared(table)
+            rows = replay.prepared(table)
         except NoRows:
             if not is_part:
                 raise
-            kept, none = np.zeros(len(table), bool), np.zeros(0, np.int32)
-            return Assigned(table, kept, none, np.zeros(0), none, Prepared(None), [])
-        labels, distances = self.nearest(as_rows(prepared.values, None, 1 if is_part else None))
+            none = np.zeros(0, np.int32)
+            return Assigned(table, np.zeros(len(table), bool), None, none, np.zeros(0), none)
+        labels, distances = self.nearest(as_rows(rows.values, None, 1 if is_part else None))
         is_far = distances > np.array(self.reach)[labels]
-        is_far[prepared.wild.row] = True
-        row_numbers = table.row_numbers[usable.kept]
-        notes = [*table.notes, *usable.notes, *prepared.notes]
-        if len(prepared.wild):
-            notes.append(f"{wild_note(prepared.wild, row_numbers)}.")
-        if far := row_numbers[is_far].tolist():
-            notes.append(
+        is_far[rows.wild.row] = True
+        found = Assigned(**vars(rows), labels=labels, distances=distances, is_far=is_far)
+        found.notes[:0] = table.notes
+        if len(rows.wild):
+            found.notes.append(f"{wild_note(rows)}.")
+        if far := rows.row_numbers[is_far].tolist():
+            found.notes.append(
                 f"Far from every cluster: {counted(len(far), 'row')} ({listed(far, 20)}). They go "
                 "to the nearest all the same; --mark-far adds a column that marks them."
             )
-        return Assigned(table, usable.kept, labels, distances, is_far, prepared, notes)
+        return found
 
     def _check(self, keys: dict[str, Any]) -> None:
         for key in keys.keys() - NEW_FILE_KEYS:
@@ -162,7 +157,7 @@ class SavedModel(Params):
 
 def labels_of_part(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Labels:
     found = model.assign_table(replay.table(cells), replay, is_part=True)
-    return for_all_rows(found.labels, found.kept)
+    return found.for_all_rows(found.labels)
 
 
 def part_notes(cells: Cells, notes: list[str]) -> list[str]:
@@ -174,12 +169,6 @@ def few_notes(notes: list[str]) -> list[str]:
     """Of those that many parts gave."""
     more = len(notes) - MOST_NOTES
     return [*notes[:MOST_NOTES], *[f"Later parts gave {counted(more, 'more note')}."] * (more > 0)]
-
-
-def for_all_rows(labels: Labels, kept: Array) -> Labels:
-    every = np.full(len(kept), -1, np.int32)
-    every[kept] = labels
-    return every
 
 
 def reach_of(labels: Labels, distances: Vector, k: int = 0) -> list[float]:

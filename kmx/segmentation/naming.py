@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from kmx.core.arrays import Array
+from kmx.analysis.grouping import Grouping
+from kmx.core.arrays import Array, Vector
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.segmentation.features import Feature, percent
-from kmx.segmentation.result import Result
+from kmx.segmentation.sheet import Sheet
 
 WEAKEST = 0.25  # A row of the cluster is then above a row of the rest five times in eight.
 CENTRAL = 0.4
@@ -20,7 +21,7 @@ MID_WEIGHT = 0.65  # To be in the middle says less than to be high or low.
 IN_SENTENCE = MOST_IN_NAME = 3
 MID = "mid"
 
-Wording = tuple[list[str], list[str]]
+Wording = Iterator[tuple[str, str]]
 """Each cluster's name, and its sentence."""
 
 
@@ -41,7 +42,8 @@ class Trait:
 def by_columns(features: Sequence[Feature], k: int) -> Wording:
     """Names come from the columns that took part."""
     if k == 1:
-        return ["All rows"], ["One cluster holds every row."]
+        yield "All rows", "One cluster holds every row."
+        return
     traits = [_traits(features, j) for j in range(k)]
     own = [[trait for trait in each if trait.feature.took_part] for each in traits]
     held = [{trait: trait.strength for trait in each} for each in own]
@@ -50,70 +52,60 @@ def by_columns(features: Sequence[Feature], k: int) -> Wording:
     uses = Counter(map(frozenset, named))
     sliced = [{t.place for t in chosen} for chosen, count in uses.items() if count > 1]
     columns = Counter(_without_unit(feature.name) for feature in features)
-    names, sentences = [], []
     for j, chosen in enumerate(named):
         told = [*dict.fromkeys(chosen + own[j])][: max(len(chosen), IN_SENTENCE)]
         is_slice = {trait.place for trait in chosen} in sliced
-        names.append(_name_by_figures(told) if is_slice else _name(chosen, columns))
-        sentences.append(_sentence(told) + _aside(traits[j]))
-    return names, sentences
+        name = _name_by_figures(told) if is_slice else _name(chosen, columns)
+        yield name or "Near the average", _sentence(told) + _aside(traits[j])
 
 
 def by_terms(terms: list[list[Feature]], verb: str) -> Wording:
-    names, sentences = [], []
     for j, own in enumerate(terms):
-        names.append(", ".join(term.name for term in own[:3]) or "No distinctive terms")
+        if not own:
+            yield "No distinctive terms", "No term is more common in it than in the rest."
+            continue
         uses = [
-            f"“{t.name}” ({t.text(t.figures[j])} against {t.text(t.figures[-1])}{suffix})"
-            for t, suffix in zip(own, [" overall", "", ""], strict=False)
+            f"“{term.name}” ({term.text(j)} against {term.text(-1)}{suffix})"
+            for term, suffix in zip(own, [" overall", "", ""], strict=False)
         ]
-        more = f"; also {joined([f'“{term.name}”' for term in own[IN_SENTENCE:]])}"
-        text = f"Its {verb} {joined(uses)}{more if own[IN_SENTENCE:] else ''}."
-        sentences.append(text if own else "No term is more common in it than in the rest.")
-    return names, sentences
+        more = f"; also {joined(f'“{term.name}”' for term in own[3:])}" if own[3:] else ""
+        yield ", ".join(term.name for term in own[:3]), f"Its {verb} {joined(uses)}{more}."
 
 
-def by_edges(result: Result) -> Wording:
+def by_edges(sheet: Sheet, grouping: Grouping) -> Wording:
     """A graph's cluster is named after the vertex with most edges within it."""
-    labels, k = result.grouping.labels, result.grouping.k
-    tails, heads = csr_array(result.grouping.data.values).nonzero()
+    labels, (tails, heads) = grouping.labels, csr_array(sheet.values).nonzero()
     inner = np.bincount(tails, labels[tails] == labels[heads], len(labels))
-    within, edges = np.bincount(labels, inner, k), np.bincount(labels[tails], minlength=k)
-    hubs = [int(np.where(labels == j, inner, -1).argmax()) for j in range(k)]
-    sentences = [
-        f"{percent(within[j] / edges[j])} of its vertices' edges stay within it."
-        if edges[j]
-        else "No edge starts in it."
-        for j in range(k)
-    ]
-    return [f"Around {row_name(result, hub)}" for hub in hubs], sentences
-
-
-def by_rows(result: Result, typical: Sequence[Array], features: Sequence[Feature]) -> Wording:
-    """The columns of vectors mean nothing singly, so a cluster goes by its most typical row."""
-    grouping, y, sentences = result.grouping, result.grouping.data.y, []
-    spreads = np.bincount(grouping.labels, result.distances, grouping.k) / grouping.sizes.clip(1)
-    overall = result.distances.mean()
-    for j, spread in enumerate(spreads):
+    for j, edges in enumerate(np.bincount(labels[tails], minlength=grouping.k)):
+        share = percent(inner[labels == j].sum() / max(edges, 1))
         text = (
-            f"Its rows lie {spread:.3g} from its centre on average, against {overall:.3g} overall."
+            f"{share} of its vertices' edges stay within it." if edges else "No edge starts in it."
         )
-        if y is not None and grouping.sizes[j]:
-            classes, counts = np.unique(y[grouping.labels == j], return_counts=True)
+        yield f"Around {sheet.row_name(int(np.where(labels == j, inner, -1).argmax()))}", text
+
+
+def by_rows(
+    sheet: Sheet,
+    grouping: Grouping,
+    distances: Vector,
+    typical: list[Array],
+    features: list[Feature],
+) -> Wording:
+    """The columns of vectors mean nothing singly, so a cluster goes by its most typical row."""
+    spreads = np.bincount(grouping.labels, distances, grouping.k) / grouping.sizes.clip(1)
+    overall = f"against {distances.mean():.3g} overall"
+    for j, rows in enumerate(typical):
+        if not len(rows):
+            yield "Not sampled", ""
+            continue
+        text = f"Its rows lie {spreads[j]:.3g} from its centre on average, {overall}."
+        if sheet.data.y is not None:
+            classes, counts = np.unique(sheet.data.y[grouping.labels == j], return_counts=True)
             if usual := str(classes[counts.argmax()]):
                 text += (
                     f" Its most common class is {usual} ({percent(counts.max() / counts.sum())})."
                 )
-        sentences.append(text + _aside(_traits(features, j)) if grouping.sizes[j] else "")
-    names = [f"Like {row_name(result, own[0])}" if len(own) else "Not sampled" for own in typical]
-    return names, sentences
-
-
-def row_name(result: Result, row: int) -> str:
-    """Its number in the file, unless the user asked for names."""
-    ids = result.grouping.data.ids
-    unit = "vertex" if result.kind == "graph" else "row"
-    return ids[row] if ids else f"{unit} {result.row_numbers[row]}"
+        yield f"Like {sheet.row_name(rows[0])}", text + _aside(_traits(features, j))
 
 
 def _traits(features: Sequence[Feature], j: int) -> list[Trait]:
@@ -129,7 +121,7 @@ def _traits(features: Sequence[Feature], j: int) -> list[Trait]:
         elif not contrast * (own - overall) > 0:  # The figures would belie the word.
             continue
         if strength >= WEAKEST:
-            found.append(Trait(place, word, feature, strength, feature.text(own)))
+            found.append(Trait(place, word, feature, strength, feature.text(j)))
     found.sort(key=lambda trait: -trait.strength)
     return [same[0] for same in grouped(found, lambda trait: trait.feature.column).values()]
 
@@ -168,7 +160,7 @@ def _name(traits: list[Trait], columns: Counter[str]) -> str:
         full = [trait.feature.name for trait in same]
         names = [bare if word and columns[bare := _without_unit(n)] == 1 else n for n in full]
         parts += [f"{word if parts else word.title()} {joined(names)}"] if word else names
-    return ", ".join(parts) or "Near the average"
+    return ", ".join(parts)
 
 
 def _without_unit(name: str) -> str:
@@ -176,8 +168,7 @@ def _without_unit(name: str) -> str:
 
 
 def _name_by_figures(traits: list[Trait]) -> str:
-    parts = [t.feature.name + f" about {t.figure}" * bool(t.word) for t in sorted(traits)]
-    return ", ".join(parts) or "Near the average"
+    return ", ".join(t.feature.name + f" about {t.figure}" * bool(t.word) for t in sorted(traits))
 
 
 def _sentence(traits: list[Trait]) -> str:
@@ -198,7 +189,7 @@ def _aside(traits: list[Trait]) -> str:
 
 def _compared(trait: Trait, suffix: str = "") -> str:
     feature = trait.feature
-    overall = f"against {feature.text(feature.figures[-1])}{suffix}"
+    overall = f"against {feature.text(-1)}{suffix}"
     if not trait.word:
         return f"{trait.figure} have {feature.name} ({overall})"
     statistic = "median " if feature.statistic == "median" else ""

@@ -5,20 +5,17 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 
 from kmx.core import output_folder
 from kmx.core.errors import InputError
-from kmx.core.json_text import to_json
+from kmx.core.json_text import plain, to_json
 from kmx.data.folder import root_of
 from kmx.data.spec import DataSpec
 from kmx.segmentation.assignments import Assignments, marks, write_rows
 from kmx.segmentation.diagnostics import agreement
-from kmx.segmentation.features import sums_of
-from kmx.segmentation.model import SavedModel
+from kmx.segmentation.options import as_options
 from kmx.segmentation.report import write_report
 from kmx.segmentation.result import Result
-from kmx.segmentation.sheet import Sheet
 from kmx.segmentation.streams import csv_parts, parquet_files
 from kmx.segmentation.verdict import figures
 from kmx.store.database import FILE_NAME
@@ -47,13 +44,12 @@ def require_free(folder: Path, spec: DataSpec) -> None:
     output_folder.require_free(folder, [*FILES, *parts], inputs)
 
 
-def write(
-    folder: Path, sheet: Sheet, result: Result, model: SavedModel, sep: str | None
-) -> list[str]:
+def write(folder: Path, result: Result, sep: str | None) -> list[str]:
     """Returns what the user should be told."""
+    sheet, model = result.sheet, result.model
     require_free(folder, sheet.spec)
     assignments = Assignments(sheet.table, sheet.kept, result.grouping.labels, result.distances)
-    (names, cells), form = _centers(sheet, result), marks(sheet.table, sep)
+    (names, cells), form = _centers(result), marks(sheet.table, sep)
     centers: list[list[Any]] = [[assignments.header[-2], *names]]
     centers += ([number, *row] for number, row in enumerate(cells, 1))
     encoding = sheet.table.source.csv_encoding
@@ -70,61 +66,53 @@ def write(
         "assignments.xlsx": lambda path: assignments.write_workbook(path, centers),
         "centers.csv": _csv(lambda stream: write_rows(stream, centers, *form), encoding),
         "model.json": model.as_json(),
-        "summary.json": to_json(_summary(sheet, result)).encode(),
+        "summary.json": to_json(_summary(result)).encode(),
         "report.html": lambda path: write_report(result, path),
     }
     if sheet.parts or not sheet.table.source.is_workbook:
         del files["assignments.xlsx"]
-    parts = parquet_files(sheet, result, model)
+    parts = parquet_files(result)
     if parts:
         del files["assignments.csv"]
     notes = output_folder.write_folder(folder, parts | files, replaces=[*FILES, PARTS])
     notes.append(f"Wrote {', '.join([PARTS] * bool(parts) + [*files])} to {folder}")
-    if not parts and result.sizes.sum() + _left_out(sheet, result) >= SPREADSHEET_ROWS:
+    if not parts and result.totals.sizes.sum() + result.totals.left_out >= SPREADSHEET_ROWS:
         notes.append(f"A spreadsheet shows only {SPREADSHEET_ROWS:,} lines of assignments.csv.")
     return notes
 
 
-def _centers(sheet: Sheet, result: Result) -> tuple[list[str], list[list[Any]]]:
+def _centers(result: Result) -> tuple[list[str], list[Any]]:
     """In the user's units: a tamed column's plain mean, and a category's commonest level."""
-    steps, grouping = sheet.preparation, result.grouping
+    steps, centers = result.model.preparation, result.grouping.centers
     if not steps.fences and not steps.levels:
-        return steps.features, sheet.data.in_user_units(grouping.centers).tolist()
-    sums = {name: sums_of(result, name) for name in steps.columns}
-    means = {name: own[0] / np.where(own[1] > 0, own[1], np.nan) for name, own in sums.items()}
-    centers = pd.DataFrame(means, range(grouping.k), dtype=object)
-    centers = centers.where(centers.notna(), None)
+        return steps.features, result.sheet.data.in_user_units(centers).tolist()
+    columns = [plain(result.totals.means(name)[:-1]) for name in steps.columns]
     for name, levels in steps.levels.items():
-        shares = grouping.centers[:, np.equal(steps.sources, name)]
-        centers[name] = [levels[at] for at in shares.argmax(axis=1)]
-    return steps.inputs, centers.to_numpy().tolist()
+        columns.append([levels[at] for at in centers[:, np.equal(steps.sources, name)].argmax(1)])
+    return steps.inputs, list(zip(*columns, strict=True))
 
 
-def _left_out(sheet: Sheet, result: Result) -> int:
-    return result.totals.left_out if result.totals else int((~sheet.kept).sum())
-
-
-def _summary(sheet: Sheet, result: Result) -> dict[str, Any]:
-    grouping, choice = result.grouping, result.choice
-    is_nameless = result.kind == "graph" and not grouping.data.ids  # Its columns may be people.
+def _summary(result: Result) -> dict[str, Any]:
+    sheet, grouping, choice = result.sheet, result.grouping, result.choice
+    is_nameless = sheet.kind == "graph" and not grouping.data.ids  # Its columns may be people.
     return {
         "format_version": FORMAT_VERSION,
-        "file": result.file,
-        "algorithm": result.algorithm,
+        "file": sheet.table.file,
+        "algorithm": result.model.algorithm,
         "k": grouping.k,
-        "rows": result.sizes.sum(),
-        "dropped_rows": _left_out(sheet, result),
+        "rows": result.totals.sizes.sum(),
+        "dropped_rows": result.totals.left_out,
         "columns": [] if is_nameless else sheet.preparation.inputs,
         "scale": sheet.preparation.scale,
-        "sizes": result.sizes,
+        "sizes": result.totals.sizes,
         "sse": result.sse,
         "silhouette": grouping.mean_silhouette,
         **agreement(result),
-        **({"sample_rows": len(grouping.labels)} if result.totals else {}),
+        **({"sample_rows": len(grouping.labels)} if sheet.parts else {}),
         "structure": choice and choice.structure,
         "choice": choice and [figures(each) for each in choice.candidates],
         "verdict": result.verdict,
-        "notes": [*result.reading[1:], *result.preparation, *result.cautions],
+        "notes": [*map(as_options, result.notes[1:])],
     }
 
 

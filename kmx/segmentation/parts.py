@@ -12,24 +12,22 @@ from kmx.core.clustering import Clustering
 from kmx.core.wording import counted
 from kmx.data.cells import Cells
 from kmx.data.parts import PartTable, Replay
-from kmx.data.preparation.categories import as_category, level_codes
+from kmx.data.preparation.categories import as_category
 from kmx.data.reading import ColumnReading
 from kmx.model.fit import check
 from kmx.model.parts import has_own_start, lloyd_on_parts
 from kmx.rows.convert import as_rows
 from kmx.rows.parts.summary import Summary
-from kmx.segmentation.features import column_sums
-from kmx.segmentation.fit import Method
+from kmx.segmentation.features import Totals
+from kmx.segmentation.fit import Fitter
 from kmx.segmentation.model import SavedModel, few_notes, part_notes, reach_of
-from kmx.segmentation.options import as_options
-from kmx.segmentation.result import Result, Totals
+from kmx.segmentation.result import Result
 from kmx.segmentation.sheet import Sheet
 
 
-def on_all_rows(
-    sheet: Sheet, result: Result, model: SavedModel, method: Method, checkpoints: Path | None
-) -> tuple[Sheet, Result, SavedModel]:
-    """Exact Lloyd from the sample's centres. The result keeps the sample, and gains `totals`."""
+def on_all_rows(result: Result, method: Fitter, checkpoints: Path | None) -> Any:
+    """Exact Lloyd from the sample's centres. The result keeps the sample, but not its `totals`."""
+    sheet, model = result.sheet, result.model
     assert sheet.parts is not None
     replay = sheet.replay
     centers, cautions = _lloyd(sheet.parts, replay, method, model, checkpoints)
@@ -47,23 +45,21 @@ def on_all_rows(
     ]
     how += [f"No cluster for {counted(totals.left_out, 'row')} with gaps."] * (totals.left_out > 0)
     how += [f"Pulled in {counted(totals.wild, 'wild value')} in all rows."] * (totals.wild > 0)
-    reading, choices = [opening, *how, *_of_sample(sheet.reading[1:])], _of_sample(sheet.choices)
-    result = replace(
+    reading = [opening, *how, *_of_sample(sheet.reading[1:])]
+    return replace(
         result,
+        sheet=replace(sheet, reading=reading, notes=_of_sample(sheet.notes)),
+        model=model.model_copy(update={"reach": reach_of(labels, distances, model.k)}),
         grouping=replace(result.grouping, labels=labels, stored_centers=centers),
         distances=distances,
         sse=float(summary.sse),
         totals=totals,
-        reading=[*map(as_options, reading)],
-        preparation=[*map(as_options, choices)],
         cautions=[*_of_sample(result.cautions), *cautions, *few_notes(notes)],
     )
-    model = model.model_copy(update={"reach": reach_of(labels, distances, model.k)})
-    return replace(sheet, reading=reading, choices=choices), result, model
 
 
 def _lloyd(
-    parts: PartTable, replay: Replay, method: Method, model: SavedModel, checkpoints: Path | None
+    parts: PartTable, replay: Replay, method: Fitter, model: SavedModel, checkpoints: Path | None
 ) -> tuple[Array, list[str]]:
     """The centres, from that of the largest cluster, and any cautions."""
     rows, params = parts.rows(replay, checkpoints), method.params
@@ -104,21 +100,17 @@ def _part_totals(
 ) -> tuple[Totals, Summary | None, list[str]]:
     found, k = model.assign_table(replay.table(cells), replay, is_part=True), model.k
     weights, labels = found.table.weights(found.kept), found.labels
-    masses, sums = np.ones(len(labels)) if weights is None else weights, {}
+    frame = found.table.frame.loc[found.kept, list(levels)]
     for name, own in levels.items():
-        column = found.table.frame[name][found.kept]
         if own is not None:  # The sample's levels, and one more for all others.
-            coded = as_category(column)
-            codes = level_codes(coded, list(coded.categories), own)
-            codes[(codes < 0) & coded.notna()] = len(own)
-            column = pd.Series(pd.Categorical.from_codes(codes, pd.RangeIndex(len(own) + 1)))
-        sums[name] = column_sums(column, labels, masses, k)
-    sizes, left_out = np.bincount(labels, minlength=k), len(found.kept) - len(labels)
-    totals = Totals(sizes, np.bincount(labels, masses, k), sums, left_out, len(found.prepared.wild))
+            codes = as_category(frame[name], own).codes.astype(int)
+            codes[(codes < 0) & frame[name].notna()] = len(own)
+            frame[name] = pd.Categorical.from_codes(codes, pd.RangeIndex(len(own) + 1))
+    totals = Totals.of(found, frame, labels, k)
     if not len(labels):
         return totals, None, []
-    rows = as_rows(found.prepared.values, weights, 1, may_lack_weight=True)
-    return totals, Summary.of(rows, labels, k), part_notes(cells, found.prepared.notes)
+    rows = as_rows(found.values, weights, 1, may_lack_weight=True)
+    return totals, Summary.of(rows, labels, k), part_notes(cells, found.unseen)
 
 
 def _of_sample(notes: list[str]) -> list[str]:

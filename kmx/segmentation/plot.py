@@ -17,7 +17,6 @@ from kmx.core.wording import counted
 from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.segmentation.features import sample_by_cluster
-from kmx.segmentation.profiles import describe
 from kmx.segmentation.result import Result
 
 WIDTH, HEIGHT = 5.6, 4.0  # Inches. Narrow, so that its type can be read on a phone.
@@ -29,15 +28,18 @@ CIRCLES_AREA = 12_000  # Square points, for all the clusters together.
 
 def cluster_plot(result: Result) -> Picture:
     """One or two numeric columns are drawn as they are, and more on their principal components."""
-    labels, found = result.grouping.labels, describe(result)
+    labels, found = result.grouping.labels, result.description
     data, k = result.grouping.data, result.grouping.k
     if k > (2 if issparse(data.values) else MOST_AS_POINTS) and len(data.columns) > 2:
         return _circles(result)
     rows, _ = sample_by_cluster(labels, SAMPLE_ROWS, LEAST_PER_CLUSTER)
-    caption = [f"A sample of {len(rows):,} of the {len(labels):,} rows."] * (
-        len(rows) < len(labels)
+    is_sample = len(rows) < len(labels)
+    caption = [f"A sample of {len(rows):,} of the {len(labels):,} rows."] if is_sample else []
+    used = (
+        result.sheet.frame[result.model.preparation.inputs]
+        if result.sheet.kind == "table"
+        else pd.DataFrame()
     )
-    used = result.table[result.used] if result.kind == "table" else pd.DataFrame()
     if 0 < used.shape[1] <= 2 and all(map(pd.api.types.is_numeric_dtype, used.dtypes)):
         rows = rows[used.iloc[rows].notna().all(axis=1)]
         places, titles = used.iloc[rows].to_numpy(float), list(used.columns)
@@ -57,7 +59,7 @@ def cluster_plot(result: Result) -> Picture:
 
 
 def _legend(result: Result) -> list[str]:
-    names = [f"{j}. {name}" for j, name in enumerate(describe(result).names, 1)]
+    names = [f"{j}. {name}" for j, name in enumerate(result.description.names, 1)]
     return names if len(names) <= len(style.COLORS) else []
 
 
@@ -69,7 +71,7 @@ def _circles(result: Result) -> Picture:
     means, labels = result.grouping.means, np.arange(result.grouping.k, dtype=np.int32)
     apart = np.nan_to_num(pairwise_distances(means, metric=result.grouping.distance))
     places, _ = smacof(apart, init=principal_plane(means).positions, n_init=1, max_iter=100)
-    widths = np.sqrt(CIRCLES_AREA * describe(result).shares)
+    widths = np.sqrt(CIRCLES_AREA * result.description.shares)
 
     def draw(axes: Axes) -> None:
         points = places / (np.ptp(places, axis=0) + 1e-12) * 50 * HEIGHT
@@ -89,14 +91,13 @@ def _circles(result: Result) -> Picture:
 
 
 def _projected(result: Result, rows: Array) -> tuple[Matrix, list[str]]:
-    data = result.grouping.data
-    X = usual = data.values[rows] / data.divisor
+    X = usual = result.sheet.values[rows] / 1.0
     if not issparse(X):  # A few far rows would take the components for themselves.
         lengths = np.linalg.norm(X - np.median(X, axis=0), axis=1)
         usual = X[lengths <= (FAR * np.quantile(lengths, 0.95) or np.inf)]
     plane = principal_plane(usual)
     titles = [f"component {j + 1} ({share:.0%})" for j, share in enumerate(plane.shares)]
-    if result.kind == "table":
+    if result.sheet.kind == "table":
         titles = [
             f"{title}\n{_mainly(axis, result)}"
             for title, axis in zip(titles, plane.axes, strict=True)
@@ -105,7 +106,7 @@ def _projected(result: Result, rows: Array) -> tuple[Matrix, list[str]]:
 
 
 def _mainly(axis: Vector, result: Result) -> str:
-    parts = pd.Series(axis**2).groupby(np.array(result.sources)).sum().nlargest(2)
+    parts = pd.Series(axis**2).groupby(np.array(result.model.preparation.sources)).sum().nlargest(2)
     return "mainly " + ", ".join(
         style.short(name, 22) for name in parts.index[parts > parts.max() / 3]
     )

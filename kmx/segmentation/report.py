@@ -1,9 +1,10 @@
 """report.html of `kmx cluster`: the clusters first, and how they were found last."""
 
-import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
+from typing import Any
 
 import pandas as pd
 
@@ -19,9 +20,8 @@ from kmx.report.figures.links import MOST_VERTICES, Dendrogram, Graph
 from kmx.report.page import Card, Item, Note, Section, write_page
 from kmx.segmentation import diagnostics
 from kmx.segmentation.features import Feature, percent
-from kmx.segmentation.naming import row_name
+from kmx.segmentation.options import as_options
 from kmx.segmentation.plot import cluster_plot
-from kmx.segmentation.profiles import describe
 from kmx.segmentation.result import Result
 from kmx.segmentation.verdict import choice_table
 
@@ -36,50 +36,50 @@ SHADES = (
 
 
 def write_report(result: Result, target: Path) -> None:
-    grouping, choice, count = result.grouping, result.choice, int(result.sizes.sum())
-    is_doubtful = choice is not None and choice.structure != "clear"
-    opening: list[Item] = [Note(result.verdict) if is_doubtful else result.verdict]
-    opening += map(Note, result.cautions)
-    opening += result.reading[1:2] if result.totals else []  # Which figures are estimates.
-    by = {"table": f" by {listed(result.used, 6)}", "text": f" by the words in {result.text}"}
-    opening.insert(0, f"We grouped {counted(count, 'row')}{by.get(result.kind, '')}.")
-    wild = [diagnostics.wild_values(result)] if len(result.wild) else []
-    chosen: list[Item] = []
-    if choice:
-        chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, count)]
-    images = CenterImages().of([grouping]) if len(grouping.data.image_shape or ()) == 2 else ()
+    sheet, grouping, choice = result.sheet, result.grouping, result.choice
+    count, used = int(result.totals.sizes.sum()), listed(sheet.preparation.inputs, 6)
+    by = {"table": f" by {used}", "text": f" by the words in {used}"}.get(sheet.kind, "")
+    opening: list[Item] = [
+        f"We grouped {counted(count, 'row')}{by}.",
+        Note(result.verdict) if choice and choice.structure != "clear" else result.verdict,
+        *map(Note, result.cautions),
+        *(sheet.reading[1:2] if sheet.parts else []),  # Which figures are estimates.
+    ]
+    images = CenterImages().of([grouping]) if len(sheet.data.image_shape or ()) == 2 else ()
+    prepared = [*map(as_options, sheet.reading + sheet.notes), *diagnostics.wild_values(result)]
+    chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, count)] if choice else []
     sections = [
         Section("The clusters", [*map(draw, images), *_clusters(result)]),
         Section("Profiles", _profiles(result), open_rows=OPEN_ROWS),
         Section("Plot", _unless_refused(lambda: _pictures(result))),
         Section("Against the label", diagnostics.label_tables(result), open_rows=40),
-        Section("How the data were prepared", [*result.reading, *result.preparation, *wild], 15),
+        Section("How the data were prepared", prepared, open_rows=15),
         Section("Choice of k", chosen),
         Section("How well the rows fit", _fit(result), open_rows=0),
-        Section(f"From {result.algorithm}", _unless_refused(lambda: _own_items(result))),
+        Section(f"From {result.model.algorithm}", _unless_refused(lambda: _own_items(result))),
     ]
-    write_page(target, f"{counted(grouping.k, 'cluster')} in {result.file}", opening, sections)
+    write_page(target, f"{counted(result.k, 'cluster')} in {sheet.table.file}", opening, sections)
 
 
 def overview(result: Result) -> Table:
-    found, sizes = describe(result), result.sizes
+    found, sizes = result.description, result.totals.sizes
     rows: list[list[Value]] = [
         [j + 1, Numeral(percent(found.shares[j])), Numeral(f"{sizes[j]:,}"), name]
         for j, name in enumerate(found.names)
     ]
-    share = "share" if result.weights is None else "weighted share"
+    share = "share" if result.sheet.weights is None else "weighted share"
     return Table("Clusters", ["cluster", share, "rows", "name"], rows)
 
 
 def _clusters(result: Result) -> list[Item]:
-    found, sizes = describe(result), result.sizes
+    found, sizes = result.description, result.totals.sizes
     if len(sizes) > MOST_CARDS:
         table = overview(result)
         table.columns += ["what sets it apart", "most typical"]
         for row, sentence, typical in zip(table.rows, found.sentences, found.typical, strict=True):
-            row += [sentence, ", ".join(row_name(result, at) for at in typical)]
+            row += [sentence, ", ".join(map(result.sheet.row_name, typical))]
         return [table]
-    weighted = "" if result.weights is None else " by weight"
+    weighted = "" if result.sheet.weights is None else " by weight"
     return [
         Card(
             f"{j + 1}. {found.names[j]}",
@@ -95,57 +95,51 @@ def _clusters(result: Result) -> list[Item]:
 
 def _typical_rows(result: Result, j: int) -> Table:
     """Only with names does it quote documents, which may say who wrote them."""
-    found, data = describe(result), result.grouping.data
-    rows = found.typical[j].tolist()
-    names = [row_name(result, at) for at in rows]
-    if result.text:
-        if data.ids:
-            documents = result.table[result.text].iloc[rows].fillna("")
-            texts = [textwrap.shorten(text, EXCERPT, placeholder="…") for text in documents]
-        else:
-            own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
-            texts = [", ".join(name for name, at in own if data.values[row, at]) for row in rows]
-        headings = ["Most typical", result.text if data.ids else "has the terms"]
-        return Table("", headings, as_rows(names, texts))
+    found, sheet = result.description, result.sheet
+    rows, data = found.typical[j].tolist(), sheet.data
+    names, frame = [*map(sheet.row_name, rows)], sheet.frame.iloc[rows]
+    if (column := sheet.table.text) and data.ids:
+        texts = [shorten(text, EXCERPT, placeholder="…") for text in frame[column].fillna("")]
+        return Table("", ["Most typical", column], as_rows(names, texts))
+    if column:
+        own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
+        texts = [", ".join(name for name, at in own if data.values[row, at]) for row in rows]
+        return Table("", ["Most typical", "has the terms"], as_rows(names, texts))
     # The columns that its sentence tells of, then those that set the clusters apart most.
     used = {f.column: f.comma for f in found.features if f.took_part and not found.terms}
-    told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])
-    cells: list[list[Value]] = [
-        [name, *(_as_typed(cell, used[name]) for cell in result.table[name].iloc[rows])]
-        for name in told[:TYPICAL_COLUMNS]
-    ]
-    return Table(
-        "", ["Most typical", *names], cells, [] if cells else [f"Most typical: {', '.join(names)}."]
-    )
+    told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])[:TYPICAL_COLUMNS]
+    cells = [[name, *(_as_typed(cell, used[name]) for cell in frame[name])] for name in told]
+    notes = [] if cells else [f"Most typical: {', '.join(names)}."]
+    return Table("", ["Most typical", *names], cells, notes)
 
 
-def _as_typed(cell: object, comma: str) -> Value:
-    if pd.isna(cell):
-        return None
-    return (
-        Numeral(f"{cell:{comma}.{9 if abs(cell) >= 1e5 else 6}g}")
-        if isinstance(cell, float)
-        else Numeral(cell)
-    )
+def _as_typed(cell: Any, comma: str) -> Value:
+    if isinstance(cell, str):
+        return Numeral(cell)
+    return None if pd.isna(cell) else Numeral(f"{cell:{comma}.{9 if abs(cell) >= 1e5 else 6}g}")
 
 
 def _profiles(result: Result) -> list[Item]:
-    found = describe(result)
+    found = result.description
     used = [each for each in found.features if each.took_part]
     others = [each for each in found.features if not each.took_part]
-    held = "documents with each term" if result.text else "rows with a value in each column"
+    held = (
+        "documents with each term"
+        if result.sheet.table.text
+        else "rows with a value in each column"
+    )
     first = f"Share of the {held}" if found.terms else "Columns that took part"
     parts = [(first, used), ("Columns that took no part", others)]
     tables: list[Item] = [table for part in parts if part[1] for table in _profile(result, *part)]
     figures = "Figures are means, or medians where a column has a long tail; gaps are left out."
-    weights = "" if result.weights is None else " Rows count by their weights."
+    weights = "" if result.sheet.weights is None else " Rows count by their weights."
     are_shares = all(each.statistic == "share" for each in found.features)
     return [f"{'' if are_shares else figures}{weights} {SHADES}".strip(), *tables] if tables else []
 
 
 def _profile(result: Result, title: str, features: list[Feature]) -> Iterator[Table]:
     """Many clusters go down the page, with a few columns at a time across it."""
-    found = describe(result)
+    found = result.description
     if len(found.names) <= MOST_CARDS:
         yield found.table(title, features)
         return
@@ -153,15 +147,14 @@ def _profile(result: Result, title: str, features: list[Feature]) -> Iterator[Ta
         table = found.table(title, part := features[first : first + FEATURES_ACROSS])
         columns, *rows = map(list, zip(table.columns, *table.rows, strict=True))
         shades = {(j, i + 1): shade for (i, j), shade in table.shades.items()}
-        which = f", {first + 1} to {first + len(part)} of {len(features):,}" * (
-            len(part) < len(features)
-        )
+        which = f", {first + 1} to {first + len(part)} of {len(features):,}"
+        which = which if len(part) < len(features) else ""
         yield Table(title + which, columns, [rows[-1], *rows[:-1]], shades=shades)
 
 
 def _pictures(result: Result) -> Iterable[Picture]:
     grouping = result.grouping
-    if result.kind == "graph" and len(grouping.labels) <= MOST_VERTICES:
+    if result.sheet.kind == "graph" and len(grouping.labels) <= MOST_VERTICES:
         vertices = replace(grouping.data, ids=grouping.data.columns)
         return Graph().of([replace(grouping, data=vertices)])
     return [cluster_plot(result)]
@@ -170,9 +163,9 @@ def _pictures(result: Result) -> Iterable[Picture]:
 def _fit(result: Result) -> list[Item]:
     grouping = result.grouping
     return [
-        f"Found by {result.algorithm}, with an SSE of {result.sse:.6g} in prepared units.",
+        f"Found by {result.model.algorithm}, with an SSE of {result.sse:.6g} in prepared units.",
         *_unless_refused(lambda: [*Silhouettes().of([grouping]), diagnostics.borderline(result)]),
-        *_unless_refused(lambda: [Anova().table(grouping)] if result.kind == "table" else []),
+        *_unless_refused(lambda: [Anova().table(grouping)] if result.sheet.kind == "table" else []),
     ]
 
 

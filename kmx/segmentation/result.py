@@ -1,87 +1,51 @@
 """All that one run of `kmx cluster` found, for the files, the page and the terminal."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
-
-import pandas as pd
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Array, Vector
-from kmx.data.preparation.fitted import no_wild_values
+from kmx.core.arrays import Vector
 from kmx.segmentation.choice import Choice
-
-Kind = Literal["table", "vectors", "text", "graph"]
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Of all the rows: each cluster's size and weight, `column_sums`, and two counts."""
-
-    sizes: Array
-    masses: Array
-    sums: dict[str, Array]
-    left_out: int
-    wild: int
-
-    def __add__(self, other: "Totals") -> "Totals":
-        sums = {name: own + other.sums[name] for name, own in self.sums.items()}
-        counts = self.left_out + other.left_out, self.wild + other.wild
-        return Totals(self.sizes + other.sizes, self.masses + other.masses, sums, *counts)
+from kmx.segmentation.features import Totals
+from kmx.segmentation.model import SavedModel
+from kmx.segmentation.profiles import Description
+from kmx.segmentation.sheet import Sheet
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The rows that got a cluster. Every array and table here has them in the same order.
+    """The clusters of a sheet's rows, the largest first.
 
     Attributes:
-        file: What to call the data.
-        kind: A table has named columns. Vectors are any matrix: embeddings, images, sparse rows.
-        table: The columns that can describe a cluster, whether or not they took part, in the
-            user's units: floats with NaN for a gap, or categoricals. It has no identifier, label
-            or weight. For text it also holds the documents; vectors and graphs have no columns.
-        row_numbers: Each row's number in its file.
-        grouping: The prepared rows, dense or sparse, with the labels (the largest cluster is 0),
-            the centres and the distance. Its data have `y`, and `ids` only if the user named them.
-            For text, its columns are the terms.
-        sources: For each prepared column, the column of `table` that it comes from.
         distances: From each row to its centre, in prepared units.
+        totals, sse: Of all the rows, even where the sheet is a sample.
         choice: How k was chosen; None if it was given.
         verdict: What the data show and why this k won, in two or three sentences.
         outputs: What the algorithm gave besides its clusters, such as `merges`.
-        reading: What was read, guessed and left out, a sentence each.
-        preparation: Each choice in preparing the rows, a sentence each, with its override.
         cautions: What the user should know of the fit.
-        wild: The values that were pulled in, the wildest first: `row` (a position in `table`),
-            `column` and `value`.
-        text: The column of `table` that holds the documents.
-        totals: For a table in parts. The rows here are then a sample.
     """
 
-    file: str
-    kind: Kind
-    table: pd.DataFrame
-    row_numbers: Array
+    sheet: Sheet
+    model: SavedModel
     grouping: Grouping
-    sources: list[str]
     distances: Vector
-    algorithm: str
+    totals: Totals
     sse: float
     choice: Choice | None
     verdict: str
-    weights: Vector | None = None
-    outputs: dict[str, Any] = field(default_factory=dict)
-    reading: list[str] = field(default_factory=list)
-    preparation: list[str] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
-    wild: pd.DataFrame = field(default_factory=no_wild_values)
-    text: str | None = None
-    totals: Totals | None = None
+    outputs: dict[str, Any]
+    cautions: list[str]
 
     @property
-    def sizes(self) -> Array:
-        return self.totals.sizes if self.totals else self.grouping.sizes
+    def k(self) -> int:
+        return self.model.k
 
     @property
-    def used(self) -> list[str]:
-        """The columns of `table` that took part."""
-        return list(dict.fromkeys(self.sources))
+    def notes(self) -> list[str]:
+        """What was read, and each choice that was made."""
+        return [*self.sheet.reading, *self.sheet.notes, *self.cautions]
+
+    @cached_property
+    def description(self) -> Description:
+        return Description(self.sheet, self.grouping, self.distances, self.totals)

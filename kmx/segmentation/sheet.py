@@ -1,8 +1,8 @@
 """A user's table, read and prepared for clustering, with a sentence on each choice."""
 
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -17,53 +17,72 @@ from kmx.data.parts import PartTable, Replay
 from kmx.data.preparation.columns import choose_columns
 from kmx.data.preparation.fitted import Preparation, wild_note
 from kmx.data.preparation.learn import learn
-from kmx.data.preparation.terms import Terms
-from kmx.data.preparation.usable import table_of, usable_rows
+from kmx.data.preparation.usable import Prepared, table_of, usable_rows
 from kmx.data.sheets.words import look_alike_notes
 from kmx.data.spec import DataSpec, spec_for
-from kmx.data.table import Table
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """`kept` marks the table's rows that get a cluster. The other fields have only those.
+@dataclass(eq=False, repr=False)
+class Sheet(Prepared):
+    """The rows that the `preparation` was learnt from.
 
     Attributes:
-        frame: The columns that can describe a cluster, in the user's units.
-        data: The prepared rows.
-        reading, choices: What was read and left out, and how it was prepared.
+        frame: The columns that can describe a cluster, whether or not they take part, in the
+            user's units: floats with NaN for a gap, or categoricals; and any documents.
+        reading: What was read, guessed and left out, a sentence each.
         parts: The table in parts, if these rows are its sample.
     """
 
     spec: DataSpec
-    table: Table
-    kept: Array
-    frame: pd.DataFrame
     preparation: Preparation
-    data: Dataset
-    weights: Vector | None
-    wild: pd.DataFrame
+    frame: pd.DataFrame
     reading: list[str]
-    choices: list[str]
-    parts: PartTable | None = None
+    parts: PartTable | None
+
+    @property
+    def kind(self) -> Literal["table", "vectors", "text", "graph"]:
+        """Vectors are any matrix: embeddings, images, sparse rows."""
+        if self.table.text or self.table.is_graph:
+            return "text" if self.table.text else "graph"
+        return "table" if self.table.matrix is None else "vectors"
 
     @property
     def replay(self) -> Replay:
         return Replay.of(self.table, self.spec, self.preparation)
 
-    def without(self, is_out: Array) -> "Sheet":
-        """With these of its rows left out too."""
-        kept, rows, data = self.kept.copy(), np.flatnonzero(~is_out), self.data
-        kept[self.kept] = ~is_out
-        wild = self.wild[self.wild.row.isin(rows)]
-        return replace(
-            self,
-            kept=kept,
-            frame=self.frame.iloc[rows].reset_index(drop=True),
-            data=replace(data, values=data.values[rows], **_of_rows(self.table, self.spec, kept)),
-            weights=_weights(self.table, kept),
-            wild=wild.assign(row=rows.searchsorted(wild.row)),
+    @cached_property
+    def weights(self) -> Vector | None:
+        if (weights := self.table.weights(self.kept)) is not None and not weights.any():
+            raise InputError(f"{self.table.file}: every weight in {self.table.weight!r} is 0.")
+        return weights
+
+    @cached_property
+    def data(self) -> Dataset:
+        """A report may be passed on, so it has the rows' names only if the user asked."""
+        table, steps = self.table, self.preparation
+        return Dataset(
+            self.values,
+            steps.features,
+            self.spec.title,
+            y=None if table.y is None else table.y[self.kept],
+            ids=None if self.spec.id is None else np.array(table.ids, object)[self.kept].tolist(),
+            row_numbers=self.row_numbers,
+            scaling={"method": "none"} if steps.shifts or steps.levels else steps.scaling,
+            image_shape=table.image_shape,
         )
+
+    def row_name(self, row: int) -> str:
+        """Its number in the file, unless the user asked for names."""
+        unit = "vertex" if self.table.is_graph else "row"
+        return self.data.ids[row] if self.data.ids else f"{unit} {self.row_numbers[row]}"
+
+    def only(self, rows: Array) -> Self:
+        """With its other rows left out too."""
+        kept = np.isin(np.arange(len(self.kept)), np.flatnonzero(self.kept)[rows])
+        wild = self.wild[self.wild.row.isin(rows)]
+        wild = wild.assign(row=rows.searchsorted(wild.row))
+        frame = self.frame.iloc[rows]
+        return replace(self, kept=kept, values=self.values[rows], wild=wild, frame=frame)
 
 
 def sheet_spec(source: Any, keys: dict[str, Any]) -> DataSpec:
@@ -78,67 +97,43 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
     if table.text and (spec.scale not in ("auto", "none") or spec.categories == "use"):
         raise InputError("With `text`, only the documents are clustered, and none is scaled.")
     columns = choose_columns(table, spec)
-    others = [table.text] if table.text else columns.categories
-    account.check(table, [*table.features, *others])
-    if spec.missing == "auto" and _may_be_pivot(table, columns.categories):
+    account.check(table, [*table.features, *columns.others])
+    # Where words have gaps too, a blank cell is an answer that is missing, and no 0.
+    words = table.frame[[name for name in columns.others if table.kinds[name] == "category"]]
+    if (
+        spec.missing == "auto"
+        and may_be_zeros(table, table.features)
+        and words.notna().all(axis=None)
+    ):
         raise gap_error(table, table.features)
-    usable = usable_rows(table, columns.numbers, others, spec.missing, spec.scale)
-    kept, choices = usable.kept, [*columns.notes, *usable.notes]
-    frame = columns.frame.join(table.frame[others]) if table.text else columns.frame
-    frame = frame if kept.all() else frame[kept].reset_index(drop=True)
 
-    if table.text:
-        steps = Preparation(terms=Terms.learn(table.text, frame[table.text]))
-        choices.append(
-            f"Weighted {counted(len(steps.features), 'term')} by TF-IDF, without common English "
-            "words or those of one document."
-        )
-    else:
-        exact: Any = partial(parts.exact, table, others) if parts else dict
-        steps = learn(usable.numbers, frame, columns, spec, choices, exact)
-    prepared, row_numbers = steps.apply(usable.numbers, frame), table.row_numbers[kept]
-    if len(prepared.wild):
-        choices.append(f"{wild_note(prepared.wild, row_numbers)} (`scale` overrides).")
-    data = Dataset(
-        prepared.values,
-        steps.features,
-        spec.title,
-        scaling={"method": "none"} if steps.shifts or steps.levels else steps.scaling,
-        image_shape=table.image_shape,
-        **_of_rows(table, spec, kept),
-    )
-    used = f"{counted(len(frame), 'row')} and {counted(len(steps.inputs), 'column')}"
+    rows = usable_rows(table, columns.numbers, columns.others, spec.missing, spec.scale)
+    columns.frame, columns.notes = columns.frame[rows.kept], columns.notes + rows.notes
+    exact: Any = partial(parts.exact, table, columns.others) if parts else dict
+    steps = learn(rows.values, columns, spec, exact)
+    rows = steps.apply(replace(rows, notes=columns.notes))
+    if len(rows.wild):
+        rows.notes.append(f"{wild_note(rows)} (`scale` overrides).")
+
+    used = f"{counted(len(columns.frame), 'row')} and {counted(len(steps.inputs), 'column')}"
     if table.matrix is None:  # A graph's columns are its vertices, which may be people.
         used += f": {quoted(steps.inputs, 6)}"
-    told = [name for name in frame if table.left_out.get(name) == account.CATEGORIES]
+    told = [name for name in columns.frame if table.left_out.get(name) == account.CATEGORIES]
     reading = [
         f"{table.file}: {used}.",
         *table.notes,
         *account.columns_note(table, [*steps.inputs, *told]),
-        *look_alike_notes(data.class_names.astype(str).tolist()),
+        *look_alike_notes([] if table.y is None else np.unique(table.y).astype(str).tolist()),
     ]
-    weights = _weights(table, kept)
     return Sheet(
-        spec, table, kept, frame, steps, data, weights, prepared.wild, reading, choices, parts
+        table,
+        rows.kept,
+        rows.values,
+        spec,
+        steps,
+        columns.frame,
+        reading,
+        parts,
+        wild=rows.wild,
+        notes=rows.notes,
     )
-
-
-def _of_rows(table: Table, spec: DataSpec, kept: Array) -> dict[str, Any]:
-    """A report may be passed on, so it has the rows' names only if the user asked."""
-    return {
-        "y": None if table.y is None else table.y[kept],
-        "ids": None if spec.id is None else np.array(table.ids, object)[kept].tolist(),
-        "row_numbers": table.row_numbers[kept],
-    }
-
-
-def _may_be_pivot(table: Table, categories: list[str]) -> bool:
-    """Where words have gaps too, a blank cell is an answer that is missing."""
-    words = [name for name in categories if table.kinds[name] == "category"]
-    return may_be_zeros(table, table.features) and not table.frame[words].isna().any(axis=None)
-
-
-def _weights(table: Table, kept: Array) -> Vector | None:
-    if (weights := table.weights(kept)) is not None and not weights.any():
-        raise InputError(f"{table.file}: every weight in {table.weight!r} is 0.")
-    return weights

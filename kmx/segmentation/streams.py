@@ -19,11 +19,11 @@ from kmx.data.table import Table
 from kmx.segmentation.assignments import Assignments, for_kept
 from kmx.segmentation.model import Assigned, SavedModel, few_notes, part_notes
 from kmx.segmentation.result import Result
-from kmx.segmentation.sheet import Sheet
 
 
-def parquet_files(sheet: Sheet, result: Result, model: SavedModel) -> dict[str, Content]:
+def parquet_files(result: Result) -> dict[str, Content]:
     """One for each file or Dask block that has rows, to be written in turn. None for one file."""
+    sheet, model = result.sheet, result.model
     if sheet.parts and sheet.parts.is_many:
         replay = sheet.replay.without("label", "weight")
         blocks = sheet.parts.map("Writing", _part_block, model, replay, only=replay.columns)

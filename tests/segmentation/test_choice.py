@@ -13,7 +13,7 @@ def groups(centers, sizes, seed=0):
 
 
 def choose(X, **keys):
-    return kmx.segment(X, **keys).result.choice
+    return kmx.segment(X, **keys).choice
 
 
 @pytest.mark.parametrize("k", [2, 9])
@@ -77,7 +77,7 @@ def test_unrelated_categories_do_not_slice_clear_groups():
     table = pd.DataFrame(groups([(0, 0), (8, 8)], 150), columns=["x", "y"])
     table[["a", "b"]] = np.random.default_rng(0).choice(["no", "yes"], (300, 2))
     found = kmx.segment(table)
-    assert found.result.used == ["x", "y", "a", "b"]
+    assert found.model.preparation.inputs == ["x", "y", "a", "b"]
     assert adjusted_rand_score(np.arange(300) // 150, found.labels) == 1
 
 
@@ -93,7 +93,7 @@ def test_the_verdict_holds_when_the_sample_misses_a_few_far_rows(scale, far):
     sizes = [20_000] * 3 + [12]
     table = pd.DataFrame(groups([(0, 0), (10, 0), (5, 9), (10 * far, 10 * far)], sizes))
     found = kmx.segment(table, scale=scale)
-    assert (found.k, found.result.choice.structure) == (3, "clear")
+    assert (found.k, found.choice.structure) == (3, "clear")
     assert adjusted_rand_score(np.arange(60_000) // 20_000, found.labels[:-12]) > 0.999
     assert found.labels.min() == 0 and ("wild" if scale == "auto" else "far out") in found.notes[-1]
 
@@ -101,7 +101,7 @@ def test_the_verdict_holds_when_the_sample_misses_a_few_far_rows(scale, far):
 def test_clusters_that_another_algorithm_does_not_give_are_not_called_clear():
     X = np.vstack([groups([(0, 0), (8, 0)], 150), [(4, 9)]])
     found = kmx.segment(X, "2-2", algorithm="linkage", params={"method": "single"})
-    assert (np.bincount(found.labels).tolist(), found.result.choice.structure) == ([300, 1], "weak")
+    assert (np.bincount(found.labels).tolist(), found.choice.structure) == ([300, 1], "weak")
     assert any("different ones" in note for note in found.notes)
 
 

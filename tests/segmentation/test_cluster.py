@@ -252,9 +252,9 @@ def test_only_id_puts_names_into_the_report(cluster, tmp_path):
 def test_kmeans_fast_stands_in_for_a_long_search_unless_that_is_named(monkeypatch):
     X = np.random.default_rng(0).normal(size=(30_000, 20))
     found = kmx.segment(X, 500, scale="none")
-    assert found.result.algorithm == "kmeans-fast"
+    assert found.model.algorithm == "kmeans-fast"
     assert any("Used kmeans-fast" in note for note in found.notes)
     assert np.array_equal(found.predict(X), found.labels)
-    assert kmx.segment(X[:300], 50).result.algorithm == "kmeans-search"
+    assert kmx.segment(X[:300], 50).model.algorithm == "kmeans-search"
     monkeypatch.setattr("kmx.segmentation.fit.search_takes_long", lambda *_: True)
-    assert kmx.segment(X[:300], 3, algorithm="kmeans-search").result.algorithm == "kmeans-search"
+    assert kmx.segment(X[:300], 3, algorithm="kmeans-search").model.algorithm == "kmeans-search"

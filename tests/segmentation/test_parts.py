@@ -75,7 +75,7 @@ def test_sizes_sse_and_profiles_are_those_of_all_rows(tmp_path):
     centers = np.array(found.model.centers)
     np.testing.assert_array_equal(labels, cdist(scaled, centers).argmin(axis=1))
     squares = np.square(scaled - centers[labels]).sum(axis=1)
-    assert found.result.sse == pytest.approx(squares @ kept.w)
+    assert found.sse == pytest.approx(squares @ kept.w)
     profiles = found.profiles.drop("all")
     assert profiles.rows.tolist() == np.bincount(labels).tolist()
     for name, values in {"a": kept.a, "plan = gold": kept.plan == "gold"}.items():
@@ -173,5 +173,5 @@ def test_a_dask_frame_is_never_gathered(dask_workers, monkeypatch, tmp_path):
         for each in lazy:
             np.testing.assert_array_equal(each.compute(), reference.lloyd(X, X[:6], 2).labels)
         assert fitted.score(numbers) == pytest.approx(-fitted.inertia_)
-    assert len(found.result.table) < N / 5 and np.mean(labels == GROUPS) > 0.99
+    assert len(found.sheet.frame) < N / 5 and np.mean(labels == GROUPS) > 0.99
     np.testing.assert_allclose(means[:3], TABLE.a.groupby(labels).mean())

@@ -19,7 +19,7 @@ def table():
 
 
 def prepared(found):
-    data = found.result.grouping.data
+    data = found.grouping.data
     return pd.DataFrame(data.values, columns=data.columns)
 
 
@@ -47,8 +47,8 @@ def test_a_few_wild_values_own_no_cluster_and_are_listed(table):
     table.loc[[5, 100, 200], "spend"] = [9e7, 8e7, 9.9e7]
     table.loc[7, "age"] = -999
     found = kmx.segment(table)
-    assert (found.k, found.result.choice.structure) == (3, "clear")
-    assert set(map(tuple, found.result.wild[["row", "column"]].to_numpy())) == {
+    assert (found.k, found.choice.structure) == (3, "clear")
+    assert set(map(tuple, found.sheet.wild[["row", "column"]].to_numpy())) == {
         (5, "spend"), (100, "spend"), (200, "spend"), (7, "age"),
     }  # fmt: skip
     assert adjusted_rand_score(TRUTH, found.labels) > 0.95
@@ -70,8 +70,8 @@ def test_a_few_wild_values_own_no_cluster_and_are_listed(table):
 def test_codes_are_categories_unless_the_scale_is_given(table, name, values, is_category):
     table[name] = np.resize(values, 240)
     found = kmx.segment(table, 3)
-    assert (name not in found.result.used) == is_category
-    assert isinstance(found.result.table[name].dtype, pd.CategoricalDtype) == is_category
+    assert (name not in found.model.preparation.inputs) == is_category
+    assert isinstance(found.sheet.frame[name].dtype, pd.CategoricalDtype) == is_category
     explicit = prepared(kmx.segment(table, 3, scale="zscore"))
     assert np.allclose(explicit, (table - table.mean()) / table.std())
 
@@ -90,7 +90,7 @@ def test_codes_are_categories_unless_the_scale_is_given(table, name, values, is_
 )
 def test_categories_take_part_where_they_are_much_of_the_table(table, keys, used):
     table["town"], table["size"] = np.resize(["Ayr", "Bath"], 240), np.resize(list("SML"), 240)
-    assert kmx.segment(table, 3, **keys).result.used == used
+    assert kmx.segment(table, 3, **keys).model.preparation.inputs == used
 
 
 def test_an_even_category_varies_half_as_much_as_the_average_measurement(table):
@@ -119,7 +119,7 @@ def test_a_fill_that_is_asked_for_is_that_of_pandas(table, how):
 def test_a_column_of_mostly_gaps_only_describes(table):
     table["bonus"] = table.age.where(table.index % 4 == 0)
     found = kmx.segment(table, 3)
-    assert "bonus" not in found.result.used and "bonus" in found.profiles
+    assert "bonus" not in found.model.preparation.inputs and "bonus" in found.profiles
 
 
 def test_many_numbered_columns_on_a_like_scale_are_a_vector():

@@ -1,48 +1,49 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
 from scipy.stats import mannwhitneyu
 
+import kmx
 from kmx.analysis.grouping import Grouping
 from kmx.cli.console import out
 from kmx.cli.segments import print_result
-from kmx.data.dataset import Dataset
+from kmx.segmentation.features import Totals
 from kmx.segmentation.plot import cluster_plot
-from kmx.segmentation.profiles import describe, profiles
 from kmx.segmentation.report import write_report
-from kmx.segmentation.result import Result
 
 
 def names(result):
-    return describe(result).names
+    return list(result.description.names)
 
 
-def result_of(table, labels, used=None, values=None, ids=None, kind="table", **more):
+def result_of(table, labels, used=None, weights=None, **keys):
     """The result of these labels, as if the `used` columns had been clustered as they are."""
-    table, labels = pd.DataFrame(table), np.asarray(labels, np.int32)
-    used = list(table.select_dtypes(float)) if used is None else used
-    values = table[used].fillna(0).to_numpy() if values is None else values
-    X = csr_array(values).toarray()
-    means = pd.DataFrame(X).groupby(labels).transform("mean").to_numpy()
-    grouping = Grouping(Dataset(values if kind != "table" else X, used, ids=ids), labels)
-    distances, numbers = np.linalg.norm(X - means, axis=1), np.arange(len(labels)) + 2
-    return Result(
-        "f.csv",
-        kind,
-        table,
-        numbers,
-        grouping,
-        used,
-        distances,
-        "kmeans",
-        1.0,
-        None,
-        "As asked.",
-        **more,
+    table, labels = pd.DataFrame(table).reset_index(drop=True), np.asarray(labels, np.int32)
+    if "text" not in keys:
+        keys |= {"columns": used or list(table.select_dtypes(float)), "scale": "none"}
+    if weights is not None:
+        table, keys = table.assign(w=weights), keys | {"weight": "w"}
+    found, k = kmx.segment(table, 1, **keys), labels.max() + 1
+    sheet = found.sheet
+    grouping = Grouping(sheet.data, labels)
+    return replace(
+        found,
+        model=found.model.model_copy(update={"centers": grouping.centers.tolist()}),
+        grouping=grouping,
+        distances=grouping.rows.own_squares(labels, grouping.centers) ** 0.5,
+        totals=Totals.of(sheet, sheet.frame, labels, k),
     )
+
+
+def profiles(result):
+    return result.profiles
+
+
+def describe(result):
+    return result.description
 
 
 def shoppers(rows=300):
@@ -119,7 +120,7 @@ def test_nobody_is_named_unless_asked(tmp_path):
     people = [f"Person {row // 2}" for row in range(len(table))]
     table["who"], table["note"] = pd.Categorical(people), people
     assert "Person" not in page_of(result_of(table, labels), tmp_path)
-    assert "Person" in page_of(result_of(table, labels, ids=people), tmp_path)
+    assert "Person" in page_of(result_of(table, labels, id="note"), tmp_path)
 
 
 def test_the_page_opens_with_the_clusters_and_keeps_text_as_text(tmp_path):
@@ -130,12 +131,8 @@ def test_the_page_opens_with_the_clusters_and_keeps_text_as_text(tmp_path):
 
 
 def test_documents_are_named_by_their_terms_and_not_quoted(tmp_path):
-    documents = ["cat dog the", "cat the", "cat the Smith", "tax the", "tax law the", "law tax the"]
-    terms = ["cat", "dog", "law", "tax", "the"]
-    values = csr_array([[float(term in text) for term in terms] for text in documents])
-    result = result_of(
-        {"body": documents}, [0, 0, 0, 1, 1, 1], terms, values, kind="text", text="body"
-    )
+    documents = ["cat dog the", "cat dog", "cat the Smith", "tax the", "tax law the", "law tax the"]
+    result = result_of({"body": documents}, [0, 0, 0, 1, 1, 1], text="body")
     assert names(result) == ["cat, dog", "tax, law"]
     assert profiles(result)["law"].tolist() == pytest.approx([0, 2 / 3, 1 / 3])
     assert "Smith" not in page_of(result, tmp_path)
@@ -151,7 +148,7 @@ def test_a_wild_row_does_not_flatten_the_plot():
 @pytest.mark.parametrize("k", [1, 5, 11, 150])
 def test_any_k_gives_a_page_and_one_screen(k, tmp_path, capsys, monkeypatch):
     table, _ = shoppers()
-    result = result_of(table, np.arange(300) % k, reading=["Read 300 rows."])
+    result = result_of(table, np.arange(300) % k)
     assert page_of(result, tmp_path).count("row ") >= k
     for key, value in {"_width": 80, "_height": 24, "_force_terminal": True}.items():
         monkeypatch.setattr(out, key, value)
@@ -161,7 +158,8 @@ def test_any_k_gives_a_page_and_one_screen(k, tmp_path, capsys, monkeypatch):
 
 def test_long_lists_give_way_on_a_small_screen(capsys, monkeypatch):
     note = f"Took logarithms: {', '.join([repr('a long name')] * 9)} (--scale overrides)."
-    result = result_of(shoppers()[0], np.arange(300) % 5, preparation=[note] * 9)
+    result = result_of(shoppers()[0], np.arange(300) % 5)
+    result.sheet.reading, result.sheet.notes = [], [note] * 9
     for key, value in {"_width": 80, "_height": 24, "_force_terminal": True}.items():
         monkeypatch.setattr(out, key, value)
     print_result(result)

@@ -97,7 +97,7 @@ def test_whole_weights_are_repeated_rows():
     repeated = kmx.segment(
         table.loc[table.index.repeat(weights)].reset_index(drop=True), 2, scale="none"
     )
-    assert weighted.result.sse == pytest.approx(repeated.result.sse)
+    assert weighted.sse == pytest.approx(repeated.sse)
     assert np.allclose(sorted(weighted.model.centers), sorted(repeated.model.centers))
     assert weighted.labels.min() == 0
     assert kmx.segment(table.assign(w=weights), weight="w").k == 2
@@ -116,7 +116,7 @@ def test_documents_are_clustered_by_the_cosine_of_their_tf_idf(tmp_path):
     X = TfidfVectorizer(stop_words="english", sublinear_tf=True).fit_transform(table.body).toarray()
     sums = np.array([X[found.labels == label].sum(axis=0) for label in range(3)])
     cosines = (X * (sums / np.linalg.norm(sums, axis=1)[:, None])[found.labels]).sum(axis=1)
-    assert found.result.distances == pytest.approx(1 - cosines)
+    assert found.distances == pytest.approx(1 - cosines)
     assert found.profiles["desk = a"][0] == 1
     assert set(found.profiles.name[0].split(", ")) <= set(TOPICS[0].split())
     found.save(tmp_path / "model.json")

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Vector
 
 MOST_LEVELS = 30
 SHORTEST_SCALE = 5  # Ratings have five points or more, and several questions share them.
@@ -62,20 +62,17 @@ def _is_code(column: pd.Series) -> bool:
     return not (column % 1).any() and 2 * column.nunique() <= len(column)
 
 
-def as_category(column: pd.Series) -> pd.Categorical:
-    """The column with texts for its levels. Spellings that differ only in case are one level."""
+def as_category(column: pd.Series, levels: list[str] | None = None) -> pd.Categorical:
+    """The column with texts for its levels. Spellings that differ only in case are one level.
+
+    If `levels` are given, any other becomes a gap.
+    """
     found = pd.Categorical(column)
-    counts = np.bincount(found.codes.astype(int) + 1, minlength=len(found.categories) + 1)[1:]
-    is_number = pd.api.types.is_float_dtype(found.categories)
-    texts = [f"{level + 0:.15g}" if is_number else str(level) for level in found.categories]
-    spellings: dict[str, str] = {}
-    for at in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-        spellings.setdefault(texts[at].casefold(), texts[at])
-    levels = [text for text in texts if spellings.get(text.casefold()) == text]
-    return pd.Categorical.from_codes(level_codes(found, texts, levels), levels)
-
-
-def level_codes(column: pd.Categorical, texts: list[str], levels: list[str]) -> Array:
-    """Each row's place in `levels`; -1 for a gap or another level. `texts` are its categories."""
+    texts = [f"{x + 0:.15g}" if isinstance(x, float) else str(x) for x in found.categories]
+    if levels is None:
+        counts = found.value_counts().set_axis(texts).sort_values(ascending=False, kind="stable")
+        spellings = {text.casefold(): text for text in counts.index[counts > 0][::-1]}
+        levels = [text for text in dict.fromkeys(texts) if spellings.get(text.casefold()) == text]
     places = {level.casefold(): at for at, level in enumerate(levels)}
-    return np.array([*(places.get(text.casefold(), -1) for text in texts), -1])[column.codes]
+    codes = np.array([*(places.get(text.casefold(), -1) for text in texts), -1])
+    return pd.Categorical.from_codes(codes[found.codes], levels)

@@ -23,11 +23,14 @@ SAMPLE_ROWS = 2000
 
 @dataclass
 class Columns:
-    """`frame` has all that can describe a cluster. `is_vector` if `numbers` are parts of one."""
+    """`frame` has all that can describe a cluster. `is_vector` if `numbers` are parts of one.
+
+    The `others` that take part are categories, or the column of documents.
+    """
 
     frame: pd.DataFrame
     numbers: list[str] = field(default_factory=list)
-    categories: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)
     is_vector: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -41,9 +44,10 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     table.left_out |= {name: "names of people" for name in people if name not in roles}
     frame = table.frame[[name for name in names if name not in (*roles, *people)]]
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
-    if table.text or table.matrix is not None:
-        numbers = [] if table.text else table.features
-        return Columns(_with_categories(frame, []), numbers, is_vector=True)
+    if table.text:
+        return Columns(_with_categories(frame, []).join(table.frame[table.text]), [], [table.text])
+    if table.matrix is not None:
+        return Columns(_with_categories(frame, []), table.features, is_vector=True)
     if spec.scale == "auto" and (vector := _vector_columns(frame[numbers])):
         return Columns(_with_categories(frame, vector), vector, is_vector=True)
 
@@ -52,13 +56,13 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     offered = table.features if spec.columns else offered
     for name in _informative(found.frame[offered], spec, found.notes):
         is_category = isinstance(found.frame[name].dtype, pd.CategoricalDtype)
-        (found.categories if is_category else found.numbers).append(name)
-    if coded := [name for name in found.categories if name in numbers]:
+        (found.others if is_category else found.numbers).append(name)
+    if coded := [name for name in found.others if name in numbers]:
         found.notes.append(
             f"Read as categories, not as amounts: {quoted(coded, 4)} (`scale: zscore` overrides)."
         )
-    found.categories = _taking_part(found, spec)
-    if not found.numbers and not found.categories:
+    found.others = _taking_part(found, spec)
+    if not found.numbers and not found.others:
         raise InputError(
             f"{table.file} has no column to cluster. Check `sep`, `header` and `sheet`, name the "
             "columns with `columns`, or give `text` a column of documents."
@@ -69,10 +73,9 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
 def _with_categories(frame: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
     numbers = frame.select_dtypes("number")
     names = [*frame.select_dtypes(exclude="number"), *coded_columns(numbers.drop(columns=amounts))]
-    frame = frame.copy(deep=False)
-    for name in names:
-        frame[name] = as_category(frame[name])
-    return frame
+    return pd.DataFrame(
+        dict(frame) | {n: as_category(frame[n]) for n in names}, frame.index, copy=False
+    )
 
 
 def _vector_columns(numbers: pd.DataFrame) -> list[str]:
@@ -108,7 +111,7 @@ def _varies(column: pd.Series) -> bool:
 
 
 def _taking_part(found: Columns, spec: DataSpec) -> list[str]:
-    names = found.categories
+    names = found.others
     if not names:
         return []
     how, reason = spec.categories or "auto", "as asked"

@@ -1,6 +1,6 @@
 """A preparation that has been learnt. The first rows and all later ones go through it alike."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,25 +12,12 @@ from kmx.core.arrays import Array, Matrix
 from kmx.core.errors import InputError
 from kmx.core.params import Params
 from kmx.core.wording import counted, listed, quoted
-from kmx.data.preparation.categories import MOST_LEVELS, as_category, level_codes
+from kmx.data.preparation.categories import MOST_LEVELS, as_category
 from kmx.data.preparation.filling import fill_gaps
 from kmx.data.preparation.scaling import BLOCK_VALUES, Scaling, apply_scaling
 from kmx.data.preparation.terms import Terms
-
-WILD = ["row", "column", "value"]
-
-
-def no_wild_values() -> pd.DataFrame:
-    return pd.DataFrame(columns=WILD, dtype=int)
-
-
-@dataclass
-class Prepared:
-    """`wild` has the `row`, `column` and `value` of each value pulled in, the wildest first."""
-
-    values: Any
-    wild: pd.DataFrame = field(default_factory=no_wild_values)
-    notes: list[str] = field(default_factory=list)
+from kmx.data.preparation.usable import WILD, Prepared, usable_rows
+from kmx.data.table import Table
 
 
 class Preparation(Params):
@@ -74,14 +61,19 @@ class Preparation(Params):
         return self
 
     @property
+    def others(self) -> list[str]:
+        """The categories, or the column of documents."""
+        return [self.terms.column] if self.terms else [*self.levels]
+
+    @property
     def inputs(self) -> list[str]:
         """The table's columns that it needs."""
-        return [self.terms.column] if self.terms else [*self.columns, *self.levels]
+        return [*self.columns, *self.others]
 
     @property
     def features(self) -> list[str]:
         """The prepared columns."""
-        levels = (f"{name}={level}" for name, own in self._shown_levels.items() for level in own)
+        levels = (f"{name}={level}" for name, level in self._indicators)
         return self.terms.terms if self.terms else [*self.columns, *levels]
 
     @property
@@ -89,7 +81,7 @@ class Preparation(Params):
         """For each prepared column, the table's column that it comes from."""
         if self.terms:
             return self.inputs * len(self.terms.terms)
-        return [*self.columns, *(name for name, own in self._shown_levels.items() for _ in own)]
+        return [*self.columns, *(name for name, _ in self._indicators)]
 
     @property
     def scaling(self) -> Scaling:
@@ -97,26 +89,42 @@ class Preparation(Params):
         return {"method": self.scale} | (moves if self.spread else {})
 
     @property
-    def _shown_levels(self) -> dict[str, list[str]]:
-        return {name: own[:MOST_LEVELS] for name, own in self.levels.items()}
+    def _indicators(self) -> list[tuple[str, str]]:
+        return [(name, level) for name, own in self.levels.items() for level in own[:MOST_LEVELS]]
 
-    def apply(self, numbers: Any, frame: pd.DataFrame) -> Prepared:
+    def prepare(self, table: Table, missing: str) -> Prepared:
+        return self.apply(usable_rows(table, self.columns, self.others, missing, self.scale))
+
+    def apply(self, rows: Prepared) -> Prepared:
+        """To rows that are as `usable_rows` gave them."""
+        frame, unseen = rows.table.frame.loc[rows.kept, self.others], []
+        for name, levels in self.levels.items():
+            known = as_category(frame[name], levels)
+            if len(new := as_category(frame[name][known.isna()].dropna())):
+                unseen.append(
+                    f"{name!r} has a level that the model has never seen in "
+                    f"{counted(len(new), 'row')} ({quoted(new.categories)}). Such a row is placed "
+                    "by its other columns."
+                )
+        values, wild = self.transform(rows.values, frame), self._wild(rows.values)
+        return replace(rows, values=values, wild=wild, notes=rows.notes + unseen, unseen=unseen)
+
+    def transform(self, numbers: Any, frame: pd.DataFrame) -> Any:
         """`numbers` is a matrix of `columns`, which is left as it is; `frame` has the others."""
         if self.terms:
-            return Prepared(self.terms.vectors(frame[self.terms.column]))
+            return self.terms.vectors(frame[self.terms.column])
         is_plain = self.scale == "none" and not self.fences and not self.levels
         if issparse(numbers) or (is_plain and not np.isnan(numbers.min())):
-            return Prepared(numbers if issparse(numbers) else np.ascontiguousarray(numbers))
-        notes: list[str] = []
-        codes = [self._codes(name, frame[name], notes) for name in self.levels]
+            return numbers if issparse(numbers) else np.ascontiguousarray(numbers)
+        codes = {name: as_category(frame[name], own).codes for name, own in self.levels.items()}
         values, prototypes = np.empty((len(numbers), len(self.features))), np.array(self.prototypes)
         step = BLOCK_VALUES // values.shape[1] + 1
         for part in (slice(start, start + step) for start in range(0, len(values), step)):
-            blocks = map(self._indicators, self._shown_levels.values(), (c[part] for c in codes))
-            np.concatenate([self._measured(numbers[part]), *blocks], axis=1, out=values[part])
+            coded = (self._one_hot(name, own[part]) for name, own in codes.items())
+            np.concatenate([self._measured(numbers[part]), *coded], axis=1, out=values[part])
             if self.prototypes:
                 fill_gaps(values[part], prototypes)
-        return Prepared(values, self._wild(numbers), notes)
+        return values
 
     def _measured(self, numbers: Array) -> Matrix:
         X = numbers.astype(float, order="F")
@@ -129,35 +137,22 @@ class Preparation(Params):
                 np.log(column + self.shifts[name], out=column)
         return apply_scaling(X, self.scaling)
 
-    def _indicators(self, levels: list[str], codes: Array) -> Matrix:
-        X = (codes[:, None] == np.arange(len(levels))) * self.level_weight
-        X[codes < 0] = np.nan
-        return X
-
-    def _codes(self, name: str, cells: pd.Series, notes: list[str]) -> Array:
-        column = as_category(cells)
-        codes = level_codes(column, list(column.categories), self.levels[name])
-        if len(new := column[(codes < 0) & column.notna()]):
-            notes.append(
-                f"{name!r} has a level that the model has never seen in {counted(len(new), 'row')} "
-                f"({quoted(new.unique())}). Such a row is placed by its other columns."
-            )
-        return codes
+    def _one_hot(self, name: str, codes: Array) -> Matrix:
+        places = np.arange(min(len(self.levels[name]), MOST_LEVELS))[:, None]
+        return np.where(codes < 0, np.nan, (codes == places) * self.level_weight).T
 
     def _wild(self, numbers: Array) -> pd.DataFrame:
         found: list[tuple[float, int, str, float]] = []
-        for name, column in zip(self.columns, numbers.T, strict=True):
+        for at, name in enumerate(self.columns):
             if name in self.fences:
-                low, high = self.fences[name]
+                (low, high), column = self.fences[name], numbers[:, at]
                 rows = np.flatnonzero((column < low) | (column > high))
                 excess = np.abs(column[rows] - (low + high) / 2) / (high - low)
                 found += zip(-excess, rows, [name] * len(rows), column[rows], strict=True)
         return pd.DataFrame([each[1:] for each in sorted(found)], columns=WILD).astype({"row": int})
 
 
-def wild_note(wild: pd.DataFrame, row_numbers: Array) -> str:
-    shown = [
-        f"{column!r} {value:.10g} in row {row_numbers[row]}"
-        for row, column, value in wild.itertuples(index=False)
-    ]
-    return f"Pulled in {counted(len(wild), 'wild value')}: {listed(shown, 3)}"
+def wild_note(rows: Prepared) -> str:
+    numbers = rows.row_numbers
+    shown = [f"{name!r} {x:.10g} in row {numbers[row]}" for row, name, x in rows.wild.to_numpy()]
+    return f"Pulled in {counted(len(shown), 'wild value')}: {listed(shown, 3)}"

@@ -29,8 +29,7 @@ def prepare(data: Dataset, scale: str, file: str) -> Dataset:
             return data
         remedy = f"`scale: {scale}` would fill in its zeros: remove it."
         data = replace(data, values=dense(data.values, file, remedy))
-    low, high = column_ranges(data.values)
-    require_usable(data, low, high, scale, file)
+    low, high = require_usable(data.values, data.columns, data.row_numbers, scale, file)
     notes = list(data.notes)
     constant = [name for name, a, b in zip(data.columns, low, high, strict=True) if a == b]
     if constant and len(data.values) > 1:
@@ -52,38 +51,30 @@ def prepare(data: Dataset, scale: str, file: str) -> Dataset:
 
 def column_ranges(X: Array) -> tuple[Vector, Vector]:
     """Each column's least and greatest value, gaps aside."""
-    # NumPy reduces a few long rows much faster than many short ones, so 64 are laid end to end.
-    most = len(X) - len(X) % 64
-    joined = X[:most].reshape(-1, 64 * X.shape[1])
-
-    def reduced(choose: np.ufunc) -> Vector:
-        winners = choose.reduce(joined).reshape(64, -1) if most else X
-        return choose.reduce(np.concatenate([winners, X[most:]])).astype(float)
-
-    return reduced(np.fmin), reduced(np.fmax)
+    return np.fmin.reduce(X).astype(float), np.fmax.reduce(X).astype(float)
 
 
-def require_usable(data: Dataset, low: Vector, high: Vector, scale: str, file: str) -> None:
-    """Refuse values that cannot be squared or, under `log`, have no logarithm."""
+def require_usable(
+    X: Array, names: list[str], row_numbers: Array | None, scale: str, file: str
+) -> tuple[Vector, Vector]:
+    """The `column_ranges`, if all values can be squared and, under `log`, have a logarithm."""
 
-    def refuse(column: int, row: np.intp, problem: str) -> InputError:
-        number = row + 1 if data.row_numbers is None else data.row_numbers[row]
-        return InputError(
-            f"{file}, row {number}, column {data.columns[column]!r}: "
-            f"{data.values[row, column]:g} {problem}"
-        )
+    def refuse(at: int, row: np.intp, problem: str) -> InputError:
+        number = row + 1 if row_numbers is None else row_numbers[row]
+        return InputError(f"{file}, row {number}, column {names[at]!r}: {X[row, at]:g} {problem}")
 
+    low, high = column_ranges(X)
     size = np.maximum(np.abs(low), np.abs(high))
     for at in np.flatnonzero((size > LARGEST) | ((size > 0) & (size < SMALLEST))).tolist():
-        row = np.nanargmax(np.abs(data.values[:, at]))
+        row = np.nanargmax(np.abs(X[:, at]))
         if np.isinf(size[at]):
             raise refuse(at, row, "is not a finite number. Correct the cell.")
         problem = "large" if size[at] > 1 else "small"
         raise refuse(at, row, f"is too {problem} to square. Give the column in other units.")
-    if scale == "log":
-        for at in np.flatnonzero(low <= 0).tolist():
-            row = np.argmax(data.values[:, at] <= 0)
-            raise refuse(at, row, "has no logarithm. Use `scale: zscore`, or `drop` the column.")
+    for at in np.flatnonzero((low <= 0) & (scale == "log")).tolist():
+        row = np.argmax(X[:, at] <= 0)
+        raise refuse(at, row, "has no logarithm. Use `scale: zscore`, or `drop` the column.")
+    return low, high
 
 
 def _choose_scale(data: Dataset, ranges: Vector) -> tuple[str, str]:

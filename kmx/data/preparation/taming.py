@@ -1,11 +1,13 @@
 """Long tails and wild values in a column of measurements."""
 
 import math
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmx.core.arrays import Vector
+from kmx.core.arrays import Array, Vector
+from kmx.core.wording import quoted
+from kmx.data.preparation.scaling import UNLIKE_RANGES
 
 SKEWED = 1.0
 SCALE_POINTS = 10  # A column with no more values than this is a scale, and has no tail to tame.
@@ -17,26 +19,43 @@ def few(count: int) -> int:
     return int(max(count / 100, math.sqrt(count) / 3))
 
 
-@dataclass(frozen=True)
-class Taming:
-    """A value is pulled in to `fences`, then becomes log(value + `shift`) unless that is None.
+def tamed(numbers: Array, names: list[str], notes: list[str]) -> dict[str, Any]:
+    """The steps of a `Preparation`. Ranges keep groups further apart than z-scores do.
 
-    Attributes:
-        low, span: The usual range of the values so tamed: all but a few at each end.
-        width: That of its widest group of values; `span` unless they fall into groups.
+    See Milligan and Cooper (1988), Journal of Classification 5, 181-204.
+    """
+    tamings = dict(zip(names, map(_taming, numbers.T), strict=True))
+    shifts = {name: own.shift for name, own in tamings.items() if own.shift is not None}
+    steps = {"fences": {name: own.fences for name, own in tamings.items()}, "shifts": shifts}
+    if shifts:
+        notes.append(f"Took logarithms, for long tails: {quoted(shifts, 4)} (`scale` overrides).")
+    if len(names) < 2:
+        return steps
+    *_, lows, spans, widths = map(list, zip(*tamings.values(), strict=True))
+    if not shifts and any(max(sizes) < UNLIKE_RANGES * min(sizes) for sizes in (spans, widths)):
+        notes.append("Kept the columns' own units, as their spreads are alike (`scale` overrides).")
+        return steps
+    notes.append("Scaled the columns to one range, so that each counts alike (`scale` overrides).")
+    return steps | {"scale": "range", "offset": lows, "spread": spans}
+
+
+class _Taming(NamedTuple):
+    """`low` and `span` give the usual range of the tamed values: all but a few at each end.
+
+    `width` is that of its widest group of values; `span` unless they fall into groups.
     """
 
-    fences: tuple[float, float]
+    fences: list[float]
     shift: float | None
     low: float
     span: float
     width: float
 
 
-def learn_taming(column: Vector) -> Taming:
+def _taming(column: Vector) -> _Taming:
     values = np.sort(column[~np.isnan(column)])
     if values[0] == values[-1]:
-        return Taming((float(values[0]) - 1, float(values[0]) + 1), None, float(values[0]), 1, 1)
+        return _Taming([values[0] - 1, values[0] + 1], None, values[0], 1, 1)
     outer = few(len(values))
     usual = values[outer : len(values) - outer]
     usual = usual if usual[0] < usual[-1] else values
@@ -52,9 +71,7 @@ def learn_taming(column: Vector) -> Taming:
     # A scale of three points covers three steps, not two. Otherwise it would outweigh the rest.
     step = np.median(rises[rises > 0])
     width = _widest_group(usual) if span > SCALE_POINTS * step else span
-    return Taming(
-        (float(fences[0]), float(fences[1])), shift, float(low), span + step, width + step
-    )
+    return _Taming(fences.tolist(), shift, low, span + step, width + step)
 
 
 def _widest_group(values: Vector) -> float:

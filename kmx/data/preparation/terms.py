@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
@@ -37,7 +38,7 @@ class Terms(Params):
     def vectors(self, documents: pd.Series) -> csr_array:
         """One row of length 1 per document; zeros for one that has none of the terms."""
         vectorizer = _vectorizer(vocabulary=self.terms)
-        vectorizer.idf_ = pd.Series(self.idf).to_numpy()
+        vectorizer.idf_ = np.array(self.idf)
         return csr_array(vectorizer.transform(_texts(documents))).sorted_indices()
 
 

@@ -1,38 +1,57 @@
 """The rows that get a cluster, and their values before any preparation."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
-from kmx.core.arrays import Array
+from kmx.core.arrays import Array, Labels
 from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import dense
 from kmx.core.wording import counted, rows_named
-from kmx.data.dataset import Dataset
 from kmx.data.gaps import dropped_notes, gap_error
-from kmx.data.preparation.scaling import column_ranges, require_usable
+from kmx.data.preparation.scaling import require_usable
 from kmx.data.read import read_table
 from kmx.data.reading import Reading
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
-FILLS = {
-    "auto": "from the most alike rows (`missing` overrides)",
-    "mean": "with the column's mean",
-    "median": "with the column's median",
-}
+WILD = ["row", "column", "value"]
+FILLS = {"mean": "with the column's mean", "median": "with the column's median"}
 
 
-@dataclass(frozen=True)
-class Usable:
-    """`kept` marks the table's rows that `numbers` has. A gap that is to be filled is NaN."""
+@dataclass(eq=False, repr=False)
+class Prepared:
+    """The rows of `table` that `kept` marks, as a matrix. Before `Preparation.apply`, a gap is NaN.
 
-    numbers: Any
+    Attributes:
+        wild: The values that were pulled in, the wildest first: `row` (a position in `values`),
+            `column` and `value`.
+        notes: What was done to these rows, a sentence each.
+        unseen: Those of the notes that tell of a level that the model has never seen.
+    """
+
+    table: Table
     kept: Array
-    notes: list[str]
+    values: Any
+    _: KW_ONLY
+    wild: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=WILD, dtype=int))
+    notes: list[str] = field(default_factory=list)
+    unseen: list[str] = field(default_factory=list)
+
+    @cached_property
+    def row_numbers(self) -> Array:
+        return self.table.row_numbers[self.kept]
+
+    def for_all_rows(self, labels: Labels) -> Labels:
+        """With -1 for the table's other rows."""
+        every = np.full(len(self.kept), -1, np.int32)
+        every[self.kept] = labels
+        return every
 
 
 def table_of(source: Any, spec: DataSpec, reading: Reading | None = None) -> Table:
@@ -48,36 +67,33 @@ def table_of(source: Any, spec: DataSpec, reading: Reading | None = None) -> Tab
 
 def usable_rows(
     table: Table, names: list[str], others: list[str], missing: str, scale: str
-) -> Usable:
+) -> Prepared:
     """`names` are the columns of numbers, and `others` the categories or the documents."""
-    numbers = _numbers(table, names, scale)
-    kept = np.ones(len(table), bool)
-    notes: list[str] = []
-    if missing != "drop" and table.under_limit.keys() & {*names, *others}:
-        raise gap_error(table, [*names, *others], with_gaps=missing == "error")
-    counts = table.frame[others].isna().to_numpy().sum(axis=1)
-    if names and not issparse(numbers) and np.isnan(numbers.min()):
-        counts = counts + np.isnan(numbers).sum(axis=1)
+    numbers, inputs, notes = _numbers(table, names, scale), [*names, *others], []
+    is_dense = names and not issparse(numbers)
+    if missing != "drop" and table.under_limit.keys() & set(inputs):
+        raise gap_error(table, inputs, with_gaps=missing == "error")
+    gaps = table.frame[others].isna().to_numpy().sum(axis=1)
+    if is_dense and np.isnan(numbers.min()):
+        gaps += np.isnan(numbers).sum(axis=1)
+    kept = gaps < (1 if missing == "drop" else len(inputs))
     if missing == "drop":
-        kept = counts == 0
         notes += dropped_notes(table, kept)
-    elif missing == "error" and counts.any():
-        if table.kinds.get([*names, *others][0]) == "text":
-            raise InputError(f"{table.place(counts.argmax(), others[0])} has no document.")
-        raise gap_error(table, [*names, *others])
-    elif counts.any():
-        kept = counts < len(names) + len(others)
-        if not kept.any():
-            raise NoRows(f"No row of {table.file} has a value in the columns to cluster.")
-        if not kept.all():
-            notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no value).")
-        if count := int(counts[kept].sum()):
-            notes.append(f"Filled {counted(count, 'gap')} {FILLS.get(missing, FILLS['auto'])}.")
+    elif missing == "error" and gaps.any():
+        if table.kinds.get(inputs[0]) == "text":
+            raise InputError(f"{table.place(gaps.argmax(), inputs[0])} has no document.")
+        raise gap_error(table, inputs)
+    elif not kept.any():
+        raise NoRows(f"No row of {table.file} has a value in the columns to cluster.")
+    elif not kept.all():
+        notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no value).")
+    if count := int(gaps[kept].sum()):
+        how = FILLS.get(missing, "from the most alike rows (`missing` overrides)")
+        notes.append(f"Filled {counted(count, 'gap')} {how}.")
     numbers = numbers if kept.all() else numbers[kept]
-    if names and not issparse(numbers) and (numbers.dtype != np.uint8 or scale == "log"):
-        data = Dataset(numbers, names, row_numbers=table.row_numbers[kept])
-        require_usable(data, *column_ranges(numbers), scale, table.file)
-    return Usable(numbers, kept, notes)
+    if is_dense:
+        require_usable(numbers, names, table.row_numbers[kept], scale, table.file)
+    return Prepared(table, kept, numbers, notes=notes)
 
 
 def _numbers(table: Table, names: list[str], scale: str) -> Any:
