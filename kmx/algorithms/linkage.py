@@ -3,7 +3,7 @@
 import pickle
 import subprocess
 import sys
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.errors import BadRow, InputError, Refused
 from kmx.core.params import Params
+from kmx.kernels.threads import LONG_WORK, interruptible
 from kmx.rows.dense import DenseRows
 from kmx.rows.distance import DISTANCES, DistanceName
 
@@ -93,14 +94,18 @@ def _tree(X: Matrix, method: str, squared: bool) -> Matrix:
         return np.empty((0, 4))
     if n * n * (d + 150) <= _MOST_WORK_IN_PROCESS:
         return hierarchy.linkage(pdist(X, metric), method)
-    command = [sys.executable, "-P", "-c", _CHILD]
-    done = subprocess.run(command, input=pickle.dumps((X, method, metric)), capture_output=True)
-    if done.returncode:
+    pipes: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    child = subprocess.Popen([sys.executable, "-P", "-c", _CHILD], **pipes)
+    try:
+        tree, error = interruptible(child.communicate, LONG_WORK)(pickle.dumps((X, method, metric)))
+    finally:
+        child.kill()
+    if child.returncode:
         raise InputError(
             f"linkage failed on {n:,} rows, for which it needs {8 * n * n / 1e9:.1f} GB of memory. "
-            f"Use fewer rows, or kmeans++. {done.stderr.decode(errors='replace')[-200:]}"
+            f"Use fewer rows, or kmeans++. {error.decode(errors='replace')[-200:]}"
         )
-    return pickle.loads(done.stdout)
+    return pickle.loads(tree)
 
 
 def _cut(merges: Matrix, k: int) -> Labels:

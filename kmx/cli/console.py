@@ -82,7 +82,9 @@ def protect_terminal() -> None:
     """From now on no name or cell can steer a terminal. Files and pipes get them as they are."""
     for name, console in (("stdout", out), ("stderr", err)):
         if isinstance(stream := getattr(sys, name), io.TextIOWrapper):
-            stream.reconfigure(errors="replace", line_buffering=name == "stderr")
+            # For a file Windows would take its code page, in which most names become "???".
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="replace", line_buffering=name == "stderr")
             if stream.isatty():
                 console.file, raw = stream, _TerminalFilter(stream)
                 setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", "\n", True, True))

@@ -66,14 +66,13 @@ def test_a_large_job_gives_the_same_tree_from_its_own_process(monkeypatch):
     np.testing.assert_array_equal(merges, hierarchy.linkage(X, "average", "sqeuclidean"))
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Needs POSIX signals.")
 def test_ctrl_c_ends_a_large_job(monkeypatch):
     children, start = [], subprocess.Popen
 
     def start_then_interrupt(*arguments, **options):
         children.append(start(*arguments, **options))
-        main = threading.main_thread().ident
-        threading.Timer(0.1, signal.pthread_kill, [main, signal.SIGINT]).start()
+        # As on Windows, the signal does not wake the main thread.
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
         return children[0]
 
     X = np.random.default_rng(0).normal(size=(12_000, 2))
@@ -81,7 +80,7 @@ def test_ctrl_c_ends_a_large_job(monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", start_then_interrupt)
     with pytest.raises(KeyboardInterrupt):
         kmx.cluster(X, 2, "linkage")
-    assert children[0].wait() == -signal.SIGKILL
+    assert children[0].wait() != 0
 
 
 def test_weights_are_refused_rather_than_ignored():

@@ -95,3 +95,10 @@ def test_a_command_spells_out_control_characters_on_a_terminal_alone(kmx_command
     shown = on_a_terminal(tmp_path, "-m", "kmx", "compare", ".", "--format", "csv")
     assert SPELLED.replace(r"\r", "") in shown and "\x1b" not in shown
     assert name in kmx_command("compare", ".", "--format", "csv").stdout
+
+
+def test_a_file_or_a_pipe_gets_utf_8_whatever_the_code_page():
+    script = "from kmx.cli.console import *; protect_terminal(); print('\\u7c73'); say('\\u7c73')"
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, env=windows)
+    assert done.stdout.strip() == done.stderr.strip() == "米".encode()

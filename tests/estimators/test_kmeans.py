@@ -88,3 +88,12 @@ def test_centres_set_by_hand_are_checked(centers):
     model.cluster_centers_ = centers
     with pytest.raises(ValueError, match="cluster_centers_"):
         model.predict(WINE)
+
+
+@pytest.mark.parametrize("method", ["fit_predict", "fit_transform"])
+def test_weights_may_be_given_by_position(method):
+    ours, theirs = (
+        getattr(kind(5, init=WINE[:5], tol=0), method)(WINE, None, np.arange(178) % 4)
+        for kind in (KMeans, cluster.KMeans)
+    )
+    np.testing.assert_allclose(ours, theirs)

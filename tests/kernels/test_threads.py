@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
 
@@ -14,12 +15,12 @@ def test_a_long_call_gives_its_result_or_its_error():
         interruptible(divmod, LONG_WORK)(7, 0)
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="Needs POSIX signals.")
 def test_ctrl_c_does_not_wait_for_a_long_call():
     released, ended = threading.Event(), threading.Event()
 
     def long_call():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.05)
+        signal.raise_signal(signal.SIGINT)  # As on Windows, it does not wake the main thread.
         released.wait(5)
         ended.set()
 
