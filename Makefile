@@ -1,9 +1,24 @@
-PYTHON ?= python3
 BIN := .venv/bin
 STUDIES := $(sort $(basename $(notdir $(wildcard configs/*.yaml))))
 SUMMARIES := summary.csv summary.json claims.json manifest.json
 
-.PHONY: run install test lint smoke reproduce bench
+# Ends with the reason if a Python cannot run kmx.
+define CHECK_PYTHON
+import platform, sys
+if sys.version_info < (3, 11):
+    sys.exit("kmx needs Python 3.11 or newer, but %s is %s. Install a newer one, or name it: "
+             "make PYTHON=/path/to/python" % (sys.executable, platform.python_version()))
+if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+    sys.exit("kmx needs numba, which has no wheel for Intel Macs. On Apple silicon, use an "
+             "arm64 Python: make PYTHON=/path/to/python")
+endef
+export CHECK_PYTHON
+# Apple's python3 is too old, and a newer one often has only its numbered name.
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+  $$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break; \
+  python=python3; done; echo $$python)
+
+.PHONY: run install test test-with venv lint smoke reproduce bench
 
 run: .venv/.has-kmx  ## The MNIST study.
 	$(BIN)/kmx run configs/mnist_kmeanspp.yaml
@@ -13,10 +28,14 @@ install: .venv/.has-kmx  ## kmx in .venv.
 test: .venv/.has-dev
 	$(BIN)/python -m pytest -q -n auto
 
+test-with:  ## The tests on another Python that has kmx[dev]: make test-with PYTHON=... ARGS=...
+	$(PYTHON) -m pytest -q $(ARGS)
+
 lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports
 
 smoke: .venv/.has-kmx  ## Every config with two repeats, and its report, in a temporary folder.
@@ -34,13 +53,20 @@ reproduce: .venv/.has-kmx  ## Every study in full, then the summaries in results
 bench: .venv/.has-bench  ## Options go in ARGS, as in: make bench ARGS="kmeans --mnist DIR"
 	$(BIN)/python -m benchmarks $(ARGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# A .venv is made again if its Python is too old or gone.
+ifneq ($(shell $(BIN)/python -c 'import sys; print(sys.version_info >= (3, 11))' 2>/dev/null),True)
+.venv/.has-kmx .venv/.has-dev .venv/.has-bench: venv
+endif
 
-.venv/.has-kmx: pyproject.toml | $(BIN)/python
+venv:
+	@$(PYTHON) -c "$$CHECK_PYTHON"
+	@test ! -e .venv || echo "Replacing .venv with one made by $(PYTHON)."
+	$(PYTHON) -m venv --clear .venv || { rm -rf .venv; exit 1; }
+
+.venv/.has-kmx: pyproject.toml
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-.venv/.has-%: pyproject.toml | $(BIN)/python
+.venv/.has-%: pyproject.toml
 	$(BIN)/python -m pip install -q -e ".[$*]"
 	touch $@ .venv/.has-kmx
