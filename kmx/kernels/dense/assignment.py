@@ -75,27 +75,59 @@ def _flags_of(fit: LloydState, scratch: LloydScratch, group: int) -> I32Ptr:
     return scratch.flags + group * (fit.chunk // WIDTH + WIDTH)
 
 
-@inline_helper
+@helper
 def _update_bounds(fit: LloydState, scratch: LloydScratch, first: int, end: int) -> int:
     """Widen the bounds by the centres' drift, and list the rows where they now overlap."""
-    count, groups, drifts, group_drifts = 0, fit.groups, fit.drifts, fit.drifts + fit.k
-    active, flags, stride = scratch.active, scratch.flags, fit.chunk // WIDTH + WIDTH
+    blocks, overlaps = (end - first + WIDTH - 1) >> 4, scratch.pending
+    if fit.uses_local_drifts[0]:
+        _widen_locally(fit, first, blocks, overlaps)
+    else:
+        _widen_by_groups(fit, scratch, first, blocks, overlaps)
+    overlaps[blocks - 1] &= 0xFFFF >> (-end & (WIDTH - 1))
+    count, active = 0, scratch.active
+    for block in range(blocks):  # A loop of its own, as it would wait for the other's results.
+        count = simd.append_where(active, count, first + block * WIDTH, overlaps[block])
+    simd.store(active, count, simd.splat(first))
+    return count
+
+
+@inline_helper
+def _widen_locally(fit: LloydState, first: int, blocks: int, overlaps: I32Ptr) -> None:
+    table, terms = simd.reinterpret(fit.local_drifts, np.uint8), simd.vector_array(np.float32)
+    labels, uppers, lowers, largest = fit.labels, fit.upper, fit.lower, fit.drifts[fit.k]
+    for block in range(blocks):
+        i = first + block * WIDTH
+        simd.transpose((table, 16, labels + i, 4, terms))
+        upper = (simd.load(uppers, i) + simd.load(terms, 0)) * _UP
+        old = simd.load(lowers, i) * _DOWN
+        far = simd.maximum(simd.load(terms, 2 * WIDTH) - upper, old - largest)
+        lower = simd.minimum(old - simd.load(terms, WIDTH), far)
+        simd.store(uppers, i, upper)
+        simd.store(lowers, i, lower)
+        overlaps[block] = simd.mask_bits(lower <= upper)
+
+
+@inline_helper
+def _widen_by_groups(
+    fit: LloydState, scratch: LloydScratch, first: int, blocks: int, overlaps: I32Ptr
+) -> None:
+    groups, drifts, group_drifts = fit.groups, fit.drifts, fit.drifts + fit.k
+    flags, stride = scratch.flags, fit.chunk // WIDTH + WIDTH
     labels, uppers, lowers = fit.labels, fit.upper, fit.lower
-    for i in range(first, end, WIDTH):
+    for i in range(first, first + blocks * WIDTH, WIDTH):
         own = labels + i
         drift = simd.gather_small(drifts, own) if fit.k <= 32 else simd.gather(drifts, own)
-        upper = (simd.load(uppers, i) + drift) * _UP
-        simd.store(uppers, i, upper)
-        least, lower = simd.zeros() + FAR, lowers + i * groups
+        simd.store(uppers, i, (simd.load(uppers, i) + drift) * _UP)
+    for block in range(blocks):
+        i, bits = first + block * WIDTH, 0
+        upper, lower = simd.load(uppers, i), lowers + i * groups
         for group in range(groups):
             simd.prefetch(lower + (group + 32) * WIDTH)
             bounds = simd.add_product(-group_drifts[group], simd.load(lower, group * WIDTH), _DOWN)
             simd.store(lower, group * WIDTH, bounds)
-            flags[group * stride + ((i - first) >> 4)] = simd.mask_bits(bounds <= upper)
-            least = simd.minimum(least, bounds)
-        count = simd.append_where(active, count, i, (least <= upper) & simd.first_lanes(end - i))
-    simd.store(active, count, simd.splat(first))
-    return count
+            flags[group * stride + block] = own_bits = simd.mask_bits(bounds <= upper)
+            bits |= own_bits
+        overlaps[block] = bits
 
 
 @inline_helper

@@ -2,6 +2,7 @@
 
 from kmx.kernels import simd
 from kmx.kernels.dense.assignment import assign_chunk
+from kmx.kernels.dense.drifts import set_rival_drifts
 from kmx.kernels.dense.quantized import AS_FLOAT32
 from kmx.kernels.dense.state import (
     HISTORY_ROWS,
@@ -67,7 +68,7 @@ def _start_next_phase(fit: LloydState) -> None:
     if phase in (_ASSIGNING, _ASSIGNED):
         return _start_update(fit, fit.move_counts[0])
     int16_penalty, queue[INT16_PENALTY] = queue[INT16_PENALTY], 0
-    _set_group_drifts(fit)
+    set_rival_drifts(fit)
     if phase == _UPDATING:
         _record_pass(fit)
         if queue[PASSES] >= fit.last_pass:
@@ -128,15 +129,6 @@ def _has_empty_cluster(fit: LloydState) -> bool:
     for j in range(fit.k):
         empty += fit.sizes[j] == 0
     return empty > 0
-
-
-@inline_helper
-def _set_group_drifts(fit: LloydState) -> None:
-    group_drifts = fit.drifts + fit.k
-    for group in range(fit.groups):
-        group_drifts[group] = 0
-    for j in range(fit.k):
-        group_drifts[j >> fit.group_bits] = max(group_drifts[j >> fit.group_bits], fit.drifts[j])
 
 
 @helper

@@ -61,6 +61,8 @@ class LloydState:
         int_sums: If `uses_int_sums`, integer sums of uint8 rows, yet to be added to `sums`.
         stats, updates: Per cluster, as set out above.
         drifts: How far each centre moved in the last update; then the most in each group.
+        local_drifts: Per cluster, in four words: its drift, the largest of its neighbours, and its
+            distance from the nearest centre that moved more.
     """
 
     buffer: U8Ptr
@@ -103,6 +105,8 @@ class LloydState:
     sizes: I32Ptr
     updates: I32Ptr
     drifts: F32Ptr
+    local_drifts: F32Ptr
+    uses_local_drifts: I32Ptr
     history: F64Ptr
 
 
@@ -200,6 +204,7 @@ def plan_fit(
         move_counts=chunks, centers=values, distance_offsets=k, means=values, sums=values,
         anchors=values * (not uses_int_sums), int_sums=values * uses_int_sums,
         stats=k * STATS, sizes=k, updates=k, drifts=k + groups + 32, filter_from=1,
+        local_drifts=4 * k, uses_local_drifts=1,
     )  # fmt: skip
     fit = simd.in_order(
         LloydState, k=k, group_bits=group_bits, groups=groups, chunk=chunk, chunks=chunks,
@@ -254,6 +259,6 @@ def _group_bits(words: int, k: int) -> int:
     """The more a distance costs, the more bounds: from one per row to one per row and centre."""
     if words >= 96 and k <= 32:
         return 0
-    if k * (words + 3) <= 2400:
+    if k * (words + 3) <= 1800:
         return k.bit_length()
-    return 4 if words >= 64 else 5
+    return 4 if words >= 64 or k >= 512 else 5

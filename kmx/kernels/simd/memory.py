@@ -217,11 +217,12 @@ def gather_small(_: Any, table: Any, indices: Any) -> Any:
 
 @intrinsic
 def append_where(_: Any, items: Any, count: Any, first: Any, mask: Any) -> Any:
-    """Append `first + lane` for each set lane and return the new count. May write 16 items."""
+    """Append `first + lane` for each set lane, or bit. Returns the count; may write 16 items."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        items, count, first, mask = args
+        items, count, first, given = args
         first = builder.trunc(first, I32)
+        lanes = builder.bitcast(given, I16) if mask == MASK else builder.trunc(given, I16)
         checked(builder, advanced(builder, items, count), I64(WIDTH))  # The most on any CPU.
 
         def append(numbers: Any, bits: Any) -> Any:
@@ -231,18 +232,18 @@ def append_where(_: Any, items: Any, count: Any, first: Any, mask: Any) -> Any:
 
         if has_feature(context, "avx512f"):
             vector, name = I32X16.vector, "llvm.experimental.vector.compress"
-            numbers = call(builder, name, vector, vector(list(range(WIDTH))), mask, vector(None))
-            return append(numbers, builder.bitcast(mask, ir.IntType(WIDTH)))
+            chosen = vector(list(range(WIDTH))), builder.bitcast(lanes, MASK.vector), vector(None)
+            return append(call(builder, name, vector, *chosen), lanes)
         table = context.insert_const_bytes(builder.module, _SET_BITS.tobytes(), "set_bits")
         rows = builder.bitcast(table, ir.VectorType(I8, 8).as_pointer())
-        for half in (range(8), range(8, 16)):
-            bits = builder.bitcast(shuffled(builder, mask, mask, half), I8)
+        for shift in (0, 8):
+            bits = builder.trunc(builder.lshr(lanes, I16(shift)), I8)
             row = builder.load(builder.gep(rows, [builder.zext(bits, I32)]), align=1)
             count = append(builder.zext(row, ir.VectorType(I32, 8)), bits)
             first = builder.add(first, I32(8))
         return count
 
-    return types.intp(items, types.intp, types.intp, MASK), lower
+    return types.intp(items, types.intp, types.intp, mask), lower
 
 
 def emit_prefetch(builder: Any, pointer: Any) -> None:
