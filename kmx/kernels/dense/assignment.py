@@ -12,6 +12,7 @@ import numpy as np
 
 from kmx.kernels import simd
 from kmx.kernels.dense.int8_filter import filtered_squares, narrow_centers, split_centers
+from kmx.kernels.dense.nearest_first import can_go_nearest_first, fill_nearest_first
 from kmx.kernels.dense.quantized import (
     AS_FLOAT32,
     FAR,
@@ -20,8 +21,8 @@ from kmx.kernels.dense.quantized import (
     set_center_maxima,
     upper_bound,
 )
-from kmx.kernels.dense.state import INT16_PENALTY, PASSES, LloydScratch, LloydState
-from kmx.kernels.dense.tiles import length_and_unit, pair_square, tile_squares
+from kmx.kernels.dense.state import INT16_PENALTY, PASSES, LloydScratch, LloydState, lower_places
+from kmx.kernels.dense.tiles import length_and_unit, lengths_and_units, pair_square, tile_squares
 from kmx.kernels.exact import exact_square, sphere_rounding, tie_limit
 from kmx.kernels.simd import WIDTH, F32Ptr, I32Ptr, helper, inline_helper
 from kmx.kernels.source import prefetch_row
@@ -161,9 +162,7 @@ def _scan_all(fit: LloydState, scratch: LloydScratch, count: int, saving: float)
             if scratch.measured * fit.pair_cycles > (place + 256) * (saving + 2 * fit.pair_cycles):
                 saving, fit.filter_from[0] = 0.0, 2 * fit.queue[PASSES] + 1
         else:
-            lengths, units = tile_squares(
-                qrows, qcenters, rows, count - place, np.intp(0), k, scratch.tile, scratch.squares
-            )
+            lengths, units = _plain_squares(fit, scratch, rows, count - place)
         is_block = filled == WIDTH and rows[0] % WIDTH == 0 and rows[WIDTH - 1] - rows[0] < WIDTH
         best = second = rival = simd.zeros() + FAR * FAR
         nearest = simd.splat(0)
@@ -191,6 +190,19 @@ def _scan_all(fit: LloydState, scratch: LloydScratch, count: int, saving: float)
         if fit.groups > 1:
             rival_bound = simd.minimum(second, lower_bound(qrows, qcenters, rival, lengths, units))
         _store_bounds(fit, scratch, place, filled, nearest, upper, second, rival_bound)
+
+
+@inline_helper
+def _plain_squares(
+    fit: LloydState, scratch: LloydScratch, rows: I32Ptr, count: int
+) -> tuple[Any, Any]:
+    if can_go_nearest_first(fit):
+        lengths, units = lengths_and_units(fit.qrows, rows)
+        if fill_nearest_first(fit, scratch, rows, count, lengths, units):
+            return lengths, units
+    return tile_squares(
+        fit.qrows, fit.qcenters, rows, count, np.intp(0), fit.k, scratch.tile, scratch.squares
+    )
 
 
 @inline_helper
@@ -324,9 +336,8 @@ def _store_bounds(
         places = simd.small_array(np.int32)
         uppers = simd.small_array(np.float32)
         seconds = simd.small_array(np.float32)
-        offsets = simd.load(rows, 0) - base
-        in_lower = (offsets & -WIDTH) * fit.groups + (offsets & (WIDTH - 1))
-        simd.store(places, 0, in_lower + (nearest >> fit.group_bits) * WIDTH)
+        lower_places(fit, rows, places)
+        simd.store(places, 0, simd.load(places, 0) + (nearest >> fit.group_bits) * WIDTH)
         simd.store(uppers, 0, upper)
         simd.store(seconds, 0, second)
         for r in range(filled):

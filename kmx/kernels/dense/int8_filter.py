@@ -11,7 +11,7 @@ import numpy as np
 
 from kmx.kernels import simd
 from kmx.kernels.dense.quantized import FAR, ROUND
-from kmx.kernels.dense.state import PASSES, SEGMENT_WORDS, LloydScratch, LloydState
+from kmx.kernels.dense.state import PASSES, SEGMENT_WORDS, LloydScratch, LloydState, lower_places
 from kmx.kernels.dense.tiles import pair_square, transpose_tile
 from kmx.kernels.simd import WIDTH, I32Ptr, helper, inline_helper
 
@@ -126,14 +126,13 @@ def filtered_squares(
 @inline_helper
 def _bound_still(fit: LloydState, scratch: LloydScratch, rows: I32Ptr) -> None:
     """Give each still centre its group's bound, widened by its own drift and not the largest."""
-    base, places = np.intp(rows[0]) & -WIDTH, simd.small_array(np.int32)
-    offsets, old, group = simd.load(rows, 0) - base, simd.zeros(), np.intp(-1)
-    simd.store(places, 0, (offsets & -WIDTH) * fit.groups + (offsets & (WIDTH - 1)))
+    places = simd.small_array(np.int32)
+    lower, old, group = lower_places(fit, rows, places), simd.zeros(), np.intp(-1)
     for place in range(fit.k - scratch.moving_count):
         j = np.intp(scratch.still[place])
         if group != j >> fit.group_bits:
             group = j >> fit.group_bits
-            old = simd.gather(fit.lower + (base * fit.groups + group * WIDTH), places)
+            old = simd.gather(lower + group * WIDTH, places)
             old += fit.drifts[fit.k + group] * (1 - 2.0**-20)
         bounds = simd.maximum(old - fit.drifts[j], 0)
         simd.store(scratch.squares, j * WIDTH, bounds * bounds)

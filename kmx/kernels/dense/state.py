@@ -15,7 +15,7 @@ from kmx.kernels.dense.quantized import (
     plan_centers,
 )
 from kmx.kernels.dense.tiles import cycles
-from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, U8Ptr, struct
+from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, U8Ptr, inline_helper, struct
 from kmx.kernels.source import RowSource, padded
 from kmx.kernels.task_queue import ACCUMULATOR, ROUNDS
 
@@ -157,6 +157,15 @@ class LloydScratch:
     int16_penalty: int
 
     VARIABLES = ("moving_count", "measured", "pending_count", "int16_penalty")
+
+
+@inline_helper
+def lower_places(fit: LloydState, rows: I32Ptr, places: I32Ptr) -> F32Ptr:
+    """Fill `places`, so that `rows[r]` has its bound for group g at `[16 * g + places[r]]`."""
+    base = np.intp(rows[0]) & -WIDTH
+    offsets = simd.load(rows, 0) - base
+    simd.store(places, 0, (offsets & -WIDTH) * fit.groups + (offsets & (WIDTH - 1)))
+    return fit.lower + base * fit.groups
 
 
 class LloydLayout(NamedTuple):

@@ -104,14 +104,11 @@ def tile_squares(
     and units of the tile's rows.
     """
     is_float32, filled = qrows.kind == AS_FLOAT32, min(count, WIDTH)
-    lengths = units = simd.zeros() + 1
-    if not is_float32:
-        lengths = simd.gather(qrows.lengths, rows)
-        units = simd.gather(qrows.units, rows) if qrows.kind == AS_INT16 else units
+    lengths, units = lengths_and_units(qrows, rows)
     own, factors = lengths * lengths, units * -2
     only_by_rows = is_float32 or qrows.sign_bits != 0
     by_rows, by_columns, pairs = cycles(qrows.words, filled, centers, only_by_rows)
-    ahead = 16 if qrows.stride < 640 else 8 if qrows.stride < 2048 else 3  # Rows to prefetch.
+    ahead = rows_ahead(qrows)
     if pairs < min(by_rows, by_columns):
         for r in range(filled):
             if r + ahead < count:
@@ -122,13 +119,23 @@ def tile_squares(
                 length, _ = length_and_unit(qrows, np.intp(rows[r]))
                 lengths = units = simd.where(simd.lane_numbers() == r, length, lengths)
     elif by_columns < by_rows:
-        for r in range(filled):
-            later = rows[min(r + ahead, count - 1)]
-            _by_columns(qrows, qcenters, rows[r], later, first, centers, squares + r)
+        numbers = simd.small_array(np.int32)
+        for c in range(0, centers, 8):
+            simd.store(numbers, 0, simd.lane_numbers() + (first + c))
+            for r in range(filled):
+                later, out = rows[min(r + ahead, count - 1)], squares + (r - first * WIDTH)
+                job = by_columns_job(qrows, qcenters, rows[r], later, numbers, 1, out)
+                if centers - c <= 4:
+                    simd.by_columns_4(job)
+                elif 8 < centers - c <= 10:
+                    simd.by_columns_10(job)
+                else:
+                    simd.by_columns_8(job)
+            if centers - c <= 10:
+                break
         for c in range(centers):
-            dots = simd.to_float32(simd.as_bits(simd.load(squares, c * WIDTH)))
-            bases, dots = own + qcenters.bases[first + c], dots * qcenters.units[first + c]
-            simd.store(squares, c * WIDTH, simd.add_product(bases, dots, factors))
+            dots = simd.load(squares, c * WIDTH)
+            simd.store(squares, c * WIDTH, squares_from_dots(qcenters, first + c, dots, lengths, units))
     else:
         transpose_tile(qrows, rows, count, tile)
         if is_float32:
@@ -142,40 +149,50 @@ def tile_squares(
             left = first + centers - c
             block, out = qcenters.rows + c * stride, squares + (c - first) * WIDTH
             bases, scales = qcenters.bases + c, qcenters.units + c
-            job = (is_float32, tile, qrows.words, block, stride, bases, scales, own, factors, out)
+            work = (is_float32, tile, qrows.words, block, stride, bases, scales, own, factors, out)
             if left <= 4:
-                simd.by_rows_4(job)
+                simd.by_rows_4(work)
             elif 8 < left <= 10:
-                simd.by_rows_10(job)
+                simd.by_rows_10(work)
             else:
-                simd.by_rows_8(job)
+                simd.by_rows_8(work)
             c += 8 if left > 10 else left
     return lengths, units
 
 
 @inline_helper
-def _by_columns(
+def lengths_and_units(qrows: QuantizedRows, rows: I32Ptr) -> tuple[Any, Any]:
+    """Of a tile of integer rows."""
+    ones = simd.zeros() + 1
+    lengths = ones if qrows.kind == AS_FLOAT32 else simd.gather(qrows.lengths, rows)
+    return lengths, simd.gather(qrows.units, rows) if qrows.kind == AS_INT16 else ones
+
+
+@inline_helper
+def rows_ahead(qrows: QuantizedRows) -> int:
+    """How far ahead to prefetch."""
+    return 16 if qrows.stride < 640 else 8 if qrows.stride < 2048 else 3
+
+
+@inline_helper
+def by_columns_job(
     qrows: QuantizedRows,
     qcenters: QuantizedCenters,
     i: int,
     later: int,
-    first: int,
-    centers: int,
+    centers: I32Ptr,
+    step: int,
     out: F32Ptr,
-) -> None:
+) -> tuple[Any, ...]:
     row, ahead = quantized_row(qrows, np.intp(i)), qrows.rows + later * qrows.stride
-    c, stride, is_bytes = 0, qrows.center_stride, qrows.kind == AS_BYTES
-    while c < centers:
-        left = centers - c
-        block = qcenters.rows + (first + c) * stride
-        job = (is_bytes, row, ahead, qrows.words, block, stride, out + c * WIDTH)
-        if left <= 4:
-            simd.by_columns_4(job)
-        elif 8 < left <= 10:
-            simd.by_columns_10(job)
-        else:
-            simd.by_columns_8(job)
-        c += 8 if left > 10 else left
+    is_bytes, stride = qrows.kind == AS_BYTES, qrows.center_stride
+    return is_bytes, row, ahead, qrows.words, qcenters.rows, stride, centers, np.intp(step), out
+
+
+@inline_helper
+def squares_from_dots(qcenters: QuantizedCenters, j: int, dots: Any, lengths: Any, units: Any) -> Any:
+    products = simd.to_float32(simd.as_bits(dots)) * qcenters.units[j]
+    return simd.add_product(lengths * lengths + qcenters.bases[j], products, units * -2)
 
 
 @inline_helper

@@ -200,17 +200,18 @@ vector_maxima = _reducing(
 
 
 def _by_columns(count: int) -> Any:
-    """Dot products of one integer row with `count` centres, into `out[16 * c]`.
+    """Dot products of one integer row with the `count` centres `which[step * c]`.
 
-    It also prefetches the row at `ahead`.
+    That with centre j goes to `out[16 * j]`. It also prefetches the row at `ahead`.
     """
 
     @_intrinsic
     def emit(
         context: Any, builder: Any, is_bytes: Any, row: Any, ahead: Any, words: Any, qcenters: Any,
-        stride: Any, out: Any,
+        stride: Any, which: Any, step: Any, out: Any,
     ) -> None:  # fmt: skip
-        vector = I32X16.vector
+        vector, places = I32X16.vector, (_at(builder, which, c, step) for c in range(count))
+        numbers = [builder.sext(read(builder, place), I64) for place in places]
         for of_bytes in _each_way(builder, is_bytes):
             size, kind = (2, ir.VectorType(I8, 2 * WIDTH)) if of_bytes else (4, vector)
             for centers in _batches(context, count):
@@ -220,7 +221,7 @@ def _by_columns(count: int) -> Any:
                     values = read(builder, _at(builder, row, word, size), kind)
                     values = byte_pairs(builder, values) if of_bytes else values
                     for c in centers:
-                        place = _at(builder, _at(builder, qcenters, c, stride), word, 4)
+                        place = _at(builder, _at(builder, qcenters, numbers[c], stride), word, 4)
                         products = pair_products(
                             context, builder, values, read(builder, place, vector)
                         )
@@ -229,11 +230,8 @@ def _by_columns(count: int) -> Any:
                     builder, list(map(builder.load, totals.values())), builder.add
                 )
                 for lane, c in enumerate(centers):
-                    write(
-                        builder,
-                        _at(builder, out, c, WIDTH),
-                        builder.extract_element(sums, I32(lane)),
-                    )
+                    total = builder.extract_element(sums, I32(lane))
+                    write(builder, _at(builder, out, numbers[c], WIDTH), total)
 
     return emit
 
