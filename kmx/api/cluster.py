@@ -61,6 +61,10 @@ def cluster(
         params["init"] = _function(init)
     settings: Any = method.params.parse(params)
     if method.takes_k:
+        if k is None or isinstance(k, str):
+            raise InputError(
+                f"k should be a whole number, but is {k!r}. To have it chosen, call kmx.segment(X)."
+            )
         k = _whole("k", k, 1)
     elif k is not None:
         raise InputError(f"{algorithm} finds the number of clusters itself. Leave out k.")

@@ -1,5 +1,6 @@
 """Arrays as users pass them, checked and made into `Rows`."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,17 @@ def _as_weights(sample_weight: Any, n: int) -> Vector:
 def _as_array(given: Any) -> Array:
     if np.ma.is_masked(given):
         return given.astype(np.float64).filled(np.nan)
+    if isinstance(given, str | PathLike):
+        raise InputError(
+            f"Expected numbers, but found the text {str(given)!r:.60}. For a file or folder, call "
+            "kmx.segment(path), or give kmx.load(path) to kmx.cluster."
+        )
     try:
-        return np.asarray(given)
+        array = np.asarray(given)
+        holds_vectors = (
+            array.dtype == object and array.ndim == 1 and np.ndim(array[:1].tolist()) > 1
+        )
+        return np.stack(list(array)) if holds_vectors else array  # As a column of embeddings does.
     except ValueError:
         raise InputError("The rows differ in length. Give each the same columns.") from None
 

@@ -88,6 +88,18 @@ def test_the_result_is_that_of_plain_float64_lloyd(kind):
         assert_as_reference(X, distinct_start(rng, X, k), max_iter=12 if k < 100 else 5)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_long_fits_where_bounds_skip_the_most(kind):
+    """Short rows go by the drift of nearby centres; long ones measure only the likely centres."""
+    rng = np.random.default_rng(2)
+    for n, d, k in [(1500, 2, 9), (2700, 5, 40), (300, 200, 7), (330, 193, 32)]:
+        X = KINDS[kind](rng, n, d if d < 9 else 3)
+        if d > 9:  # Rows along a few directions take many passes, and have few rivals each.
+            X = np.tile(X, d)[:, :d]
+        k = min(k, len(np.unique(X, axis=0)))
+        assert_as_reference(X, distinct_start(rng, X, k), max_iter=25)
+
+
 @pytest.mark.parametrize("kind", ["blobs", "bytes", "duplicates"])
 @pytest.mark.parametrize("far", [0, 1e4, 1e100])
 def test_empty_clusters_are_refilled_as_in_the_reference(kind, far):

@@ -233,3 +233,15 @@ def test_what_load_returns_can_be_predicted_as_it_is():
 def test_a_seeding_that_is_not_found_is_named(init):
     with pytest.raises(kmx.InputError, match="not found"):
         kmx.cluster(IRIS, 3, init=init)
+
+
+def test_a_column_of_vectors_is_a_table():
+    X = np.random.default_rng(0).random((30, 4), np.float32)
+    column = np.fromiter(X, object)
+    np.testing.assert_array_equal(kmx.cluster(column, 3).labels, kmx.cluster(X, 3).labels)
+
+
+@pytest.mark.parametrize(("X", "k"), [("table.csv", 2), (np.eye(3), None), (np.eye(3), "auto")])
+def test_a_path_or_no_k_points_to_segment(X, k):
+    with pytest.raises(kmx.InputError, match=r"kmx\.segment"):
+        kmx.cluster(X, k)

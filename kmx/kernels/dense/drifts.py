@@ -41,9 +41,15 @@ def _set_local_drift(fit: LloydState, own: int, fastest: int) -> float:
     for turn in range(-1, fit.k):  # In many columns all are neighbours, and the first settles it.
         j = fastest if turn < 0 else turn
         if fit.drifts[j] > drift and j != own:
-            squares, a, b = simd.splat_f64x8(0.0), fit.centers + own * width, fit.centers + j * width
+            squares, a, b = (
+                simd.splat_f64x8(0.0),
+                fit.centers + own * width,
+                fit.centers + j * width,
+            )
             for f in range(0, width, F64_WIDTH):
-                gaps = (simd.load_f64x8(a, f) - simd.load_f64x8(b, f)) * (scale * fit.source.divisor)
+                gaps = (simd.load_f64x8(a, f) - simd.load_f64x8(b, f)) * (
+                    scale * fit.source.divisor
+                )
                 squares += gaps * gaps
             square = simd.lane_sum(squares)
             if square < reach:

@@ -15,7 +15,17 @@ from kmx.kernels.dense.quantized import (
     plan_centers,
 )
 from kmx.kernels.dense.tiles import cycles
-from kmx.kernels.simd import F64_WIDTH, WIDTH, F32Ptr, F64Ptr, I32Ptr, I64Ptr, U8Ptr, inline_helper, struct
+from kmx.kernels.simd import (
+    F64_WIDTH,
+    WIDTH,
+    F32Ptr,
+    F64Ptr,
+    I32Ptr,
+    I64Ptr,
+    U8Ptr,
+    inline_helper,
+    struct,
+)
 from kmx.kernels.source import RowSource, padded
 from kmx.kernels.task_queue import ACCUMULATOR, ROUNDS
 

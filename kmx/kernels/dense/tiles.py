@@ -119,8 +119,8 @@ def tile_squares(
                 length, _ = length_and_unit(qrows, np.intp(rows[r]))
                 lengths = units = simd.where(simd.lane_numbers() == r, length, lengths)
     elif by_columns < by_rows:
-        numbers = simd.small_array(np.int32)
-        for c in range(0, centers, 8):
+        numbers, c = simd.small_array(np.int32), 0
+        while c < centers:
             simd.store(numbers, 0, simd.lane_numbers() + (first + c))
             for r in range(filled):
                 later, out = rows[min(r + ahead, count - 1)], squares + (r - first * WIDTH)
@@ -131,11 +131,12 @@ def tile_squares(
                     simd.by_columns_10(job)
                 else:
                     simd.by_columns_8(job)
-            if centers - c <= 10:
-                break
+            c += 8 if centers - c > 10 else 10
         for c in range(centers):
             dots = simd.load(squares, c * WIDTH)
-            simd.store(squares, c * WIDTH, squares_from_dots(qcenters, first + c, dots, lengths, units))
+            simd.store(
+                squares, c * WIDTH, squares_from_dots(qcenters, first + c, dots, lengths, units)
+            )
     else:
         transpose_tile(qrows, rows, count, tile)
         if is_float32:
@@ -190,7 +191,9 @@ def by_columns_job(
 
 
 @inline_helper
-def squares_from_dots(qcenters: QuantizedCenters, j: int, dots: Any, lengths: Any, units: Any) -> Any:
+def squares_from_dots(
+    qcenters: QuantizedCenters, j: int, dots: Any, lengths: Any, units: Any
+) -> Any:
     products = simd.to_float32(simd.as_bits(dots)) * qcenters.units[j]
     return simd.add_product(lengths * lengths + qcenters.bases[j], products, units * -2)
 
