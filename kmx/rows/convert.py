@@ -33,7 +33,7 @@ def as_rows(
 
 def as_values(X: Any) -> Array:
     """Rows and columns of real numbers, in the narrowest of the kernels' types that holds them."""
-    values = X if type(X) is np.ndarray else _as_array(X)
+    values = X if type(X) is np.ndarray and X.ndim == 2 else _as_array(X)
     _require_table(values)
     if values.dtype in DTYPE_CODES:
         return values
