@@ -1,12 +1,14 @@
 """`kmx assign`."""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from kmx.cli import data_options as data
+from kmx.core.errors import InputError
 
 
 def command(
@@ -14,13 +16,18 @@ def command(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="model.json from `kmx cluster`, or its folder.")
     ],
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A table with the same columns.")],
+    files: data.Files,
+    out: Annotated[
+        Path | None, data.option("FILE", "A new CSV file to write, which Excel opens.")
+    ] = None,
     mark_far: Annotated[
         bool, typer.Option("--mark-far", help="Add the column far: 1 if far from every cluster.")
     ] = False,
     out_sep: data.OutSep = None,
     missing: data.Missing = None,
     below_limit: data.BelowLimit = None,
+    words: data.Words = None,
+    gaps: data.Gaps = None,
     rows: data.Rows = None,
     sheet: data.Sheet = None,
     header: data.Header = None,
@@ -31,14 +38,17 @@ def command(
 ) -> None:
     """Put new rows into saved clusters, and print them as CSV."""
     from kmx.cli.progress import showing_progress
+    from kmx.core.files import replacing
     from kmx.core.wording import counted
     from kmx.segmentation.assignments import Assignments, marks, separator, write_rows
     from kmx.segmentation.model import load_model
     from kmx.segmentation.options import data_keys
     from kmx.segmentation.streams import checked_parts, csv_parts
 
-    with data.speaking_of_options():
-        out_sep, saved = separator(out_sep), load_model(model)
+    with data.speaking_of_options(), ExitStack() as stack:
+        file, out_sep, saved = data.one_file(files), separator(out_sep), load_model(model)
+        if out and (out.exists() or out.suffix.lower() not in (".csv", ".tsv", ".txt")):
+            raise InputError(f"--out {out}: give the name of a CSV file that does not exist yet.")
         replay, parts, table = saved.read(file, data_keys(context.params))
         found = saved.assign_table(table, replay)
         with showing_progress():  # All parts are checked before a line is printed.
@@ -48,10 +58,13 @@ def command(
         data.say_notes([f"{table.file}: {counted(count, 'row')}.", *notes])
         more = {"far": found.is_far.astype(int)} if mark_far else {}
         lines = Assignments(table, found.kept, found.labels, found.distances, None, **more)
-        form, out = marks(table, out_sep), sys.stdout.buffer
-        write_rows(out, [lines.header], form[0])
+        form, stream = marks(table, out_sep), sys.stdout.buffer
+        if out:
+            stream = stack.enter_context(stack.enter_context(replacing(out)).open("wb"))
+            stream.write("".encode(table.source.csv_encoding))  # Any byte order mark.
+        write_rows(stream, [lines.header], form[0])
         if parts:
-            out.writelines(csv_parts(parts, saved, replay, lines.names, form, mark_far))
+            stream.writelines(csv_parts(parts, saved, replay, lines.names, form, mark_far))
         else:
-            lines.write_csv(out, *form)
+            lines.write_csv(stream, *form)
     sys.stdout.flush()

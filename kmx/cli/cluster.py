@@ -16,9 +16,7 @@ from kmx.cli.data_options import option
 @compiling_ahead(LLOYD, SEARCH, SILHOUETTE, SEEDING)
 def command(
     context: typer.Context,
-    file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A table, a folder or glob, or a bundled set.")
-    ],
+    files: data.Files,
     k: Annotated[
         str, typer.Option("-k", "--k", metavar="K", help="A number, auto, or a range such as 2-15.")
     ] = "auto",
@@ -48,10 +46,8 @@ def command(
     drop: Annotated[list[str] | None, option("A,B", "Leave these columns out.")] = None,
     missing: data.Missing = None,
     below_limit: data.BelowLimit = None,
-    words: Annotated[list[str] | None, option("good=85,...", "Numbers for words.")] = None,
-    gaps: Annotated[
-        list[str] | None, option("CELL", "A further sign of a gap, such as -999.")
-    ] = None,
+    words: data.Words = None,
+    gaps: data.Gaps = None,
     rows: data.Rows = None,
     sheet: data.Sheet = None,
     header: data.Header = None,
@@ -80,6 +76,7 @@ def command(
     from kmx.segmentation.sheet import sheet_spec
 
     with data.speaking_of_options(), ExitStack() as stack:
+        file = data.one_file(files)
         wanted, params, out_sep = parse_k(k), parse_params(settings or []), separator(out_sep)
         spec = sheet_spec(file, data_keys(context.params))
         folder = out or Path("results", f"{spec.title}-clusters")

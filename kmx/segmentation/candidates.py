@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from kmx.algorithms import ALGORITHMS
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.groups import grouped
 from kmx.core.sampling import sample_rows
@@ -68,8 +68,8 @@ class Tryout:
         self.rng = np.random.default_rng(seed)
 
     @cached_property
-    def blur(self) -> Vector:
-        """For each column, the sd that makes one hump of two neighbouring values or levels."""
+    def blur(self) -> Matrix:
+        """For each cell, the sd that makes one hump of two neighbouring values or levels."""
         counts = Counter(self.sources)
         is_level = np.array([counts[source] > 1 for source in self.sources])
         return steps(self.X) * np.sqrt(1 + is_level) / 2  # Two levels differ in two columns.

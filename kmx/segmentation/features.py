@@ -10,7 +10,6 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from kmx.core.arrays import Array, Labels, Vector
-from kmx.data.preparation.categories import MOST_LEVELS
 from kmx.data.preparation.usable import Prepared
 from kmx.segmentation.sheet import Sheet
 
@@ -135,9 +134,7 @@ class Measurer:
         noise = 3 * np.sqrt((1 / self.sizes.clip(1) + 1 / rest.clip(1)) / 3)
         for name in self.totals.sums:
             if (column := self.sheet.frame[name]).dtype == "category":
-                # Levels so many or so rare could be the names of people.
-                may_describe = len(column.cat.categories) <= min(MOST_LEVELS, len(column) / 3)
-                found = self._levels(name) if name in used or may_describe else []
+                found = self._levels(name)
             else:
                 found = [self._numbers(name)] if column.min() < column.max() else []
             for at, each in enumerate([] if name in used else found):
@@ -167,9 +164,11 @@ class Measurer:
         """The common levels, and any that most of a cluster has."""
         levels, counts = self.sheet.frame[name].cat.categories, self.totals.sums[name]
         overall, known = counts.sum(axis=1), counts.sum(axis=0)
+        if 2 * known.sum() < self.totals.masses.sum():  # As among remarks, a blank then means none.
+            known = self.totals.masses
         is_kept = (counts > known / 2).any(axis=1)
         is_kept[np.argsort(-overall, kind="stable")[:FEW_VALUES]] = True
-        kept = np.flatnonzero((is_kept & (overall > 0) & (overall < counts.sum()))[: len(levels)])
+        kept = np.flatnonzero((is_kept & (overall > 0) & (overall < known.sum()))[: len(levels)])
         return [_share(name, levels[at], counts[at], known) for at in kept]
 
     def _numbers(self, name: str) -> Feature:

@@ -32,7 +32,7 @@ FORMAT_VERSION = 3
 MOST_BYTES = 2**30
 REACH = 1.5
 NEW_FILE_KEYS = {"missing", "below_limit", "rows", "sheet", "header", "encoding", "sep", "decimal"}
-NEW_FILE_KEYS |= {"memory"}
+NEW_FILE_KEYS |= {"memory", "gaps", "words"}
 SHEET_COPIES = 6  # Of its values, from a file's cells to the report.
 MOST_NOTES = 8
 
@@ -100,7 +100,9 @@ class SavedModel(Params):
     def read(self, source: Any, keys: dict[str, Any]) -> tuple[Replay, PartTable | None, Table]:
         """New rows, given the user's data keys. If they come in parts, the table is a sample."""
         self._check(keys)
-        spec = self.reading.applied_to(spec_for(source, {"missing": self.missing} | keys))
+        spec, old = spec_for(source, {"missing": self.missing} | keys), self.reading.meanings
+        more = {"gaps": spec.gaps + old.get("gaps", []), "words": spec.words | old.get("words", {})}
+        spec = self.reading.applied_to(spec.model_copy(update=more))
         parts = in_parts(source, spec, SHEET_COPIES, known=self.reading.known)
         replay = Replay(parts.spec if parts else spec, self.reading, self.preparation)
         table = replay.table(parts.sample() if parts else source)

@@ -31,7 +31,7 @@ class Description:
         self.terms = measurer.terms() if issparse(sheet.values) and sheet.kind != "graph" else []
         columns = list(measurer.columns())
         in_order = [each for levels in columns for each in levels]
-        columns = [[min(own, key=_rank_of_level)] if len(own) == 2 else own for own in columns]
+        columns = list(map(_worth_showing, columns))
         columns.sort(key=lambda own: -max(self.shares @ each.contrast**2 for each in own))
         first_terms = {term.name: term for own in self.terms for term in own[:3]}
         self.features = [*first_terms.values(), *(each for own in columns for each in own)]
@@ -76,9 +76,12 @@ class Description:
         return pd.DataFrame(own | figures, pd.Index([*range(len(sizes)), "all"], name="label"))
 
 
-def _rank_of_level(level: Feature) -> tuple[bool, float]:
-    """Of two levels, one says it all: the yes, or else the rarer."""
-    return str(level.level).lower() not in ("1", "y", "yes", "true"), level.figures[-1]
+def _worth_showing(levels: list[Feature]) -> list[Feature]:
+    """If every row has one of two levels, one says it all: the yes, or else the rarer."""
+    if len(levels) != 2 or levels[0].figures[-1] + levels[1].figures[-1] < 1 - 1e-9:
+        return levels
+    yes = [each for each in levels if str(each.level).lower() in ("1", "y", "yes", "true")]
+    return [min(yes or levels, key=lambda each: each.figures[-1])]
 
 
 def _typical(sheet: Sheet, distances: Vector, rows: Array) -> Array:

@@ -14,9 +14,11 @@ from kmx.data import account
 from kmx.data.dataset import Dataset
 from kmx.data.gaps import gap_error, may_be_zeros
 from kmx.data.parts import PartTable, Replay
+from kmx.data.preparation.categories import RARE
 from kmx.data.preparation.columns import choose_columns
 from kmx.data.preparation.fitted import Preparation, wild_note
 from kmx.data.preparation.learn import learn
+from kmx.data.preparation.people import without_rare_levels
 from kmx.data.preparation.usable import Prepared, table_of, usable_rows
 from kmx.data.sheets.words import look_alike_notes
 from kmx.data.spec import DataSpec, spec_for
@@ -29,6 +31,7 @@ class Sheet(Prepared):
     Attributes:
         frame: The columns that can describe a cluster, whether or not they take part, in the
             user's units: floats with NaN for a gap, or categoricals; and any documents.
+            Rare levels are pooled, here and in the names of the columns of `data`.
         reading: What was read, guessed and left out, a sentence each.
         parts: The table in parts, if these rows are its sample.
     """
@@ -60,9 +63,13 @@ class Sheet(Prepared):
     def data(self) -> Dataset:
         """A report may be passed on, so it has the rows' names only if the user asked."""
         table, steps = self.table, self.preparation
+        levels = [
+            f"{name}={level if level in self.frame[name].cat.categories else RARE}"
+            for name, level in steps.indicators
+        ]
         return Dataset(
             self.values,
-            steps.features,
+            steps.columns + levels if levels else steps.features,
             self.spec.title,
             y=None if table.y is None else table.y[self.kept],
             ids=None if self.spec.id is None else np.array(table.ids, object)[self.kept].tolist(),
@@ -86,9 +93,9 @@ class Sheet(Prepared):
 
 
 def sheet_spec(source: Any, keys: dict[str, Any]) -> DataSpec:
-    """kmx chooses what the user leaves open. With `missing`, limits stop the run again."""
+    """kmx chooses what the user leaves open. If gaps stop the run or drop rows, so do limits."""
     missing = keys.get("missing", "auto")
-    limits = "auto" if missing == "auto" else "error"
+    limits = "error" if missing in ("error", "drop") else "auto"
     return spec_for(source, {"scale": "auto", "missing": missing, "below_limit": limits} | keys)
 
 
@@ -115,10 +122,14 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
     if len(rows.wild):
         rows.notes.append(f"{wild_note(rows)} (`scale` overrides).")
 
-    used = f"{counted(len(columns.frame), 'row')} and {counted(len(steps.inputs), 'column')}"
+    frame = columns.frame
+    for name in (name for name in frame if table.kinds[name] == "category"):
+        frame[name] = without_rare_levels(frame[name], name in steps.levels)
+
+    used = f"{counted(len(frame), 'row')} and {counted(len(steps.inputs), 'column')}"
     if table.matrix is None:  # A graph's columns are its vertices, which may be people.
         used += f": {quoted(steps.inputs, 6)}"
-    told = [name for name in columns.frame if table.left_out.get(name) == account.CATEGORIES]
+    told = [name for name in frame if table.left_out.get(name) == account.CATEGORIES]
     reading = [
         f"{table.file}: {used}.",
         *table.notes,
@@ -131,7 +142,7 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
         rows.values,
         spec,
         steps,
-        columns.frame,
+        frame,
         reading,
         parts,
         wild=rows.wild,

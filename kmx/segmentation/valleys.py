@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import betainc, ndtr
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix
 
 HALF_WIDTH = 1 / 6  # Of the stretch in which rows are counted, as a share of the way between.
 TUBE = 0.9  # The share of each cluster's rows that the tube around the line holds.
@@ -39,17 +40,26 @@ def _binomial_p(fewer: Array, more: Array) -> Array:
     return betainc(more + 1e-9, fewer + 1, 0.5)
 
 
-def steps(X: Matrix) -> Vector:
-    """Each column's usual distance from one value to the next: next to 0 if it is continuous."""
-    rises = np.diff(np.sort(X, axis=0), axis=0).T
-    return np.array([np.median(rise[rise > 0]) if rise.any() else 0.0 for rise in rises])
+def steps(X: Matrix) -> Matrix:
+    """For each cell, the distance from one value of its column to the next.
+
+    That is the column's usual one, which is next to 0 if it is continuous; or the least of those
+    around the value if that is more, as it is among the logarithms of small counts.
+    """
+    found = np.zeros(X.shape)
+    for column, own in zip(X.T, found.T, strict=True):
+        values, codes = np.unique(column, return_inverse=True)
+        if len(rises := np.diff(values)):
+            around = sliding_window_view(np.pad(rises, 2, "edge"), 4).min(axis=1)
+            own[:] = np.maximum(around, np.median(rises))[codes]
+    return found
 
 
-def find_valleys(X: Matrix, labels: Labels, centers: Matrix, blur: Vector) -> Valleys:
+def find_valleys(X: Matrix, labels: Labels, centers: Matrix, blur: Matrix) -> Valleys:
     """Count rows along a tube from each centre to the nearest other.
 
     Rows of every cluster count, since a log-concave cloud then has no valley along any tube.
-    Each row is spread by the sd `blur`, so that the space between two ratings is no valley.
+    Each cell is spread by the sd `blur`, so that the space between two ratings is no valley.
     """
     apart = np.array([np.square(centers - center).sum(axis=1) for center in centers])
     np.fill_diagonal(apart, np.inf)
@@ -63,8 +73,9 @@ def find_valleys(X: Matrix, labels: Labels, centers: Matrix, blur: Vector) -> Va
         across = np.einsum("ij,ij->i", rows, rows) / apart[a, b] - along**2
         radius = max(np.quantile(across[labels == own], TUBE) for own in (a, b))
         along += pull * (1.0 * (labels == a) - (labels == b)) / apart[a, b]
-        offsets = along[across <= radius + 1e-9] - np.array([[0], [0.5], [1]])
-        sd = np.linalg.norm(blur * line) + 1e-9
+        is_inside = across <= radius + 1e-9
+        offsets = along[is_inside] - np.array([[0], [0.5], [1]])
+        sd = np.linalg.norm(blur[is_inside] * line, axis=1) + 1e-9
         shares = ndtr((offsets + HALF_WIDTH) / sd) - ndtr((offsets - HALF_WIDTH) / sd)
         first, halfway, second = shares.sum(axis=1)
         counts.append((halfway, min(first, second)))

@@ -112,3 +112,15 @@ def test_a_version_3_model_replays_its_preparation(invoke, cases, tmp_path):
     row = [0, (69.5 - 29) / 29, level, 0, 0, level, 0, 0]
     assert frame.distance[0] == pytest.approx(math.dist(row, kmx.load_model(model).centers[1]))
     assert (frame.cluster.tolist(), frame.far.tolist()) == ([2, 2], [1, 0])
+
+
+def test_out_writes_a_new_file_for_excel_and_gaps_add_to_the_models(cluster, invoke, tmp_path):
+    (old := tmp_path / "old.csv").write_text("a,b\n1,10\n3,-9\n9,30\n11,40\n")
+    folder = cluster(old, "-k", 2, "--gaps", "-9", "--missing", "mean", "--scale", "none").folder
+    (new := tmp_path / "new.csv").write_text("a,b,Straße\n2,-9,x\n2,later,y\n2,,z\n", "utf-8")
+    words = ("assign", folder, new, "--gaps", "later", "--out", out := tmp_path / "placed.csv")
+    invoke(*words)
+    assert out.read_text("utf-8").startswith("\ufeffa,b,Straße,cluster")
+    assert pd.read_csv(out).distance.nunique() == 1
+    with pytest.raises(kmx.InputError, match="does not exist yet"):
+        invoke(*words)

@@ -144,3 +144,9 @@ def test_many_wild_values_are_still_no_cluster(kind):
 def test_one_cloud_beside_a_far_group_is_not_sliced():
     found = kmx.segment(pd.DataFrame(groups([(0, 0), (40, 40)], [3000, 25]), columns=["a", "b"]))
     assert np.bincount(found.labels).tolist() == [3000, 25]
+
+
+def test_the_logarithms_of_one_and_two_orders_are_no_clusters():
+    rng = np.random.default_rng(0)
+    orders = np.maximum(rng.lognormal(1, 1.1, 2000).astype(int), 1)
+    assert choose(pd.DataFrame({"orders": orders})).structure != "clear"

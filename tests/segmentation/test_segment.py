@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -168,9 +170,48 @@ def test_the_notes_and_the_report_on_a_graph_name_no_vertex(tmp_path):
     assert not any("Flora" in text for text in [*found.notes, *files])
 
 
-def test_people_who_come_back_are_not_named_in_the_profiles():
-    table = mixed(0).assign(Customer=[f"Person {row % 9}" for row in range(90)])
-    assert not any("Person" in name for name in kmx.segment(table, 3).profiles)
+PEOPLE = {
+    "Customer": [f"zq{letter}" for letter in "abcdefghi"],
+    "Betreuer": ["Zqir, Ann", "Bo Zqeller", "J. Zqua-Li", "Eva van Zqijk", "ZQA O'NEIL"],
+    "Owner": ["zq@a.org", "zq.b@a.org"],
+    "Seen by": ["Dr Zqa", "Dr. Zqb", "Dr Zqc"],
+    "Who": [f"Zq{letter}" for letter in "abcdefghijklmnopqrst"],  # By how few rows each has.
+}
+
+
+@pytest.mark.parametrize("keys", [{}, {"categories": "use"}])
+def test_people_who_come_back_are_not_named_under_any_heading(keys, tmp_path):
+    table = mixed(0).assign(**{name: np.resize(own, 90) for name, own in PEOPLE.items()})
+    (found := kmx.segment(table, 3, **keys)).save(tmp_path)
+    page = re.sub('base64,[^"]*', "", (tmp_path / "report.html").read_text("utf-8"))
+    texts = [page, (tmp_path / "summary.json").read_text(), *found.profiles]
+    assert not any("zq" in text.lower() for text in texts) and "plan = pro" in page
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["Very High", "Very Low", "Quite High", "Quite Low"],
+        ["New York", "Boston", "San Diego", "Austin", "Denver"],
+        ["First Class", "Second Class", "Standard Class", "Same Day"],
+        ["by bus", "on foot", "own car"],
+    ],
+)
+def test_labels_are_not_taken_for_people(levels):
+    profiles = kmx.segment(mixed(0).assign(how=np.resize(levels, 90)), 2).profiles
+    assert all(f"how = {level}" in profiles for level in levels)
+
+
+def test_a_blank_among_a_few_remarks_means_none():
+    table = mixed(0, 300).assign(remark=np.resize(["moved", "call", *[None] * 18], 300))
+    overall = kmx.segment(table, 2).profiles.loc["all"]
+    assert overall[["remark = moved", "remark = call"]].tolist() == [0.05, 0.05]
+
+
+def test_dates_are_not_taken_for_a_category():
+    table = mixed(0).assign(day=pd.date_range("2021-01-01", periods=90).strftime("%d.%m.%Y"))
+    with pytest.raises(kmx.InputError, match=r"'day': its 90 different .* Give dates as numbers"):
+        kmx.segment(table, 2, columns=["day", "spend"])
 
 
 def test_a_parameter_of_another_algorithm_points_to_it():

@@ -8,7 +8,7 @@ from kmx.segmentation.valleys import Valleys, find_valleys, steps
 def valleys_of(values, labels, blur=0.0):
     X, labels = np.asarray(values, float)[:, None], np.asarray(labels, int)
     centers = np.array([X[labels == label].mean(axis=0) for label in (0, 1)])
-    return find_valleys(X, labels, centers, np.array([blur]))
+    return find_valleys(X, labels, centers, np.full(X.shape, blur))
 
 
 def test_the_p_values_are_those_of_the_sign_test():
@@ -31,6 +31,6 @@ def test_the_halves_of_an_even_spread_have_no_valley():
 
 def test_the_space_between_two_ratings_is_no_valley():
     ratings = np.repeat([3.0, 4.0], 500)
-    assert steps(ratings[:, None]).tolist() == [1]
+    assert (steps(ratings[:, None]) == 1).all()
     assert valleys_of(ratings, ratings == 4).density == 0
     assert valleys_of(ratings, ratings == 4, blur=0.5).density > 1

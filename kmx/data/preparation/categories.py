@@ -16,17 +16,7 @@ CODE_NAME = re.compile(
     "sex|site|state|status|store|type|zip|zipcode|zone",
     re.IGNORECASE,
 )
-PERSON_NAME = re.compile(
-    r"((first|last|full|given|family|sur)[ _]?)?name|e-?mail([ _]?address)?|"
-    r"(customer|client|user|person|student|patient|employee|member|respondent)([ _]?name)?",
-    re.IGNORECASE,
-)
-MOST_KINDS = 4  # Under such a name, a few levels are kinds, as new and returning customers are.
-
-
-def names_people(column: pd.Series) -> bool:
-    """Whether a category's levels are people who have several rows each."""
-    return bool(PERSON_NAME.fullmatch(str(column.name))) and column.nunique() > MOST_KINDS
+RARE = "(rare)"
 
 
 def coded_columns(numbers: pd.DataFrame) -> list[str]:
@@ -76,3 +66,11 @@ def as_category(column: pd.Series, levels: list[str] | None = None) -> pd.Catego
     places = {level.casefold(): at for at, level in enumerate(levels)}
     codes = np.array([*(places.get(text.casefold(), -1) for text in texts), -1])
     return pd.Categorical.from_codes(codes[found.codes], levels)
+
+
+def pooled(column: pd.Series, levels: list[str]) -> pd.Categorical:
+    """With these levels, and a last one, RARE, for all others."""
+    levels = [*(level for level in levels if level != RARE), RARE]
+    found = as_category(column, levels)
+    found[found.isna() & column.notna().to_numpy()] = RARE
+    return found

@@ -11,7 +11,8 @@ from kmx.core.groups import grouped
 from kmx.core.sampling import sample_rows
 from kmx.core.wording import quoted
 from kmx.data.account import CATEGORIES
-from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns, names_people
+from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns
+from kmx.data.preparation.people import names_people
 from kmx.data.preparation.scaling import unlike_columns
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
@@ -41,7 +42,9 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     words = [name for name in names if table.kinds[name] == "category"]
     people = [name for name in words if names_people(table.frame[name])]
     people = [name for name in people if not spec.columns or name not in table.features]
-    table.left_out |= {name: "names of people" for name in people if name not in roles}
+    table.left_out |= {
+        name: "maybe names of people; `columns` overrides" for name in people if name not in roles
+    }
     frame = table.frame[[name for name in names if name not in (*roles, *people)]]
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
     if table.text:
@@ -62,6 +65,8 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
             f"Read as categories, not as amounts: {quoted(coded, 4)} (`scale: zscore` overrides)."
         )
     found.others = _taking_part(found, spec)
+    for name in found.others if spec.columns else ():
+        _require_common_levels(found.frame[name], table.file)
     if not found.numbers and not found.others:
         raise InputError(
             f"{table.file} has no column to cluster. Check `sep`, `header` and `sheet`, name the "
@@ -111,23 +116,29 @@ def _varies(column: pd.Series) -> bool:
 
 
 def _taking_part(found: Columns, spec: DataSpec) -> list[str]:
-    names = found.others
-    if not names:
+    if not (names := found.others):
         return []
-    how, reason = spec.categories or "auto", "as asked"
-    if how == "auto" and spec.columns:
-        how = "use"
-    elif how == "auto" and spec.scale != "auto" and found.numbers:
-        how, reason = "describe", "since the scale was given"
-    elif how == "auto":
-        short = [name for name in names if len(found.frame[name].cat.categories) <= MOST_LEVELS]
-        count = len(short) + len(found.numbers)
-        how, reason = "describe", f"being {len(names)} of {len(names) + len(found.numbers)} columns"
-        if len(short) > CATEGORY_SHARE * count or not count:
-            how, names = "use", short or names
-            reason = f"being {len(names)} of {len(names) + len(found.numbers)} columns"
-    role, other = ("take part", "describe") if how == "use" else ("only describe", "use")
+    short = [name for name in names if len(found.frame[name].cat.categories) <= MOST_LEVELS]
+    if spec.categories in ("use", "describe") or spec.columns:
+        take_part, reason = spec.categories != "describe", "as asked"
+    elif spec.scale != "auto" and found.numbers:
+        take_part, reason = False, "since the scale was given"
+    else:
+        take_part = len(short) > CATEGORY_SHARE * len(short + found.numbers) or not found.numbers
+        names = short if take_part and short else names
+        reason = f"being {len(names)} of {len(names + found.numbers)} columns"
+    role, other = ("take part", "describe") if take_part else ("only describe", "use")
     found.notes.append(
         f"Categories {role}, {reason}: {quoted(names, 4)} (`categories: {other}` overrides)."
     )
-    return names if how == "use" else []
+    return names if take_part else []
+
+
+def _require_common_levels(column: pd.Series, file: str) -> None:
+    """Only the commonest levels get a column, so dates or remarks would play next to no part."""
+    if 2 * (counts := column.value_counts()).head(MOST_LEVELS).sum() < counts.sum():
+        raise InputError(
+            f"{file}, column {column.name!r}: its {len(counts):,} different values, such as "
+            f"{counts.index[0]!r:.40}, are no numbers, and too many for a category. Give dates as "
+            "numbers, such as days since then; give documents to `text`; or leave the column out."
+        )

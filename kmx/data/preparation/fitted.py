@@ -73,7 +73,7 @@ class Preparation(Params):
     @property
     def features(self) -> list[str]:
         """The prepared columns."""
-        levels = (f"{name}={level}" for name, level in self._indicators)
+        levels = (f"{name}={level}" for name, level in self.indicators)
         return self.terms.terms if self.terms else [*self.columns, *levels]
 
     @property
@@ -81,7 +81,7 @@ class Preparation(Params):
         """For each prepared column, the table's column that it comes from."""
         if self.terms:
             return self.inputs * len(self.terms.terms)
-        return [*self.columns, *(name for name, _ in self._indicators)]
+        return [*self.columns, *(name for name, _ in self.indicators)]
 
     @property
     def scaling(self) -> Scaling:
@@ -89,7 +89,8 @@ class Preparation(Params):
         return {"method": self.scale} | (moves if self.spread else {})
 
     @property
-    def _indicators(self) -> list[tuple[str, str]]:
+    def indicators(self) -> list[tuple[str, str]]:
+        """The category and the level of each prepared column after the `columns`."""
         return [(name, level) for name, own in self.levels.items() for level in own[:MOST_LEVELS]]
 
     def prepare(self, table: Table, missing: str) -> Prepared:
