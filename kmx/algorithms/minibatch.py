@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,17 +12,16 @@ from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, with_ro
 from kmx.algorithms.kmeans import Candidates, StartParams, best_run
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Array, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.clustering import Clustering
-from kmx.kernels.minibatch import absorb_sparse, sum_gaps
+from kmx.kernels.minibatch import absorb_dense, absorb_sparse
 from kmx.kernels.source import padded_rows
 from kmx.rows.base import Rows
-from kmx.rows.dense import DenseRows
 from kmx.rows.sparse import SparseRows
 
 # Where a batch is all the rows, no noise would end the ever smaller gains.
-_GAIN = 1 - 1e-5
-_FEW_CENTERS = 32  # Up to here, a batch is measured in less time than it takes to quantise it.
+_GAIN = 1 - 1e-4
+_FEW_BATCHES = 8  # Up to so many rows, all of them with bounds are labelled sooner than a batch.
 
 
 class MiniBatchParams(StartParams):
@@ -51,38 +51,39 @@ class RunningMeans:
     A batch is some row numbers, which each count with the mean weight; or None for all the rows.
     """
 
-    def __init__(self, rows: Rows, centers: Matrix, counts: Vector) -> None:
+    def __init__(self, rows: Any, centers: Matrix, counts: Vector, batch_size: int) -> None:
         self.rows, self.counts = rows, np.array(counts, np.float64)
-        self.mean_weight = float(rows.masses.mean())
+        self._even = np.full(batch_size, 1.0 if rows.weights is None else rows.weights.mean())
+        is_small = rows.n <= _FEW_BATCHES * batch_size
+        self._label_all = rows.labeller(rows.nbytes) if is_small else None
         self._hold(centers)
 
     def _hold(self, centers: Matrix) -> None:
-        self._centers = np.array(centers, np.float64)
+        self._padded = padded_rows(centers, self.rows.source.width)
+        self._centers = self._padded[:, : self.rows.d]
 
     def centers(self) -> Matrix:
         return self._centers.copy()
 
+    def labels(self, centers: Matrix) -> Labels:
+        """Of all the rows."""
+        if self._label_all:
+            return self._label_all(centers)
+        return np.concatenate(self.rows.by_block(lambda block: block.nearest_labels(centers)))
+
     def absorb(self, batch: Array | None) -> float:
         """Give each row to its nearest centre. Returns their SSE before the centres move."""
-        rows, centers, k = self.rows, self._centers, len(self.counts)
-        if k <= _FEW_CENTERS and isinstance(rows, DenseRows):
-            wide = padded_rows(centers, rows.source.width)
-            gaps, masses = np.zeros(wide.shape), np.zeros(k)
-            sse = sum_gaps(rows.source, *self._weighted(batch), wide, gaps, masses)
+        which, weights = self._weighted(batch)
+        if self._label_all:
+            labels = self._label_all(self._centers).take(which)
         else:
-            rows = _rows_of(rows, batch, self.mean_weight)
-            labels = rows.nearest_labels(centers)
-            sse = rows.total_squares(labels, centers)
-            masses = np.bincount(labels, rows.weights, k).astype(np.float64)
-            gaps = (rows.means(labels, k) - centers) * masses[:, None]
-        self.counts += masses
-        centers += gaps[:, : rows.d] / self._divisors()[:, None]
-        return sse
+            labels = self.rows.subset(which).nearest_labels(self._centers)
+        return absorb_dense(self.rows.source, which, weights, labels, self._padded, self.counts)
 
     def _weighted(self, batch: Array | None) -> tuple[Array, Vector]:
         if batch is None:
             return np.arange(self.rows.n), np.array(self.rows.masses)
-        return batch, np.full(len(batch), self.mean_weight)
+        return batch, self._even
 
     def reassign(self, batch: Array | None, step: int, ratio: float, rng: Generator) -> None:
         """Move the centres that few rows reach to rows of the batch, half of them at most.
@@ -90,9 +91,10 @@ class RunningMeans:
         That is due after ten rows per centre, and whenever a centre has had none.
         """
         counts, size = self.counts, self.rows.n if batch is None else len(batch)
-        is_due = step % math.ceil(10 * len(counts) / size) == 0 or not counts.all()
-        count = min(int((counts < ratio * counts.max()).sum()), size // 2, len(counts) - 1)
-        if is_due and count:
+        if step % math.ceil(10 * len(counts) / size) and counts.all():
+            return
+        starved = np.count_nonzero(counts < ratio * counts.max())
+        if count := min(starved, size // 2, len(counts) - 1):
             weak, strong = np.split(counts.argsort(kind="stable"), [count])
             counts[weak] = counts[strong[0]]  # So that they are not moved again at once.
             chosen = rng.choice(size if batch is None else batch, len(weak), replace=False)
@@ -101,14 +103,9 @@ class RunningMeans:
     def _place(self, which: Array, centers: Matrix) -> None:
         self._centers[which] = centers
 
-    def _divisors(self) -> Vector:
-        return np.where(self.counts > 0, self.counts, 1)
-
 
 class _SparseMeans(RunningMeans):
     """Keeps sums and not means, so that a step costs nothing for the columns that it lacks."""
-
-    rows: SparseRows
 
     def _hold(self, centers: Matrix) -> None:
         self._sums = np.multiply(centers.T, self._divisors(), order="C")
@@ -125,17 +122,20 @@ class _SparseMeans(RunningMeans):
         sums = centers * self._divisors()[which, None]
         self._sums[:, which], self._lengths[which] = sums.T, np.einsum("jf,jf->j", sums, sums)
 
+    def _divisors(self) -> Vector:
+        return np.where(self.counts > 0, self.counts, 1)
 
-def running_means(rows: Rows, centers: Matrix, counts: Vector) -> RunningMeans:
-    return (_SparseMeans if isinstance(rows, SparseRows) else RunningMeans)(rows, centers, counts)
+
+def running_means(rows: Rows, *state: Any) -> RunningMeans:
+    return (_SparseMeans if isinstance(rows, SparseRows) else RunningMeans)(rows, *state)
 
 
 @algorithm(check=check_init, takes_sparse=True)
 def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Clustering:
     """Mini-batch k-means (Sculley, 2010): each step moves the centres by a few random rows."""
     start = begin(rows, k, rng, params)
-    means = running_means(rows, np.asarray(start.centers), start.outputs["counts"])
     size, patience = min(params.batch_size, rows.n), params.max_no_improvement
+    means = running_means(rows, start.centers, start.outputs["counts"], size)
     least_move = params.tol and params.tol * rows.derived(type(rows).mean_variance)
     spent, rate = np.asarray(start.history)[-1, 1], min(2 * size / (rows.n + 1), 1)
     history, smoothed, least, idle = [], 0.0, math.inf, 0
@@ -153,8 +153,7 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
         if converged := bool(has_stalled or is_still):
             break
     centers = means.centers()
-    labels = np.concatenate(rows.by_block(lambda block: block.nearest_labels(centers)))
-    objective = rows.total_squares(labels, centers)
+    objective = rows.total_squares(labels := means.labels(centers), centers)
     history.append([step, history[-1][1] + rows.n * k, objective])
     fit = Clustering(labels, centers, None, step, converged, objective, np.array(history))
     fit.outputs["counts"] = means.counts
@@ -164,8 +163,10 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
 def begin(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Clustering:
     """The best start on a sample. Its output `counts` has the weight that each centre has seen."""
     size = params.init_size or 3 * params.batch_size
-    batch = next(_batches(rows, size if size >= k else 3 * k, rng))
-    sample = _rows_of(rows, batch, rows.masses.mean())
+    size = size if size >= k else 3 * k
+    batch = next(_batches(rows, size, rng))
+    even = None if rows.weights is None else np.full(size, rows.weights.mean())
+    sample = rows if batch is None else rows.subset(batch, even)
     if len(sample.first_distinct(np.arange(sample.n), k)) < k:
         sample = rows
     init = with_rows_taken(params, rows).init
@@ -186,9 +187,3 @@ def _batches(rows: Rows, size: int, rng: Generator) -> Iterator[Array | None]:
     running = rows.weights.cumsum()
     while True:
         yield running.searchsorted(rng.random(size) * running[-1])
-
-
-def _rows_of(rows: Rows, batch: Array | None, weight: float) -> Rows:
-    if batch is None:
-        return rows
-    return rows.subset(batch, None if rows.weights is None else np.full(len(batch), weight))

@@ -91,20 +91,21 @@ class MiniBatchKMeans(CentersEstimator):
         values = self._values(X, reset=is_first)
         batch = as_rows(values, as_weights(sample_weight, values.shape[0]))
         batch.require_finite(for_lloyd=True)
-        weighty = batch if batch.masses.all() else batch.subset(np.flatnonzero(batch.masses))
+        is_whole = batch.weights is None or batch.weights.all()
+        weighty = batch if is_whole else batch.subset(np.flatnonzero(batch.masses))
         if is_first:
             self._rng, params = self._stream(), MiniBatchParams.parse(self._settings())
             check(weighty, self.n_clusters, minibatch, params)
             start = begin(weighty, int(self.n_clusters), self._rng, params)
             self.cluster_centers_, self._counts = np.array(start.centers), np.zeros(self.n_clusters)
             self.n_steps_, self._n_features_out = 0, self.n_clusters
-        means = running_means(weighty, self._model().centers, self._counts)
+        means = running_means(weighty, self._model().centers, self._counts, weighty.n)
         means.absorb(None)
         self.n_steps_ += 1
         means.reassign(None, self.n_steps_, self.reassignment_ratio, self._rng)
         self.cluster_centers_, self._counts = means.centers(), means.counts
         if self.compute_labels:
-            self.labels_ = batch.nearest_labels(self.cluster_centers_)
+            self.labels_ = (means.labels if is_whole else batch.nearest_labels)(means.centers())
             self.inertia_ = batch.total_squares(self.labels_, self.cluster_centers_)
         return self
 

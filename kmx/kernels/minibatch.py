@@ -2,50 +2,39 @@
 
 import numpy as np
 
-from kmx.core.arrays import Indices, Matrix, Vector
+from kmx.core.arrays import Indices, Labels, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.simd import F64_WIDTH, kernel
-from kmx.kernels.source import RowSource, divided, prefetch_row, read_f64x8, source_row
+from kmx.kernels.source import RowSource, divided, read_f64x8, row_address, source_row
 from kmx.kernels.sparse.rows import Csr
+
+_AHEAD_VALUES = 256
 
 
 @kernel
-def sum_gaps(
-    source: RowSource,
-    batch: Indices,
-    weights: Vector,
-    centers: Matrix,
-    gaps: Matrix,
-    masses: Vector,
+def absorb_dense(
+    source: RowSource, batch: Indices, weights: Vector, own: Labels, centers: Matrix, counts: Vector
 ) -> float:
-    """Add each row's weight, and its gap from its nearest centre, to that one's. Return their SSE.
+    """Add each row of the batch to the mean that `own` names. Return their SSE before that.
 
-    `centers` and `gaps` have the source's width.
+    `centers` have the source's width.
     """
-    (k, width), d, sse = centers.shape, source.d, 0.0
-    row, table, sums = np.empty(width), simd.pointer_to(centers), simd.pointer_to(gaps)
+    (k, width), d, squares = centers.shape, source.d, simd.splat_f64x8(0.0)
+    gaps, table = np.zeros(k * width), simd.pointer_to(centers)
     for at in range(len(batch)):
-        prefetch_row(source, batch[min(at + 2, len(batch) - 1)])
-        stored, least, own = source_row(source, batch[at]), np.inf, 0
+        later = row_address(source, batch[min(at + 1 + _AHEAD_VALUES // d, len(batch) - 1)])
+        row, first = source_row(source, batch[at]), own[at] * width
         for f in range(0, d, F64_WIDTH):
-            values = divided(read_f64x8(stored, source.dtype_code, f, d), source.divisor)
-            simd.store_f64x8(row, f, values)
-        for j in range(0, k, 2):  # Two centres share each load of the row.
-            other, first, second = min(j + 1, k - 1), simd.splat_f64x8(0.0), simd.splat_f64x8(0.0)
-            for f in range(0, d, F64_WIDTH):
-                values = simd.load_f64x8(row, f)
-                first = simd.add_square(first, values, simd.load_f64x8(table, j * width + f))
-                second = simd.add_square(second, values, simd.load_f64x8(table, other * width + f))
-            a, b = simd.lane_sum(first), simd.lane_sum(second)
-            nearer = j if a <= b else other
-            own = nearer if min(a, b) < least else own
-            least = min(least, a, b)
-        for f in range(own * width, own * width + d, F64_WIDTH):
-            gap = simd.load_f64x8(row, f - own * width) - simd.load_f64x8(table, f)
-            simd.store_f64x8(sums, f, simd.load_f64x8(sums, f) + gap * weights[at])
-        masses[own] += weights[at]
-        sse += weights[at] * least
-    return sse
+            simd.prefetch(later + f * abs(source.dtype_code))
+            values = divided(read_f64x8(row, source.dtype_code, f, d), source.divisor)
+            gap = values - simd.load_f64x8(table, first + f)
+            simd.store_f64x8(gaps, first + f, simd.load_f64x8(gaps, first + f) + gap * weights[at])
+            squares += gap * gap * weights[at]
+        counts[own[at]] += weights[at]
+    for j in range(k):
+        for f in range(j * width, (j + 1) * width if counts[j] else 0):
+            table[f] += gaps[f] / counts[j]
+    return simd.lane_sum(squares)
 
 
 @kernel

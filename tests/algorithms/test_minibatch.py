@@ -9,25 +9,27 @@ DIGITS = kmx.load("mnist", rows=600).X[:, 300:400]
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
-@pytest.mark.parametrize("k", [5, 33])
-def test_it_is_sculleys_algorithm(storage, k):
+@pytest.mark.parametrize(("k", "size"), [(5, 50), (33, 50), (33, 100)])
+def test_it_is_sculleys_algorithm(storage, k, size):
     rng, start = np.random.default_rng(1), DIGITS[:k] + np.arange(k)[:, None] / 1e3
     centers, counts = start.copy(), np.zeros(k)
-    rng.integers(600, size=3 * 50)  # The sample for the start.
-    for _ in range(24):
-        batch = DIGITS[rng.integers(600, size=50)]
+    rng.integers(600, size=3 * size)  # The sample for the start.
+    for _ in range(1200 // size):
+        batch = DIGITS[rng.integers(600, size=size)]
         for row, j in zip(
             batch, reference.squared_distances(batch, centers).argmin(1), strict=True
         ):
             counts[j] += 1
             centers[j] += (row - centers[j]) / counts[j]
-    options = {"batch_size": 50, "max_iter": 2, "max_no_improvement": None, "reassignment_ratio": 0}
-    fit = kmx.cluster(storage(DIGITS), k, "minibatch", init=start, seed=1, **options)
+    options = {"max_iter": 2, "max_no_improvement": None, "reassignment_ratio": 0}
+    fit = kmx.cluster(
+        storage(DIGITS), k, "minibatch", init=start, seed=1, batch_size=size, **options
+    )
     table = reference.squared_distances(DIGITS, centers)
     np.testing.assert_allclose(fit.centers, centers, atol=1e-10)
     np.testing.assert_array_equal(fit.labels, table.argmin(axis=1))
     assert fit.objective == pytest.approx(table.min(axis=1).sum())
-    assert fit.history[-1, 1] == (24 * 50 + 600) * k
+    assert fit.history[-1, 1] == (1200 + 600) * k
 
 
 @pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
