@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kmx.analysis.names import caveat_notes
-from kmx.analysis.significance import Sample
+from kmx.analysis.significance import Difference, Sample, compare
 from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
 from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results
@@ -85,6 +86,20 @@ class Entry:
         folds = [home[s].outputs(self.cell, s).get("folds", {}).get(metric) for s in seeds]
         kept = np.array(folds) if all(scores is not None for scores in folds) else None
         return replace(sample, exact=False, cross_validated=True, folds=kept)
+
+    def against(self, other: "Entry", metric: str) -> Difference | None:
+        """The test of the two, if they have trials that can be compared."""
+        if metric == "objective" and self.cell.method != other.cell.method:
+            return None  # Each minimises something else.
+        if (other, metric) not in self._tests:
+            first, second = self.sample(metric), other.sample(metric)
+            self._tests[other, metric] = compare(first, second) if first and second else None
+        return self._tests[other, metric]
+
+    @cached_property
+    def _tests(self) -> dict[tuple["Entry", str], Difference | None]:
+        """A report needs the same test for a mark, a table and its methods paragraph."""
+        return {}
 
     def advantage(self, metric: str) -> float:
         """What improves this metric by itself: the number of clusters, or the share of noise.

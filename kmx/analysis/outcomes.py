@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kmx.analysis.entry import Entry
-from kmx.analysis.significance import ALPHA, Difference, compare, corrected
+from kmx.analysis.significance import ALPHA, Difference, corrected
 
 WIN, TIE, LOSS, EQUAL = "win", "tie", "loss", "equal"
 INCONCLUSIVE, TOO_FEW, PARTIAL, NOT_TESTED = "inconclusive", "too few", "partial", "untested"
@@ -38,8 +38,8 @@ def comparisons(
     """The tests on one data setting, corrected together. `against` gives each name's baseline."""
     pairs = [(entry, row[against[name]]) for name, entry in row.items() if against.get(name) in row]
     pairs = [pair for pair in pairs if all(entry.has(metric) for entry in pair)]
-    found = []
-    for pair, test in zip(pairs, corrected([_test(*p, metric) for p in pairs]), strict=True):
+    found, tests = [], corrected([entry.against(other, metric) for entry, other in pairs])
+    for pair, test in zip(pairs, tests, strict=True):
         outcome = outcome_of(test, higher)
         if outcome in (WIN, LOSS):
             outcome = objection(*(pair if outcome == WIN else pair[::-1]), metric) or outcome
@@ -74,10 +74,3 @@ def usual_advantage(entries: Collection[Entry], metric: str) -> float:
     amounts = [e.advantage(metric) for e in entries if e.statistic(metric) is not None]
     asked = {entry.cell.k for entry in entries} & set(amounts)
     return min(filter(None, asked), default=min(amounts, default=0))
-
-
-def _test(entry: Entry, baseline: Entry, metric: str) -> Difference | None:
-    if metric == "objective" and entry.cell.method != baseline.cell.method:
-        return None  # Each minimises something else.
-    first, second = entry.sample(metric), baseline.sample(metric)
-    return compare(first, second) if first and second else None

@@ -18,6 +18,7 @@ from kmx.core.errors import Refused
 from kmx.core.wording import listed
 
 ACRONYMS = ("sse", "ari", "nmi", "ami")
+MOST_ADDED_DIGITS = 2
 UNITLESS = ("gap", "centroid_index")
 
 
@@ -34,20 +35,24 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
     is_score = higher and all(abs(entry.statistic(metric) or 0) <= 1 for entry in grid.entries)
     is_plain = not relative and (is_score or metric in UNITLESS)
 
-    bases = {}
+    bases, (_, *names) = {}, means.columns
     for row in means.rows:
         entries = grid.rows[data := str(row[0])]
         best = _best(entries, metric, higher)
         named = entries.get(best[0] if relative in (BEST, None) and best else relative or "")
-        bases[data] = named.statistic(metric) if named else None
-        for j, (name, figure) in enumerate(zip(means.columns, row, strict=True)):
-            if isinstance(figure, Estimate) and figure.value is not None:
-                outcome, places = outcomes.get((data, name), ""), 3 if is_plain else None
-                mark = BEST if name in best and len(best) < len(entries) else ""
+        bases[data], figures = named.statistic(metric) if named else None, {}
+        for name, mean in zip(names, row[1:], strict=True):
+            if isinstance(mean, Estimate) and mean.value is not None:
                 figure = Estimate(
-                    figure.value, figure.spread, 4, figure.remark, False, places, outcome, mark
+                    mean.value,
+                    mean.spread,
+                    remark=mean.remark,
+                    decimals=3 if is_plain else None,
+                    outcome=outcomes.get((data, name), ""),
+                    mark=BEST if name in best and len(best) < len(entries) else "",
                 )
-                row[j] = _in_per_cent(figure, bases[data]) if relative else figure
+                figures[name] = _in_per_cent(figure, bases[data]) if relative else figure
+        row[1:] = map(_told_apart(figures).get, names, row[1:])
 
     notes, totals = _signs_notes(found, tests, baseline), {}
     if relative and (zero := [data for data, base in bases.items() if not base]):
@@ -63,13 +68,16 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
         label = "Mean" if is_plain or relative else "Mean % from best"
         totals[label] = _figures(whole.mean().dropna().to_dict(), 3 if is_plain else 2)
         with suppress(Refused):
-            totals["Mean rank"] = _figures(ranking(grid, metric).mean_ranks, 2)
+            ranks = ranking(grid, metric)
+            totals["Mean rank"] = _figures(ranks.mean_ranks, 2)
+            if (sets := len(ranks.scores)) < len(bases):
+                notes.append(f"The mean rank is over {sets} data sets, each counted once.")
         totals["Wins/ties/losses"] = {
             name: Estimate(None, remark=f"{won}/{tied}/{lost}" + f" ({rest}?)" * bool(rest))
             for name, (won, tied, lost, rest) in outcome_counts(found).items()
         }
     last: list[list[Value]] = [
-        [label, *map(own.get, means.columns[1:])] for label, own in totals.items() if own
+        [label, *map(own.get, names)] for label, own in totals.items() if own
     ]
     title = metric.upper() if metric in ACRONYMS else metric
     if relative:
@@ -101,6 +109,19 @@ def _best(row: dict[str, Entry], metric: str, higher: bool) -> list[str]:
     means = {name: mean for name, e in fair.items() if (mean := e.statistic(metric)) is not None}
     best = (max if higher else min)(means.values(), default=0)
     return [name for name, mean in means.items() if not differences(mean, best)]
+
+
+def _told_apart(figures: dict[str, Estimate]) -> dict[str, Estimate]:
+    """With the further digits, within reason, that the best needs to read unlike the others."""
+    for more in range(MOST_ADDED_DIGITS + 1):
+        finer = {
+            name: replace(f, digits=f.digits + more, decimals=f.decimals and f.decimals + more)
+            for name, f in figures.items()
+        }
+        texts = {(str(f).partition(" ")[0], f.mark) for f in finer.values()}
+        if len(texts) == len(dict(texts)):
+            return finer
+    return figures
 
 
 def _in_per_cent(figure: Estimate, base: float | None) -> Estimate:

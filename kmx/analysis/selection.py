@@ -1,10 +1,12 @@
 """Choosing cells by what a config calls them."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from kmx.core.arrays import Array
 from kmx.core.errors import InputError, unknown
-from kmx.core.groups import grouped
 from kmx.store.records import Cell, coordinates
 
 Where = dict[str, Any]
@@ -30,36 +32,20 @@ def select(cells: Sequence[Cell], where: Mapping[str, Any]) -> list[Cell]:
 
 
 class CellIndex:
-    """Finds cells by their coordinates, without a search through all of them."""
+    """Finds cells by their coordinates. It searches them once for each value that is asked for."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
-        self._places = {cell: place for place, cell in enumerate(cells)}
-        self._by_keys = grouped(cells, lambda cell: tuple(coordinates(cell)))
-        self._indexes: dict[Any, dict[Any, list[Cell]]] = {}
+        self._cells, self._places = cells, [coordinates(cell) for cell in cells]
+        self._masks: dict[str, Array] = {}
 
     def like(self, wanted: Mapping[str, Any]) -> list[Cell]:
         """The cells that have the wanted value of each key that they have at all."""
-        found = []
-        for keys, cells in self._by_keys.items():
-            shared = tuple(key for key in keys if key in wanted)
-            if (keys, shared) not in self._indexes:
-                self._indexes[keys, shared] = _by_values(cells, shared)
-            found += self._indexes[keys, shared].get(_values(wanted, shared), [])
-        return sorted(found, key=self._places.__getitem__)
-
-
-def _by_values(cells: list[Cell], keys: Sequence[str]) -> dict[Any, list[Cell]]:
-    return grouped(cells, lambda cell: _values(coordinates(cell), keys))
-
-
-def _values(at: Mapping[str, Any], keys: Sequence[str]) -> tuple[Any, ...]:
-    return tuple(_hashable(at[key]) for key in keys)
-
-
-def _hashable(value: Any) -> Hashable:
-    if isinstance(value, dict):
-        return frozenset((key, _hashable(item)) for key, item in value.items())
-    return tuple(map(_hashable, value)) if isinstance(value, list) else value
+        mask = np.ones(len(self._cells), bool)
+        for key, value in wanted.items():
+            if (name := repr((key, value))) not in self._masks:
+                self._masks[name] = np.array([at.get(key, value) == value for at in self._places])
+            mask &= self._masks[name]
+        return [self._cells[i] for i in np.flatnonzero(mask)]
 
 
 def require_metric(name: str, measured: Collection[str], *place: str) -> None:

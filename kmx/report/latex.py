@@ -145,7 +145,7 @@ def _with_powers(table: Table) -> Table:
             if is_scaled(cell):
                 spread = {part: size / 10.0**power for part, size in cell.spread.items()}
                 value = (cell.value or 0) / 10.0**power
-                cells[j] = replace(cell, value=value, spread=spread, decimals=3)
+                cells[j] = replace(cell, value=value, spread=spread, decimals=cell.digits - 1)
         rows.append([name, Numeral(f"e{power}" if own else ""), *cells])
     columns = [table.columns[0], "Unit", *table.columns[1:]]
     return replace(table, columns=columns, rows=rows, keys=2)

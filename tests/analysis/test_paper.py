@@ -93,3 +93,15 @@ def test_eight_methods_on_twelve_data_sets_fit_one_float(tmp_path, columns):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout and "too large" not in done.stdout
+
+
+def test_the_best_gets_the_digits_that_set_it_apart():
+    close = [cell("old", "c", sse=7834.2), cell("new", "c", sse=7834.1)]
+    cells = [*two_scales(), *close]
+    assert r"7.8342 & \textbf{7.8341}" in render([paper(cells)], "latex")
+    assert paper(cells, "best").shown()[2] == ["c", "0.001", "0.000 +"]
+
+
+def test_the_mean_rank_says_so_if_rows_count_as_one_data_set():
+    more = [cell(name, "small", k=4, sse=sse) for name, sse in (("old", 1.0), ("new", 2.0))]
+    assert "over 2 data sets" in " ".join(paper([*two_scales(), *more]).notes)

@@ -18,6 +18,7 @@ from kmx.analysis.views.clusters import Anova, Centers, Crosstab, ProfileTable, 
 from kmx.core.errors import Refused
 from kmx.data.dataset import Dataset
 from kmx.experiment.run import run_in_memory
+from tests.analysis.made_up import cell, made_up
 
 
 def frame(table):
@@ -56,7 +57,7 @@ def test_sizes_and_crosstab_of_iris(iris):
 
 def test_agreement_is_the_adjusted_rand_index(iris):
     [table] = tables(iris, "agreement")
-    expected = adjusted_rand_score(*(iris.labels(cell) for cell in iris.study.cells))
+    expected = adjusted_rand_score(*(iris.labels(c) for c in iris.study.cells))
     assert frame(table).to_numpy() == pytest.approx(np.array([[1, expected], [expected, 1]]))
 
 
@@ -224,3 +225,10 @@ def test_a_notebook_s_function_is_not_taken_for_the_built_in_of_its_name():
     assert Grouping.of(results, results.study.cells[0]).distance == "euclidean"
     with pytest.raises(Refused, match="needs the algorithm linkage"):
         TABLES["schedule"]().tables(results, results.study.cells)
+
+
+@pytest.mark.parametrize("caveat", ["simulated", "stand-in"])
+def test_a_view_says_once_that_its_data_are_not_the_real_thing(caveat):
+    results = made_up(cell("a", sse=[1.0, 2.0], caveat=caveat))
+    results.study.config["tables"] = [{"view": "extremes", "metric": "sse"}]
+    assert configured_tables(results)[0].notes == [f"{caveat.capitalize()} data: iris."]

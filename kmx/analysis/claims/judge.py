@@ -16,7 +16,7 @@ from kmx.analysis.claims.measure import (
     require_trials,
     weighted_sum,
 )
-from kmx.analysis.claims.syntax import PRINTED, RELATIONS, Claim, Subject
+from kmx.analysis.claims.syntax import PRINTED, RELATIONS, Case, Claim
 from kmx.analysis.entry import Entry
 from kmx.analysis.outcomes import INCONCLUSIVE, LOSS, WIN, outcome_of
 from kmx.analysis.rounding import DIGITS, digits_to_tell_apart, rounded, stated, whole
@@ -24,7 +24,6 @@ from kmx.analysis.significance import (
     ALPHA,
     SIGN,
     Difference,
-    Sample,
     compare,
     compare_medians,
     corrected,
@@ -33,7 +32,7 @@ from kmx.analysis.significance import (
 )
 from kmx.core.arrays import Labels, Vector
 from kmx.core.errors import InputError, Refused
-from kmx.store.records import Cell, coordinates
+from kmx.store.records import coordinates
 from kmx.store.results import Results
 
 HOLDS, FAILS = "holds", "fails"
@@ -44,16 +43,6 @@ INTERVAL = "the approximate 95% sign-flip interval over the repeats"
 ALL_EQUAL = "equality in every repeat"
 TOO_FEW = "too few repeats"
 MOST_LISTED = 12
-
-
-@dataclass(frozen=True)
-class Case:
-    """One cell, against one other side if the claim has any. `data` names its data setting."""
-
-    cell: Cell
-    data: str
-    other: Subject | None = None
-    rival: Cell | None = None
 
 
 @dataclass(frozen=True)
@@ -137,11 +126,11 @@ def _find(results: Results, claim: Claim, cases: list[Case], family: int) -> Fin
         target = mean_of([Measure(np.array(each, dtype=float, ndmin=1)) for each in printed]).values
     target, tolerance = np.array(target, dtype=float), claim.tolerance or 0
     if isinstance(tolerance, str):  # A percentage of what is to be equalled.
-        whole = target
+        size = target
         if claim.other_key == "equals":
             others = [measure(results, c.other, c.rival) for c in cases if c.other and c.rival]
-            whole = mean_of(others).figure
-        tolerance = np.abs(whole) * float(tolerance.rstrip(" %")) / 100
+            size = mean_of(others).figure
+        tolerance = np.abs(size) * float(tolerance.rstrip(" %")) / 100
     if target.size not in (1, measured.figure.size):
         raise Refused(f"{measured.figure.size} values were measured, but {target.size} are given")
     return _within(claim, measured, family, target - tolerance, target + tolerance)
@@ -156,21 +145,20 @@ def _measure_case(results: Results, claim: Claim, case: Case) -> Measure:
 
 def _beats(results: Results, claim: Claim, case: Case) -> Finding:
     assert case.other and case.rival
-    sides: list[tuple[Subject, Cell]] = [(claim, case.cell), (case.other, case.rival)]
-    own, other = (measure(results, *side) for side in sides)
+    own, other = measure(results, claim, case.cell), measure(results, case.other, case.rival)
     sign = 1 if claim.higher_is_better(results.study) else -1
     digits = digits_to_tell_apart([own.figure[0], other.figure[0]])
     text = f"{_listed(own.figure, digits)} vs {_listed(other.figure, digits)}"
     value = [_plain(own.figure), _plain(other.figure)]
     if own.too_few or other.too_few:
         return Finding(INCONCLUSIVE, f"{text}, {TOO_FEW}", value=value)
-    first, second = (_sample(results, *side) for side in sides)
+    first, second = own.sample, other.sample
     is_one_trial = case.rival is case.cell and not (first or second)
     pairs = (first, case.cell), (second, case.rival)
     if is_one_trial or all(sample.exact if sample else c.deterministic for sample, c in pairs):
         ahead = (sign * related("minus", own, other).figure > 0).all()
         return Finding(HOLDS if ahead else FAILS, text, AS_MEASURED, value)
-    found, statistics = None, {subject.statistic or "mean" for subject, _ in sides}
+    found, statistics = None, {side.statistic or "mean" for side in (claim, case.other)}
     if first and second and statistics == {"mean"}:
         found = compare(first, second, same_data=case.cell.data_key == case.rival.data_key)
     elif first and second and statistics == {"median"}:
@@ -180,16 +168,6 @@ def _beats(results: Results, claim: Claim, case: Case) -> Finding:
     if found.all_tied:
         return Finding(FAILS, f"{text}, equal in every repeat", ALL_EQUAL, value)
     return Finding(INCONCLUSIVE, text, value=value, difference=found)
-
-
-def _sample(results: Results, subject: Subject, cell: Cell) -> Sample | None:
-    """None for an output or a view."""
-    entry = Entry.of(results, cell)
-    sample = entry.sample(subject.metric or "")
-    if not (sample and subject.per):
-        return sample
-    values = sample.values / results.trials(cell).values(subject.per)
-    return Sample(sample.seeds, values, sample.exact and entry.is_exact(subject.per))
 
 
 def _trend(claim: Claim, cases: list[Case], measures: list[Measure], family: int) -> Finding:

@@ -10,7 +10,7 @@ import numpy as np
 from kmx.analysis.claims.syntax import SPREADS, Subject
 from kmx.analysis.entry import UNDEFINED, Entry
 from kmx.analysis.names import algorithm_name
-from kmx.analysis.significance import FEWEST_PAIRS, differences
+from kmx.analysis.significance import FEWEST_PAIRS, Sample, differences
 from kmx.analysis.table import Estimate
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.arrays import Vector
@@ -39,12 +39,14 @@ class Measure:
             linearised to keep this form, so that one interval serves for all.
         too_few: Chance plays a part, and there are too few repeats to tell how large.
         weights: For a ratio, each seed's divisor over their mean. They make its interval exact.
+        sample: For a metric, its value on each seed.
     """
 
     values: Vector
     by_seed: bool = False
     too_few: bool = False
     weights: Vector | None = None
+    sample: Sample | None = None
 
     @property
     def figure(self) -> Vector:
@@ -124,22 +126,23 @@ def _joined(values: Vector, *parts: Measure) -> Measure:
 
 
 def _of_metric(results: Results, subject: Subject, metric: str, cell: Cell) -> Measure:
-    trials = results.trials(cell)
     used = [metric, subject.per] if subject.per else [metric]
     for name in used:
         require_trials(results, cell, name)
-    values = trials.values(metric)
+    entry, trials = Entry.of(results, cell), results.trials(cell)
+    sample, is_random = entry.sample(metric), not all(map(entry.is_exact, used))
+    assert sample
     if subject.per:
-        if not trials.values(subject.per).all():
+        if not (divisors := trials.values(subject.per)).all():
             raise Refused(f"{subject.per} is zero in some trials")
-        values = values / trials.values(subject.per)
+        is_exact = sample.exact and not is_random
+        sample = replace(sample, values=sample.values / divisors, exact=is_exact, folds=None)
     if subject.statistic == "best":
-        return Measure(values[trials.seeds == trials.best_seed])
-    random = not all(map(Entry.of(results, cell).is_exact, used))
-    too_few = random and len(values) < FEWEST_PAIRS
+        return Measure(sample.values[sample.seeds == trials.best_seed], sample=sample)
+    too_few = is_random and len(sample.values) < FEWEST_PAIRS
     if subject.statistic in (None, "mean"):
-        return Measure(values, random, too_few)
-    return Measure(_reduced(values, subject.statistic), too_few=too_few)
+        return Measure(sample.values, is_random, too_few, sample=sample)
+    return Measure(_reduced(sample.values, subject.statistic), too_few=too_few, sample=sample)
 
 
 def _reduced(values: Vector, statistic: str) -> Vector:

@@ -1,11 +1,11 @@
 """A claim as a config writes it, and the cells that it speaks of."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
-from kmx.analysis.names import data_name
+from kmx.analysis.names import data_name, without
 from kmx.analysis.selection import CellIndex, Where, require_metric, select
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.errors import InputError, unknown, within
@@ -61,6 +61,15 @@ class Subject(Params):
         if self.view is not None:
             with within("view"):
                 parse_view(self.view, TABLES).check(study)
+
+
+class Case(NamedTuple):
+    """One cell, against one other side if the claim has any. `data` names its data setting."""
+
+    cell: Cell
+    data: str
+    other: Subject | None = None
+    rival: Cell | None = None
 
 
 class Claim(Subject):
@@ -136,28 +145,30 @@ class Claim(Subject):
         subjects = []
         for entry in entries if isinstance(entries, list) else [entries]:
             keys = {"algorithm": entry} if isinstance(entry, str) else entry
-            shared = self.given(*(key for key in Subject.model_fields if key != "where"))
+            shared = self.given(*_FIGURE_KEYS)
             if keys.keys() & SOURCES:
                 shared = [key for key in shared if key not in SOURCES]
             subjects.append(Subject.read({key: getattr(self, key) for key in shared} | keys))
         return subjects
 
-    def cases(self, study: Study) -> list[tuple[Cell, list[tuple[Subject, Cell]]]]:
-        """Each cell that the claim is about, with the other sides that it is set against."""
+    def cases(self, study: Study) -> list[Case]:
+        """Each cell that the claim is about, against each of its other sides."""
         others = [(other, CellIndex(select(study.cells, other.where))) for other in self.others()]
         cases = []
         for cell in select(study.cells, self.where):
-            rivals = [
-                (other, rival)
-                for other, candidates in others
-                for rival in self._counterparts(cell, other, candidates)
-                if rival is not cell or self._measures_otherwise(other)
-            ]
-            if (rivals or not others) and (self.over is None or self.over in coordinates(cell)):
-                cases.append((cell, rivals))
+            if self.over is None or self.over in coordinates(cell):
+                data = self.data_name(cell, study)
+                rivals = [
+                    (o, rival) for o, cells in others for rival in self._rivals(cell, o, cells)
+                ]
+                cases += [Case(cell, data, *r) for r in rivals] if others else [Case(cell, data)]
         return cases
 
-    def _counterparts(self, cell: Cell, other: Subject, candidates: CellIndex) -> list[Cell]:
+    def data_name(self, cell: Cell, study: Study) -> str:
+        """A trend's verdict is about all values of its key, so names leave that key out."""
+        return data_name(without(cell, self.over), study)
+
+    def _rivals(self, cell: Cell, other: Subject, candidates: CellIndex) -> list[Cell]:
         """The candidates that are like `cell` in all that `other` does not name."""
         named = {*coordinates(cell), *other.where}
         selecting = {key: value for key, value in self.where.items() if key not in named}
@@ -165,12 +176,11 @@ class Claim(Subject):
         for ignored in ((), ("k",)):  # Another data set has its own k, and some methods have none.
             alike = candidates.like({key: own[key] for key in own if key not in ignored})
             if found := [rival for rival in alike if _agrees(rival, selecting)]:
-                return found
+                return [rival for rival in found if rival is not cell or self._differs(other)]
         return []
 
-    def _measures_otherwise(self, other: Subject) -> bool:
-        keys = Subject.model_fields.keys() - {"where"}
-        return any(getattr(self, key) != getattr(other, key) for key in keys)
+    def _differs(self, other: Subject) -> bool:
+        return any(getattr(self, key) != getattr(other, key) for key in _FIGURE_KEYS)
 
     def higher_is_better(self, study: Study) -> bool | None:
         if self.better:
@@ -203,16 +213,16 @@ class Claim(Subject):
                 "settings for the two sides.",
                 (self.other_key or "over",),
             )
-        for cell, rivals in cases:
-            self._check_case(study, cell, [rival for _, rival in rivals])
+        for case in cases:
+            self._check_case(study, case.cell, case.rival or case.cell)
         if isinstance(self.printed, dict):
-            names = {name: None for cell in study.cells for name in _data_names(cell, study)}
+            names = {name: None for c in study.cells for name in (c.dataset, data_name(c, study))}
             for name in self.printed:
                 if name not in names:
                     raise unknown("data set", name, names, (PRINTED, name))
 
-    def _check_case(self, study: Study, cell: Cell, rivals: list[Cell]) -> None:
-        if self.metric == "objective" and any(rival.method != cell.method for rival in rivals):
+    def _check_case(self, study: Study, cell: Cell, rival: Cell) -> None:
+        if self.metric == "objective" and rival.method != cell.method:
             raise InputError(
                 "Each algorithm has its own `objective`, so it cannot compare two. Use `sse`.",
                 ("metric",),
@@ -228,6 +238,7 @@ class Claim(Subject):
             raise InputError(f"A trend needs numbers, but {self.over!r} has others.", ("over",))
 
 
+_FIGURE_KEYS = [key for key in Subject.model_fields if key != "where"]
 _PARTNERS = {
     "per": ("metric",),
     "column": ("output", "view"),
@@ -249,9 +260,7 @@ def parse_claim(entry: Any) -> Claim:
 
 
 def _is_range(low: float | None, high: float | None) -> bool:
-    if low is None or high is None:
-        return (low, high) != (None, None)
-    return low <= high
+    return (low, high) != (None, None) if low is None or high is None else low <= high
 
 
 def _agrees(cell: Cell, wanted: Where) -> bool:
@@ -260,7 +269,3 @@ def _agrees(cell: Cell, wanted: Where) -> bool:
         for key, value in coordinates(cell).items()
         if key in wanted
     )
-
-
-def _data_names(cell: Cell, study: Study) -> tuple[str, str]:
-    return cell.dataset, data_name(cell, study)

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from kmx.analysis.claims.judge import FAILS, HOLDS, NO_TESTS, Case, Finding, findings
-from kmx.analysis.claims.syntax import Claim, parse_claim
+from kmx.analysis.claims.judge import FAILS, HOLDS, NO_TESTS, Finding, findings
+from kmx.analysis.claims.syntax import Case, Claim, parse_claim
 from kmx.analysis.claims.wording import as_typed, condition_text
-from kmx.analysis.names import algorithm_name, data_name, settings_text, without
+from kmx.analysis.names import algorithm_name, settings_text, without
 from kmx.analysis.outcomes import INCONCLUSIVE
 from kmx.analysis.table import Table, Value
 from kmx.core.groups import grouped
@@ -81,12 +81,9 @@ def _marked_data(verdict: Verdict) -> str:
 
 
 def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
-    study = results.study
-    cases: list[Case] = []
-    for cell, rivals in claim.cases(study):
-        if not (claim.real_only and study.datasets[cell.data_key].caveat == "simulated"):
-            data = _data_name(claim, cell, study)
-            cases += [Case(cell, data, *rival) for rival in rivals] or [Case(cell, data)]
+    study, cases = results.study, claim.cases(results.study)
+    if claim.real_only:
+        cases = [c for c in cases if study.datasets[c.cell.data_key].caveat != "simulated"]
     shows_settings = len({_settings(claim, case.cell) for case in cases} - {""}) > 1
     condition = condition_text(claim, any(not case.cell.deterministic for case in cases))
 
@@ -124,11 +121,6 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
         }
 
 
-def _data_name(claim: Claim, cell: Cell, study: Study) -> str:
-    """A trend's verdict is about all values of its key, so names leave that key out."""
-    return data_name(without(cell, claim.over), study)
-
-
 def _settings(claim: Claim, cell: Cell) -> str:
     return settings_text(without(cell, claim.over).algorithm_settings)
 
@@ -139,7 +131,7 @@ def _part(claim: Claim, case: Case, study: Study) -> tuple[str, ...]:
     own = case.data if is_by_data else "", algorithm_name(without(case.cell, claim.over))
     if not (case.rival and case.other):
         return own
-    rival_data = _data_name(claim, case.rival, study)
+    rival_data = claim.data_name(case.rival, study)
     figure = [getattr(case.other, key) for key in case.other.given("metric", "column", "row")]
     return (
         *own,
