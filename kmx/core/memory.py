@@ -46,8 +46,8 @@ def parse_memory(given: Any) -> float:
 def require_memory(
     size: float, what: str, remedy: str = "Save fewer rows or columns, or use a larger machine."
 ) -> None:
-    """Refuse `what` unless `size` bytes are free."""
-    if size > (free := free_memory()):
+    """Refuse `what` unless `size` bytes are free. Asking takes longer than using a few MB."""
+    if size > 2**22 and size > (free := free_memory()):
         raise InputError(
             f"{what} needs about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy

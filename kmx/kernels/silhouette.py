@@ -8,7 +8,7 @@ from kmx.core.arrays import Indices, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import Blocks, aligned_buffer
 from kmx.kernels.distances import squares_to_six
-from kmx.kernels.simd import WIDTH, inline_helper, kernel
+from kmx.kernels.simd import F64_WIDTH, WIDTH, inline_helper, kernel
 from kmx.kernels.threads import in_parallel
 
 _ROWS = 6  # Measured against a block at once.
@@ -109,6 +109,21 @@ def _fill_squares(blocks: Blocks, i: int, block: int, squares: Vector) -> None:
     d = blocks.shape[1]
     r0, r1, r2 = _start(blocks, i), _start(blocks, i + 1), _start(blocks, i + 2)
     r3, r4, r5 = _start(blocks, i + 3), _start(blocks, i + 4), _start(blocks, i + 5)
+    if blocks.itemsize == 8:  # Half a block at a time: the sums of a whole one outgrow AVX2.
+        for half in (0, F64_WIDTH):
+            s0 = s1 = s2 = s3 = s4 = s5 = simd.splat_f64x8(0.0)
+            values = simd.pointer_to(blocks)
+            for at in range(0, d * WIDTH, WIDTH):
+                x = simd.load_f64x8(blocks, block * d * WIDTH + half + at)
+                s0 = simd.add_square(s0, x, values[r0 + at])
+                s1 = simd.add_square(s1, x, values[r1 + at])
+                s2 = simd.add_square(s2, x, values[r2 + at])
+                s3 = simd.add_square(s3, x, values[r3 + at])
+                s4 = simd.add_square(s4, x, values[r4 + at])
+                s5 = simd.add_square(s5, x, values[r5 + at])
+            for row, total in enumerate((s0, s1, s2, s3, s4, s5)):
+                simd.store_f64x8(squares, row * WIDTH + half, total)
+        return
     for first in range(0, d, _COLUMNS):
         at, columns = first * WIDTH, min(_COLUMNS, d - first)
         starts = (r0 + at, r1 + at, r2 + at, r3 + at, r4 + at, r5 + at)

@@ -1,10 +1,11 @@
 """Rows in a SciPy CSR array."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector, read_only
 from kmx.core.errors import InputError
@@ -26,8 +27,8 @@ class SparseRows(Rows):
     """The rows of any SciPy sparse matrix, which is never changed.
 
     Attributes:
-        matrix: In float64, with no entry twice. A row's columns may be in any order.
-        is_shown_sparse: Whether `X` is that matrix, and not a dense copy.
+        csr: In float64, with no entry twice. A row's columns may be in any order.
+        is_shown_sparse: Whether `X` is a CSR array, and not a dense copy.
     """
 
     def __init__(
@@ -37,38 +38,17 @@ class SparseRows(Rows):
         threads: int = 1,
         is_shown_sparse: bool = True,
     ) -> None:
-        self.n, self.d = map(int, values.shape)
+        self.csr = values if isinstance(values, Csr) else _checked(values, weights)
+        self.n, self.d, self._derived = self.csr.n, self.csr.d, {}
         self.weights, self.threads, self.is_shown_sparse = weights, threads, is_shown_sparse
-        self._derived = {}
-        if self.d > MOST_COLUMNS:
-            raise InputError(f"X has {self.d:,} columns, and the limit is {MOST_COLUMNS:,}.")
-        matrix = csr_array(values)
-        parts = (matrix.data.astype(np.float64, copy=False), matrix.indices, matrix.indptr)
-        if self._hold(csr_array(parts, shape=matrix.shape)) == kernels.REPEATED:
-            matrix = self.matrix.copy()
-            matrix.sum_duplicates()
-            self._hold(matrix)
 
-    def _hold(self, matrix: csr_array) -> int:
-        self.matrix = matrix
-        self.csr = Csr(
-            self.n,
-            self.d,
-            np.ascontiguousarray(matrix.indptr, np.int64),
-            np.ascontiguousarray(matrix.indices, np.int32),
-            np.ascontiguousarray(matrix.data),
-            np.empty(self.n),
-            np.ascontiguousarray(self.masses, np.float64),
-        )
-        is_ordered = (np.diff(matrix.indptr) >= 0).all()
-        found = is_ordered and kernels.fill_squares(self.csr, np.zeros(self.d, np.int32))
-        if not is_ordered or found == kernels.OUT_OF_RANGE:
-            raise InputError("X is a damaged sparse matrix: its indices lie outside its shape.")
-        return found
+    @cached_property
+    def matrix(self) -> csr_array:
+        return _as_matrix(self.csr)
 
     @property
     def stored_values(self) -> int:
-        return self.matrix.nnz
+        return len(self.csr.values)
 
     @property
     def rounding(self) -> float:
@@ -84,14 +64,25 @@ class SparseRows(Rows):
         return matrix
 
     def take(self, which: Any) -> Matrix:
-        picks = np.arange(self.n)[which] if isinstance(which, slice) else np.asarray(which)
+        picks = self._numbers(which)
         require_memory(8 * picks.size * self.d, f"A table of {picks.size:,} × {self.d:,} values")
-        return self.matrix[picks.ravel()].toarray().reshape(*picks.shape, self.d)
+        table = np.zeros((picks.size, self.d))
+        kernels.fill_dense(self.csr, picks.ravel(), table)
+        return table.reshape(*picks.shape, self.d)
 
     def subset(self, which: Array, weights: Vector | None = None) -> "SparseRows":
-        rows = SparseRows(self.matrix[which], self._weights_of(which, weights), self.threads)
-        rows.on_sphere, rows.is_shown_sparse = self.on_sphere, self.is_shown_sparse
+        which, weights, csr = self._numbers(which), self._weights_of(which, weights), self.csr
+        n, count = len(which), (csr.starts[1:][which] - csr.starts[which]).sum()
+        entries = np.empty(n + 1, np.int64), np.empty(count, np.int32), np.empty(count)
+        chosen = Csr(n, self.d, *entries, np.empty(n), _masses(weights, n))
+        kernels.copy_rows(csr, which, chosen)
+        rows = SparseRows(chosen, weights, self.threads, self.is_shown_sparse)
+        rows.on_sphere = self.on_sphere
         return rows
+
+    def _numbers(self, which: Any) -> Array:
+        """Kernels do not check an index, so NumPy does."""
+        return np.ascontiguousarray(self.derived(_all_numbers)[which])
 
     def directions(self, is_centered: bool) -> Rows:
         if is_centered:
@@ -100,8 +91,8 @@ class SparseRows(Rows):
         csr = self.csr
         factors = UNIT_STEPS / np.sqrt(np.where(csr.squares > 0, csr.squares, np.inf))
         values = np.rint(csr.values * factors.repeat(np.diff(csr.starts))) / UNIT_STEPS
-        matrix = csr_array((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
-        rows = SparseRows(matrix, self.weights, self.threads, self.is_shown_sparse)
+        unit = _as_matrix(replace(csr, values=values))
+        rows = SparseRows(unit, self.weights, self.threads, self.is_shown_sparse)
         rows.on_sphere = True
         return rows
 
@@ -124,20 +115,13 @@ class SparseRows(Rows):
         return bool(is_tiny and len(self.first_distinct(np.arange(self.n), 2)) > 1)
 
     def first_distinct(self, order: Array, limit: int) -> Array:
-        starts, columns, values = self.csr.starts, self.csr.columns, self.csr.values
-        firsts: dict[frozenset[tuple[int, float]], int] = {}
-        for i in order.astype(np.int32):
-            own = slice(starts[i], starts[i + 1])
-            entries = zip(columns[own].tolist(), values[own].tolist(), strict=True)
-            firsts.setdefault(frozenset(entry for entry in entries if entry[1]), i)
-            if len(firsts) == limit:
-                break
-        return np.array(list(firsts.values()), np.int32)
+        firsts, point = np.empty(limit, np.int32), np.zeros(self.d)
+        return firsts[: kernels.find_distinct(self.csr, order.astype(np.int32), point, firsts)]
 
     def means(self, labels: Labels, k: int) -> Matrix:
         require_memory(8 * k * self.d, f"A table of {k:,} centres in {self.d:,} columns")
         masses, means = np.bincount(labels, self.csr.weights, k), np.zeros((k, self.d))
-        given, work = (self.csr, np.array(labels, np.int32), masses, means), self.matrix.nnz // k
+        given, work = (self.csr, np.array(labels, np.int32), masses, means), self.stored_values // k
         over_ranges(kernels.fill_means, k, self.d + 4 * work, self.threads, *given)
         return means
 
@@ -146,7 +130,7 @@ class SparseRows(Rows):
         lengths, squares = np.empty((len(centers), 2)), np.empty(self.n)
         kernels.fill_lengths(centers, lengths)
         given = (self.csr, np.array(labels, np.int32), centers, lengths, squares)
-        work = 16 * self.matrix.nnz // self.n
+        work = 16 * self.stored_values // self.n
         over_ranges(kernels.fill_own_squares, self.n, work, self.threads, *given)
         return squares
 
@@ -180,6 +164,39 @@ class SparseRows(Rows):
 
     def steps(self, start: Matrix) -> SparseSteps:
         return SparseSteps(self, start)
+
+
+def _checked(given: Any, weights: Vector | None) -> Csr:
+    (n, d), matrix = map(int, given.shape), given.tocsr() if issparse(given) else csr_array(given)
+    if d > MOST_COLUMNS:
+        raise InputError(f"X has {d:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    starts = np.ascontiguousarray(matrix.indptr, np.int64)
+    columns = np.ascontiguousarray(matrix.indices[: starts[-1]], np.int32)
+    values = np.ascontiguousarray(matrix.data[: starts[-1]], np.float64)
+    csr = Csr(n, d, starts, columns, values, np.empty(n), _masses(weights, n))
+    is_whole = (len(starts) - 1, starts[0], len(columns)) == (n, 0, len(values))
+    is_whole = is_whole and starts[-1] == len(values) and (starts[1:] >= starts[:-1]).all()
+    found = kernels.fill_squares(csr, np.zeros(d, np.int32)) if is_whole else kernels.OUT_OF_RANGE
+    if found == kernels.OUT_OF_RANGE:
+        raise InputError("X is a damaged sparse matrix: its indices lie outside its shape.")
+    if found == kernels.REPEATED:
+        (matrix := _as_matrix(csr).copy()).sum_duplicates()
+        return _checked(matrix, weights)
+    return csr
+
+
+def _as_matrix(csr: Csr) -> csr_array:
+    """With 32-bit indices where they serve: SciPy would otherwise copy the columns."""
+    starts = csr.starts.astype(np.int32) if len(csr.values) < 2**31 else csr.starts
+    return csr_array((csr.values, csr.columns, starts), (csr.n, csr.d))
+
+
+def _masses(weights: Vector | None, n: int) -> Vector:
+    return np.ones(n) if weights is None else np.ascontiguousarray(weights, np.float64)
+
+
+def _all_numbers(rows: SparseRows) -> Array:
+    return np.arange(rows.n, dtype=np.int64)
 
 
 def _postings(rows: SparseRows) -> Postings:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kmx.core.arrays import Labels, Matrix, ReadOnlyMatrix, Vector
+from kmx.core.arrays import Indices, Labels, Matrix, ReadOnlyMatrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.simd import WIDTH, F64Ptr, I32Ptr, I64Ptr, entry, helper, inline_helper, struct
 
@@ -50,6 +50,56 @@ def fill_squares(rows: Csr, last_rows: Labels) -> int:
             square += rows.values[place] * rows.values[place]
         rows.squares[i] = square
     return found
+
+
+@entry
+def copy_rows(rows: Csr, which: Indices, chosen: Csr) -> None:
+    """Fill all of `chosen` but its weights."""
+    columns, values, to = chosen.columns, chosen.values, 0
+    for at, i in enumerate(which):
+        chosen.starts[at], chosen.squares[at] = to, rows.squares[i]
+        for place in range(rows.starts[i], rows.starts[i + 1]):
+            columns[to], values[to] = rows.columns[place], rows.values[place]
+            to += 1
+    chosen.starts[len(which)] = to
+
+
+@entry
+def fill_dense(rows: Csr, which: Indices, table: Matrix) -> None:
+    """`table` is zeros."""
+    for at, i in enumerate(which):
+        for place in range(rows.starts[i], rows.starts[i + 1]):
+            table[at, rows.columns[place]] = rows.values[place]
+
+
+@entry
+def find_distinct(rows: Csr, order: Labels, point: Vector, firsts: Labels) -> int:
+    """Fill `firsts` with rows of `order` that differ, and return how many. `point` is zeros."""
+    count = 0
+    for i in order:
+        size, earlier = 0, 0
+        for place in range(rows.starts[i], rows.starts[i + 1]):
+            point[rows.columns[place]] = rows.values[place]
+            size += rows.values[place] != 0
+        while earlier < count and not _equals(rows, firsts[earlier], point, size):
+            earlier += 1
+        firsts[count] = i
+        count += earlier == count
+        if count == len(firsts):
+            break
+        for place in range(rows.starts[i], rows.starts[i + 1]):
+            point[rows.columns[place]] = 0
+    return count
+
+
+@inline_helper
+def _equals(rows: Csr, i: int, point: Vector, size: int) -> bool:
+    """Whether row i is this point, which has `size` non-zeros."""
+    for place in range(rows.starts[i], rows.starts[i + 1]):
+        if rows.values[place] != point[rows.columns[place]]:
+            return False
+        size -= rows.values[place] != 0
+    return size == 0
 
 
 @entry
