@@ -11,16 +11,13 @@ from kmx.core.arrays import Array
 from kmx.core.errors import InputError
 from kmx.core.wording import counted, quoted, rows_named
 from kmx.data.cells import as_list
+from kmx.data.sheets import names as usual
 from kmx.data.sheets.column import SAMPLE_CELLS, is_vectors
-from kmx.data.sheets.identifiers import has_id_name
 from kmx.data.sheets.words import NUMBER, matches
 from kmx.data.table import Table
 
-ASKED, NOT_CHOSEN = "as asked", "not chosen"
-LABEL, WEIGHT, DOCUMENTS = "the label", "the weights", "the documents"
-IDENTIFIER, CATEGORIES, TEXT, DATES = "an identifier", "categories", "text", "dates"
-EMPTY, VECTORS, BESIDE = "empty", "lists of numbers", "remarks beside the table"
-BESIDE_VECTORS, UNDER_LIMIT = "beside the vectors", "always under the limit"
+NOT_CHOSEN, IDENTIFIER, CATEGORIES, TEXT = "not chosen", "an identifier", "categories", "text"
+EMPTY, VECTORS, BESIDE_VECTORS = "empty", "lists of numbers", "beside the vectors"
 
 FEW_LEVELS = 20
 """A column with so few different cells, such as age bands, holds categories whatever they are."""
@@ -39,7 +36,7 @@ def columns_note(table: Table, used: Collection[str] = ()) -> list[str]:
     """The line on the columns that are left out, but for those that were `used` after all."""
     by_reason, kept = defaultdict(list), set(used)
     for name, reason in table.left_out.items():
-        is_margin = reason == EMPTY and not table.source.typed_names[table.positions[name]]
+        is_margin = reason == EMPTY and not table.source.typed_names[table.columns[name].at]
         if name not in kept and not is_margin:
             by_reason[reason].append(name)
     parts = [f"{quoted(names, 20)} ({reason})" for reason, names in by_reason.items()]
@@ -75,7 +72,7 @@ def _hides_value(table: Table, name: str) -> bool:
     if table.left_out[name] not in (TEXT, CATEGORIES):
         return False
     is_named, cells = table.source.has_header, table.columns[name].sample[:20]
-    is_first = table.positions[name] == 0  # There, 1.2a is rather the name of a sample.
+    is_first = table.columns[name].at == 0  # There, 1.2a is rather the name of a sample.
     has_unit = not is_first and all(map(_WITH_UNIT.fullmatch, cells))
     return has_unit or (not is_named and all(map(_WITH_NAME.fullmatch, cells)))
 
@@ -83,16 +80,17 @@ def _hides_value(table: Table, name: str) -> bool:
 def _numbers_in_a_row(table: Table, name: str) -> float:
     """On average, in a column that was left out by a guess."""
     reason = table.left_out[name]
-    if reason not in (TEXT, CATEGORIES, VECTORS, IDENTIFIER) or has_id_name(name):
+    if reason not in (TEXT, CATEGORIES, VECTORS, IDENTIFIER) or usual.says(
+        name, usual.IDENTIFIER, usual.CODE
+    ):
         return 0
-    column, at = table.columns[name], table.positions[name]
-    if at in table.source.categories or at in table.source.index:
+    if (column := table.columns[name]).at in (*table.source.categories, *table.source.index):
         return 0
     if reason == IDENTIFIER:
         return column.count(NUMBER) / len(column)
     if is_vectors(column.cells):
         return float(np.mean([len(cell or []) for cell in as_list(column.cells[:SAMPLE_CELLS])]))
-    if len(column.words) <= min(FEW_LEVELS, len(column) / 2):
+    if len(column.vocabulary) <= min(FEW_LEVELS, len(column) / 2):
         return 0
     if _hides_value(table, name):
         return 1

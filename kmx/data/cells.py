@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, unknown
-from kmx.core.memory import COPIES, require_memory
+from kmx.core.memory import COPIES, dense, require_memory
 
 Cell = Any
 """Text, or in a typed file also a number, a truth value, a date or None."""
 Stored = Any
 """One column's cells: an Arrow array or, where their types are mixed, a NumPy array of objects."""
 
-INVISIBLE = "\ufeff\u200b\u200e\u200f"
-_WITHOUT_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
+_INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_WITHOUT_INVISIBLE = dict.fromkeys(map(ord, _INVISIBLE))
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Cells:
         file: Its name in messages.
         header: A name as typed, or "", for each column. None in a sheet whose header is not found
             yet. Such a sheet is `laid_out`: it may also hold titles, totals and notes.
-        matrix: The columns that are not in `columns`, as a dense or sparse array of numbers.
+        matrix: A dense or sparse array of numbers, for the positions that `columns` lacks.
         is_open_ended: The file leaves out columns of zeros, as LIBSVM does.
         lines: Each row's number in the user's editor, unless they count from 1.
         lengths, header_length: In a text file, the number of cells in each row and in the header.
@@ -129,9 +129,19 @@ class Cells:
         )
         return list(dict.fromkeys(self.position(part, key) for part in parts))
 
+    def column(self, at: int) -> Stored:
+        if at in self.columns:
+            return self.columns[at]
+        return pa.array(dense(self.matrix[:, [at]], self.file, "").ravel(), from_pandas=True)
+
     def row(self, index: int) -> list[str]:
         """Its cells as typed."""
         return [as_typed(as_list(cells[index : index + 1])[0]) for cells in self.columns.values()]
+
+    def line(self, index: int) -> list[str]:
+        """Its cells up to the last filled one."""
+        row = self.row(index)
+        return row[: max((at + 1 for at, cell in enumerate(row) if text_of(cell)), default=0)]
 
     def place(self, row: int) -> str:
         """Where the user finds a row."""
@@ -157,6 +167,11 @@ def require_room(file: str, rows: int, columns: int) -> None:
 
 def taken(cells: Stored, rows: Array | slice) -> Stored:
     return cells[rows] if isinstance(rows, slice) else cells.take(rows)
+
+
+def as_slice(rows: Array) -> Array | slice:
+    """Ascending rows as a slice, which copies nothing, if they skip none."""
+    return slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
 
 
 def as_list(cells: Stored) -> list[Cell]:
@@ -190,6 +205,16 @@ def as_texts(cells: Stored) -> Any:
             return texts
     coded = encoded(cells)  # Each different cell is put into words once.
     return as_texts(np.array(as_list(coded.dictionary), object)).take(coded.indices).fill_null("")
+
+
+def trimmed(cells: Stored) -> Any:
+    return pc.utf8_trim(as_texts(cells), f" \t\r\n\xa0\u2009\u202f\u3000{_INVISIBLE}")
+
+
+def holds_sign(texts: Any, sign: str) -> bool:
+    """False if no cell has this ASCII sign. It looks at the bytes, so it takes next to no time."""
+    chunks = getattr(texts, "chunks", [texts])
+    return any(sign.encode() in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
 
 
 def encoded(cells: Stored) -> Any:

@@ -10,7 +10,7 @@ from kmx.core.errors import InputError, NoRows
 from kmx.core.wording import counted, quoted, rows_named
 from kmx.data import account
 from kmx.data.sheets.column import count_by_row
-from kmx.data.sheets.words import BLANK, VALUES
+from kmx.data.sheets.words import BLANK, VALUE
 from kmx.data.table import Table
 
 PIVOT_BLANKS = 0.2
@@ -30,7 +30,7 @@ def settle(table: Table, missing: str, keep_gaps: bool) -> tuple[Any, Array, lis
     if how in ("mean", "median") and not keep_gaps and is_gap.all(axis=1).any():
         # Filling would invent a row that has no number, even in the columns that are left out.
         numeric = [table.columns[name] for name, kind in table.kinds.items() if kind == "number"]
-        has_number = count_by_row(numeric if table.matrix is None else [], *VALUES) > 0
+        has_number = count_by_row(numeric if table.matrix is None else [], VALUE) > 0
         kept = ~is_gap.all(axis=1) | has_number | is_gap.all()
         values, is_gap = values[kept], is_gap[kept]
         notes = account.rows_notes(table.row_numbers, {"no number": np.flatnonzero(~kept)})
@@ -76,7 +76,7 @@ def may_be_zeros(table: Table, names: list[str]) -> bool:
     return (
         2 * len(with_blanks) > len(columns) > 1
         and blanks > PIVOT_BLANKS * len(table) * len(columns)
-        and all(c.count(BLANK, *VALUES) == len(c) and c.present.all() for c in with_blanks)
+        and all(c.count(BLANK | VALUE) == len(c) and c.present.all() for c in with_blanks)
     )
 
 

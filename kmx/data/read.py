@@ -14,16 +14,15 @@ from kmx.core.arrays import Array
 from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import dense
 from kmx.core.wording import counted, quoted
-from kmx.data import account, roles
+from kmx.data import account, replay, roles
 from kmx.data.catalogue import CATALOGUE
-from kmx.data.cells import Cells
+from kmx.data.cells import Cells, as_slice
 from kmx.data.download import download
 from kmx.data.features import finish_features
 from kmx.data.folder import is_many, joined, shift_to, sources_in, with_partitions
 from kmx.data.readers import read_file
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
-from kmx.data.replay import with_saved_columns
 from kmx.data.sheets import width
 from kmx.data.sheets.column import Column, read_column
 from kmx.data.sheets.decimal_mark import decimal_notes, find_decimal
@@ -84,30 +83,23 @@ def read_cells(spec: DataSpec, source: Any = None, saved: Reading | None = None)
 def file_cells(source: Source, spec: DataSpec, known: Sequence[str]) -> Cells:
     """A model's `known` columns show where the header is."""
     cells = read_file(source, spec)
-    if cells.header is not None:
-        return cells
-    cut = cut_at_header(cells, spec, known)
-    if cells.separator == "," and spec.header is None and not cut.has_header:
-        width.refuse_split_decimals(cells, cut)
-    return cut
+    return cut_at_header(cells, spec, known) if cells.header is None else cells
 
 
 @cache
 def _bundled(name: str, label: str | None) -> Cells:
     """Cached, since a sweep loads one set many times. Its layout is known, so none is guessed."""
     spec = DataSpec(name=name, label=label, encoding="utf-8", sep=",", header=1)
-    cells = read_file(Source(CATALOGUE[name].path, name), spec)
+    cells = file_cells(Source(CATALOGUE[name].path, name), spec, [])
     if isinstance(cells.matrix, np.ndarray):
         cells.matrix.flags.writeable = False
-    cells = cut_at_header(cells, spec) if cells.header is None else cells
     return replace(cells, decimal=".", is_laid_out=False, notes=[])
 
 
 def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool) -> Table:
     if not len(cells):
         raise NoRows(f"{cells.file} has a header but no rows of data.")
-    cells = with_saved_columns(cells, saved) if saved else cells
-    cells = roles.out_of_matrix(cells, spec, saved)
+    cells = replay.with_saved_columns(cells, saved) if saved else cells
     decimal, unclear = spec.decimal or cells.decimal, None
     if is_guessed := decimal is None:
         decimal, unclear = find_decimal(cells, saved.decimal if saved else None)
@@ -117,15 +109,7 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
             "decimal mark. Say with `decimal` which it is."
         )
     cells = replace(cells, decimal=decimal, notes=list(cells.notes))
-    columns = _read_columns(cells, spec)
-    beside: set[int] = set()
-    if cells.lengths is not None:
-        cells = width.with_row_names(cells, columns)
-    if cells.is_laid_out:
-        beside = width.beside_the_table(cells, columns)
-    cells, columns = _rows_of_data(cells, columns, beside, spec)
-    if cells.lengths is not None:
-        width.require_even_rows(cells, columns, beside)
+    cells, columns, beside = _data_in(cells, spec, list(saved.columns) if saved else None)
     reading = Reading(
         file=spec.file,
         layout=spec.model_dump(include=READING_KEYS, exclude_none=True),
@@ -133,15 +117,19 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
         separator=cells.separator,
         decimal=decimal,
     )
-    table = Table(cells, reading, notes=cells.notes)
+    table = Table(cells, reading, {cells.names[own.at]: own for own in columns}, notes=cells.notes)
+    for key, at in (asked := roles.asked_roles(cells, spec)).items():
+        setattr(table, key, cells.names[at] if getattr(spec, key) or not saved else None)
     if saved:
-        roles.replay_roles(table, columns, spec, saved)
+        replay.replay_roles(table, spec, saved)
     else:
-        roles.assign_roles(table, columns, beside, spec, nominal)
+        roles.assign_roles(table, asked, beside, spec, nominal)
     if is_guessed:
         numeric = (table.columns[name] for name in table.kinds if table.kinds[name] == "number")
         table.notes += decimal_notes(decimal or ".", unclear, numeric)
-    finish_features(table, spec, saved)
+    finish_features(table, spec, saved.columns if saved else {})
+    if saved:
+        replay.require_same_writing(table, spec, saved)
     if renamed := [n for at, n in enumerate(cells.names) if cells.typed_names[at] not in ("", n)]:
         table.notes.append(f"Repeated column names became {quoted(renamed)}.")
     if spec.labels is not None or table.label is not None:
@@ -151,23 +139,23 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
     return table
 
 
-def _read_columns(cells: Cells, spec: DataSpec) -> dict[int, Column]:
-    def read(at: int) -> Column:
-        return read_column(cells.columns[at], cells.decimal or ".", spec)
-
+def _data_in(
+    cells: Cells, spec: DataSpec, known: list[str] | None
+) -> tuple[Cells, list[Column], set[int]]:
+    """The rows of data, their columns as read, and which of these lie beside the table."""
+    # A matrix stays one, but for the columns that have a role or that a model knows singly.
+    wanted = [*roles.asked_roles(cells, spec).values(), *cells.positions(known or [], "columns")]
     # Arrow lets threads run side by side, but on short columns they only wait for each other.
     with ThreadPoolExecutor(pa.cpu_count() if len(cells) > 10_000 else 1) as pool:
-        return dict(zip(cells.columns, pool.map(read, cells.columns), strict=True))
-
-
-def _rows_of_data(
-    cells: Cells, columns: dict[int, Column], beside: set[int], spec: DataSpec
-) -> tuple[Cells, dict[int, Column]]:
-    rows = np.arange(len(cells))
+        positions = sorted({*cells.columns, *wanted})
+        columns = list(pool.map(lambda at: read_column(cells, at, spec), positions))
+    rows, beside = np.arange(len(cells)), set()
     if cells.is_laid_out:
-        inner = {at: column for at, column in columns.items() if at not in beside}
-        asked = roles.asked_roles(cells, spec)
-        rows, left_out = data_rows(cells, inner, spec, asked.get("label"), asked.get("text"))
+        cells = width.with_row_names(cells, columns)
+        columns = [replace(column, name=cells.names[column.at]) for column in columns]
+        beside = width.beside_the_table(cells, columns)
+        inner = [column for column in columns if column.at not in beside]
+        rows, left_out = data_rows(cells, inner, spec, roles.asked_roles(cells, spec))
         cells.notes += account.rows_notes(cells.row_numbers, left_out)
     if not len(rows):
         raise NoRows(f"{cells.file} has a header but no rows of data.")
@@ -176,13 +164,15 @@ def _rows_of_data(
             f"`rows: {spec.rows}` is more than the {counted(len(rows), 'row')} of {cells.file}.",
             ("rows",),
         )
-    rows = rows[: spec.rows]
-    if len(rows) == len(cells):
-        return cells, columns
-    kept = slice(len(rows)) if rows[-1] == len(rows) - 1 else rows  # A slice copies nothing.
-    columns = {at: column.take(kept) for at, column in columns.items()}
-    cells = replace(cells, columns={}, lines=cells.row_numbers).take(kept)
-    return replace(cells, columns={at: column.cells for at, column in columns.items()}), columns
+    if len(rows := rows[: spec.rows]) < len(cells):
+        columns = [column.take(as_slice(rows)) for column in columns]
+        cells = replace(cells, columns={}, lines=cells.row_numbers).take(as_slice(rows))
+    cells.columns = {column.at: column.cells for column in columns}
+    if cells.is_laid_out:
+        width.require_even_rows(cells, columns, beside)
+        if not (spec.columns or spec.drop or known):
+            width.refuse_side_by_side(cells, [own for own in columns if own.at not in beside])
+    return cells, columns, beside
 
 
 def _labels(spec: DataSpec, count: int) -> Array:

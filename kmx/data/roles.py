@@ -1,35 +1,33 @@
 """What each column is for: a feature, the label, an identifier, or nothing and why."""
 
-from dataclasses import replace
+import re
+from itertools import accumulate
 
 import numpy as np
-import pyarrow as pa
 
 from kmx.core.errors import InputError
-from kmx.core.memory import dense
 from kmx.core.wording import quoted
 from kmx.data import account
 from kmx.data.cells import Cells
-from kmx.data.reading import Kind, Reading
-from kmx.data.sheets.column import Column
-from kmx.data.sheets.identifiers import is_padded, refuse_possible_dates
-from kmx.data.sheets.kinds import computed_columns, is_numeric, kind_of
+from kmx.data.sheets.column import Column, read_column
+from kmx.data.sheets.kinds import is_numeric, is_padded, kind_of, refuse_doubtful
+from kmx.data.sheets.names import SUM_COLUMN, says
 from kmx.data.sheets.vectors import SHORTEST, is_declared, read_vectors, vector_length
-from kmx.data.sheets.words import BLANK, GAP, LIMIT, TEXT
+from kmx.data.sheets.words import BLANK, GAP, LIMIT, NUMBER, TEXT
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
 ROLES = {
-    "label": account.LABEL,
+    "label": "the label",
     "id": account.IDENTIFIER,
-    "weight": account.WEIGHT,
-    "text": account.DOCUMENTS,
+    "weight": "the weights",
+    "text": "the documents",
 }
 REASONS = {
     "category": account.CATEGORIES,
     "text": account.TEXT,
     "identifier": account.IDENTIFIER,
-    "date": account.DATES,
+    "date": "dates",
     "vector": account.VECTORS,
     "empty": account.EMPTY,
 }
@@ -48,128 +46,92 @@ def asked_roles(cells: Cells, spec: DataSpec) -> dict[str, int]:
     return asked
 
 
-def out_of_matrix(cells: Cells, spec: DataSpec, saved: Reading | None) -> Cells:
-    """With the columns that have a role of their own taken out of the matrix."""
-    if cells.matrix is None:
-        return cells
-    wanted = {*asked_roles(cells, spec).values(), *map(cells.find, saved.columns if saved else [])}
-    inside = _matrix_columns(cells)
-    if not (moved := [at for at in inside if at in wanted]):
-        return cells
-    part = dense(cells.matrix[:, [inside[at] for at in moved]], cells.file, "Name fewer columns.")
-    columns = {at: pa.array(own, from_pandas=True) for at, own in zip(moved, part.T, strict=True)}
-    rest = [place for at, place in inside.items() if at not in wanted]
-    matrix = cells.matrix[:, rest] if rest else None
-    columns = dict(sorted((cells.columns | columns).items()))
-    return replace(cells, columns=columns, matrix=matrix, image_shape=None)
-
-
-def _matrix_columns(cells: Cells) -> dict[int, int]:
-    """For the position of each of the matrix's columns, its place in the matrix."""
-    inside = (at for at in range(len(cells.names)) if at not in cells.columns)
-    return {at: place for place, at in enumerate(inside)}
-
-
 def assign_roles(
-    table: Table, columns: dict[int, Column], beside: set[int], spec: DataSpec, nominal: bool
+    table: Table, asked: dict[str, int], beside: set[int], spec: DataSpec, nominal: bool
 ) -> None:
-    """Fill in the table's kinds, roles and features, and the reasons for all other columns."""
+    """Fill in the table's kinds and features, and the reasons for all other columns."""
     cells, names = table.source, table.source.names
-    asked = asked_roles(cells, spec)
     chosen = dict.fromkeys(cells.positions(spec.columns or [], "columns"))
     if asked.get("label") in chosen:
         raise InputError(f"{spec.label!r} is the label, so take it out of `columns`.", ("columns",))
+    reasons: dict[int, str] = {}
+    for name, column in table.columns.items():
+        kind, at = kind_of(cells, column, nominal), column.at
+        is_feature = kind == "number" or (kind == "category" and nominal)
+        if at == asked.get("text"):
+            kind = "text"
+        elif at == asked.get("weight") or (at in chosen and not is_feature and kind != "vector"):
+            # Naming a column overrides every guess that would leave it out.
+            kind = "number" if kind == "empty" or is_numeric(column) else "category"
+        elif at in beside and kind != "empty":
+            reasons[at] = "remarks beside the table"
+        elif kind == "number" and cells.matrix is not None and not cells.categories:
+            reasons[at] = account.BESIDE_VECTORS
+        elif not is_feature:
+            is_low = column.count(LIMIT) and column.count(LIMIT | BLANK | GAP) == len(column)
+            reasons[at] = "always under the limit" if is_low else REASONS[kind]
+        table.kinds[name] = kind
     if chosen:
         reasons = {at: account.NOT_CHOSEN for at in range(len(names)) if at not in chosen}
     else:
-        reasons = dict.fromkeys(beside, account.BESIDE) | computed_columns(cells, columns)
-    reasons |= dict.fromkeys(cells.positions(spec.drop, "drop"), account.ASKED)
+        reasons |= _computed([own for own in table.columns.values() if own.count(NUMBER)], reasons)
+    reasons |= dict.fromkeys(cells.positions(spec.drop, "drop"), "as asked")
     reasons |= {at: ROLES[key] for key, at in asked.items()}
-    for key, at in asked.items():
-        setattr(table, key, names[at])
-    for at, column in columns.items():
-        kind = kind_of(cells, at, column, nominal)
-        if at in chosen or at == asked.get("weight"):
-            kind = _chosen_kind(kind, column, nominal and at in chosen)
-        elif at == asked.get("text"):
-            kind = "text"
-        _add(table, names[at], at, column, kind)
-        if kind == "empty" and reasons.get(at) == account.BESIDE:
-            del reasons[at]
-        if at in reasons or chosen:
-            continue
-        if kind == "number" and cells.matrix is not None and not cells.categories:
-            reasons[at] = account.BESIDE_VECTORS
-        elif kind == "number":
-            refuse_possible_dates(cells.file, names[at], column.present)
-        elif kind != "empty" and column.count(LIMIT, BLANK, GAP) == len(column) and not nominal:
-            reasons[at] = account.UNDER_LIMIT
-        elif kind != "category" or not nominal:
-            reasons[at] = REASONS[kind]
     table.left_out = {names[at]: reason for at, reason in sorted(reasons.items())}
     features = [at for at in chosen or range(len(names)) if at not in reasons]
     table.features = [names[at] for at in features]
+    if not chosen:
+        own = (name for name, kind in table.kinds.items() if kind == "number")
+        refuse_doubtful(cells, [table.columns[name] for name in own if name not in table.left_out])
     if cells.matrix is not None:
-        _take_matrix(table, features)
+        take_matrix(table, features, spec)
     elif vector := _vector_column(table, is_chosen=bool(chosen)):
         table.left_out |= dict.fromkeys(table.features, account.BESIDE_VECTORS)
-        _take_vectors(table, vector)
+        take_vectors(table, vector)
     table.id = table.id or _naming_column(table)
 
 
-def replay_roles(table: Table, columns: dict[int, Column], spec: DataSpec, saved: Reading) -> None:
-    """The model's columns, under the names and of the kinds that it knows."""
+def take_matrix(table: Table, features: list[int], spec: DataSpec) -> None:
     cells = table.source
-    kinds: dict[str, Kind] = {name: column.kind for name, column in saved.columns.items()}
-    if has_vector := saved.vector is not None and cells.find(saved.vector) is not None:
-        kinds[saved.vector or ""] = "vector"
-    elif cells.matrix is None:
-        kinds |= dict.fromkeys(saved.matrix, "number")
-    for key, at in asked_roles(cells, spec).items():
-        if getattr(spec, key) is not None:
-            setattr(table, key, cells.names[at])
-            kinds.setdefault(cells.names[at], "text")
-    for name, kind in kinds.items():
-        at = cells.position(name, "columns")
-        _add(table, name, at, columns[at], kind)
-    used = set(table.positions.values())
-    table.left_out = {cells.names[at]: account.NOT_CHOSEN for at in columns if at not in used}
-    table.features = saved.matrix or list(saved.columns)
-    if has_vector:
-        _take_vectors(table, saved.vector or "")
-        if len(table.features) != len(saved.matrix):
-            raise InputError(
-                f"{cells.file}, column {saved.vector!r}: its lists have {len(table.features):,} "
-                f"numbers, but those of {saved.file} had {len(saved.matrix):,}."
-            )
-    elif saved.matrix and cells.matrix is not None:
-        _take_matrix(table, [cells.position(name, "columns") for name in saved.matrix])
-    elif saved.matrix:
-        table.matrix = table.values(saved.matrix)
-
-
-def _add(table: Table, name: str, at: int, column: Column, kind: Kind) -> None:
-    table.columns[name], table.positions[name], table.kinds[name] = column, at, kind
-
-
-def _chosen_kind(kind: Kind, column: Column, nominal: bool) -> Kind:
-    """Naming a column overrides every guess that would leave it out."""
-    if kind == "vector" or (kind == "category" and nominal):
-        return kind
-    return "number" if kind == "empty" or is_numeric(column) else "category"
-
-
-def _take_matrix(table: Table, features: list[int]) -> None:
-    cells, inside = table.source, _matrix_columns(table.source)
-    places = [inside[at] for at in features if at in inside]
-    if len(places) < len(features):  # The columns beside the matrix make a plain table of it.
-        for at in inside.keys() & set(features):
-            own = dense(cells.matrix[:, [inside[at]]], cells.file, "").ravel().astype(float)
-            _add(table, cells.names[at], at, Column.of_numbers(own), "number")
-    elif places == list(range(len(inside))):
+    if cells.columns.keys() & features:  # Features beside the matrix make a plain table of it.
+        for at in set(features) - cells.columns.keys():
+            table.columns[cells.names[at]] = read_column(cells, at, spec)
+            table.kinds[cells.names[at]] = "number"
+    elif features == list(range(cells.matrix.shape[1])):
         table.matrix, table.image_shape = cells.matrix, cells.image_shape
-    elif places:
-        table.matrix = cells.matrix[:, places]
+    elif features:
+        table.matrix = cells.matrix[:, features]
+
+
+def take_vectors(table: Table, name: str) -> None:
+    table.matrix = read_vectors(table.columns[name], lambda row: table.place(row, name))
+    table.features = [f"{name}[{at + 1}]" for at in range(table.matrix.shape[1])]
+    table.left_out.pop(name, None)
+    table.reading = table.reading.model_copy(update={"vector": name})
+    table.notes.append(f"The lists in {name!r} are the data (`columns` overrides).")
+
+
+def _computed(columns: list[Column], left_out: dict[int, str]) -> dict[int, str]:
+    """The columns that kmx or the user worked out from the others, with the reason."""
+    names = {column.at: re.sub("^(kmx_)+", "", column.name.lower()) for column in columns}
+    found: dict[int, str] = {}
+    for place, column in enumerate(columns):
+        if names[at := column.at] == "cluster" and column.is_whole:
+            after = {at: "cluster", at + 1: "distance", at + 2: "far"}
+            found |= {a: "from an earlier clustering" for a in after if names.get(a) == after[a]}
+        elif says(column.name, SUM_COLUMN):
+            sides = (columns[:place][::-1], columns[place + 1 :])
+            if any(_sums_up(column, [c for c in side if c.at not in left_out]) for side in sides):
+                found[at] = "the total of others; `columns` overrides"
+    return found
+
+
+@np.errstate(all="ignore")
+def _sums_up(total: Column, others: list[Column]) -> bool:
+    """Whether it is the sum of the first two or more, with 0 for a gap, to within 0.1%."""
+    wanted = np.nan_to_num(total.numbers[:1000])
+    sums = list(accumulate(np.nan_to_num(column.numbers[:1000]) for column in others))
+    return any(np.allclose(own, wanted, 1e-3) for own in sums[1:]) and len(set(wanted)) > 1
 
 
 def _vector_column(table: Table, is_chosen: bool) -> str | None:
@@ -189,26 +151,16 @@ def _vector_column(table: Table, is_chosen: bool) -> str | None:
     return found[0] if found else None
 
 
-def _take_vectors(table: Table, name: str) -> None:
-    table.matrix = read_vectors(table.columns[name], lambda row: table.place(row, name))
-    table.features = [f"{name}[{at + 1}]" for at in range(table.matrix.shape[1])]
-    table.left_out.pop(name, None)
-    table.reading = table.reading.model_copy(update={"vector": name})
-    table.notes.append(f"The lists in {name!r} are the data (`columns` overrides).")
-
-
 def _naming_column(table: Table) -> str | None:
     """The column by which reports can best call the rows."""
     cells, naming = table.source, []
     for name, column in table.columns.items():
-        at, reason = table.positions[name], table.left_out.get(name)
-        is_distinct = column.count(TEXT) == len(column) == np.count_nonzero(column.word_counts)
-        if reason == account.IDENTIFIER and cells.typed_names[at] and at in cells.index:
-            return name
-        if (reason == account.IDENTIFIER and (cells.typed_names[at] or is_distinct)) or (
-            reason == account.TEXT and is_distinct
-        ):
+        reason = table.left_out.get(name)
+        is_id = reason == account.IDENTIFIER and bool(cells.typed_names[column.at])
+        is_text = reason in (account.IDENTIFIER, account.TEXT)
+        if is_id or (is_text and len(column.words(TEXT)) == len(column)):
+            is_index = is_id and column.at in cells.index
             # A name or a code says more than a running number.
             is_plain = np.isfinite(column.numbers[0]) and not is_padded(column)
-            naming.append((name.casefold() != "id", is_plain, at, name))
+            naming.append((not is_index, name.casefold() != "id", is_plain, column.at, name))
     return min(naming)[-1] if naming else None

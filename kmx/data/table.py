@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError
-from kmx.data.cells import Cells, as_texts, encoded
+from kmx.data.cells import Cells, encoded
 from kmx.data.reading import Kind, Reading
 from kmx.data.sheets.column import Column
-from kmx.data.sheets.identifiers import is_padded, is_whole
+from kmx.data.sheets.kinds import is_padded
 from kmx.data.sheets.numbers import any_number
 from kmx.data.sheets.words import BLANK, BLANKS, GAP, LIMIT, NOT_AVAILABLE, NUMBER
 
@@ -26,7 +27,7 @@ class Table:
 
     Attributes:
         source: The cells of those rows, as the file has them.
-        columns, positions, kinds: Of each column that is not in the matrix.
+        columns, kinds: Of each column that is not in the matrix.
         features: The columns that `kmx.load` clusters.
         matrix: The features, if they come as an array, as sparse rows or from a column of vectors.
             The user sees its values divided by `divisor`.
@@ -38,7 +39,6 @@ class Table:
     source: Cells
     reading: Reading
     columns: dict[str, Column] = field(default_factory=dict)
-    positions: dict[str, int] = field(default_factory=dict)
     kinds: dict[str, Kind] = field(default_factory=dict)
     features: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -96,12 +96,11 @@ class Table:
 
     @cached_property
     def under_limit(self) -> dict[str, Array]:
-        """For each numeric column that has any, its cells such as <0.01 that are still NaN."""
-        numeric = {name: c for name, c in self.columns.items() if self.kinds[name] == "number"}
-        low = {
-            n: c.means(LIMIT) & np.isnan(c.numbers) for n, c in numeric.items() if c.count(LIMIT)
+        """For each numeric column that has any, its cells such as <0.01."""
+        own = {
+            n: c for n, c in self.columns.items() if self.kinds[n] == "number" and c.count(LIMIT)
         }
-        return {name: rows for name, rows in low.items() if rows.any()}
+        return {name: column.means(LIMIT) for name, column in own.items()}
 
     @cached_property
     def ids(self) -> list[str] | None:
@@ -121,35 +120,28 @@ class Table:
 
     def texts(self, name: str) -> Any:
         """A column's trimmed cells, with the names that the file gives to codes."""
-        texts = self.columns[name].texts
-        if not (names := self.source.categories.get(self.positions[name])):
-            return texts
-        coded = encoded(texts)
-        named = [names.get(code, code) for code in coded.dictionary.to_pylist()]
-        return as_texts(np.array(named, object)).take(coded.indices)
+        column = self.columns[name]
+        if names := self.source.categories.get(column.at):
+            return pa.array([names.get(code, code) for code in column.texts.to_pylist()])
+        return column.texts
 
     def categorical(self, name: str) -> pd.Categorical:
         """With its levels sorted: by value if they are all numbers."""
-        coded = encoded(self.texts(name))
-        found = coded.dictionary.to_pylist()
+        found, saved = pd.Categorical(pd.array(self.texts(name), "str")), self.reading.columns
         gaps = {*NOT_AVAILABLE, *self.reading.meanings.get("gaps", [])}
-        levels = sorted(set(found) - gaps)
-        saved = self.reading.columns.get(name)
-        if "NA" in found and saved and saved.na_is_level:
-            levels = sorted([*levels, "NA"])
+        gaps -= {"NA"} if name in saved and saved[name].na_is_level else set()
+        levels = sorted(set(found.categories) - gaps)
         if None not in (numbers := [any_number(level) for level in levels]):
             levels = [level for _, level in sorted(zip(numbers, levels, strict=True))]
-        places = pd.Index(levels, "str").get_indexer(pd.Index(found, "str"))
-        return pd.Categorical.from_codes(places[coded.indices.to_numpy()], pd.Index(levels, "str"))
+        return found.set_categories(pd.Index(levels, "str"))
 
     def classes(self, name: str) -> Array:
         """Whole numbers as integers, and all other labels as the text that the file shows."""
         column = self.columns[name]
         # Among words NA may be a region; among numbers it is a gap.
-        is_numeric = column.count(NUMBER) and column.count(NUMBER, BLANK, GAP) == len(column)
-        is_coded = self.source.categories.get(self.positions[name]) or self.is_graph
-        is_plain = is_numeric and not is_coded and not is_padded(column)
-        if is_plain and is_whole(column.present) and np.abs(column.present).max() < 2**53:
+        is_numeric = column.count(NUMBER) and column.count(NUMBER | BLANK | GAP) == len(column)
+        is_coded = self.source.categories.get(column.at) or self.is_graph or is_padded(column)
+        if is_numeric and not is_coded and column.is_whole and np.abs(column.present).max() < 2**53:
             whole = np.nan_to_num(column.numbers).astype(np.int64)
             is_gap = np.isnan(column.numbers)
             return np.where(is_gap, "", whole.astype(str)) if is_gap.any() else whole
@@ -160,14 +152,9 @@ class Table:
 
     def values(self, names: list[str]) -> Array:
         """These columns side by side; a category as the places of its levels."""
-        columns = []
-        for name in names:
-            if self.kinds[name] == "category":
-                codes = self.categorical(name).codes
-                columns.append(np.where(codes < 0, np.nan, codes))
-            else:
-                columns.append(self.columns[name].numbers)
-        return side_by_side(columns)
+        codes = {n: self.categorical(n).codes for n in names if self.kinds[n] == "category"}
+        places = {name: np.where(own < 0, np.nan, own) for name, own in codes.items()}
+        return side_by_side([places.get(name, self.columns[name].numbers) for name in names])
 
 
 def side_by_side(columns: list[Array]) -> Array:

@@ -14,8 +14,7 @@ import pyarrow.compute as pc
 from kmx.core.arrays import Array, Labels, Vector
 from kmx.core.errors import InputError
 from kmx.core.files import as_spreadsheet_text
-from kmx.data.cells import Cell, Stored, as_list, as_stored, as_texts, as_typed, is_text
-from kmx.data.sheets.column import holds_sign
+from kmx.data.cells import Cell, Stored, as_list, as_stored, as_texts, as_typed, holds_sign, is_text
 from kmx.data.sheets.numbers import any_number
 from kmx.data.table import Table
 
@@ -66,7 +65,7 @@ class Assignments:
     ) -> None:
         cells = table.source
         typed = cells.header if cells.header and cells.has_header else cells.names
-        vector = table.positions.get(table.reading.vector or "")
+        vector = table.columns[table.reading.vector].at if table.reading.vector else None
         own = [
             at
             for at, column in cells.columns.items()

@@ -1,89 +1,79 @@
-"""Weka's ARFF. Weka allows more than liac-arff does, so the lines are tidied first."""
+"""Weka's ARFF, with all that Weka allows: comments, ranges, weights, and blanks for commas."""
 
 import re
 
-import arff
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import coo_array
 
 from kmx.core.errors import InputError
-from kmx.data.cells import Cells, as_stored, require_room
+from kmx.data.cells import Cells, require_room
 from kmx.data.readers.arrays import matrix_cells
 
-_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
-_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
+_QUOTED = r"""'(?:\\.|[^\n'\\])*'|"(?:\\.|[^\n"\\])*\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)")
-_WEIGHT = re.compile(r"(?<=[^\s,])[\s,]+\{[\d.]+\}$")
+_SPARSE_ENTRY = re.compile(rf"(\d+)\s+({_QUOTED}|[^\s,}}]+)")
 
 
 def read_arff(text: str, file: str) -> Cells:
-    lines = [_without_comment(line).strip() for line in re.split(r"\r\n?|\n", text)]
+    text = re.sub(f"({_QUOTED})|%.*", r"\1", re.sub(r"\r\n?", "\n", text))
+    lines = [line.strip() for line in text.split("\n")]
     start = next((at for at, line in enumerate(lines) if line.lower().startswith("@data")), None)
     if start is None:
         raise InputError(f"{file} has no @data line, which an ARFF file needs before its rows.")
-    lines[:start] = map(_declaration, lines[:start])
-    width = sum(line.startswith("@attribute") for line in lines[:start])
-    lines[start + 1 :] = [_row(line, width) for line in lines[start + 1 :]]
+    declared = [found.groups() for line in lines[:start] if (found := _ATTRIBUTE.match(line))]
+    nominal = {at: kind.strip("{}") for at, (_, kind) in enumerate(declared) if kind[:1] == "{"}
+    levels = {at: _values(kind, by_blanks="," not in kind) for at, kind in nominal.items()}
     numbers = [at + 1 for at, line in enumerate(lines) if at > start and line]
-    is_sparse = bool(numbers) and all(lines[number - 1][0] == "{" for number in numbers)
-    require_room(file, len(numbers), 1 if is_sparse else width)
-    try:
-        content = arff.load(lines, return_type=arff.LOD if is_sparse else arff.DENSE)
-    except arff.ArffException as error:
-        raise InputError(f"{file}: {str(error).rstrip('.')}. Correct that line.") from None
-    rows, kinds = content["data"], [kind for _, kind in content["attributes"]]
-    if is_sparse:
-        cells = _sparse_cells(rows, kinds, file)
-    else:
-        cells = Cells(file, {at: as_stored([row[at] for row in rows]) for at in range(width)})
-    cells.header, cells.lines = [name for name, _ in content["attributes"]], np.array(numbers)
-    cells.categories = {at: {} for at, kind in enumerate(kinds) if isinstance(kind, list)}
+    is_sparse = any(lines[number - 1][0] == "{" for number in numbers)
+    require_room(file, len(numbers), len(levels) if is_sparse else len(declared))
+    rows = [_row(lines[number - 1], len(declared), f"{file}, line {number}") for number in numbers]
+    in_matrix = {
+        at
+        for at, (_, kind) in enumerate(declared)
+        if is_sparse and kind.lower().startswith(("numeric", "real", "integer"))
+    }
+    cells = _sparse_cells(rows, in_matrix, len(declared), file) if in_matrix else Cells(file, {})
+    for at in sorted(set(range(len(declared))) - in_matrix):
+        # What a sparse row leaves out is 0, which for a nominal attribute is its first level.
+        own = [row.get(at, (levels.get(at) or [""])[0]) for row in rows]
+        for value in set(own) - {"?", *levels[at]} if at in levels else ():
+            raise InputError(
+                f"{file}, line {numbers[own.index(value)]}: {value!r} is not declared for "
+                f"{declared[at][0]}. Correct that line."
+            )
+        cells.columns[at] = pa.array([None if value == "?" else value for value in own], "str")
+    cells.header, cells.lines = [_unquoted(name) for name, _ in declared], np.array(numbers)
+    cells.categories, cells.decimal = {at: {} for at in levels}, "."
     return cells
 
 
-def _without_comment(line: str) -> str:
-    return found[0] if "%" in line and (found := _BEFORE_COMMENT.match(line)) else line
+def _sparse_cells(rows: list[dict[int, str]], columns: set[int], width: int, file: str) -> Cells:
+    where = [(number, at) for number, row in enumerate(rows) for at in row if at in columns]
+    values = [float(rows[number][at].replace("?", "nan")) for number, at in where]
+    matrix = coo_array((values, np.array(where, int).reshape(-1, 2).T), (len(rows), width))
+    return matrix_cells(matrix, file)
 
 
-def _declaration(line: str) -> str:
-    """Without ranges and date formats. liac-arff would cut off the fraction of an `integer`."""
-    if not (found := _ATTRIBUTE.match(line)):
-        return "@relation r" if line.lower().startswith("@relation") else ""
-    name, kind = found.groups()
-    if kind.startswith("{"):
-        kind = "{" + ",".join(_values(kind.strip("{}"), by_blanks="," not in kind)) + "}"
-    kind = re.sub(r"(?i)^(integer|real|numeric)\b.*", "numeric", kind)
-    return f"@attribute {name} {re.sub(r'(?i)^date.*', 'string', kind)}"
-
-
-def _row(line: str, width: int) -> str:
-    """With commas between its values, and no weight after them."""
-    line = _WEIGHT.sub("", line) if line.endswith("}") else line
-    if line.startswith("{"):
-        return line.replace("\t", " ")
-    if line.count(",") == width - 1 and "\t" not in line and ", " not in line:
-        return line
-    values = _values(line, by_blanks=False)
-    return ",".join(values if len(values) == width else _values(line, by_blanks=True))
+def _row(line: str, width: int, place: str) -> dict[int, str]:
+    """Its values by column, without the weight after them."""
+    line = re.sub(r"(?<=[^\s,])[\s,]+\{[\d.]+\}$", "", line) if line.endswith("}") else line
+    if line.startswith("{") and line.endswith("}"):
+        row = {int(at): _unquoted(value) for at, value in _SPARSE_ENTRY.findall(line)}
+        if max(row, default=0) < width:
+            return row
+    for by_blanks in (False, True):
+        if len(values := _values(line, by_blanks)) == width:
+            return dict(enumerate(values))
+    raise InputError(f"{place}: expected {width} values, found {line!r:.100}. Correct that line.")
 
 
 def _values(text: str, by_blanks: bool) -> list[str]:
     bare = r"[^\s,]+" if by_blanks else r"[^\s,][^\t,]*"
-    values = (value.strip() for value in re.findall(f"{_QUOTED}|{bare}", text))
-    return [repr(value) if " " in value and value[0] not in "'\"" else value for value in values]
+    return [_unquoted(value.strip()) for value in re.findall(f"{_QUOTED}|{bare}", text)]
 
 
-def _sparse_cells(rows: list[dict[int, object]], kinds: list[object], file: str) -> Cells:
-    """A value that a row leaves out is 0, which for a nominal attribute is its first level."""
-    numeric = [at for at, kind in enumerate(kinds) if kind == "NUMERIC"]
-    places = {at: place for place, at in enumerate(numeric)}
-    entries = [(n, places[at], row[at]) for n, row in enumerate(rows) for at in row if at in places]
-    *where, values = np.array(entries, float).reshape(-1, 3).T
-    matrix = coo_array((values, np.array(where, int)), (len(rows), len(numeric)))
-    cells = matrix_cells(matrix, file) if numeric else Cells(file, {})
-    require_room(file, len(rows), len(kinds) - len(numeric))
-    for at, kind in enumerate(kinds):
-        if at not in places:
-            absent = kind[0] if isinstance(kind, list) else None
-            cells.columns[at] = as_stored([row.get(at, absent) for row in rows])
-    return cells
+def _unquoted(value: str) -> str:
+    if value[0] not in "'\"":
+        return value
+    return re.sub(r"\\(.)", lambda sign: " " if sign[1] in "nrt" else sign[1], value[1:-1])

@@ -14,8 +14,7 @@ from pyarrow import csv
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, NoRows
-from kmx.data.cells import Cells, require_room
-from kmx.data.sheets.column import holds_sign
+from kmx.data.cells import Cells, holds_sign, require_room
 from kmx.data.sheets.numbers import any_number
 from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, SEPARATORS, find_separator, split
 

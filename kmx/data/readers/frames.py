@@ -57,6 +57,8 @@ def _plain(cells: Any) -> Any:
 
 def memory_cells(source: Any, name: str) -> Cells:
     """A DataFrame, a SciPy matrix, or anything that NumPy makes an array of."""
+    if isinstance(source, pd.Series) and source.dtype.kind == "O":
+        source = source.to_frame(source.name or "")
     if isinstance(source, pd.DataFrame):
         return frame_cells(source, name)
     if issparse(source):

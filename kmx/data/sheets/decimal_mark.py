@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from kmx.data.cells import Cells, as_list, as_typed, is_text
-from kmx.data.sheets.column import Column, holds_sign, trimmed
+from kmx.data.cells import Cells, Stored, as_list, as_typed, holds_sign, is_text, trimmed
+from kmx.data.sheets.column import Column
 from kmx.data.sheets.numbers import any_number, read_number
-from kmx.data.sheets.words import LIMIT, NUMBER, matches
+from kmx.data.sheets.words import LIMIT, WRITTEN, matches
 
 ENOUGH_VOTES = 20
 TWO_READINGS = r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}[^\d.,]*"
@@ -29,9 +28,8 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
         votes: Counter[str] = Counter()
         unclear: dict[str, tuple[str, bool]] = {}
         for column in cells.columns.values():
-            _vote(column[:length], votes, unclear)
-            if abs(votes["."] - votes[","]) >= 2 * ENOUGH_VOTES:
-                break
+            if abs(votes["."] - votes[","]) < 2 * ENOUGH_VOTES:
+                _vote(column[:length], votes, unclear)
         if abs(votes["."] - votes[","]) >= ENOUGH_VOTES:
             break
     if votes["."] != votes[","]:
@@ -49,7 +47,7 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
     return OTHER_MARK[mark] if is_grouping else mark, cell
 
 
-def _vote(texts: Any, votes: Counter[str], unclear: dict[str, tuple[str, bool]]) -> None:
+def _vote(texts: Stored, votes: Counter[str], unclear: dict[str, tuple[str, bool]]) -> None:
     if isinstance(texts, np.ndarray):
         texts = pa.array([cell for cell in texts if isinstance(cell, str)], pa.string())
     if not is_text(texts) or not (holds_sign(texts, ".") or holds_sign(texts, ",")):
@@ -69,15 +67,15 @@ def _vote(texts: Any, votes: Counter[str], unclear: dict[str, tuple[str, bool]])
             unclear.setdefault("," if "," in cell else ".", (cell, bool(looks_grouped)))
 
 
-def grouped_cell(column: Column, decimal: str) -> str | None:
-    """A cell whose other mark was taken to group thousands; one with two readings if any has."""
-    grouped = [w for w in column.used_words(NUMBER, LIMIT).to_pylist() if OTHER_MARK[decimal] in w]
-    return max(grouped, key=lambda word: bool(re.fullmatch(TWO_READINGS, word)), default=None)
+def grouped_cells(column: Column, decimal: str) -> list[str]:
+    """The cells whose other mark was taken to group thousands."""
+    words = column.read(WRITTEN | LIMIT)
+    return [word for word in words if re.search(rf"\d\{OTHER_MARK[decimal]}", word)]
 
 
 def decimal_notes(decimal: str, unclear: str | None, columns: Iterable[Column]) -> list[str]:
     """Which of two readings was taken, if any cell has two."""
-    cells = filter(None, (unclear or grouped_cell(column, decimal) for column in columns))
+    cells = [unclear] if unclear else (c for own in columns for c in grouped_cells(own, decimal))
     for cell in filter(re.compile(TWO_READINGS).fullmatch, cells):
         if number := read_number(cell.lstrip("<≤"), decimal):
             other = number[0] * 1000 if decimal in cell else number[0] / 1000

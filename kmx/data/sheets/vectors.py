@@ -53,7 +53,7 @@ def read_vectors(column: Column, place: Callable[[int], str]) -> Array:
         texts = pc.replace_substring_regex(column.texts, _WRAPPING, "")
         texts = pc.replace_substring(texts, ",", _comma_in("".join(column.sample[:1])))
         texts = pc.ascii_trim_whitespace(pc.replace_substring(texts, ";", " "))
-        lists = pc.ascii_split_whitespace(pc.if_else(column.means(BLANK, GAP), None, texts))
+        lists = pc.ascii_split_whitespace(pc.if_else(column.means(BLANK | GAP), None, texts))
     lengths = np.asarray(pc.list_value_length(lists).fill_null(0))
     usual = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
     if (is_odd := (lengths > 0) & (lengths != usual)).any():
