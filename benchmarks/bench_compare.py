@@ -57,5 +57,5 @@ def _stored(folder: Path, settings: int, trials: int) -> None:
     seeds = range(trials // len(study.cells))
     for cell in study.cells:
         fitted = [database.trial(cell.key, seed) for seed in range(FITTED)]
-        database.add([(cell.key, [(seed, *pick(fitted)[1:]) for seed in seeds])])
+        database.add((cell.key, (seed, *pick(fitted)[1:])) for seed in seeds)
     database.save_study(replace(study, seeds=seeds), {})

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from kmx.cli.app import app
 from kmx.experiment.config.reading import bundled_studies, read_config
-from kmx.experiment.run import checked_plan
+from kmx.experiment.plan import checked_plan
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

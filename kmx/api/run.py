@@ -1,7 +1,6 @@
 """`kmx.run`."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from kmx.api.load import load
+from kmx.core.progress import TerminalLine
 from kmx.experiment.config.reading import from_mapping, read_config
 from kmx.experiment.config.schema import EntryOptions
-from kmx.experiment.run import Finished, checked_plan, run_plan
+from kmx.experiment.plan import checked_plan
+from kmx.experiment.run import Finished, run_plan, warn
 from kmx.store.export import runs, summary_rows
 from kmx.store.records import FAILED
 
@@ -70,9 +71,10 @@ def run(
         folder = source.default_out
     folder = folder if out is None else Path(out)
     plan = checked_plan(source)
-    finished = run_plan(plan, folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
+    with TerminalLine():
+        finished = run_plan(plan, folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
     for problem in [*plan.notes, *finished.results.problems(FAILED)]:
-        warnings.warn(problem, RuntimeWarning, stacklevel=2)
+        warn(problem)
     return Run(finished, folder)
 
 

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 INTERRUPTED = 130
 GRACE_SECONDS = 0.5  # To remove drafts. A kernel or the compiler may not notice for much longer.
 
-last_words: list[Callable[[], object]] = []
-"""Called on the way out, perhaps from another thread."""
+last_words: dict[str, Callable[[], object]] = {}
+"""By topic. Called in order on the way out, perhaps from another thread."""
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def stopping_on_signals() -> Iterator[None]:
     def leave() -> None:
         leaving.acquire()
         with suppress(Exception):
-            for speak in last_words:
+            for speak in last_words.values():
                 speak()
             if processes := sys.modules.get("kmx.experiment.execution.processes"):
                 processes.end_children()

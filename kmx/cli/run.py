@@ -1,6 +1,5 @@
 """`kmx run`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,7 +55,7 @@ def command(
 ) -> None:
     """Run the trials that are not stored yet; print the main table and the verdicts."""
     from kmx.experiment.config.reading import read_config
-    from kmx.experiment.run import checked_plan
+    from kmx.experiment.plan import checked_plan
 
     sources = [read_config(config, overrides or []) for config in configs]
     folders = [source.default_out for source in sources]
@@ -94,23 +93,23 @@ def _run(
     plan: "Plan", folder: Path, jobs: int | None, scheduler: str | None, fresh: bool
 ) -> "Finished":
     from kmx.cli.console import say
-    from kmx.cli.run_progress import RunProgress
+    from kmx.cli.progress import showing_progress
     from kmx.experiment.run import run_plan
 
-    progress = RunProgress()
-
-    def say_how_to_go_on() -> None:
-        progress.close()
-        how = "again, without --fresh," if fresh and progress.total else "again"
-        say(
+    def on_interruption(how: str) -> None:
+        last_words["run"] = lambda: say(
             f"Interrupted. The finished trials are kept in {folder}. Run the same command {how} "
             "to go on."
         )
 
-    last_words[:] = [say_how_to_go_on]
-    with closing(progress):
+    def starting(pending: object) -> None:
+        say(str(pending))
+        on_interruption("again, without --fresh," if fresh else "again")
+
+    with showing_progress() as note:
+        on_interruption("again")
         return run_plan(
-            plan, folder, jobs=jobs, scheduler=scheduler, fresh=fresh, listener=progress
+            plan, folder, jobs=jobs, scheduler=scheduler, fresh=fresh, note=note, starting=starting
         )
 
 
@@ -140,16 +139,14 @@ def _show(finished: "Finished", folder: Path) -> bool:
 
 
 def _preview(plan: "Plan", folder: Path | None, jobs: int | None) -> None:
-    from kmx.cli.run_progress import describe_pending
     from kmx.experiment.estimate import estimate_time
     from kmx.experiment.pending import find_pending
-    from kmx.experiment.recheck import Stale, find_stale
+    from kmx.experiment.recheck import find_stale
     from kmx.store.database import FILE_NAME, Database
 
-    database = Database(folder) if folder and (folder / FILE_NAME).exists() else None
-    stale = find_stale(plan, database) if database else Stale()
-    pending = find_pending(plan, database, stale)
-    study = plan.study
+    study, is_stored = plan.study, folder and (folder / FILE_NAME).exists()
+    database = Database(folder) if is_stored else Database(None, write=True)
+    pending = find_pending(plan, database, find_stale(plan, database))
     print(f"{study.title}. Settings: {len(study.cells):,}. Seeds: {len(study.seeds):,}.")
-    print(describe_pending(pending))
-    print(estimate_time(pending, database, jobs))
+    print(pending)
+    print(estimate_time(pending.fits, database, jobs))

@@ -1,15 +1,29 @@
 """Reading and writing files that users see."""
 
+import atexit
 import math
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from kmx.core.errors import InputError
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+SCRATCH_VARIABLE = "KMX_PARENT_SCRATCH"
+
+
+@cache
+def scratch_folder() -> Path:
+    """For the files that a process shares with its workers. It goes when that process does."""
+    if not (folder := os.environ.pop(SCRATCH_VARIABLE, "")):
+        folder = tempfile.mkdtemp(prefix="kmx-", dir=os.environ.get("JOBLIB_TEMP_FOLDER"))
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 @contextmanager

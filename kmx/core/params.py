@@ -31,6 +31,11 @@ class Params(BaseModel):
             raise _explain(cls, given, error.errors()) from None
 
     @classmethod
+    def take(cls, given: dict[str, Any], keys: list[str]) -> Self:
+        """Validate these keys of `given`, and remove them from it."""
+        return cls.parse({key: given.pop(key) for key in keys if key in given})
+
+    @classmethod
     def names(cls) -> list[str]:
         """The keys as users type them."""
         return [field.alias or name for name, field in cls.model_fields.items()]

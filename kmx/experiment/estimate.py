@@ -6,10 +6,9 @@ from statistics import fmean
 import joblib
 
 from kmx.core.groups import grouped
-from kmx.experiment.execution.execute import share_cores
-from kmx.experiment.execution.job import Work
-from kmx.experiment.execution.worker import release, run_batch
-from kmx.experiment.pending import Pending
+from kmx.experiment.execution.batch import run_batch
+from kmx.experiment.execution.executor import share_cores
+from kmx.experiment.execution.job import Job
 from kmx.store.codec import unpack_scores
 from kmx.store.database import Database
 from kmx.store.records import OK, PAST_TIMEOUT
@@ -18,58 +17,43 @@ PILOT_SECONDS = 3.0
 OVERHEAD_SECONDS = 1e-4  # To score and store a trial.
 
 
-def estimate_time(pending: Pending, database: Database | None, jobs: int | None) -> str:
+def estimate_time(jobs: list[Job], database: Database, cores: int | None) -> str:
     """From stored times, else from one trial of each algorithm, scaled by the data's size and k."""
-    if not pending.fits:
+    if not jobs:
         return "Estimated time: seconds at most, as nothing needs fitting."
-    timed = {work.job.cell: seconds for work in pending.fits if (seconds := _time_given(work))}
-    total = sum(len(work.items) * timed.get(work.job.cell, 0) for work in pending.fits)
-    untimed = [work for work in pending.fits if work.job.cell not in timed]
-    by_method = grouped(untimed, lambda work: work.job.method_name)
-    is_lower_bound, unknown = False, []
-    for method, cells in by_method.items():
-        stored = {work.job.cell: _stored_seconds(work, database) for work in cells}
-        known = [(work, seconds) for work in cells if (seconds := stored[work.job.cell])]
-        if not known and any(work.job.own_fit or work.job.generator for work in cells):
-            unknown.append(method)  # A dry run fits none of the user's code.
-            continue
-        if not known:
-            middle = sorted(cells, key=_size)[len(cells) * 3 // 4]
-            known = [(middle, _pilot_seconds(middle))]
-            is_lower_bound |= known[0][1] == PILOT_SECONDS
-        rate = sum(seconds for _, seconds in known) / sum(_size(work) for work, _ in known)
-        for work in cells:
-            each = stored[work.job.cell] or rate * _size(work)
-            total += len(work.items) * (each + OVERHEAD_SECONDS)
-    release()
-    cores = jobs or joblib.cpu_count()
-    workers, _ = share_cores(pending.fits, cores)
-    roughly = "at least" if is_lower_bound else "about"
-    text = f"Estimated time: {roughly} {_spoken(total / workers)} with --jobs {cores}"
-    if unknown:
-        text += f", plus that of {', '.join(unknown)}, which has not run yet"
-    return f"{text}."
+    seconds = {job.cell: _known_seconds(job, database) for job in jobs}
+    total, roughly, unknown = 0.0, "about", []
+    for method, cells in grouped(jobs, lambda job: job.method.source).items():
+        if not (known := [job for job in cells if seconds[job.cell]]):
+            if any(job.method.code or job.generator for job in cells):
+                unknown.append(method)  # A dry run fits none of the user's code.
+                continue
+            known = [pilot := sorted(cells, key=_size)[len(cells) * 3 // 4]]
+            seconds[pilot.cell] = _pilot_seconds(pilot)
+            roughly = "at least" if seconds[pilot.cell] == PILOT_SECONDS else roughly
+        rate = sum(seconds[job.cell] for job in known) / sum(map(_size, known))
+        for job in cells:
+            total += len(job.items) * ((seconds[job.cell] or rate * _size(job)) + OVERHEAD_SECONDS)
+    spoken = _spoken(total / share_cores(jobs, cores)[0])
+    rest = f", plus that of {', '.join(unknown)}, which has not run yet" if unknown else ""
+    return f"Estimated time: {roughly} {spoken} with --jobs {cores or joblib.cpu_count()}{rest}."
 
 
-def _time_given(work: Work) -> float | None:
-    """A deterministic method runs once, whatever its budget."""
-    return work.job.budget.seconds if work.job.budget and not work.job.most_restarts else None
+def _size(job: Job) -> int:
+    return job.data.values.size * (job.k or 1)
 
 
-def _size(work: Work) -> int:
-    return work.data.values.size * (work.job.k or 1)
+def _known_seconds(job: Job, database: Database) -> float:
+    """Of one trial, from its budget or those stored; or 0. A deterministic method runs once."""
+    if (budget := job.method.budget) and budget.seconds and not job.method.is_deterministic:
+        return budget.seconds
+    rows = database.scores(job.cell, limit=100)
+    return fmean([unpack_scores(row[3])["seconds"] for row in rows if row[1] == OK] or [0])
 
 
-def _stored_seconds(work: Work, database: Database | None) -> float | None:
-    rows = database.scores(work.job.cell, limit=100) if database else []
-    times = [unpack_scores(scores)["seconds"] for _, status, _, scores in rows if status == OK]
-    return fmean(times) if times else None
-
-
-def _pilot_seconds(work: Work) -> float:
-    job = replace(work.job, metrics={}, threads=1, timeout=PILOT_SECONDS)
-    [done] = run_batch(work.data, [(job, work.items[:1])])
-    [row] = done.rows
+def _pilot_seconds(job: Job) -> float:
+    pilot = replace(job, items=job.items[:1], metrics={}, threads=1, timeout=PILOT_SECONDS)
+    [row] = run_batch(pilot).rows
     if row.message == PAST_TIMEOUT.format(PILOT_SECONDS):
         return PILOT_SECONDS
     return unpack_scores(row.scores).get("seconds", 0.0)

@@ -1,12 +1,13 @@
 """What a plan still needs, given what is stored."""
 
 from array import array
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kmx.core.metric import INITIAL_SSE
-from kmx.experiment.execution.job import Work
+from kmx.core.wording import counted
+from kmx.experiment.execution.job import Job, count_trials
 from kmx.experiment.plan import Plan
 from kmx.experiment.recheck import Stale
 from kmx.store.database import Database
@@ -14,28 +15,17 @@ from kmx.store.database import Database
 
 @dataclass
 class Pending:
-    """Out of `total` trials.
+    """Out of `total` trials, those to fit, and the stored ones that lack a metric."""
 
-    Attributes:
-        fits: The trials to run.
-        scorings: The stored trials that lack a metric.
-    """
+    total: int
+    fits: list[Job] = field(default_factory=list)
+    scorings: list[Job] = field(default_factory=list)
 
-    fits: list[Work] = field(default_factory=list)
-    scorings: list[Work] = field(default_factory=list)
-    total: int = 0
-
-    @property
-    def work(self) -> list[Work]:
-        return self.fits + self.scorings
-
-    @property
-    def to_fit(self) -> int:
-        return sum(len(work.items) for work in self.fits)
-
-    @property
-    def to_score(self) -> int:
-        return sum(len(work.items) for work in self.scorings)
+    def __str__(self) -> str:
+        to_fit, to_score = count_trials(self.fits), count_trials(self.scorings)
+        stored = f"{self.total - to_fit:,} stored"
+        stored += f" ({to_score:,} to score again)" if to_score else ""
+        return f"{counted(self.total, 'trial')}: {stored}, {to_fit:,} to run."
 
 
 class _StoredRows(Sequence[Any]):
@@ -53,37 +43,25 @@ class _StoredRows(Sequence[Any]):
         return self.database.trial(self.cell, self.seeds[at])
 
 
-def find_pending(plan: Plan, database: Database | None, stale: Stale) -> Pending:
-    """Without a database, every trial."""
-    study, pending = plan.study, Pending()
+def find_pending(plan: Plan, database: Database, stale: Stale) -> Pending:
+    pending = Pending(count_trials(plan.jobs.values()))
     # No trial has a score by an empty name, so a stale metric makes each one incomplete.
-    needed = [key if key not in stale.metrics else "" for key in study.stored_as.values()]
-    for cell in {cell.key: cell for cell in study.cells}.values():
-        seeds, job, data = study.seeds_of(cell), plan.jobs[cell.key], plan.datasets[cell.data_key]
-        pending.total += len(seeds)
-        if database is None or cell.key in stale.cells:
-            pending.fits.append(Work(job, data, seeds))
-            continue
-        is_scored = database.progress(cell.key, needed)
+    needed = [key if key not in stale.metrics else "" for key in plan.study.stored_as.values()]
+    for cell, job in plan.jobs.items():
+        seeds: Any = job.items
+        is_scored = {} if cell in stale.cells else database.progress(cell, needed)
         planned = seeds if isinstance(seeds, range) else set(seeds)
         if not all(map(planned.__contains__, is_scored)):
-            _forget_abridged_best(is_scored, database, cell.key, planned)
+            # With fewer seeds, the best may be one that lost its large outputs to a better one.
+            ranked = (pair for pair in database.by_objective(cell) if pair[0] in planned)
+            best, is_abridged = next(ranked, (0, False))
+            if is_abridged:
+                del is_scored[best]
         if job.scores_start:  # A start is not stored, so only a new fit can score it.
-            has_start = database.progress(cell.key, [INITIAL_SSE])
+            has_start = database.progress(cell, [INITIAL_SSE])
             is_scored = {seed: is_scored[seed] for seed in is_scored if has_start[seed]}
         if unfitted := [seed for seed in seeds if seed not in is_scored] if is_scored else seeds:
-            pending.fits.append(Work(job, data, unfitted))
+            pending.fits.append(replace(job, items=unfitted))
         if unscored := array("q", [seed for seed in seeds if not is_scored.get(seed, True)]):
-            pending.scorings.append(Work(job, data, _StoredRows(database, cell.key, unscored)))
+            pending.scorings.append(replace(job, items=_StoredRows(database, cell, unscored)))
     return pending
-
-
-def _forget_abridged_best(
-    is_scored: dict[int, bool], database: Database, cell: str, planned: Container[int]
-) -> None:
-    """With fewer seeds, the best trial may be one that lost its large outputs to a better one."""
-    for seed, is_abridged in database.by_objective(cell):
-        if seed in planned:
-            if is_abridged:
-                del is_scored[seed]
-            return

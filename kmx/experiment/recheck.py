@@ -2,14 +2,15 @@
 
 import math
 import uuid
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
 from kmx.analysis.names import data_name
 from kmx.core.groups import grouped
 from kmx.experiment.differences import LABELS, differences
-from kmx.experiment.execution.job import Work
+from kmx.experiment.execution.executor import Executor
+from kmx.experiment.execution.job import Job
 from kmx.experiment.plan import Plan
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.reads import content_hash
@@ -19,8 +20,17 @@ from kmx.store.records import OWN_MARK, Cell, TrialRow
 
 MOST_SECONDS = 60  # To recheck every setting of one entry.
 
-RunTrials = Callable[[list[Work]], dict[str, TrialRow]]
-"""Runs one trial of each of some cells, and returns it by the cell's key."""
+
+class _Probe(NamedTuple):
+    """A stored trial, and the job that does again whatever part of it is the user's code."""
+
+    cell: Cell
+    row: TrialRow
+    job: Job
+    seconds: float
+
+    def compare(self, then: TrialRow, now: TrialRow) -> dict[str, str]:
+        return differences(then, now, {key: key for key in self.job.metrics})
 
 
 @dataclass
@@ -38,8 +48,8 @@ class Stale:
     notes: list[str] = field(default_factory=list)
 
 
-def find_stale(plan: Plan, database: Database, run: RunTrials | None = None) -> Stale:
-    """From the files that the code read and, given `run`, by trying it."""
+def find_stale(plan: Plan, database: Database, executor: Executor | None = None) -> Stale:
+    """From the files that the code read and, given an executor, by trying it."""
     hash_now = cache(content_hash)
     changed = [
         (cell, path)
@@ -50,28 +60,29 @@ def find_stale(plan: Plan, database: Database, run: RunTrials | None = None) -> 
     stale = Stale({cell for cell, _ in changed})
     for path in dict.fromkeys(path for _, path in changed):
         stale.notes.append(f"{path} has changed, so the trials that read it are run again.")
-    if run:
-        _try_again(plan, database, run, stale)
+    if executor:
+        _try_again(plan, database, executor, stale)
     return stale
 
 
-def _try_again(plan: Plan, database: Database, run: RunTrials, stale: Stale) -> None:
-    entries = grouped(plan.study.cells, lambda cell: cell.algorithm)
-    stored, work = {}, {}
+def _try_again(plan: Plan, database: Database, executor: Executor, stale: Stale) -> None:
+    entries, probes = grouped(plan.study.cells, lambda cell: cell.algorithm), dict[str, _Probe]()
     for cells in entries.values():
-        for cell, row in _probes(plan, database, [c for c in cells if c.key not in stale.cells]):
-            stored[cell.key], work[cell.key] = (cell, row), _work(plan, cell, row)
-    first = run(list(work.values()))
-    found = {key: _compare(stored[key][1], first[key], work[key]) for key in work}
+        found = [_probe(cell, plan.jobs[cell.key], database) for cell in cells]
+        of_entry = [probe for probe in found if probe and probe.cell.key not in stale.cells]
+        if sum(probe.seconds for probe in of_entry) > MOST_SECONDS:
+            of_entry = [min(of_entry, key=lambda probe: probe.seconds)]
+        probes |= {probe.cell.key: probe for probe in of_entry}
+    first = {done.cell: done.rows[0] for done in executor.run([p.job for p in probes.values()])}
+    changes = {key: probe.compare(probe.row, first[key]) for key, probe in probes.items()}
     # A new plan gets new processes, in which code may also draw other numbers when imported.
-    plan_id = uuid.uuid4().hex
-    second = run([work[key].with_job(plan_id=plan_id) for key in work if found[key]])
-    notes: dict[str, str] = {}
-    for key, again in second.items():
-        (cell, row), unsteady = stored[key], _compare(first[key], again, work[key])
+    plan_id, notes = uuid.uuid4().hex, dict[str, str]()
+    doubted = [replace(probes[key].job, plan_id=plan_id) for key in probes if changes[key]]
+    for key, [second], *_ in executor.run(doubted):
+        (cell, row, job, _), unsteady = probes[key], probes[key].compare(first[key], second)
         where = f"on {data_name(cell, plan.study)}, seed {row.seed}"
-        for part, how in found[key].items():
-            is_metric = part in work[key].job.metrics
+        for part, how in changes[key].items():
+            is_metric = part in job.metrics
             name = f"The metric {part.partition(OWN_MARK)[0]}" if is_metric else cell.algorithm
             if part in unsteady or LABELS in unsteady:
                 if part == LABELS or (is_metric and LABELS not in unsteady):
@@ -80,11 +91,10 @@ def _try_again(plan: Plan, database: Database, run: RunTrials, stale: Stale) -> 
                         f"{name} gave two results in two runs {where}, so kmx cannot tell whether "
                         "it has changed. Its stored trials are reused; --fresh runs them again.",
                     )
-            elif is_metric:
-                if LABELS not in found[key]:
-                    stale.metrics.add(part)
-                    notes[name] = f"{name} has changed ({where}: {how}), so it is computed again."
-            elif cell.key not in stale.cells:
+            elif is_metric and LABELS not in changes[key]:
+                stale.metrics.add(part)
+                notes[name] = f"{name} has changed ({where}: {how}), so it is computed again."
+            elif not is_metric and key not in stale.cells:
                 stale.cells |= {each.key for each in entries[cell.algorithm]}
                 notes[name] = (
                     f"{name} no longer gives its stored result ({where}: {how}). "
@@ -93,38 +103,19 @@ def _try_again(plan: Plan, database: Database, run: RunTrials, stale: Stale) -> 
     stale.notes += notes.values()
 
 
-def _probes(plan: Plan, database: Database, cells: list[Cell]) -> list[tuple[Cell, TrialRow]]:
-    """One stored trial of each of an entry's cells, or the quickest if all would take too long.
-
-    Its seed need not be planned: new trials must never be stored beside stale ones.
-    """
-    probes = []
-    for cell in cells:
-        job = plan.jobs[cell.key]
-        if not any(map(_is_rechecked, (job.own_fit, *job.metrics.values()))):
-            continue
-        if row := database.first_fit(cell.key, job.timeout or math.inf):
-            is_fit = _is_rechecked(job.own_fit)
-            if is_fit or _work(plan, cell, row).job.metrics:
-                probes.append((unpack_scores(row.scores).get("seconds", 0) * is_fit, cell, row))
-    if sum(seconds for seconds, *_ in probes) > MOST_SECONDS:
-        probes = [min(probes, key=lambda probe: probe[0])]
-    return [(cell, row) for _, cell, row in probes]
-
-
-def _work(plan: Plan, cell: Cell, row: TrialRow) -> Work:
-    """To do again whatever part of a stored trial is the user's code."""
-    job, scores = plan.jobs[cell.key], unpack_scores(row.scores)
+def _probe(cell: Cell, job: Job, database: Database) -> _Probe | None:
+    """Its seed need not be planned: new trials must never be stored beside stale ones."""
+    if not (job.has_own_code and (row := database.first_fit(cell.key, job.timeout or math.inf))):
+        return None
+    scores, is_fit = unpack_scores(row.scores), _is_rechecked(job.method.code)
     metrics = {k: code for k, code in job.metrics.items() if k in scores and _is_rechecked(code)}
+    if not (is_fit or metrics):
+        return None
     unscored = row._replace(scores=pack_scores({k: scores[k] for k in scores.keys() - metrics}))
     # A trial that only just met its timeout must not be taken for a changed one.
     job = replace(job, metrics=metrics, timeout=job.timeout and 2 * job.timeout)
-    item = row.seed if _is_rechecked(job.own_fit) else unscored
-    return Work(job, plan.datasets[cell.data_key], [item]).replaying([row])
-
-
-def _compare(then: TrialRow, now: TrialRow, work: Work) -> dict[str, str]:
-    return differences(then, now, {key: key for key in work.job.metrics})
+    job = replace(job.replaying([row]), items=[row.seed if is_fit else unscored])
+    return _Probe(cell, row, job, scores.get("seconds", 0) * is_fit)
 
 
 def _is_rechecked(code: str | OwnCode | None) -> bool:

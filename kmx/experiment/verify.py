@@ -1,7 +1,7 @@
 """Running stored trials again, to see whether they come out the same."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kmx.analysis.names import algorithm_name, data_name
@@ -10,9 +10,8 @@ from kmx.data.dataset import Dataset
 from kmx.experiment.config.document import Document
 from kmx.experiment.config.reading import from_mapping
 from kmx.experiment.differences import LABELS, differences
-from kmx.experiment.execution.execute import execute, executor_for
-from kmx.experiment.execution.job import Done, Work
-from kmx.experiment.execution.worker import release
+from kmx.experiment.execution.executor import Executor
+from kmx.experiment.execution.job import count_trials
 from kmx.experiment.plan import Plan, make_plan
 from kmx.experiment.user_code.reads import content_hash
 from kmx.store.records import OK, Cell, Study, TrialRow, coordinates
@@ -38,8 +37,7 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
         raise InputError(f"{folder} holds no finished trial to verify.")
     plan, note = _plan_again(results, folder)
     planned = {repr(coordinates(cell)): cell for cell in plan.study.cells}
-    stored_of: dict[str, Cell] = {}
-    work = {}
+    twins, work = dict[str, tuple[Cell, Cell]](), {}
     for cell in then.cells:
         if (twin := planned.get(repr(coordinates(cell)))) is None:
             raise InputError(
@@ -47,39 +45,28 @@ def verify(folder: Path, per_cell: int | None, jobs: int | None = None) -> Verif
                 "config again."
             )
         trials = results.trials(cell)
-        seeds = trials.seeds[trials.ok].tolist()
-        if seeds:
+        if seeds := trials.seeds[trials.ok].tolist():
             sample = random.Random(0).sample(seeds, min(per_cell or len(seeds), len(seeds)))
-            stored_of[twin.key] = cell
-            work[twin.key] = Work(
-                plan.jobs[twin.key], plan.datasets[twin.data_key], sample
-            ).replaying(filter(None, (results.database.trial(cell.key, seed) for seed in sample)))
+            rows = filter(None, (results.database.trial(cell.key, seed) for seed in sample))
+            twins[twin.key] = cell, twin
+            work[twin.key] = replace(plan.jobs[twin.key], items=sample).replaying(rows)
     found: dict[str, list[tuple[int, str]]] = {}
-
-    def compare(parts: list[Done]) -> None:
-        for key, rows, *_ in parts:
-            for row in rows:
-                stored = results.database.trial(stored_of[key].key, row.seed)
+    with Executor(jobs) as executor:
+        for done in executor.run(list(work.values())):
+            for row in done.rows:
+                stored = results.database.trial(twins[done.cell][0].key, row.seed)
                 if stored and (difference := _difference(stored, row, then, plan.study)):
-                    found.setdefault(key, []).append((row.seed, difference))
-
-    try:
-        with executor_for(list(work.values()), jobs) as executor:
-            execute(list(work.values()), executor, compare)
-    finally:
-        release()
+                    found.setdefault(done.cell, []).append((row.seed, difference))
     sentences = []
-    for key, trials_found in found.items():
-        cell, (seed, what) = stored_of[key], min(trials_found)
-        cause = _likely_cause(cell, planned[repr(coordinates(cell))], results, plan)
+    for key, differing in found.items():
+        (cell, twin), (seed, what) = twins[key], min(differing)
         sentences.append(
-            f"{algorithm_name(cell)} on {data_name(cell, then)}: {len(trials_found)} of "
-            f"{len(work[key].items)} differ. Seed {seed}: {what}. Likely cause: {cause}."
+            f"{algorithm_name(cell)} on {data_name(cell, then)}: {len(differing)} of "
+            f"{len(work[key].items)} differ. Seed {seed}: {what}. Likely cause: "
+            f"{_likely_cause(cell, twin, results, plan)}."
         )
-    checked = sum(len(each.items) for each in work.values())
-    return Verification(
-        checked, results.count(OK), sum(map(len, found.values())), sorted(sentences), note
-    )
+    counts = count_trials(work.values()), results.count(OK), sum(map(len, found.values()))
+    return Verification(*counts, sorted(sentences), note)
 
 
 def _plan_again(results: Results, folder: Path) -> tuple[Plan, str]:

@@ -167,12 +167,10 @@ class Database:
             return unpack(rows[0][0]) if rows else {}
 
     def add(
-        self,
-        batches: Iterable[tuple[str, Sequence[TrialRow]]],
-        reads: Iterable[tuple[str, str, str]] = (),
+        self, trials: Iterable[tuple[str, TrialRow]], reads: Iterable[tuple[str, str, str]] = ()
     ) -> None:
-        """Store each cell's trials and the files that they read, all in one transaction."""
-        rows = ((cell, *row) for cell, trials in batches for row in trials)
+        """Store trials and the files that they read, each with its cell, in one transaction."""
+        rows = ((cell, *row) for cell, row in trials)
         with self._transaction() as write:
             write("REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             write("REPLACE INTO reads VALUES (?, ?, ?)", reads)

@@ -20,10 +20,6 @@ ABRIDGED = f"outputs{OWN_MARK}abridged"
 PAST_TIMEOUT = "It ran past the timeout of {:g} s."
 
 
-def is_own_metric(key: str) -> bool:
-    return OWN_MARK in key and BUILT_IN_MARK not in key
-
-
 @dataclass(frozen=True, eq=False)
 class Cell:
     """The trials that differ only in seed.
@@ -109,7 +105,7 @@ class Study:
     @property
     def own_metrics(self) -> dict[str, str]:
         """The keys of the metrics that the user's code computes."""
-        return {name: key for name, key in self.stored_as.items() if is_own_metric(key)}
+        return {name: key for name, key in self.stored_as.items() if BUILT_IN_MARK not in key}
 
     def seeds_of(self, cell: Cell) -> Sequence[int]:
         return self.seeds[:1] if cell.deterministic else self.seeds

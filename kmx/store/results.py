@@ -56,17 +56,15 @@ class Results:
 
     def problems(self, status: str) -> list[str]:
         """A sentence for each cause of the trials that failed, or that were refused."""
-        causes: dict[tuple[str, str, str], list[int]] = {}
+        causes: dict[tuple[str, str], list[str]] = {}
         for cell in self.study.cells:
             trials = self.trials(cell)
             for seed in trials.seeds[trials.status == status].tolist():
-                cause = cell.algorithm, cell.dataset, trials.messages[seed]
-                causes.setdefault(cause, []).append(seed)
+                cause = cell.algorithm, trials.messages[seed]
+                causes.setdefault(cause, []).append(f"{cell.dataset}, seed {seed}")
         return [
-            f"{algorithm} on {dataset}, seed {seeds[0]}"
-            + (f" and {len(seeds) - 1:,} more" if len(seeds) > 1 else "")
-            + f", {status}: {message}"
-            for (algorithm, dataset, message), seeds in causes.items()
+            f"{algorithm} on {first}{f' and {len(more):,} more' * bool(more)}, {status}: {message}"
+            for (algorithm, message), (first, *more) in causes.items()
         ]
 
     def labels(self, cell: Cell, seed: int | None = None) -> Labels:

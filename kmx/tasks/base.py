@@ -41,34 +41,36 @@ def check_algorithm(problem: Any, k: int | None, algorithm: Algorithm, params: A
     return []
 
 
-def timed_fit(
-    problem: Any,
+def timed_fitter(
     k: int | None,
     algorithm: Algorithm,
     params: Any,
-    rng: Generator,
     finish: Callable[[Any, Any], Outcome] = lambda problem, outcome: outcome,
-) -> Outcome:
+) -> Callable[..., Outcome]:
     """`finish` turns what the algorithm returns into what is stored."""
-    check_algorithm(problem, k, algorithm, params)
-    began, cpu = STOPWATCH.now(), time.process_time()
-    result = algorithm.fit(problem, k, rng, params)
-    times = {"seconds": STOPWATCH.now() - began, "seconds_cpu": time.process_time() - cpu}
-    outcome = finish(problem, result)
-    outcome.scores.update(times)
-    return outcome
+
+    def fit(problem: Any, rng: Generator) -> Outcome:
+        check_algorithm(problem, k, algorithm, params)
+        began, cpu = STOPWATCH.now(), time.process_time()
+        result = algorithm.fit(problem, k, rng, params)
+        times = {"seconds": STOPWATCH.now() - began, "seconds_cpu": time.process_time() - cpu}
+        outcome = finish(problem, result)
+        outcome.scores.update(times)
+        return outcome
+
+    return fit
 
 
 @dataclass(frozen=True)
 class Task:
-    """A trial is `fit(problem, k, algorithm, params, rng)`, which checks, fits and times.
+    """A trial is `fitter(k, algorithm, params)(problem, rng)`, which checks, fits and times.
 
     Attributes:
         load: Reads and checks a data setting, before any trial.
         prepare: Turns the data into the `problem` that the algorithms take, once per worker.
         use_threads: Lets the fits on a problem use so many threads.
         default_k: The k to use where the config gives none.
-        check: Takes the arguments of `fit` but `rng`. It raises InputError, before any trial, for
+        check: `check(problem, k, algorithm, params)` raises InputError, before any trial, for
             what cannot be fitted, and returns what the user should know.
         subject: `subject(data, problem, k, outcome)` is what each metric's `compute` receives.
     """
@@ -81,7 +83,7 @@ class Task:
     use_threads: Callable[[Any, int], object] = lambda problem, threads: None
     default_k: Callable[[Dataset], int | None] = lambda data: data.k
     check: Callable[[Any, Any, Algorithm, Any], list[str]] = check_algorithm
-    fit: Callable[..., Outcome] = timed_fit
+    fitter: Callable[..., Callable[..., Outcome]] = timed_fitter
     subject: Callable[[Dataset, Any, Any, Outcome], Any] = lambda data, problem, k, outcome: outcome
 
     def metrics_with(self, algorithms: Iterable[str]) -> dict[str, Metric]:

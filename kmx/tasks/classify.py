@@ -14,7 +14,7 @@ from kmx.core.registry import Registry
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
 from kmx.data.spec import DataSpec
-from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task, timed_fit
+from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task, timed_fitter
 
 CLASSIFIERS: Registry[Algorithm] = Registry(
     "classifier",
@@ -98,6 +98,6 @@ TASK = Task(
     load=load_examples,
     prepare=prepare,
     default_k=lambda data: None,
-    fit=partial(timed_fit, finish=finish),
+    fitter=partial(timed_fitter, finish=finish),
     subject=lambda data, examples, k, outcome: Predictions(examples.classes, outcome.labels),
 )

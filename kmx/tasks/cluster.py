@@ -39,18 +39,10 @@ REPORTED = {
 }
 
 
-def fit_trial(
-    rows: Rows,
-    k: int | None,
-    algorithm: Algorithm,
-    params: Any,
-    rng: Generator,
-    restart: Callable[..., Clustering] = lambda fit, rng: fit(rng),
-    scores_start: bool = False,
-) -> Outcome:
-    """`restart(fit, rng)` may call the fit several times, and returns the run to keep."""
+def fitter(
+    k: int | None, algorithm: Algorithm, params: Any, scores_start: bool = False
+) -> Callable[..., Outcome]:
     unprepared: dict[Rows, Rows] = {}
-    start: dict[str, float | None] = {}
 
     def fit_anew(checked: Rows, *how: Any) -> Clustering:
         """Another trial's quantised rows or summary would be time that this one did not pay."""
@@ -62,17 +54,25 @@ def fit_trial(
         found.scores["seconds_cpu"] = time.process_time() - began
         return found
 
-    def fit_once(rng: Generator) -> Clustering:
-        if start or not scores_start:  # The first is scored: the best run's is no fair sample.
-            return fit(rows, k, timed, params, rng)
-        found = fit_and_score_start(rows, k, timed, params, rng)
-        start[INITIAL_SSE] = found.scores.get(INITIAL_SSE)
-        return found
-
     timed = replace(algorithm, fit=fit_anew, is_lloyd=False)
-    outcome = _as_stored(restart(fit_once, rng))
-    outcome.scores |= start
-    return outcome
+
+    def trial(rows: Rows, rng: Generator, restart: Any = None) -> Outcome:
+        """`restart(fit, rng)` may call the fit several times, and returns the run to keep."""
+        start: dict[str, float | None] = {}
+        unprepared.clear()
+
+        def fit_once(rng: Generator) -> Clustering:
+            if start or not scores_start:  # The first is scored: the best run's is no fair sample.
+                return fit(rows, k, timed, params, rng)
+            found = fit_and_score_start(rows, k, timed, params, rng)
+            start[INITIAL_SSE] = found.scores.get(INITIAL_SSE)
+            return found
+
+        outcome = _as_stored(restart(fit_once, rng) if restart else fit_once(rng))
+        outcome.scores |= start
+        return outcome
+
+    return trial
 
 
 def _as_stored(found: Clustering) -> Outcome:
@@ -115,6 +115,6 @@ TASK = Task(
     prepare=lambda data: data.rows,
     use_threads=lambda rows, threads: setattr(rows, "threads", threads),
     check=check,
-    fit=fit_trial,
+    fitter=fitter,
     subject=partition,
 )

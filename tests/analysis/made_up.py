@@ -43,7 +43,8 @@ def made_up(*cells, claims=(), task="cluster", first_seed=0, folder=None):
         folder.mkdir(parents=True, exist_ok=True)
     database = Database(folder, write=True)
     database.save_study(study, {})
-    database.add((c.key, list(_rows(study.seeds_of(c), scores, e))) for c, scores, e in cells)
+    for cell, scores, extra in cells:
+        database.add((cell.key, row) for row in _rows(study.seeds_of(cell), scores, extra))
     return Results(database)
 
 

@@ -6,17 +6,19 @@ import textwrap
 from scipy.sparse import random_array
 
 from kmx.experiment.config.reading import read_config
-from kmx.experiment.run import Listener, checked_plan, run_plan
+from kmx.experiment.execution.job import count_trials
+from kmx.experiment.plan import checked_plan
+from kmx.experiment.run import run_plan
 
 
-class Counts(Listener):
+class Counts:
     notes = ""
 
     def note(self, text):
         self.notes += text
 
     def starting(self, pending):
-        self.fitted, self.scored = pending.to_fit, pending.to_score
+        self.fitted, self.scored = count_trials(pending.fits), count_trials(pending.scorings)
 
 
 def write(folder, text, name="study.yaml"):
@@ -33,7 +35,8 @@ def run(config, *overrides, jobs=1, **options):
     counts, out = Counts(), config.parent / "out"
     plan = checked_plan(read_config(config, overrides))
     counts.reasons = plan.notes
-    counts.results = run_plan(plan, out, jobs=jobs, listener=counts, **options).results
+    options |= {"jobs": jobs, "note": counts.note, "starting": counts.starting}
+    counts.results = run_plan(plan, out, **options).results
     counts.rows = rows_of(out)
     return counts
 

@@ -12,15 +12,14 @@ from kmx.analysis.folders import open_grids
 from kmx.analysis.names import settings_text
 from kmx.experiment.config.reading import from_mapping
 from kmx.experiment.estimate import estimate_time
-from kmx.experiment.execution.trial import WorkerCache
-from kmx.experiment.pending import find_pending
-from kmx.experiment.recheck import Stale
-from kmx.experiment.run import checked_plan
+from kmx.experiment.execution.trial import HELD, run_trials
+from kmx.experiment.plan import checked_plan
 from kmx.experiment.verify import verify
 from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
 from kmx.model.budget import Budget, best_within
 from kmx.rows.dense import DenseRows
+from kmx.store.database import Database
 from tests import reference
 
 IRIS = kmx.load("iris")
@@ -167,12 +166,10 @@ def test_a_function_s_own_parameter_called_budget_stays_in_its_key():
 def test_under_a_budget_of_time_the_timeout_starts_anew_with_each_run():
     config = {"dataset": "iris", "algorithm": "kmeans", "budget": {"seconds": 1}, "timeout": 2}
     [job] = checked_plan(from_mapping(config, Path())).jobs.values()
-    cache = WorkerCache()
-    cache.use(IRIS)
-    cache.on_fit = Mock()
-    [row] = cache.run(replace(job, replays={0: 20}), [0])
+    HELD.hold(IRIS)
+    [row] = run_trials(replace(job, items=[0], replays={0: 20}), on_fit := Mock())
     assert row.status == "ok"
-    assert cache.on_fit.call_count >= 20
+    assert on_fit.call_count >= 20
 
 
 def test_budgets_can_be_swept_compared_and_lifted():
@@ -193,8 +190,9 @@ def test_budgets_can_be_swept_compared_and_lifted():
 
 def test_a_dry_run_takes_a_budget_of_time_at_its_word():
     config = {"datasets": ["iris", "wdbc"], "algorithm": "kmeans", "budget": {"seconds": 30}}
-    pending = find_pending(checked_plan(from_mapping(config, Path())), None, Stale())
-    assert estimate_time(pending, None, 1) == "Estimated time: about 10 min with --jobs 1."
+    jobs = list(checked_plan(from_mapping(config, Path())).jobs.values())
+    estimate = estimate_time(jobs, Database(None, write=True), 1)
+    assert estimate == "Estimated time: about 10 min with --jobs 1."
 
 
 def test_an_own_metric_may_have_the_name_of_a_built_in_one(tmp_path):

@@ -3,7 +3,7 @@ import yaml
 
 from kmx.core.errors import InputError
 from kmx.experiment.config.reading import bundled_studies, read_config
-from kmx.experiment.run import checked_plan
+from kmx.experiment.plan import checked_plan
 from tests.experiment.helpers import plan_of, write
 
 BASE = "dataset: iris\nalgorithm: kmeans\n"

@@ -13,9 +13,11 @@ import pytest
 import kmx
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
+from kmx.core.progress import listening
 from kmx.experiment.config.reading import read_config
 from kmx.experiment.execution.dask_cluster import DaskCluster
-from kmx.experiment.run import Listener, checked_plan, run_plan
+from kmx.experiment.plan import checked_plan
+from kmx.experiment.run import run_plan
 from tests.experiment.helpers import rows_of, run, too_wide_to_be_dense, write
 
 distributed = pytest.importorskip("distributed")
@@ -47,25 +49,18 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(cluster, tmp_
     local, plan = run(config).rows, checked_plan(read_config(config))
     (tmp_path / "lab.py").unlink()  # The workers must not need the file.
 
-    class Saboteur(Listener):
-        killed = None
-
-        def advanced(self, trials):
-            if not self.killed:
-                self.killed = cluster.workers[0].process.process
-                self.killed._process.kill()
-
-    saboteur = Saboteur()
-    run_plan(plan, tmp_path / "far", scheduler=cluster.scheduler_address, listener=saboteur)
-    assert not saboteur.killed.is_alive()
+    worker = cluster.workers[0].process.process
+    with listening(lambda *_: worker.is_alive() and worker._process.kill()):
+        run_plan(plan, tmp_path / "far", scheduler=cluster.scheduler_address)
+    assert not worker.is_alive()
     assert rows_of(tmp_path / "far") == local
 
 
 def test_a_task_that_dask_gives_up_on_is_run_again(cluster, tmp_path, monkeypatch):
     submit, cancelled = DaskCluster.submit, []
 
-    def submit_and_cancel_the_first(self, data, parts):
-        future = submit(self, data, parts)
+    def submit_and_cancel_the_first(self, job):
+        future = submit(self, job)
         if not cancelled:
             cancelled.append(future.cancel())
         return future

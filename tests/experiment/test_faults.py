@@ -151,13 +151,13 @@ def test_a_signal_ends_any_command_quietly(busy):
 def test_code_that_holds_the_interpreter_ends_with_a_killed_run(tmp_path):
     script = """
         import os
-        from kmx.experiment.execution.isolation import WorkerProcess
+        from kmx.experiment.execution.worker import Worker
 
         def stuck(_):
             yield os.getpid()
             sum(range(10**15))
 
-        stream = WorkerProcess(1).stream(stuck)
+        stream = Worker(1).stream(stuck)
         print(next(stream), flush=True)
         os._exit(0)
     """

@@ -16,7 +16,7 @@ CONFIG = {
     "algorithms": ["kmeans++", {"name": "khm", "init": "first"}, "linkage"],
     "metrics": ["ari", "silhouette"],
 }
-FITS = {"kmeans++", "khm", "linkage"}
+FITS, METRICS = {"kmeans++", "khm", "linkage"}, {"ari", "silhouette"}
 
 
 def current_keys():
@@ -48,13 +48,13 @@ def test_the_imports_found_are_those_that_a_parser_finds():
         assert graph.find_modules_directly_imported_by(module) <= keys.imported_by(module), module
 
 
-def test_a_new_algorithm_seeding_or_metric_changes_no_key():
+def test_a_new_algorithm_seeding_or_metric_changes_no_fit_s_key():
     texts = {"kmx.metrics": sources()["kmx.metrics"] + "from kmx.metrics import new\n"}
     for registry in ("kmx.algorithms", "kmx.algorithms.seedings"):
         line = f'    {{\n        "new": "{registry}.new:new",\n'
         texts[registry] = sources()[registry].replace("    {\n", line, 1)
         assert texts[registry] != sources()[registry]
-    assert changed_by(texts | {f"{package}.new": "new = 1" for package in texts}) == set()
+    assert changed_by(texts | {f"{package}.new": "new = 1" for package in texts}) == METRICS
 
 
 @pytest.mark.parametrize(
@@ -63,10 +63,10 @@ def test_a_new_algorithm_seeding_or_metric_changes_no_key():
         ("kmx.algorithms.harmonic", {"khm"}),
         ("kmx.kernels.population.harmonic", {"khm"}),
         ("kmx.algorithms.seedings.first", {"khm"}),
-        ("kmx.metrics.external", {"ari", "silhouette"}),  # Each metric's noise rule imports it.
-        ("kmx.kernels.silhouette", {"silhouette"}),
-        ("kmx.tasks.cluster", FITS),
-        ("kmx.model.fit", FITS),
+        ("kmx.metrics.external", METRICS),
+        ("kmx.kernels.silhouette", METRICS),
+        ("kmx.tasks.cluster", FITS | METRICS),
+        ("kmx.model.fit", FITS | METRICS),
         ("kmx.tasks.classify", set()),
         ("kmx.report.page", set()),
     ],

@@ -93,3 +93,9 @@ def test_every_algorithm_with_a_start_reports_its_sse():
     runs = kmx.run(config | {"algorithms": [*algorithms, "spss-kmeans", "linkage"]}, jobs=1).runs
     assert runs.initial_sse[:9].tolist() == pytest.approx([cost(IRIS[:3])] * 9)
     assert runs.initial_sse.notna().tolist()[9:] == [True, False]
+
+
+def test_a_seeding_that_cannot_be_charged_stops_the_plan():
+    config = {"dataset": "iris", "algorithm": {"name": "kmeans", "init": spaced}}
+    with pytest.raises(InputError, match=r"f\.evaluations = lambda"):
+        kmx.run(config | {"budget": {"evaluations": 1e5}})

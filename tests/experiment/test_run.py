@@ -86,7 +86,7 @@ def test_a_new_metric_fits_nothing_and_is_as_if_it_had_been_there(tmp_path):
 
 
 def test_jobs_do_not_change_the_results_even_on_shared_data(tmp_path, monkeypatch):
-    monkeypatch.setattr("kmx.experiment.execution.execute.SMALL_PLAN_VALUES", 0)
+    monkeypatch.setattr("kmx.experiment.execution.executor.SMALL_PLAN_VALUES", 0)
     np.save(tmp_path / "x.npy", np.random.default_rng(0).random((20_000, 8)))
     config = write(
         tmp_path, "dataset: x.npy\nalgorithm: {name: kmeans++, max_iter: 5}\nk: 4\nrepeats: 12"

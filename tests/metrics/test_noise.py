@@ -5,10 +5,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import kmx
+from kmx.core.algorithm import Algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
 from kmx.data.dataset import Dataset
-from kmx.experiment.execution.trial import as_algorithm
 from kmx.tasks.cluster import TASK
 
 BOUNDED = [
@@ -27,8 +27,8 @@ RANKED = [name for name, metric in TASK.metrics.items() if metric.compute or nam
 def scores(X, y, labels, names=RANKED):
     data = Dataset(X, [str(j) for j in range(X.shape[1])], y=y)
     rows = TASK.prepare(data)
-    returning = as_algorithm(lambda *_: Clustering(np.array(labels, np.int32)))
-    outcome = TASK.fit(rows, None, returning, Params(), np.random.default_rng(0))
+    returning = Algorithm(lambda *_: Clustering(np.array(labels, np.int32)), Params)
+    outcome = TASK.fitter(None, returning, Params())(rows, np.random.default_rng(0))
     subject = TASK.subject(data, rows, None, outcome)
     computed = {name: TASK.metrics[name].compute(subject) for name in names if name != "sse"}
     return outcome.scores | computed

@@ -13,7 +13,8 @@ from kmx.analysis.table import Table
 from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
 from kmx.experiment.config.reading import from_mapping
-from kmx.experiment.run import checked_plan, run_in_memory, run_plan
+from kmx.experiment.plan import checked_plan
+from kmx.experiment.run import run_in_memory, run_plan
 from kmx.report.figure_view import MOST_PANELS
 from kmx.report.gallery import order_figures
 from kmx.report.methods import methods_paragraph

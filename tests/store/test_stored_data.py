@@ -103,7 +103,7 @@ def test_a_report_without_the_file_says_so_and_keeps_the_earlier_figures(config)
 
 
 def test_sparse_rows_stay_sparse_in_workers_and_in_the_store(tmp_path, monkeypatch):
-    monkeypatch.setattr("kmx.experiment.execution.execute.SMALL_PLAN_VALUES", 0)
+    monkeypatch.setattr("kmx.experiment.execution.executor.SMALL_PLAN_VALUES", 0)
     write(tmp_path, "def f(X, k, rng): return X.count_nonzero(axis=1) % k", "lab.py")
     matrix = too_wide_to_be_dense()
     monkeypatch.chdir(tmp_path)

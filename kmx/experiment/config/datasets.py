@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,44 +13,52 @@ from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
 from kmx.data.spec import SOURCE_KEYS, DataSpec, parse_spec
 from kmx.data.suites import sets_of
-from kmx.experiment.config.entries import Named, Setting, expand, named, resolve_each
-from kmx.experiment.config.inspection import inspect_generator, is_code
-from kmx.experiment.config.schema import Config
-from kmx.experiment.user_code.code import OwnCode, find_own_code
+from kmx.experiment.config.entries import Setting, expand, resolve
+from kmx.experiment.config.inspection import inspect_code
+from kmx.experiment.config.reading import LoadedConfig
+from kmx.experiment.user_code.code import OwnCode, find_own_code, is_code
+from kmx.experiment.user_code.generator import first_draw
 from kmx.tasks import TASKS
 
 
-def load_datasets(config: Config, folder: Path, loaded: Sequence[Dataset]) -> list[Named[Dataset]]:
+def load_datasets(
+    source: LoadedConfig, loaded: Sequence[Dataset], methods: int
+) -> list[Setting[Dataset]]:
     """`loaded`, unless empty, has the data of each distinct setting, to use in place of files."""
-    entries = expand("datasets", config.datasets)
-    settings = [*chain(*resolve_each(entries, lambda setting: _members(setting, folder)))]
+    settings, load = [], TASKS[source.config.task].load
+    for setting in expand(source.config, "datasets"):
+        with within(*setting.place):
+            settings += _members(setting, source.folder)
+        source.config.check_size(len(settings) * methods)
     if loaded:
-        return named(settings, _matched(settings, loaded))
-    # Every path is checked before any file is read.
-    specs = iter(resolve_each(settings, lambda setting: _spec(setting, folder)))
+        distinct = list(dict.fromkeys(repr((each.keys, each.name)) for each in settings))
+        if len(distinct) != len(loaded):
+            raise InputError("The data at hand are not those of the config.")
+        resolve(settings, lambda each: loaded[distinct.index(repr((each.keys, each.name)))])
+    else:  # Every path is checked before any file is read.
+        resolve(
+            settings,
+            partial(_spec, source),
+            lambda each: each.value if isinstance(each.value, Dataset) else load(each.value),
+        )
+    return settings
 
-    def load_next(_: Setting) -> Dataset:
-        spec = next(specs)
-        return spec if isinstance(spec, Dataset) else TASKS[config.task].load(spec)
 
-    return named(settings, resolve_each(settings, load_next))
-
-
-def is_private(setting: Setting) -> bool:
+def is_private(keys: dict[str, Any]) -> bool:
     """Whether these are the user's own rows, which the config alone gives to nobody."""
-    name = setting.keys.get("name")
+    name = keys.get("name")
     is_bundled_or_none = name is None or (isinstance(name, str) and name in CATALOGUE)
-    has_file = not setting.keys.keys().isdisjoint({"path", "url", "labels", "suite", "openml"})
-    return not is_bundled_or_none or has_file or is_code(setting.keys.get("recipe"))
+    has_file = not keys.keys().isdisjoint({"path", "url", "labels", "suite", "openml"})
+    return not is_bundled_or_none or has_file or is_code(keys.get("recipe"))
 
 
-def own_generator(setting: Setting, folder: Path) -> OwnCode | None:
-    recipe = setting.keys.get("recipe")
-    with within("recipe"):
-        return find_own_code(recipe, folder) if is_code(recipe) else None
+def own_generator(setting: Setting[Dataset], folder: Path) -> OwnCode | None:
+    if not (is_code(recipe := setting.keys.get("recipe")) and setting.value.recipe):
+        return None
+    return replace(find_own_code(recipe, folder), fingerprint=setting.value.recipe["code"])
 
 
-def _members(setting: Setting, folder: Path) -> list[Setting]:
+def _members(setting: Setting[Any], folder: Path) -> list[Setting[Any]]:
     """The data sets that one setting stands for."""
     keys = dict(setting.keys)
     if "suite" in keys:
@@ -64,9 +72,9 @@ def _members(setting: Setting, folder: Path) -> list[Setting]:
         members = {f"k={k}": replace(setting, keys=keys | {"k": k}, ks=[k]) for k in setting.ks}
     else:
         return [setting]
-    if not setting.shown or len(members) == 1:
+    if not setting.name or len(members) == 1:
         return list(members.values())
-    return [replace(each, shown=f"{setting.shown} ({name})") for name, each in members.items()]
+    return [replace(each, name=f"{setting.name} ({name})") for name, each in members.items()]
 
 
 def _files(keys: dict[str, Any], folder: Path) -> list[str]:
@@ -86,20 +94,15 @@ def _files(keys: dict[str, Any], folder: Path) -> list[str]:
     return sorted(path.as_posix() for path in paths)
 
 
-def _matched(settings: list[Setting], loaded: Sequence[Dataset]) -> list[Dataset]:
-    identities = [repr((setting.keys, setting.shown)) for setting in settings]
-    if len(set(identities)) != len(loaded):
-        raise InputError("The data at hand are not those of the config.")
-    by_identity = dict(zip(dict.fromkeys(identities), loaded, strict=True))
-    return [by_identity[identity] for identity in identities]
-
-
-def _spec(setting: Setting, folder: Path) -> DataSpec | Dataset:
-    if code := own_generator(setting, folder):
+def _spec(source: LoadedConfig, setting: Setting[Any]) -> DataSpec | Dataset:
+    if is_code(recipe := setting.keys.get("recipe")):
         keys = {key: value for key, value in setting.keys.items() if key != "recipe"}
-        return inspect_generator(code, keys, setting.ks)
+        draw = partial(first_draw, keys, setting.ks)
+        code, (data, keys) = inspect_code(source, "recipe", recipe, draw)
+        recipe = {"name": code.name, "params": keys, "code": code.fingerprint}
+        return replace(data, name=code.name, k=data.class_count or None, recipe=recipe)
     if not isinstance(data := setting.keys.get("name"), Dataset):
-        return parse_spec(setting.keys, folder)
+        return parse_spec(setting.keys, source.folder)
     for key in setting.keys.keys() - {"name"}:
         raise InputError(f"These data are loaded already: give {key!r} to kmx.load.")
     return data

@@ -2,22 +2,24 @@
 
 A fit's code is all that its algorithm, its task and the trial itself import, at any depth. A
 registry imports nothing: of its lines, only those count whose names the fit uses. So a new
-algorithm, seeding or metric changes no other's key.
+algorithm, seeding or metric reruns no fit.
 """
 
 import hashlib
-import inspect
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from kmx.core.metric import Metric
-from kmx.experiment.execution.environment import short_hash, sources
+from kmx.data.dataset import Dataset
+from kmx.data.recipe import RECIPES
+from kmx.experiment.execution.environment import short_hash, sources, versions
+from kmx.experiment.execution.job import Method
+from kmx.tasks import TASKS
 
 TRIAL = "kmx.experiment.execution.trial"
 ADAPTERS = "kmx.experiment.user_code.adapters"
@@ -33,37 +35,39 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
+def cell_key(task: str, data: Dataset, method: Method, k: int | None) -> str:
+    modules = [ADAPTERS] if method.code else []
+    if method.is_built_in:
+        modules.append(TASKS[task].algorithms[method.name].fit.__module__)
+    if data.recipe and "code" not in data.recipe:
+        modules.append(RECIPES[data.recipe["name"]].__module__)
+    own = [method.is_built_in and method.name, method.code and method.code.fingerprint]
+    words = frozenset(_words_in([task, own[0], method.params]))
+    code = [versions(), own, _fit_code(tuple(modules), words)]
+    # Clustering reads no names. The other tasks do, and put them in their outputs.
+    names = [] if task == "cluster" else [data.columns, data.levels]
+    return key_of(task, data.digest, names, method.params, k, method.threads, code)
+
+
 @cache
-def fit_code(module: str, names: frozenset[str]) -> str:
-    """The hash for a fit by the algorithm in `module`, whose config holds the words `names`."""
-    return _hash(_reached([module], names) | _reached([TRIAL], names, is_task=True), names)
+def metrics_code(task: str) -> str:
+    """The hash for a task's built-in metrics. Short, as each trial holds it."""
+    return _hash(_reached(["kmx.metrics", f"kmx.tasks.{task}"], frozenset()), frozenset())[:6]
 
 
-def metric_code(metric: Metric) -> str:
-    """The hash for a built-in metric. Its task is in the trial's key."""
-    return _hash(_reached(_homes(metric), frozenset()), frozenset())
+@cache
+def _fit_code(modules: tuple[str, ...], names: frozenset[str]) -> str:
+    """The hash for a fit by the code in `modules`, whose config holds the words `names`."""
+    return _hash(_reached(modules, names) | _reached([TRIAL], names, is_task=True), names)
 
 
-def _homes(value: Any) -> Iterator[str]:
-    """The module of a function, and those of the functions that it wraps."""
-    if isinstance(value, Metric):
-        yield from _homes(value.compute)
-    elif isinstance(value, partial):
-        for part in (value.func, *value.args, *value.keywords.values()):
-            yield from _homes(part)
-    elif inspect.isfunction(value):
-        yield value.__globals__["__name__"]
-        for wrapped in inspect.getclosurevars(value).nonlocals.values():
-            yield from _homes(wrapped)
-
-
-def words_in(value: Any) -> Iterator[str]:
+def _words_in(value: Any) -> Iterator[str]:
     """The texts among some parameters, any of which may be a name in a registry."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from words_in(item)
+            yield from _words_in(item)
 
 
 @cache

@@ -1,103 +1,86 @@
 """The algorithms that a config names, checked before any trial."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from kmx.algorithms.init import is_own
 from kmx.core.algorithm import Algorithm
 from kmx.core.errors import InputError
 from kmx.experiment.config.entries import Setting
-from kmx.experiment.config.inspection import code_of_entry, inspect_algorithm, inspect_seeding
-from kmx.experiment.config.schema import Config, RunOptions
-from kmx.experiment.user_code.code import OwnCode, registered
-from kmx.model.budget import Budget
+from kmx.experiment.config.inspection import inspect_code, target_of
+from kmx.experiment.config.reading import LoadedConfig
+from kmx.experiment.config.schema import MethodOptions
+from kmx.experiment.execution.job import Method
+from kmx.experiment.user_code.adapters import OwnAlgorithm, own_seeding
+from kmx.experiment.user_code.code import is_code, registered
 from kmx.tasks import TASKS
 
 
-@dataclass(frozen=True)
-class Method:
-    """One algorithm setting.
-
-    Attributes:
-        source: A built-in's name, or the user's code, which may be a built-in's seeding.
-        given, params: The parameters as the config has them, and with their defaults.
-        own_code: The fingerprint of the user's code.
-        algorithm: The built-in.
-    """
-
-    name: str
-    source: str | OwnCode
-    given: dict[str, Any]
-    params: dict[str, Any]
-    threads: int | str | None
-    takes_k: bool
-    is_deterministic: bool
-    own_code: str = ""
-    algorithm: Algorithm | None = None
-    budget: Budget | None = None
-
-
-def resolve_method(setting: Setting, config: Config, folder: Path) -> Method:
-    keys, budget = dict(setting.keys), config.budget
-    # A user's own function may have a parameter of that name.
-    is_built_in = str(keys.get("name")) in TASKS[config.task].algorithms
-    if isinstance(keys.get("budget"), dict) or (is_built_in and "budget" in keys):
-        budget = RunOptions.parse({"budget": keys.pop("budget")}).budget
-    method = _resolve(replace(setting, keys=keys), config.task, folder)
-    if budget is None:
-        return method
-    if config.task != "cluster":
-        raise InputError("`budget` is for the cluster task. Remove it.")
-    if config.timeout and config.timeout <= (budget.seconds or 0):
-        raise InputError(f"`timeout` would end each trial within its budget of {budget}. Raise it.")
-    params = {"own budget" if key == "budget" else key: v for key, v in method.params.items()}
-    params["budget"] = budget.model_dump(exclude_none=True)
-    return replace(method, params=params, budget=budget)
-
-
-def _resolve(setting: Setting, task: str, folder: Path) -> Method:
-    params, built_in = dict(setting.keys), TASKS[task].algorithms
-    threads = RunOptions.parse({"threads": params.pop("threads", None)}).threads
-    name, use = params.pop("name", None), params.pop("use", None)
+def resolve_method(source: LoadedConfig, setting: Setting[Any]) -> Method:
+    config, given, code = source.config, dict(setting.keys), None
+    name, use = given.pop("name", None), given.pop("use", None)
+    built_in, may_count = TASKS[config.task].algorithms, True
     if (name is None) == (use is None):
         raise InputError(
             "Give one of `name` (a built-in) and `use` (your own). `as` sets the name shown."
         )
-    is_plain_name = isinstance(name, str) and ":" not in name
-    if is_plain_name and name in built_in:
-        algorithm, source, fingerprint = built_in[name], name, ""
-        if is_own(init := params.get("init")) and "init" in algorithm.params.names():
-            source, fingerprint = inspect_seeding(setting.keys, folder)
-            params.pop("recheck", None)
-            params["init"] = f"python:{source.name}" if callable(init) else init
-        typed = _parse_params(algorithm, params, setting)
-        return Method(
-            name,
-            source=source,
-            given=params,
-            params=typed.model_dump(by_alias=True),
-            threads=threads,
-            takes_k=algorithm.takes_k,
-            is_deterministic=algorithm.is_deterministic(typed),
-            own_code=fingerprint,
-            algorithm=algorithm,
+    if is_built_in := isinstance(name, str) and name in built_in:
+        algorithm, init = built_in[name], given.get("init")
+        has_seeding = is_own(init) and "init" in algorithm.params.names()
+        options = MethodOptions.take(given, ["threads", "budget", *["recheck"] * has_seeding])
+        if has_seeding:
+            code, may_count = inspect_code(source, "init", init, _check_seeding, options.recheck)
+            given["init"] = f"python:{code.name}" if callable(init) else init
+        typed = _parse_params(algorithm, given, setting)
+        params, takes_k = typed.model_dump(by_alias=True), algorithm.takes_k
+        is_deterministic = algorithm.is_deterministic(typed)
+    else:
+        if is_registered := isinstance(name, str) and not is_code(name):
+            _explain_misplaced(name)
+        # A user's own function may have a parameter called budget.
+        ours = ["budget"] * isinstance(given.get("budget"), dict)
+        options = MethodOptions.take(given, ["threads", "recheck", "deterministic", *ours])
+        target = target_of("algorithm", name, use, built_in, config.task)
+        code, (takes_k, defaults) = inspect_code(
+            source, "use", target, partial(_check_algorithm, given), options.recheck
         )
-    if is_plain_name and name not in registered("algorithm"):
-        _explain_misplaced(name)
-    code = code_of_entry("algorithm", setting.keys, list(built_in), task, folder)
-    params.pop("recheck", None)
-    deterministic = params.pop("deterministic", False)
-    if not isinstance(deterministic, bool):
-        raise InputError("'deterministic' should be true or false.", ("deterministic",))
-    fingerprint, (takes_k, defaults) = inspect_algorithm(code, params)
-    shown = name if is_plain_name else code.name
+        name, params = name if is_registered else code.name, defaults | given
+        is_deterministic = options.deterministic
+    if budget := options.budget if "budget" in options.model_fields_set else config.budget:
+        if config.task != "cluster":
+            raise InputError("`budget` is for the cluster task. Remove it.")
+        if config.timeout and config.timeout <= (budget.seconds or 0):
+            raise InputError(
+                f"`timeout` would end each trial within its budget of {budget}. Raise it."
+            )
+        if budget.evaluations and not may_count:
+            raise InputError(
+                "A budget of evaluations must know how many distances your seeding computes. Add "
+                "a line such as `f.evaluations = lambda n, k: n * k` below the function f, or use "
+                "`budget: {seconds: 0.1}`.",
+                ("init",),
+            )
+        params = {"own budget" if key == "budget" else key: v for key, v in params.items()}
+        params["budget"] = budget.model_dump(exclude_none=True)
+    threads = options.threads or config.threads
     return Method(
-        shown, code, params, defaults | params, threads, takes_k, deterministic, fingerprint
+        name, is_built_in, code, given, params, takes_k, is_deterministic, threads, budget
     )
 
 
-def _parse_params(algorithm: Algorithm, params: dict[str, Any], setting: Setting) -> Any:
+def _check_seeding(target: Any) -> bool:
+    """Returns whether it says how many distances it computes."""
+    return hasattr(own_seeding(target), "evaluations")
+
+
+def _check_algorithm(params: dict[str, Any], target: Any) -> tuple[bool, dict[str, Any]]:
+    """Returns whether it takes k, and its parameters' defaults."""
+    algorithm = OwnAlgorithm(target)
+    algorithm.check(params)
+    return algorithm.takes_k(params), algorithm.defaults()
+
+
+def _parse_params(algorithm: Algorithm, params: dict[str, Any], setting: Setting[Any]) -> Any:
     try:
         return algorithm.params.parse(params)
     except InputError as error:
@@ -112,6 +95,6 @@ def _parse_params(algorithm: Algorithm, params: dict[str, Any], setting: Setting
 def _explain_misplaced(name: str) -> None:
     if name.endswith(".py"):
         raise InputError(f"Name the function too, as in {name}:my_kmeans.")
-    for task in TASKS:
+    for task in () if name in registered("algorithm") else TASKS:
         if name in TASKS[task].algorithms:
             raise InputError(f"{name} belongs to another task. Add the line `task: {task}`.")

@@ -1,27 +1,33 @@
 """The metrics that a config names, checked before any trial."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from typing import Any
 
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.metric import Metric
 from kmx.data.dataset import Dataset
-from kmx.experiment.config.inspection import code_of_entry, inspect_metric
-from kmx.experiment.config.keys import key_of, metric_code
-from kmx.experiment.config.methods import Method
-from kmx.experiment.config.schema import Config, Entry, OwnMetricOptions
+from kmx.experiment.config.entries import Setting
+from kmx.experiment.config.inspection import inspect_code, target_of
+from kmx.experiment.config.keys import key_of, metrics_code
+from kmx.experiment.config.reading import LoadedConfig
+from kmx.experiment.config.schema import OwnMetricOptions
+from kmx.experiment.execution.job import Method
+from kmx.experiment.user_code.adapters import OwnMetric
 from kmx.experiment.user_code.code import OwnCode, registered
 from kmx.store.records import BUILT_IN_MARK, OWN_MARK
 from kmx.tasks import TASKS
 
+OF_BEST_KNOWN = ("gap", "reached")
 
-@dataclass(frozen=True)
+
+@dataclass
 class ConfiguredMetric:
     """One metric of a config.
 
     Attributes:
         source: What computes it from the labels. Without one, the fit reports it.
         key: Under what a trial stores it, if it has a `source`.
+        entry: As the config lists it, if it does.
     """
 
     name: str
@@ -29,59 +35,84 @@ class ConfiguredMetric:
     needs_classes: bool = False
     source: str | OwnCode | None = None
     key: str = ""
+    entry: dict[str, Any] | None = None
 
 
 def resolve_columns(
-    config: Config, methods: list[Method], datasets: list[Dataset], folder: Path
+    source: LoadedConfig,
+    methods: list[Setting[Method]],
+    datasets: list[Setting[Dataset]],
+    notes: list[str],
 ) -> list[ConfiguredMetric]:
     """A column for each of the config's metrics, or else for the task's usual ones."""
-    task = TASKS[config.task]
-    known = task.metrics_with(method.name for method in methods if method.algorithm)
+    listed, task = source.config.metrics, TASKS[source.config.task]
+    known = task.metrics_with(each.value.name for each in methods if each.value.is_built_in)
     columns: dict[str, ConfiguredMetric] = {}
-    for index, entry in enumerate(config.metrics or [{"name": n} for n in task.default_metrics]):
+    for index, entry in enumerate(listed or [{"name": name} for name in task.default_metrics]):
         with within("metrics", index):
-            column = _resolve_column(entry, known, config.task, folder)
+            column = _column(entry, known, source)
             if columns.setdefault(column.name, column) is not column:
                 raise InputError(f"The metric {column.name!r} is listed twice. Keep one.")
+            column.entry = entry if listed else None
     implied = {
         "reached": any(column.source == "gap" for column in columns.values()),
-        "restarts": any(method.budget for method in methods),
+        "restarts": any(each.value.budget for each in methods),
     }
     for name in filter(implied.get, implied):
-        columns.setdefault(name, _resolve_column({"name": name}, known, config.task, folder))
-    # These follow from a key of the data that no fit depends on.
-    known_sse = key_of([(data.digest, data.best_known) for data in datasets])[:4]
-    for name in [name for name in columns if columns[name].source in ("gap", "reached")]:
-        if not any(data.best_known for data in datasets):
+        columns.setdefault(name, _column({"name": name}, known, source))
+    has_classes = any(data.value.y is not None for data in datasets)
+    usable = [column for column in columns.values() if has_classes or not column.needs_classes]
+    for index, column in enumerate(columns.values()):
+        if column.entry and column not in usable:
+            with source.leaving_out(notes, may=bool(usable)):
+                raise InputError(
+                    f"The metric {column.name!r} needs true classes, and no data set has any. "
+                    "Name their column with `label`, or leave the metric out.",
+                    ("metrics", index),
+                )
+        with within("metrics", index):
+            _adapt_to_data(column, datasets)
+    return usable
+
+
+def _adapt_to_data(column: ConfiguredMetric, datasets: list[Setting[Dataset]]) -> None:
+    if column.source in OF_BEST_KNOWN:
+        if not any(data.value.best_known for data in datasets):
             raise InputError(
-                f"The metric {name!r} needs the least SSE known. Give a data set `best_known`.",
-                ("metrics",),
+                f"The metric {column.name!r} needs the least SSE known. Give a data set "
+                "`best_known`."
             )
-        columns[name] = replace(columns[name], key=columns[name].key + known_sse)
-    return list(columns.values())
+        # No fit depends on that, so it is in no trial's key.
+        column.key += key_of([(data.value.digest, data.value.best_known) for data in datasets])[:4]
+    elif isinstance(column.source, OwnCode) or (column.source and not column.needs_classes):
+        for name in (data.name for data in datasets if data.value.is_in_parts):
+            raise InputError(
+                f"{name} is read in parts, and the metric {column.name!r} needs its rows in "
+                "memory. Raise `memory`, or keep to `sse` and the metrics of classes."
+            )
 
 
-def _resolve_column(
-    entry: Entry, known: dict[str, Metric], task: str, folder: Path
+def _column(
+    entry: dict[str, Any], known: dict[str, Metric], source: LoadedConfig
 ) -> ConfiguredMetric:
-    name = entry.get("name")
+    name, task = entry.get("name"), source.config.task
     if isinstance(name, str) and name in known:
         for key in entry.keys() - {"name"}:
             raise unknown("key", key, [], (key,))
-        metric = known[name]
-        if metric.compute is None:
-            return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes)
-        key = name + BUILT_IN_MARK + metric_code(metric)[:6]  # Short, as each trial holds it.
-        return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, name, key)
+        metric, key = known[name], name + BUILT_IN_MARK + metrics_code(task)
+        computed = name if metric.compute else None
+        return ConfiguredMetric(name, metric.higher_is_better, metric.needs_classes, computed, key)
     if "use" not in entry and "higher_is_better" in entry and name not in registered("metric"):
         # A score that the user's fit reports.
         return ConfiguredMetric(str(name), OwnMetricOptions.parse(entry).higher_is_better)
-    code = code_of_entry("metric", entry, list(known), task, folder)
+    target = target_of("metric", name, entry.get("use"), known, task)
     options = OwnMetricOptions.parse(entry)
+    code, needs_classes = inspect_code(
+        source, "use", target, lambda own: OwnMetric(own).needs_classes, options.recheck
+    )
     shown = options.shown or options.name or code.name
     # It may stand in for a built-in score, but not for what the fit itself reports.
     if (shown in known and known[shown].compute is None) or OWN_MARK in shown:
         raise InputError(f"A metric of your own cannot be called {shown!r}. Name it with `as`.")
-    fingerprint, needs_classes = inspect_metric(code)
-    key = shown + OWN_MARK + fingerprint
+    key = shown + OWN_MARK + code.fingerprint
     return ConfiguredMetric(shown, options.higher_is_better, needs_classes, code, key)

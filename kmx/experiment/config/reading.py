@@ -1,7 +1,9 @@
 """Finding and reading a config."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,16 +17,30 @@ from kmx.experiment.config.schema import Config
 
 @dataclass(frozen=True)
 class LoadedConfig:
-    """A checked config, the folder that its paths start from, and whether `--set` changed it."""
+    """A checked config, the folder that its paths start from, and whether `--set` changed it.
+
+    Each reading has its own `plan_id`, and so new processes for the user's code as it now is.
+    """
 
     config: Config
     folder: Path
     document: Document
-    is_overridden: bool = False
+    is_overridden: bool
+    plan_id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @property
     def default_out(self) -> Path:
         return Path("results", Path(self.document.name).stem)
+
+    @contextmanager
+    def leaving_out(self, notes: list[str], may: bool = True) -> Iterator[None]:
+        """An InputError inside becomes a note, if `--set` may have taken away what it speaks of."""
+        try:
+            yield
+        except InputError as error:
+            if not (may and self.is_overridden):
+                raise
+            notes.append(f"Left out, as it does not fit what --set gave: {error}")
 
 
 def bundled_studies() -> dict[str, Path]:

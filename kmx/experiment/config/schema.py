@@ -11,6 +11,8 @@ from kmx.core.params import Params, as_list
 from kmx.model.budget import Budget
 
 MAX_SEED = 2**62
+MAX_TRIALS = 5_000_000
+MAX_CELLS = 20_000
 
 
 def _as_numbers(value: Any) -> Any:
@@ -59,8 +61,7 @@ def _as_sentences(value: Any) -> Any:
     return as_list(value)
 
 
-Entry = dict[str, Any]
-Entries = Annotated[list[Entry], BeforeValidator(_checked_entries)]
+Entries = Annotated[list[dict[str, Any]], BeforeValidator(_checked_entries)]
 Anything = Annotated[list[Any], BeforeValidator(as_list)]
 Ks = Annotated[list[Annotated[int, Field(ge=1)]], BeforeValidator(_as_numbers)]
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
@@ -101,6 +102,16 @@ class Config(Params):
     def all_seeds(self) -> Sequence[int]:
         return self.seeds or range(self.seed, self.seed + self.repeats)
 
+    def check_size(self, cells: int) -> None:
+        """Refuse a plan that has come to so many settings."""
+        trials = cells * len(self.all_seeds)
+        if cells > MAX_CELLS or trials > MAX_TRIALS:
+            raise InputError(
+                f"The plan is too large. Trials: {trials:,} or more (at most {MAX_TRIALS:,}); "
+                f"settings: {cells:,} or more (at most {MAX_CELLS:,}). Lower `repeats` or shorten "
+                "the sweeps."
+            )
+
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, as a config that gives the same plan."""
         unused = {"seed", "repeats"} if self.seeds else {"seeds"}
@@ -116,16 +127,17 @@ class EntryOptions(Params):
     k: Ks = []
 
 
-class RunOptions(Params):
+class MethodOptions(Params):
+    """Those of an algorithm entry alone."""
+
     threads: Threads | None = None
     budget: Budget | None = None
-
-
-class OwnCodeOptions(Params):
     recheck: bool = True
+    deterministic: bool = False
 
 
-class OwnMetricOptions(OwnCodeOptions):
+class OwnMetricOptions(Params):
+    recheck: bool = True
     use: Any = None
     name: str | None = None
     shown: str | None = Field(None, alias="as", min_length=1)

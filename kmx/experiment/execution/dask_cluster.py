@@ -4,22 +4,23 @@ import logging
 import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from kmx.core.errors import InputError
 from kmx.data.dataset import Dataset
+from kmx.experiment.execution.batch import run_batch, run_in_worker
 from kmx.experiment.execution.environment import environment
-from kmx.experiment.execution.executors import Executor
-from kmx.experiment.execution.job import Done, Parts, uncached
-from kmx.experiment.execution.worker import run_batch
+from kmx.experiment.execution.job import Done, Job, uncached
+from kmx.experiment.execution.worker import Lost
 from kmx.rows.parts.workers import WAIT_FOR_WORKERS_SECONDS
 
 CONNECT_SECONDS = 10
 LEAST_SLOTS = 256  # So many batches are queued, so that workers who join late find work.
 
 
-class DaskCluster(Executor):
+class DaskCluster:
     def __init__(self, address: str, note: Callable[[str], object]) -> None:
         try:
             import distributed
@@ -38,74 +39,70 @@ class DaskCluster(Executor):
                 "tls://node1:8786, that `dask scheduler` is running there, and that both use one "
                 "key."
             ) from None
-        self._require_workers = partial(_require_workers, self.client, address, note)
+        self._address, self._note = address, note
         try:
-            cpus = {worker["cpu"] for worker in self._require_workers()}
+            self.cpus = {worker["cpu"] for worker in self.recover()}
         except BaseException:
             self.close()
             raise
-        super().__init__(max(1, sum(self.client.nthreads().values())))
-        self.cpus, self.slots = cpus, max(2 * self.workers, LEAST_SLOTS)
-        self.losses = (distributed.KilledWorker, CancelledError, OSError)
+        self.workers = max(1, sum(self.client.nthreads().values()))
+        self.slots = max(2 * self.workers, LEAST_SLOTS)
+        self.losses = (distributed.KilledWorker, CancelledError, OSError, Lost)
         self._sent: dict[Dataset, Any] = {}
 
-    def submit(self, data: Dataset, parts: Parts) -> Any:
+    def submit(self, job: Job) -> Any:
         try:
-            if data not in self._sent or self._sent[data].status != "finished":
+            if job.data not in self._sent or self._sent[job.data].status != "finished":
                 # Dask may later drop a worker's copy, and fetch it again from another worker.
-                [self._sent[data]] = self.client.scatter(
-                    [uncached(data)], broadcast=True, hash=False
-                )
-            return self.client.submit(partial(_on_worker, parts), self._sent[data], pure=False)
+                copies = self.client.scatter([uncached(job.data)], broadcast=True, hash=False)
+                self._sent[job.data] = copies[0]
+            return self.client.submit(partial(_on_worker, job), self._sent[job.data], pure=False)
         except Exception as error:  # Dask has no common class for a lost connection.
-            failed: Future[list[Done]] = Future()
+            failed: Future[Done] = Future()
             failed.set_exception(OSError(error))
             return failed
 
-    def recover(self) -> None:
-        self._require_workers()
+    def recover(self) -> list[dict[str, Any]]:
+        """Wait for a worker, and refuse any whose code could give other results than ours."""
+
+        def identify() -> dict[str, Any]:  # Nested, so that it reaches a worker without kmx too.
+            try:
+                from kmx.experiment.execution.environment import environment as theirs
+            except ImportError:
+                return {"versions": {"kmx": "not installed"}, "code": ""}
+            return theirs()
+
+        try:
+            answers = self.client.run(identify, on_error="ignore")
+            if not answers:
+                self._note(f"Waiting for a worker to join {self._address}...")
+                self.client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
+                answers = self.client.run(identify)
+        except Exception:  # Dask has no common class for a lost connection.
+            raise InputError(
+                f"The scheduler at {self._address} is gone or has no workers. The finished trials "
+                "are kept: start it and its workers, then run the same command again."
+            ) from None
+        ours = _versions(environment())
+        for worker, answer in answers.items():
+            for name, version in _versions(answer).items():
+                if version != ours.get(name):
+                    raise InputError(
+                        f"Version mismatch: {name} is {version} on the worker at {worker}, but "
+                        f"{ours.get(name)} here. Install the same on both, and restart the worker."
+                    )
+        return list(answers.values())
 
     def close(self) -> None:
         self.client.close()
 
 
-def _on_worker(parts: Parts, data: Dataset) -> list[Done]:
+def _on_worker(job: Job, data: Dataset) -> Done:
     """A worker's threads share Python's lock, which would slow trials and distort their times."""
     from distributed import get_worker
 
-    return run_batch(data, parts, in_child=get_worker().state.nthreads > 1)
-
-
-def _require_workers(client: Any, address: str, note: Callable[[str], object]) -> list[Any]:
-    """Wait for a worker, and refuse any whose code could give other results than ours."""
-
-    def identify() -> dict[str, Any]:  # Nested, so that it travels even to a worker without kmx.
-        try:
-            from kmx.experiment.execution.environment import environment as theirs
-        except ImportError:
-            return {"versions": {"kmx": "not installed"}, "code": ""}
-        return theirs()
-
-    try:
-        answers = client.run(identify, on_error="ignore")
-        if not answers:
-            note(f"Waiting for a worker to join {address}...")
-            client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-            answers = client.run(identify)
-    except Exception:  # Dask has no common class for a lost connection.
-        raise InputError(
-            f"The scheduler at {address} is gone or has no workers. The finished trials are kept: "
-            "start it and its workers, then run the same command again."
-        ) from None
-    ours = _versions(environment())
-    for worker, answer in answers.items():
-        for name, version in _versions(answer).items():
-            if version != ours.get(name):
-                raise InputError(
-                    f"Version mismatch: {name} is {version} on the worker at {worker}, but "
-                    f"{ours.get(name)} here. Install the same on both, and restart the worker."
-                )
-    return list(answers.values())
+    run = run_in_worker if get_worker().state.nthreads > 1 else run_batch
+    return run(replace(job, data=data))
 
 
 def _versions(of: dict[str, Any]) -> dict[str, str]:

@@ -5,99 +5,97 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from kmx.data.dataset import Dataset
+from kmx.experiment.execution.environment import software_hash
 from kmx.experiment.user_code.code import OwnCode
 from kmx.experiment.user_code.reads import Reads
 from kmx.model.budget import Budget
 from kmx.store.codec import unpack_scores
-from kmx.store.records import OK, TrialRow
+from kmx.store.records import TrialRow
 
-Items = Sequence[int | TrialRow]
-"""Trials to do: a seed to fit, or a stored trial that lacks a metric."""
+
+@dataclass(frozen=True)
+class Method:
+    """One algorithm setting.
+
+    Attributes:
+        code: The user's algorithm, or their seeding for a built-in one.
+        given, params: The parameters as the config has them, and with their defaults.
+    """
+
+    name: str
+    is_built_in: bool
+    code: OwnCode | None
+    given: dict[str, Any]
+    params: dict[str, Any]
+    takes_k: bool
+    is_deterministic: bool
+    threads: int | str
+    budget: Budget | None
+
+    @property
+    def source(self) -> str:
+        """Only a built-in's has no colon: a notebook's function may be called kmeans too."""
+        if self.is_built_in or not self.code:
+            return self.name
+        return f"python:{self.code.name}" if self.code.pickled else self.code.target
 
 
 @dataclass(frozen=True)
 class Job:
-    """Everything but the data that a cell's trials need.
+    """Some trials of one cell.
 
     Attributes:
-        method: A built-in algorithm's name, or the user's code.
-        metrics: The metrics to compute from the labels, by the key that stores them.
-        software: The hash of kmx and its libraries, which the worker's must match.
-        own_code: The fingerprint of `method`, if that is the user's.
+        items: Each is a seed to fit, or a stored trial that lacks a metric.
+        metrics: What computes each from the labels, by the key that stores it.
+        threads: The most that a trial may use.
         generator: The user's code that draws each seed's data.
-        plan_id: New for each plan. Workers outlive a run; what they loaded for it must not.
-        is_suspect: It was running when a worker was lost, and may be the cause.
         scores_start: The config lists `initial_sse`, which takes a pass over the rows.
-        most_restarts: Under a budget.
+        plan_id: Set if the plan has a user's code. No other plan gets its worker processes.
+        losses: How often a worker was lost while it ran, perhaps by its fault.
         replays: By seed, the restarts that a stored trial made in its time, to be made again.
+        software: The hash of kmx and its libraries, which the worker's must match.
     """
 
     cell: str
     task: str
-    method: str | OwnCode
-    params: dict[str, Any]
+    data: Dataset
+    method: Method
     k: int | None
+    items: Sequence[int | TrialRow]
     metrics: dict[str, str | OwnCode]
-    software: str
-    own_code: str
-    plan_id: str
-    threads: int
     timeout: float | None
-    generator: OwnCode | None = None
-    is_suspect: bool = False
-    scores_start: bool = False
-    budget: Budget | None = None
-    most_restarts: int | None = None
+    threads: int
+    generator: OwnCode | None
+    scores_start: bool
+    plan_id: str = ""
+    losses: int = 0
     replays: dict[int, int] = field(default_factory=dict)
+    software: str = field(default_factory=software_hash)
 
-    @property
-    def own_fit(self) -> OwnCode | None:
-        """The user's code that its fit runs."""
-        return self.method if isinstance(self.method, OwnCode) else None
+    def __getstate__(self) -> dict[str, Any]:
+        """It travels without its data, which each worker gets only once."""
+        return vars(self) | {"data": None}
 
     @property
     def has_own_code(self) -> bool:
-        sources = self.own_fit, self.generator, *self.metrics.values()
+        sources = self.method.code, self.generator, *self.metrics.values()
         return any(isinstance(each, OwnCode) for each in sources)
 
     @property
     def is_isolated(self) -> bool:
         """Whether its trials must run in a process of their own, as they may hang or crash."""
-        return self.is_suspect or self.timeout is not None or self.has_own_code
+        return self.losses > 0 or self.timeout is not None or self.has_own_code
 
-    @property
-    def method_name(self) -> str:
-        """Only a built-in's has no colon: a notebook's function may be called kmeans too."""
-        if not isinstance(code := self.method, OwnCode):
-            return code
-        return code.seeds or (f"python:{code.name}" if code.pickled else code.target)
-
-
-Parts = list[tuple[Job, Items]]
-"""A batch of trials on one data set."""
-
-
-@dataclass(frozen=True)
-class Work:
-    """Some trials of one cell."""
-
-    job: Job
-    data: Dataset
-    items: Items
-
-    def with_job(self, **changes: Any) -> "Work":
-        return replace(self, job=replace(self.job, **changes))
-
-    def replaying(self, stored: Iterable[TrialRow]) -> "Work":
+    def replaying(self, stored: Iterable[TrialRow]) -> "Job":
         """A budget of time gives the same result again only with the same number of restarts."""
-        if not (self.job.budget and self.job.budget.seconds):
+        if not (self.method.budget and self.method.budget.seconds):
             return self
         counts = {row.seed: unpack_scores(row.scores).get("restarts") for row in stored}
-        return self.with_job(replays={seed: int(n) for seed, n in counts.items() if n})
+        return replace(self, replays={seed: int(n) for seed, n in counts.items() if n})
 
 
 class Done(NamedTuple):
-    """The first trials of one part of a batch."""
+    """The first trials of a job, the time they took, and the files that they may depend on."""
 
     cell: str
     rows: list[TrialRow]
@@ -105,9 +103,8 @@ class Done(NamedTuple):
     reads: Reads
 
 
-def as_row(item: int | TrialRow) -> TrialRow:
-    """The stored trial, or an empty one for a seed."""
-    return item if isinstance(item, TrialRow) else TrialRow(item, OK, None, "{}", None, None)
+def count_trials(jobs: Iterable[Job]) -> int:
+    return sum(len(job.items) for job in jobs)
 
 
 def uncached(data: Dataset) -> Dataset:

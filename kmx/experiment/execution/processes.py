@@ -1,28 +1,27 @@
-"""Child processes that leave Ctrl-C to their parent, and never outlive it."""
+"""The life of a worker process: it answers its parent's calls, and never outlives it."""
 
-import atexit
+import multiprocessing
 import os
+import pickle
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from importlib import import_module
 from multiprocessing import resource_tracker
-from pathlib import Path
+from typing import Any
 
 import psutil
 
+from kmx.core.errors import InputError
+from kmx.core.files import scratch_folder
+from kmx.core.gc_tuning import collect_rarely
 
-@cache
-def scratch_folder() -> Path:
-    """For the files that this process shares with its children. It goes when the process does."""
-    folder = tempfile.mkdtemp(prefix="kmx-", dir=os.environ.get("JOBLIB_TEMP_FOLDER"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
+READY, RUNNING, PAUSED, DONE = "ready", "running", "paused", "done"
+IDLE_SECONDS = 300  # So long a process waits for more work, such as a notebook's next run.
 
 
 @contextmanager
@@ -39,10 +38,32 @@ def starting_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def follow(parent_id: int, scratch: Path) -> None:
-    """Make this process end with its parent, however that ends."""
+def serve(pipe: Any, parent_id: int) -> None:
+    """Run each generator function that comes through the pipe, and send back what it yields."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    own = psutil.Process()
+    _follow(parent_id)
+    # A user's code may start processes too, in the way that is usual on its system.
+    multiprocessing.current_process().daemon = False
+    multiprocessing.set_start_method(None, force=True)
+    os.dup2(2, 1)  # What it prints must not mix with the results on standard output.
+    sys.stdout = sys.stderr  # Nor wait in a buffer, as this process ends by being killed.
+    collect_rarely()
+    import_module("kmx.experiment.execution.trial")
+    with suppress(EOFError, OSError):
+        pipe.send(READY)
+        while pipe.poll(IDLE_SECONDS + 10):
+            function, arguments = pickle.loads(pipe.recv_bytes())
+            try:
+                for value in function(pipe.send, *arguments):
+                    pipe.send((value,))
+                pipe.send(DONE)
+            except InputError as error:
+                pipe.send(InputError(str(error), error.place))
+
+
+def _follow(parent_id: int) -> None:
+    """Make this process end with its parent, however that ends."""
+    own, scratch = psutil.Process(), scratch_folder()
 
     def watch() -> None:
         with suppress(psutil.Error):

@@ -1,139 +1,159 @@
-"""Running one batch of trials on one data set, in this process or in a child."""
+"""Worker processes. Each is watched by itself, so a hang or a crash costs one trial at most."""
 
+import multiprocessing
 import os
+import signal
+import sys
 import threading
 import time
-from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any
 
-import joblib
+import cloudpickle
+from loky.backend import get_context
 
 from kmx.core.errors import InputError
-from kmx.data.dataset import Dataset
-from kmx.experiment.execution.environment import software_hash
-from kmx.experiment.execution.isolation import PAUSED, RUNNING, Lost, Signal, borrowed, stop_idle
-from kmx.experiment.execution.job import Done, Items, Job, Parts, as_row, uncached
-from kmx.experiment.execution.trial import WorkerCache
-from kmx.experiment.user_code.reads import Reads, file_watch
-from kmx.kernels.stopwatch import STOPWATCH
-from kmx.store.records import FAILED, TrialRow
+from kmx.core.files import SCRATCH_VARIABLE, scratch_folder
+from kmx.experiment.execution import processes
+from kmx.experiment.execution.processes import DONE, IDLE_SECONDS, READY, RUNNING
+from kmx.store.records import PAST_TIMEOUT
 
-BATCH_DEADLINE_SECONDS = 1.0  # Bounds the work that a killed run loses.
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "NUMBA_NUM_THREADS",
+)
+GRACE_SECONDS = 1.0  # A new process may need this for its first steps, on a busy machine.
+POLL_SECONDS = 0.1  # On Windows, Ctrl-C cannot interrupt a wait, so each is short.
 
-_cache = WorkerCache()
+
+class Lost(Exception):
+    """The process died or ran out of time. The message says which."""
 
 
-def run_batch(
-    data: Dataset,
-    parts: Parts,
-    *,
-    in_child: bool = False,
-    file: Path | None = None,
-    cancelled: threading.Event | None = None,
-) -> list[Done]:
-    """Run trials in order until the deadline; the caller hands out again what is left.
+class Worker:
+    """A process of loky, joblib's own kind, that runs generator functions.
 
-    `file` holds the data too, for a child to map into its memory.
+    A pool would not do: it fails all its tasks when one crashes, and cannot end one that hangs.
+
+    Attributes:
+        plan_id: The plan whose users' code it may load. Another plan may have edited that since.
+        data: What identifies the data that it holds.
+        is_ready: It has finished starting.
     """
-    done: list[Done] = []
-    deadline = time.monotonic() + BATCH_DEADLINE_SECONDS
-    for job, items in parts:
-        seconds = deadline - time.monotonic()
-        if in_child or job.is_isolated:
-            done.append(_run_in_child(job, data, items, seconds, file, cancelled))
-        else:
-            _prepare(job, data)
-            began, rows = STOPWATCH.now(), list(_until(_cache.run(job, items), seconds))
-            done.append(Done(job.cell, rows, STOPWATCH.now() - began, {}))
-        if len(done[-1].rows) < len(items) or time.monotonic() > deadline:
-            break
-    return done
 
-
-def release() -> None:
-    """Let go of the data that this thread holds, and of the processes that hold a user's code."""
-    stop_idle(keep_plain=True)
-    _cache.use(None)
-
-
-def _run_in_child(
-    job: Job,
-    data: Dataset,
-    items: Items,
-    seconds: float,
-    file: Path | None,
-    cancelled: threading.Event | None,
-) -> Done:
-    began, rows, reads = time.monotonic(), list[TrialRow](), Reads()
-    try:
-        with borrowed(job.threads, job.plan_id) as child:
-            news = None if child.data == _identity(data) else file or uncached(data)
-            child.data = _identity(data)
-            child.plan = job.plan_id if job.has_own_code else child.plan
-            for some, read in child.stream(
-                _in_child, job, news, items, seconds, timeout=job.timeout, cancelled=cancelled
-            ):
-                rows += some
-                reads |= read
-    except Lost as cause:
-        if not job.is_isolated:  # Its rows come all at once, so no trial can be blamed yet.
-            suspect = replace(job, is_suspect=True)
-            return _run_in_child(suspect, data, items, seconds, file, cancelled)
-        if not child.is_ready:
-            raise InputError(
-                f"A trial could not start. {cause} If memory is short, use fewer --jobs. The "
-                "finished trials are kept."
-            ) from None
-        if len(rows) < len(items):
-            rows.append(as_row(items[len(rows)])._replace(status=FAILED, message=str(cause)))
-    return Done(job.cell, rows, time.monotonic() - began, reads)
-
-
-def _in_child(
-    signal: Signal, job: Job, data: Dataset | Path | None, items: Items, seconds: float
-) -> Iterator[tuple[list[TrialRow], Reads]]:
-    """Rows, with the files that they may depend on. With no `data`, on those of the last call."""
-    _prepare(job, joblib.load(data, mmap_mode="r") if isinstance(data, Path) else data)
-    rows = _until(_cache.run(job, items), seconds)
-    is_fitting, here = False, (os.getpid(), threading.get_ident())
-
-    def restart_clock(is_paused: bool = False) -> None:
-        # The user's own threads and processes must not write to our pipe.
-        if job.timeout and is_fitting and here == (os.getpid(), threading.get_ident()):
-            signal(PAUSED if is_paused else RUNNING)
-
-    def on_fit() -> None:
-        nonlocal is_fitting
-        is_fitting = True
-        restart_clock()
-
-    # Compiling happens once a process, so it does not count against a trial.
-    _cache.on_fit, STOPWATCH.on_pause = on_fit, restart_clock
-    if not job.is_isolated:
-        yield list(rows), {}
-    for row in rows:
-        is_fitting = False
-        yield [row], file_watch().reads if job.has_own_code else {}
-
-
-def _prepare(job: Job, data: Dataset | None) -> None:
-    if job.software != software_hash():
-        raise InputError(
-            "A worker has another version of kmx or its libraries than this command. Install the "
-            "same everywhere, restart the workers and run the same command again."
+    def __init__(self, threads: int, plan_id: str = "") -> None:
+        self.threads, self.plan_id, self.is_ready = threads, plan_id, False
+        self.data: object = None
+        self._last_used = time.monotonic()
+        # Unlike Python's own contexts, loky's does not run the user's main script again.
+        context, settings = get_context("loky"), dict.fromkeys(THREAD_VARIABLES, str(threads))
+        self._pipe, far_end = context.Pipe()
+        self._process = context.Process(
+            target=processes.serve,
+            args=(far_end, os.getpid()),
+            env=settings | {SCRATCH_VARIABLE: str(scratch_folder())},
+            daemon=True,
         )
-    if data is not None and (_cache.data is None or _identity(_cache.data) != _identity(data)):
-        _cache.use(uncached(data))
+        # A daemon, such as a Dask worker, may have no children. Ours end with their parent.
+        multiprocessing.current_process().daemon = False
+        with processes.starting_children():
+            self._process.start()
+        far_end.close()
+
+    def stream(
+        self,
+        function: Callable[..., Iterator[Any]],
+        *arguments: Any,
+        timeout: float | None = None,
+        cancelled: threading.Event | None = None,
+    ) -> Iterator[Any]:
+        """What `function(signal, *arguments)` yields. Read it to its end, or stop the process.
+
+        `signal(RUNNING)` starts the clock of the `timeout` anew, and `signal(PAUSED)` stops it.
+        """
+        call, deadline = cloudpickle.dumps((function, arguments)), None
+        try:
+            if not self.is_ready:  # Sending much to a process that does not yet read would block.
+                self.is_ready = self._receive(None, cancelled) == READY
+            self._pipe.send_bytes(call)
+            while (message := self._receive(deadline, cancelled)) != DONE:
+                if message is None:
+                    raise Lost(PAST_TIMEOUT.format(timeout))
+                if isinstance(message, InputError):
+                    raise message
+                is_timed = message == RUNNING
+                deadline = timeout and is_timed and time.monotonic() + timeout + GRACE_SECONDS
+                if isinstance(message, tuple):
+                    yield message[0]
+        except (EOFError, OSError):
+            self._process.join(1)
+            raise Lost(_cause_of_exit(self._process.exitcode)) from None
+        self._last_used = time.monotonic()
+
+    def suits(self, threads: int, plan_id: str) -> bool:
+        is_waiting = time.monotonic() - self._last_used < IDLE_SECONDS and self._process.is_alive()
+        return is_waiting and (self.threads, self.plan_id) == (threads, plan_id)
+
+    def stop(self) -> None:
+        if self._process.is_alive():
+            processes.kill_descendants(self._process.pid, and_itself=True)
+        self._process.join()
+        self._pipe.close()
+
+    def _receive(self, deadline: float | None, cancelled: threading.Event | None) -> Any:
+        """None once the deadline has passed."""
+        while not (cancelled and cancelled.is_set()):
+            if self._pipe.poll(POLL_SECONDS):
+                return self._pipe.recv()
+            if not self._process.is_alive() and not self._pipe.poll():
+                raise EOFError  # A child of its own may hold the pipe open.
+            if deadline and time.monotonic() > deadline:
+                return None
+        raise CancelledError
 
 
-def _identity(data: Dataset) -> object:
-    return data.digest, data.columns, list(data.levels)
+_idle: list[Worker] = []
+_lock = threading.Lock()
 
 
-def _until(rows: Iterator[TrialRow], seconds: float) -> Iterator[TrialRow]:
-    deadline = time.monotonic() + seconds
-    for row in rows:
-        yield row
-        if time.monotonic() > deadline:
-            return
+@contextmanager
+def borrowed(threads: int, plan_id: str) -> Iterator[Worker]:
+    """An idle process that suits, or else a new one in place of the oldest. An error stops it."""
+    with _lock:
+        if suitable := [each for each in _idle if each.suits(threads, plan_id)]:
+            _idle.remove(worker := suitable[-1])
+        else:
+            if _idle:
+                _idle.pop(0).stop()
+            worker = Worker(threads, plan_id)
+    try:
+        yield worker
+    except BaseException:
+        worker.stop()
+        raise
+    with _lock:
+        _idle.append(worker)
+
+
+def stop_those_with_own_code() -> None:
+    with _lock:
+        for worker in [each for each in _idle if each.plan_id]:
+            _idle.remove(worker)
+            worker.stop()
+
+
+if sys.platform != "win32":  # A forked copy of this process cannot use its workers.
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _cause_of_exit(code: int | None) -> str:
+    if code is None or code >= 0:
+        return f"Its worker process exited with status {code}."
+    name = signal.Signals(-code).name
+    hint = ", as happens when memory runs out" if name == "SIGKILL" else ""
+    return f"Its worker process was killed by {name}{hint}."

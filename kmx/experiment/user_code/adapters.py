@@ -15,6 +15,7 @@ from numpy.random import Generator
 from scipy.sparse import csr_array
 
 from kmx.algorithms.init import Init, draw_start, is_own
+from kmx.core.algorithm import Algorithm
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import HISTORY_COLUMNS, Clustering
 from kmx.core.errors import InputError, unknown
@@ -114,6 +115,12 @@ class OwnAlgorithm:
         if self.is_class and self.guessed:
             with suppress(Exception):  # A fault of its own is for its trials to report.
                 self._accepted(lambda given: self.target(**given), 2, 0, params)
+
+    def as_built_in(self, params: dict[str, Any]) -> Algorithm:
+        """One that checks its own parameters and takes any rows."""
+        return Algorithm(
+            lambda rows, k, rng, _: self.fit(rows, k, rng, params), Params, takes_sparse=True
+        )
 
     def fit(self, rows: Rows, k: Any, rng: Generator, params: dict[str, Any]) -> Clustering:
         X, params, init = _sealed(rows.X), deepcopy(params), self._init(params)

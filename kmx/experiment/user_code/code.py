@@ -3,7 +3,9 @@
 import importlib.abc
 import importlib.util
 import io
+import os
 import sys
+import traceback
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
@@ -15,9 +17,12 @@ from typing import Any
 
 import cloudpickle
 
+import kmx
 from kmx.core.errors import InputError, unknown
+from kmx.core.files import scratch_folder
+from kmx.core.urls import without_secrets
 from kmx.experiment.user_code.reads import file_watch
-from kmx.experiment.user_code.sources import Sources, imports, sources_of_file, sources_of_module
+from kmx.experiment.user_code.sources import Sources, imports, is_installed, sources_of
 
 STUB = """
 from importlib import import_module
@@ -27,7 +32,6 @@ from kmx.experiment.user_code.sources import SourceFile
 import_from({!r})
 import_module(__name__)
 """
-_stub_folders: list[Path] = []
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,7 @@ class OwnCode:
         pickled: A function or class given as an object, as from a notebook.
         pickled_needs: The modules that the pickle names, and does not hold.
         recheck: Whether to run a stored trial again before the others are reused.
-        seeds: The built-in algorithm whose `init` it is, if it is a seeding.
+        fingerprint: A hash of all the code that it can reach, once a worker has looked.
     """
 
     target: str
@@ -48,7 +52,7 @@ class OwnCode:
     pickled: bytes | None = None
     pickled_needs: frozenset[str] = frozenset()
     recheck: bool = True
-    seeds: str = ""
+    fingerprint: str = ""
 
     @property
     def name(self) -> str:
@@ -60,7 +64,7 @@ class OwnCode:
 
     def load(self) -> Any:
         """Run the user's code. Only a worker process calls this."""
-        file_watch().ignored += tuple(str(folder.parent) for folder in _stub_folders)
+        file_watch()
         importlib.invalidate_caches()
         if self.pickled is not None:
             return cloudpickle.loads(self.pickled)
@@ -95,18 +99,16 @@ def import_from(sources: Sources) -> None:
     sys.meta_path.insert(0, _SourceImporter(sources))
 
 
-def use_stub_folder(folder: Path) -> None:
-    _stub_folders[:] = [folder]
-    sys.path.insert(0, str(folder))
-
-
 def _write_stubs(sources: Sources) -> None:
     """A pool that a user's code starts without forking, as on macOS, imports it by name."""
-    for folder in _stub_folders:
-        folder.mkdir(exist_ok=True)
-        for name in sources:
-            stub = folder / f"{name.partition('.')[0]}.py"
-            stub.write_text(STUB.format(sources), encoding="utf-8")
+    (folder := scratch_folder() / str(os.getpid())).mkdir(exist_ok=True)
+    sys.path.insert(0, str(folder))
+    for name in sources:
+        (folder / f"{name.partition('.')[0]}.py").write_text(STUB.format(sources), "utf-8")
+
+
+def is_code(name: Any) -> bool:
+    return callable(name) or ":" in str(name)
 
 
 def find_own_code(use: Any, folder: Path) -> OwnCode:
@@ -115,17 +117,29 @@ def find_own_code(use: Any, folder: Path) -> OwnCode:
     home, _, name = str(use).rpartition(":")
     if not home or not name or home.endswith(".ipynb"):
         raise InputError(f"Expected file.py:function or module:Class, found {use!r}.")
-    if not home.endswith(".py"):
-        return OwnCode(use, sources_of_module(home, folder))
-    path = (folder / home.replace("\\", "/")).resolve()
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Check the path, which starts from {folder}.")
-    return OwnCode(use, sources_of_file(path))
+    return OwnCode(use, sources_of(home, folder))
 
 
 def registered(kind: str) -> dict[str, str]:
     """The algorithms or metrics that installed packages offer: a `use:` text for each name."""
     return {entry.name: entry.value for entry in entry_points(group=f"kmx.{kind}s")}
+
+
+def describe(error: BaseException) -> str:
+    """An error in one line, with the place in the user's code that raised it."""
+    if isinstance(error, InputError):
+        return str(error)
+    text = f"{type(error).__name__}: {error}"
+    if isinstance(error, ValueError) and any(sign in text for sign in ("read-only", "WRITEABLE")):
+        text = "X is read-only, as every trial shares it. Work on X.copy()"
+    elif isinstance(error, MemoryError):
+        text = f"It ran out of memory. {error}"
+    ours = str(Path(kmx.__file__).parent), "<"
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not (frame.filename.startswith(ours) or is_installed(frame.filename)):
+            text += f" ({Path(frame.filename).name}, line {frame.lineno})"
+            break
+    return without_secrets(" ".join(text.split()))
 
 
 def _pickled(target: Any) -> OwnCode:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from kmx.core.errors import InputError
 from kmx.experiment.user_code.code import OwnCode
@@ -15,6 +16,7 @@ from kmx.experiment.user_code.sources import SourceFile, imports, is_installed
 
 # With any of these, a file may reach a function without naming it.
 INDIRECT = {"globals", "locals", "vars", "eval", "exec", "modules"}
+_loaded: dict[tuple[str, str], Any] = {}
 
 
 def fingerprint(code: OwnCode) -> str:
@@ -26,6 +28,19 @@ def fingerprint(code: OwnCode) -> str:
     packages = {name.partition(".")[0] for name in code.needs()} - code.sources.keys()
     parts += _package_contents(packages)
     return hashlib.sha256(b"\0".join([code.name.encode(), *parts])).hexdigest()[:16]
+
+
+def load_as_planned(code: OwnCode) -> Any:
+    """Its function or class, loaded once, if it is still the code that the trials' keys name."""
+    if (key := (code.target, code.fingerprint)) not in _loaded:
+        target = code.load()
+        if fingerprint(code) != code.fingerprint:
+            raise InputError(
+                f"A package that {code.target} uses has changed since the run began, or is "
+                "another version on this worker."
+            )
+        _loaded[key] = target
+    return _loaded[key]
 
 
 def _reachable_source(text: bytes, target: str) -> str:

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from kmx.core.cache import cache_folder
+from kmx.core.files import scratch_folder
 from kmx.experiment.user_code.sources import is_installed
 
 CODE_SUFFIXES = (".py", ".pyc", ".nbi", ".nbc")  # The fingerprint covers source; the rest follows.
-NOT_INPUTS: tuple[str, ...] = ("/proc/", "/sys/", "/dev/", str(cache_folder()))
 
 Reads = dict[str, str]
 """The hash of each file's content, by its path."""
@@ -40,7 +40,7 @@ class FileWatch:
 
     def __init__(self) -> None:
         self.reads: Reads = {}
-        self.ignored = NOT_INPUTS
+        self._ignored = "/proc/", "/sys/", "/dev/", str(cache_folder()), str(scratch_folder())
         self._began = time.time()
         self._seen: set[str] = set()
         sys.addaudithook(self._hear)
@@ -55,7 +55,7 @@ class FileWatch:
                 self.reads[str(Path(name).absolute())] = content_hash(name)
 
     def _is_input(self, name: str) -> bool:
-        if name.endswith(CODE_SUFFIXES) or name.startswith(self.ignored) or is_installed(name):
+        if name.endswith(CODE_SUFFIXES) or name.startswith(self._ignored) or is_installed(name):
             return False
         # A file written since is the code's own product, such as the answer of a program it calls.
         with suppress(OSError):

@@ -20,19 +20,17 @@ Sources = dict[str, SourceFile]
 """By module name. The module that `use:` names comes first."""
 
 
-def sources_of_file(path: Path) -> Sources:
+def sources_of(home: str, folder: Path) -> Sources:
+    """Those of a file or a module. Empty for a module outside `folder`: it must be installed."""
+    found: Sources = {}
+    if not home.endswith(".py"):
+        _add_module(found, home, folder)
+        return {home: found[home]} | found if home in found else {}
+    if not (path := (folder / home.replace("\\", "/")).resolve()).is_file():
+        raise InputError(f"There is no file {path}. Check the path, which starts from {folder}.")
     # Under its own name, a file called random.py or kmx.py would hide the real module.
-    module = "kmx_own_" + hashlib.sha256(bytes(path)).hexdigest()[:8]
-    found: Sources = {}
-    _add_file(found, module, path, path.parent)
+    _add_file(found, "kmx_own_" + hashlib.sha256(bytes(path)).hexdigest()[:8], path, path.parent)
     return found
-
-
-def sources_of_module(module: str, folder: Path) -> Sources:
-    """Empty if the module does not lie in `folder`, and so must be an installed one."""
-    found: Sources = {}
-    _add_module(found, module, folder)
-    return {module: found[module]} | found if module in found else {}
 
 
 def imports(module: str, file: SourceFile) -> Iterator[str]:
