@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from kmx.analysis.entry import caveats
 from kmx.analysis.grid import Grid
-from kmx.analysis.outcomes import EQUAL, LOSS, MEANINGS, TIE, WIN, Comparison, comparisons
+from kmx.analysis.outcomes import EQUAL, LOSS, MEANINGS, SLIGHT, TIE, WIN, Comparison, comparisons
 from kmx.analysis.significance import EXACT, SIGN
 from kmx.analysis.table import Estimate, PValue, Table, Value
 from kmx.core.errors import InputError, Refused
@@ -83,7 +83,7 @@ def baseline_tables(grid: Grid, metric: str, name: str | None) -> list[Table]:
             table.notes.append(f"Left out, since none or several of those fit: {listed(left)}.")
     if len({c.entry.data for c in found}) == 1 or higher is None:
         return [table]
-    return [table, _tally(found, f"{metric}: wins, ties and losses against {name}")]
+    return [table, _tally(found, metric, name)]
 
 
 def _agree(first: dict, second: dict) -> bool:
@@ -139,14 +139,15 @@ def outcome_counts(found: list[Comparison]) -> dict[str, list[int]]:
     """Each algorithm's wins, ties, losses, and undecided comparisons."""
     counts: dict[str, list[int]] = {}
     for each in found:
-        place = {WIN: 0, TIE: 1, EQUAL: 1, LOSS: 2}.get(each.outcome, 3)
+        place = {WIN: 0, TIE: 1, EQUAL: 1, SLIGHT: 1, LOSS: 2}.get(each.outcome, 3)
         counts.setdefault(each.entry.algorithm, [0, 0, 0, 0])[place] += 1
     return counts
 
 
-def _tally(found: list[Comparison], title: str) -> Table:
+def _tally(found: list[Comparison], metric: str, baseline: str) -> Table:
     rows: list[list[Value]] = [[name, *counts] for name, counts in outcome_counts(found).items()]
     columns = ["Algorithm", "Wins", "Ties", "Losses", "Undecided"]
     if not any(row[-1] for row in rows):
         columns, rows = columns[:-1], [row[:-1] for row in rows]
-    return Table(title, columns, rows, caveats(c.entry for c in found))
+    title = f"{metric}: wins, ties and losses against {baseline}"
+    return Table(title, columns, rows, caveats(c.entry for c in found), label=f"{metric}-wins")

@@ -8,6 +8,7 @@ from kmx.analysis.attempts import attempt
 from kmx.analysis.baseline import baseline_tables, tests_in
 from kmx.analysis.effort import effort_table
 from kmx.analysis.grid import Grid
+from kmx.analysis.names import meaning
 from kmx.analysis.paper import paper_table
 from kmx.analysis.ranks import rank_table, ranking
 from kmx.analysis.selection import require_metric
@@ -45,7 +46,10 @@ class Request:
             prefix = f"{name}: " if len(grids) > 1 else ""
             for kind in KINDS if ALL in self.kinds else self.kinds or usual:
                 try:
-                    tables += [replace(t, title=prefix + t.title) for t in self.of(grid, kind)]
+                    tables += [
+                        replace(t, title=prefix + t.title, label=prefix + t.label)
+                        for t in self.of(grid, kind)
+                    ]
                 except Refused as refusal:
                     reasons.append(f"{prefix}{refusal}")
         if not tables:
@@ -68,7 +72,11 @@ class Request:
             "effort": lambda metric: effort_table(grid, metric, baseline),
         }
         made, _ = attempt(metrics, makers[kind])
-        return [table for each in made.values() for table in as_list(each)]
+        return [
+            replace(t, label=t.label or f"{metric}-{kind}", caption=meaning(grid.study, metric))
+            for metric, own in made.items()
+            for t in as_list(own)
+        ]
 
     def metrics_of(self, grid: Grid, kind: str) -> list[str]:
         usual = list(grid.metrics) if kind in CENTRES else grid.ranked_metrics()
@@ -105,11 +113,11 @@ def tests_sentence(grid: Grid, baseline: str) -> str:
         text += ", two-sided at the 5% level with Holm's correction"
     with suppress(Refused):
         found, _ = attempt(grid.ranked_metrics(), lambda metric: ranking(grid, metric))
-        overall = next(iter(found.values())).test_name
-        text += (
-            f"; across data sets, by the {overall} test and Holm-corrected Wilcoxon signed-rank "
-            "tests on one mean per set"
-        )
+        metric, first = next(iter(found.items()))
+        text += f"; across data sets, by the {first.test_name} test"
+        if "p" in rank_table(grid, metric, baseline).columns:  # Else the data sets are too few.
+            text += " and Holm-corrected Wilcoxon signed-rank tests"
+        text += " on one mean per set"
     return text + "."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kmx.analysis.names import caveat_notes
-from kmx.analysis.significance import Difference, Sample, compare
+from kmx.analysis.significance import Difference, Sample, allowing_drift, compare
 from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
 from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results
@@ -78,7 +78,9 @@ class Entry:
             return None
         values = self.trials.values(metric)
         seeds = self.trials.seeds[np.isfinite(values)]
-        sample = Sample(seeds, values[np.isfinite(values)], self.is_exact(metric))
+        sample = Sample(
+            seeds, values[np.isfinite(values)], self.is_exact(metric), is_timing=is_timing(metric)
+        )
         if self.study.task != "classify" or is_timing(metric):
             return sample
         stored = [(results, results.trials(self.cell)) for results in self.sources]
@@ -93,7 +95,10 @@ class Entry:
             return None  # Each minimises something else.
         if (other, metric) not in self._tests:
             first, second = self.sample(metric), other.sample(metric)
-            self._tests[other, metric] = compare(first, second) if first and second else None
+            found = (
+                allowing_drift(compare(first, second), first, second) if first and second else None
+            )
+            self._tests[other, metric] = found
         return self._tests[other, metric]
 
     @cached_property

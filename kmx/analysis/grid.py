@@ -54,6 +54,11 @@ class Grid:
         return list(dict.fromkeys(entry.algorithm for entry in self.entries))
 
     @property
+    def study(self) -> Study:
+        """The first folder's."""
+        return self.entries[0].study
+
+    @property
     def has_trials(self) -> bool:
         return any(entry.sources for entry in self.entries)
 

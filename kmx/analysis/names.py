@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.store.records import Cell, Study
+from kmx.tasks import TASKS
 
 T = TypeVar("T")
 
@@ -64,6 +65,17 @@ def without(cell: Cell, key: str | None) -> Cell:
 def algorithm_names(cells: Iterable[Cell]) -> list[str]:
     """Each name once, in the config's order."""
     return list(dict.fromkeys(map(algorithm_name, cells)))
+
+
+def meaning(study: Study, *metrics: str) -> str:
+    """What kmx's own metrics are, for a caption. Of several, each comes with its name."""
+    task, names = TASKS[study.task], [name for name in metrics if name not in study.own_metrics]
+    known = task.metrics
+    if not known.keys() >= set(names):  # Only then are the algorithms loaded.
+        known = task.metrics_with({cell.method for cell in study.cells})
+    return " ".join(
+        f"{n}: " * (len(metrics) > 1) + known[n].description for n in names if n in known
+    )
 
 
 def budget_of(cell: Cell) -> dict[str, float]:

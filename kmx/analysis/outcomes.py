@@ -4,15 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kmx.analysis.entry import Entry
-from kmx.analysis.significance import ALPHA, Difference, corrected
+from kmx.analysis.significance import ALPHA, DRIFT, Difference, corrected
 
-WIN, TIE, LOSS, EQUAL = "win", "tie", "loss", "equal"
+WIN, TIE, LOSS, EQUAL, SLIGHT = "win", "tie", "loss", "equal", "slight"
 INCONCLUSIVE, TOO_FEW, PARTIAL, NOT_TESTED = "inconclusive", "too few", "partial", "untested"
-TESTED = (WIN, TIE, LOSS, EQUAL, INCONCLUSIVE)
+TESTED = (WIN, TIE, LOSS, EQUAL, SLIGHT, INCONCLUSIVE)
 
 MEANINGS = {
     TIE: "A tie is a difference that the test does not establish.",
     EQUAL: "Equal: the same up to rounding in every repeat.",
+    SLIGHT: f"Slight: timings within {DRIFT:.0%}, as the machine's drift can cause, are a tie.",
     INCONCLUSIVE: "Inconclusive: most seeds point one way, and the mean significantly the other.",
     TOO_FEW: "Too few: with so few repeats no result could be significant.",
     PARTIAL: "Partial: ahead only on the trials that it finished, which is no win.",
@@ -56,6 +57,8 @@ def outcome_of(test: Difference | None, higher_is_better: bool | None) -> str:
         return INCONCLUSIVE
     if test.p > ALPHA:
         return EQUAL if test.all_tied else TIE
+    if test.is_slight:
+        return SLIGHT
     if higher_is_better is None:
         return "higher" if test.is_higher else "lower"
     return WIN if test.is_higher == higher_is_better else LOSS

@@ -9,16 +9,15 @@ from kmx.analysis.baseline import outcome_counts, tests_in, usual_baseline
 from kmx.analysis.entry import Entry
 from kmx.analysis.grid import Grid
 from kmx.analysis.outcomes import MEANINGS, Comparison, usual_advantage
-from kmx.analysis.ranks import ranking
+from kmx.analysis.ranks import Ranking, ranking
 from kmx.analysis.significance import EXACT, SIGN, differences
 from kmx.analysis.summary import metric_table
-from kmx.analysis.table import BEST, OUTCOME_SIGNS, Estimate, Table, Value
+from kmx.analysis.table import BEST, OUTCOME_SIGNS, Estimate, Table, Value, told_apart
 from kmx.core.arrays import Array
 from kmx.core.errors import Refused
 from kmx.core.wording import listed
 
 ACRONYMS = ("sse", "ari", "nmi", "ami")
-MOST_ADDED_DIGITS = 2
 UNITLESS = ("gap", "centroid_index")
 
 
@@ -52,7 +51,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
                     mark=BEST if name in best and len(best) < len(entries) else "",
                 )
                 figures[name] = _in_per_cent(figure, bases[data]) if relative else figure
-        row[1:] = map(_told_apart(figures).get, names, row[1:])
+        row[1:] = told_apart([*map(figures.get, names, row[1:])])
 
     notes, totals = _signs_notes(found, tests, baseline), {}
     if relative and (zero := [data for data, base in bases.items() if not base]):
@@ -70,8 +69,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
         with suppress(Refused):
             ranks = ranking(grid, metric)
             totals["Mean rank"] = _figures(ranks.mean_ranks, 2)
-            if (sets := len(ranks.scores)) < len(bases):
-                notes.append(f"The mean rank is over {sets} data sets, each counted once.")
+            notes.append(_rank_note(ranks, len(bases)))
         totals["Wins/ties/losses"] = {
             name: Estimate(None, remark=f"{won}/{tied}/{lost}" + f" ({rest}?)" * bool(rest))
             for name, (won, tied, lost, rest) in outcome_counts(found).items()
@@ -88,6 +86,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
         means.rows + last,
         notes + means.notes,
         label=f"{metric}-relative" if relative else metric,
+        is_main=True,
         totals=len(last),
     )
 
@@ -102,6 +101,13 @@ def _signs_notes(found: list[Comparison], tests: list[str], baseline: str) -> li
     return signs * bool(found) + by_seeds * (SIGN in tests) + notes * bool(undecided)
 
 
+def _rank_note(ranks: Ranking, rows: int) -> str:
+    note = f"Mean rank: 1 is best, over {len(ranks.scores)} data sets"
+    if len(ranks.scores) == rows:
+        return f"{note}."
+    return f"{note} that all finished; the settings of one data set are averaged first."
+
+
 def _best(row: dict[str, Entry], metric: str, higher: bool) -> list[str]:
     """Those with the best mean. More clusters, or failed trials, make no best."""
     usual = usual_advantage(row.values(), metric)
@@ -109,19 +115,6 @@ def _best(row: dict[str, Entry], metric: str, higher: bool) -> list[str]:
     means = {name: mean for name, e in fair.items() if (mean := e.statistic(metric)) is not None}
     best = (max if higher else min)(means.values(), default=0)
     return [name for name, mean in means.items() if not differences(mean, best)]
-
-
-def _told_apart(figures: dict[str, Estimate]) -> dict[str, Estimate]:
-    """With the further digits, within reason, that the best needs to read unlike the others."""
-    for more in range(MOST_ADDED_DIGITS + 1):
-        finer = {
-            name: replace(f, digits=f.digits + more, decimals=f.decimals and f.decimals + more)
-            for name, f in figures.items()
-        }
-        texts = {(str(f).partition(" ")[0], f.mark) for f in finer.values()}
-        if len(texts) == len(dict(texts)):
-            return finer
-    return figures
 
 
 def _in_per_cent(figure: Estimate, base: float | None) -> Estimate:

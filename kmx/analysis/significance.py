@@ -19,6 +19,7 @@ ALPHA = 0.05
 TIE = 1e-9
 FEWEST_PAIRS = 6  # Five differences of one sign still have p = 1/16.
 MOST_PERMUTED = 1000
+DRIFT = 0.1  # A machine's speed changes between one method's trials and another's.
 
 EXACT = "difference of two deterministic results"
 PAIRED = "paired sign-flip permutation test on the mean"
@@ -44,6 +45,7 @@ class Sample:
     exact: bool = False
     cross_validated: bool = False
     folds: Matrix | None = None
+    is_timing: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,7 @@ class Difference:
         all_tied: The two agree everywhere, up to rounding.
         seeds: On how many seeds the first is lower, and on how many higher; None if unpaired.
         conflicts: Most runs point one way, and the mean significantly the other.
+        is_slight: They are timings, so close that the machine's drift could explain it.
     """
 
     estimate: float
@@ -70,6 +73,7 @@ class Difference:
     left_out: int = 0
     seeds: tuple[int, int] | None = None
     conflicts: bool = False
+    is_slight: bool = False
 
     @property
     def is_higher(self) -> bool:
@@ -153,6 +157,14 @@ def compare_medians(first: Sample, second: Sample) -> Difference | None:
     return Difference(estimate, MEDIANS, count, p, least_p=2.0 ** (1 - count))
 
 
+def allowing_drift(found: Difference | None, first: Sample, second: Sample) -> Difference | None:
+    """The test, which says so if it is of two timings that lie within DRIFT of each other."""
+    if not (found and first.is_timing and second.is_timing):
+        return found
+    slower = max(first.values.mean(), second.values.mean())
+    return replace(found, is_slight=bool(abs(found.estimate) < DRIFT * slower))
+
+
 def sign_test(gaps: Vector) -> float:
     """The p that a gap is as likely to be positive as negative. Zeros are left out."""
     lower, higher = np.count_nonzero(gaps < 0), np.count_nonzero(gaps > 0)
@@ -177,6 +189,13 @@ def interval(values: Vector, weights: Vector | None, alpha: float) -> tuple[floa
     """The values of sum(values) / sum(weights), or of the mean, that sign flips do not reject."""
     sizes = subset_sizes(len(values)) if weights is None else subset_sums(weights)
     return _bounds(subset_sums(values), sizes, alpha)
+
+
+def fold_error(by_fold: Matrix, alpha: float) -> tuple[float, float]:
+    """The corrected standard error of a mean over repeats and folds, and its interval's margin."""
+    # The second term is test rows over training rows: no number of repeats can shrink it.
+    error = math.sqrt((1 / by_fold.size + 1 / (by_fold.shape[1] - 1)) * by_fold.var(ddof=1))
+    return error, error * float(stdtrit(by_fold.size - 1, 1 - alpha / 2))
 
 
 def signed_rank(gaps: Vector) -> Difference:
@@ -275,14 +294,12 @@ def _with_seeds(found: Difference, gaps: Vector) -> Difference:
 
 
 def _corrected_t(estimate: float, by_fold: Array) -> Difference:
-    (repeats, folds), count = by_fold.shape, by_fold.size
+    repeats, count = len(by_fold), by_fold.size
     least_p = 2.0 ** (1 - count)
     if not by_fold.any():
         return Difference(estimate, CORRECTED, repeats, least_p=least_p, all_tied=True)
-    # The second term is test rows over training rows: no number of repeats can shrink it.
-    error = math.sqrt((1 / count + 1 / (folds - 1)) * by_fold.var(ddof=1))
+    error, margin = fold_error(by_fold, ALPHA)
     p = float(2 * stdtr(count - 1, -abs(estimate) / error)) if error else least_p
-    margin = error * float(stdtrit(count - 1, 1 - ALPHA / 2))
     return Difference(
         estimate, CORRECTED, repeats, p, estimate - margin, estimate + margin, least_p
     )

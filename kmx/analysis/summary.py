@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kmx.analysis.attempts import shortened
 from kmx.analysis.entry import Entry, caveats
 from kmx.analysis.grid import Grid, Row
-from kmx.analysis.names import budget_notes
+from kmx.analysis.names import budget_notes, meaning
 from kmx.analysis.outcomes import (
     INCONCLUSIVE,
     LOSS,
@@ -19,7 +20,7 @@ from kmx.analysis.outcomes import (
 )
 from kmx.analysis.rounding import digits_to_tell_apart, whole
 from kmx.analysis.significance import SIGN, differences
-from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value
+from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value, told_apart
 from kmx.core.metric import CLUSTERS, NOISE, is_timing
 from kmx.core.wording import counted, listed
 from kmx.store.results import Results
@@ -43,7 +44,8 @@ def centre_tables(grid: Grid, metrics: Sequence[str], centre: str = "mean") -> l
     if len(grid.rows) == 1:
         [(data, row)] = grid.rows.items()
         lines = {metric: (row, metric) for metric in metrics}
-        return [_table(grid, data + _heading(grid, centre), lines, centre).transposed("Algorithm")]
+        table = _table(grid, data + _heading(grid, centre), lines, centre)
+        return [replace(table, label=f"{centre}s").transposed("Algorithm")]
     return [
         table.transposed("Algorithm") if len(table.columns) - 1 > max(MOST_ACROSS, rows) else table
         for table in (metric_table(grid, metric, centre) for metric in metrics)
@@ -55,7 +57,7 @@ def metric_table(grid: Grid, metric: str, centre: str = "mean", marked: bool = T
     """Data settings by algorithms."""
     title = metric + _heading(grid, centre) + DIRECTIONS[grid.metrics.get(metric)]
     lines = {data: (row, metric) for data, row in grid.rows.items()}
-    return _table(grid, title, lines, centre, marked)
+    return replace(_table(grid, title, lines, centre, marked), label=f"{metric}-{centre}s")
 
 
 def _heading(grid: Grid, centre: str) -> str:
@@ -69,7 +71,7 @@ def data_table(grid: Grid) -> Table:
         k = next((entry.cell.k for entry in row.values() if entry.cell.k), None)
         rows.append([data, info.rows, info.columns, info.classes, k, info.scale])
     columns = ["Data", "Rows", "Columns", "Classes", "k", "Scaling"]
-    return Table("Data sets", columns, rows, caveats(grid.entries))
+    return Table("Data sets", columns, rows, caveats(grid.entries), label="data")
 
 
 def _unequal_terms(grid: Grid) -> list[str]:
@@ -101,11 +103,11 @@ def _table(
                 figures.setdefault(label, {})[name] = figure
     shown = {lines[label][0][name] for label, line in figures.items() for name in line}
     names = [name for name in grid.algorithms if any(name in line for line in figures.values())]
-    rows: list[list[Value]] = [[label, *map(line.get, names)] for label, line in figures.items()]
+    rows = [told_apart([label, *map(line.get, names)]) for label, line in figures.items()]
     notes = shortened(notes) + _notes(
         grid, [e for e in grid.entries if e in shown], metrics, centre
     )
-    return Table(title, ["Data", *names], rows, notes)
+    return Table(title, ["Data", *names], rows, notes, caption=meaning(grid.study, *metrics))
 
 
 def _marks(

@@ -12,7 +12,8 @@ BEST = "best"
 CLOSE = "close"  # Tested, and not shown to be worse.
 UNTESTED = "untested"  # No test was, or could be, run. A figure without a mark is worse.
 MARKS = {BEST: "best", CLOSE: "not shown to be worse", UNTESTED: "not tested"}
-OUTCOME_SIGNS = {"win": "+", "tie": "=", "equal": "=", "loss": "−"}
+OUTCOME_SIGNS = {"win": "+", "tie": "=", "equal": "=", "slight": "=", "loss": "−"}
+MOST_ADDED_DIGITS = 4
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ class Table:
         notes: Sentences shown under the table.
         keys: How many leading columns name the row. They are repeated where a table is split.
         shades: The (row, column) positions that a page tints, from -1 (low) to 1 (high).
-        label: What a paper refers to it by, if it is made for one.
+        label: A short name, for its file and for a paper to refer to it by.
+        caption: What its metric is, where the table stands without the report around it.
+        is_main: It is a paper's main table, which LaTeX shrinks rather than cuts.
         totals: How many of its last rows sum up the others.
     """
 
@@ -86,6 +89,8 @@ class Table:
     keys: int = 1
     shades: dict[tuple[int, int], float] = field(default_factory=dict)
     label: str = ""
+    caption: str = ""
+    is_main: bool = False
     totals: int = 0
 
     def shown(self) -> list[list[str]]:
@@ -122,6 +127,28 @@ def as_text(value: Value) -> str:
     if isinstance(value, float):
         return p_text(value) if isinstance(value, PValue) else rounded(value)
     return "" if value is None else str(value)
+
+
+def told_apart(row: Sequence[Value]) -> list[Value]:
+    """With the digits, within reason, that a best, win or loss needs to read unlike the rest."""
+
+    def finer(more: int) -> list[Value]:
+        return [
+            replace(x, digits=x.digits + more, decimals=x.decimals and x.decimals + more)
+            if isinstance(x, Estimate)
+            else x
+            for x in row
+        ]
+
+    def clashes(cells: list[Value]) -> int:
+        figures = (x for x in cells if isinstance(x, Estimate) and x.value is not None)
+        looks = {
+            (str(x).split()[0].rstrip(","), x.mark == BEST, x.outcome == "win", x.outcome == "loss")
+            for x in figures
+        }
+        return len(looks) - len({text for text, *_ in looks})
+
+    return min(map(finer, range(MOST_ADDED_DIGITS + 1)), key=clashes) if clashes([*row]) else [*row]
 
 
 def as_rows(*columns: Any) -> list[list[Value]]:

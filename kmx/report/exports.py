@@ -1,10 +1,10 @@
 """The files under figures/ and tables/, by name."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import partial
+from itertools import count
 from typing import TYPE_CHECKING
 
 from kmx.analysis.table import Table
@@ -17,12 +17,14 @@ if TYPE_CHECKING:  # `kmx run` writes tables, and has no need of matplotlib.
 
 FIGURES, TABLES = "figures", "tables"
 LONGEST_SLUG = 60
+DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")  # Windows allows no file of such a name.
 
 
 def table_files(tables: Iterable[Table]) -> dict[str, Content]:
-    return _named(
-        TABLES, ((t.title, {".csv": partial(write_csv, as_frame([t]))}) for t in tables if t.rows)
+    files = (
+        (t.label or t.title, {".csv": partial(write_csv, as_frame([t]))}) for t in tables if t.rows
     )
+    return _named(TABLES, files)
 
 
 def figure_files(drawings: Iterable["Drawing"]) -> dict[str, Content]:
@@ -43,12 +45,8 @@ def _stem(title: str, taken: set[str]) -> str:
     """The same title gives the same name in every report, so a paper can refer to it."""
     letters = unicodedata.normalize("NFKD", title.replace("+", "p")).encode("ascii", "ignore")
     slug = "-".join(re.findall("[a-z0-9]+", letters.decode().lower()))[:LONGEST_SLUG].rstrip("-")
-    stem, number = _with_checksum(slug or "untitled"), 1
-    while stem in taken:
-        number += 1
-        stem = _with_checksum(f"{slug or 'untitled'}-{number}")
+    stem = slug = slug or "untitled"
+    numbers = count(2)
+    while stem in taken or DEVICES.fullmatch(stem):
+        stem = f"{slug}-{next(numbers)}"
     return stem
-
-
-def _with_checksum(slug: str) -> str:
-    return f"{slug}-{hashlib.sha256(b'kmx' + slug.encode(errors='replace')).hexdigest()[:6]}"

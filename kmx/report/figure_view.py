@@ -13,7 +13,7 @@ from pydantic import Field
 
 from kmx.analysis.attempts import attempt
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import algorithm_name, algorithm_names
+from kmx.analysis.names import algorithm_name, algorithm_names, meaning
 from kmx.analysis.selection import require_metric
 from kmx.analysis.views import View
 from kmx.core.arrays import Vector
@@ -152,7 +152,7 @@ class MetricFigure(FigureView):
         return self.metric or next(iter(study.metrics))
 
     def measured(self, results: Results, cells: list[Cell]) -> tuple[dict[Cell, Vector], list[str]]:
-        """The metric's values in each cell that has any, and notes on the trials without one."""
+        """The metric's values in each cell that has any, and notes on it and on those it lacks."""
         metric = self.metric_name(results.study)
         values = {cell: results.trials(cell).values(metric) for cell in cells}
         finite = {cell: v[np.isfinite(v)] for cell, v in values.items()}
@@ -160,7 +160,12 @@ class MetricFigure(FigureView):
         if not found:
             raise Refused(f"No trial has a value of {metric}.")
         note = f"{planned - found:,} of {planned:,} trials have no value of {metric}."
-        return {cell: v for cell, v in finite.items() if len(v)}, [note] if found < planned else []
+        notes = self.defined(results.study) + [note] * (found < planned)
+        return {cell: v for cell, v in finite.items() if len(v)}, notes
+
+    def defined(self, study: Study) -> list[str]:
+        metric = self.metric_name(study)
+        return [f"{metric}: {text}"] if (text := meaning(study, metric)) else []
 
 
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:

@@ -80,7 +80,7 @@ def _markdown_table(table: Table) -> str:
     lines = [f"### {_markdown_text(table.title)}"]
     if table.columns:
         lines += ["", *(f"| {' | '.join(row)} |" for row in rows)]
-    if notes := " ".join(table.legend()):
+    if notes := " ".join([table.caption, *table.legend()]).strip():
         lines += ["", _markdown_text(notes)]
     return "\n".join(lines) + "\n"
 

@@ -17,6 +17,7 @@ from kmx.analysis.table import (
     Table,
     Value,
     fitting_groups,
+    told_apart,
 )
 
 # Widths in bold digits, in the small type of a table.
@@ -79,7 +80,7 @@ def latex(tables: Sequence[Table]) -> str:
     for full in range(WAITING_FLOATS - 1, len(floats), WAITING_FLOATS):
         floats[full] += "\\clearpage\n"
     macros = [_OTHER_SIGNS] if any(r"\kmxchar" in piece for piece in floats) else []
-    packages = "booktabs" + ",graphicx" * any(table.label for table in tables)
+    packages = "booktabs" + ",graphicx" * any(table.is_main for table in tables)
     return "\n".join([rf"% Needs \usepackage{{{packages}}}.", *macros, *floats])
 
 
@@ -91,7 +92,7 @@ class _Typeset(NamedTuple):
 
 def _floats(table: Table) -> Iterator[str]:
     """The table in as many pieces as it takes to fit the page's width and height."""
-    paper = bool(table.label)
+    paper = table.is_main
     table, room = (_with_powers(table), SPREAD_DIGITS) if paper else (table, PAGE_DIGITS)
     numeric = table.numeric_columns()
     for may_stack in (False, True):  # Two lines for each row read better than a table cut in two.
@@ -107,9 +108,9 @@ def _floats(table: Table) -> Iterator[str]:
             break
     heights = [max(cell.lines for cell in row) for row in cells]
     ruled = (1, len(cells) - table.totals)
-    label = re.sub(r"[^\w-]", "-", table.label, flags=re.ASCII)
+    label = re.sub(r"[^\w-]+", "-", table.label, flags=re.ASCII)
     parts = {
-        "caption": _text(f"{table.title}."),
+        "caption": _text(f"{table.title}. {table.caption}"),
         "label": label and rf"\label{{tab:{label}}}",
         "notes": _text(" ".join(table.legend())),
         "gap": 5 if paper else 4,
@@ -146,7 +147,7 @@ def _with_powers(table: Table) -> Table:
                 spread = {part: size / 10.0**power for part, size in cell.spread.items()}
                 value = (cell.value or 0) / 10.0**power
                 cells[j] = replace(cell, value=value, spread=spread, decimals=cell.digits - 1)
-        rows.append([name, Numeral(f"e{power}" if own else ""), *cells])
+        rows.append([name, Numeral(f"e{power}" if own else ""), *told_apart(cells)])
     columns = [table.columns[0], "Unit", *table.columns[1:]]
     return replace(table, columns=columns, rows=rows, keys=2)
 

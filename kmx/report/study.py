@@ -15,7 +15,7 @@ from kmx.analysis.claims.verdicts import (
 )
 from kmx.analysis.comparison import Request, tests_sentence
 from kmx.analysis.grid import Grid
-from kmx.analysis.names import algorithm_name, data_name
+from kmx.analysis.names import algorithm_name, budget_of, data_name
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
@@ -68,7 +68,9 @@ def _sections(
     # Single results on one data set leave nothing to test: their differences are in the summary.
     is_repeated = not all(cell.deterministic for cell in study.cells)
     is_tested = is_repeated or len({cell.dataset for cell in study.cells}) > 1
-    kinds = ["ranks", "baseline", "effort"] if is_tested else []
+    kinds = ["ranks", "baseline"] if is_tested else []
+    if is_tested and not all(map(budget_of, study.cells)):  # A budget has made the effort equal.
+        kinds.append("effort")
     comparison = [t for m in grid.ranked_metrics() for kind in kinds for t in tables(kind, m)]
     methods: list[Item] = [
         methods_paragraph(results, tests_sentence(grid, baseline) if is_tested else ""),

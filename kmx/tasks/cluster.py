@@ -21,9 +21,9 @@ from kmx.rows.base import Rows
 from kmx.tasks.base import SECONDS, SECONDS_CPU, Outcome, Task
 
 REPORTED = {
-    "sse": Metric("Squared Euclidean distance of the rows to their cluster means.", False),
+    "sse": Metric("Sum of the rows' squared Euclidean distances to their cluster means.", False),
     INITIAL_SSE: Metric(
-        "Squared distance of the rows to the nearest centre of the (first) start.", False
+        "Sum of the rows' squared distances to the nearest centre of the (first) start.", False
     ),
     "objective": Metric("What the algorithm itself minimises; not comparable across them.", None),
     "clusters": Metric("How many clusters have rows. Noise is not one.", None),

@@ -325,3 +325,25 @@ def test_partitions_are_the_same_whatever_their_numbering():
 def test_a_faulty_claim_is_refused_with_the_remedy(claim, message):
     with pytest.raises(InputError, match=message):
         judged(pair("a", 1), **claim)
+
+
+def test_timings_within_the_machines_drift_win_nothing():
+    cells = pair("a", 5, "seconds") + pair("b", 15, "seconds")
+    slight, clear = judged(cells, metric="seconds", algorithm="new", beats="old")
+    assert (slight["verdict"], clear["verdict"]) == ("inconclusive", "holds")
+    assert "within the 10%" in slight["measured"]
+
+
+def test_a_gain_in_cross_validation_has_the_interval_of_its_folds():
+    # Every repeat gains exactly 0.01, though its folds differ widely.
+    folds = np.random.default_rng(0).normal(0, 0.1, (10, 10))
+    folds += 0.01 - folds.mean(axis=1, keepdims=True)
+    cells = [
+        cell(name, accuracy=f.mean(axis=1), outputs=[{"folds": {"accuracy": row}} for row in f])
+        for name, f in (("old", np.full((10, 10), 0.8)), ("new", 0.8 + folds))
+    ]
+    margin = 1.9842 * folds.std(ddof=1) * (1 / 100 + 1 / 9) ** 0.5  # t with 99 degrees of freedom.
+    claim = {"says": "", "metric": "accuracy", "algorithm": "new", "minus": "old"}
+    claims = [claim | {"within": [0.01 - share * margin, None]} for share in (0.99, 1.01)]
+    found = judge_claims(made_up(*cells, claims=claims, task="classify"))
+    assert [verdict["verdict"] for verdict in found] == ["inconclusive", "holds"]

@@ -371,3 +371,15 @@ def test_entries_of_one_data_set_are_one_observation_whatever_their_keys():
     datasets = ["wine", *({"name": "iris", "scale": scale} for scale in ("zscore", "minmax"))]
     config = {"datasets": [*datasets, "iris"], "algorithms": ["kmeans", "kmeans++"], "repeats": 2}
     assert len(ranking(Grid.of(run_in_memory(config)), "sse").scores) == 2
+
+
+def test_a_slight_lead_in_time_is_a_tie():
+    cells = [cell(n, seconds=[s] * 8) for n, s in (("old", 1), ("near", 1.05), ("far", 1.2))]
+    assert outcomes(cells, metric="seconds") == ["slight", "loss"]
+    assert marks(cells, "seconds") == ["best", "close", ""]
+
+
+@pytest.mark.parametrize("sets", [5, 6])
+def test_the_methods_name_wilcoxons_test_only_where_it_was_run(sets):
+    text = sentence(Grid.of(made_up(*across([[0.1, 0.9]] * sets))), "old")
+    assert ("Wilcoxon" in text) == (sets == 6)

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -105,3 +106,19 @@ def test_the_best_gets_the_digits_that_set_it_apart():
 def test_the_mean_rank_says_so_if_rows_count_as_one_data_set():
     more = [cell(name, "small", k=4, sse=sse) for name, sse in (("old", 1.0), ("new", 2.0))]
     assert "over 2 data sets" in " ".join(paper([*two_scales(), *more]).notes)
+
+
+def test_a_sign_gets_the_digits_that_set_it_apart_from_the_baseline():
+    means = {"old": 7834.2, "new": 7834.21, "far": 7000.0}
+    assert paper([cell(n, sse=x) for n, x in means.items()]).shown() == [
+        ["iris", "7834.20", "7834.21 −", "7000.00 +"]
+    ]
+
+
+def test_every_float_says_what_its_metric_is_and_has_its_own_label():
+    tables, _ = Request(["sse"], "old", ["all"]).tables({"": Grid.of(made_up(*two_scales()))})
+    text = render(tables, "latex")
+    labels = re.findall(r"\\label\{tab:(.*?)\}", text)
+    kinds = ["-means", "-medians", "", "-baseline", "-wins", "-ranks"]
+    assert labels == ["data", *(f"sse{kind}" for kind in kinds)]
+    assert len(re.findall(r"\\caption\{.*squared Euclidean", text)) == len(kinds)

@@ -16,7 +16,13 @@ def table(title, text="x"):
 def test_any_titles_give_safe_and_distinct_names(titles):
     names = table_files(map(table, titles))
     assert len(names) == len(titles)
-    assert all(re.fullmatch(r"tables/[a-z0-9-]{8,75}\.csv", name) for name in names)
+    assert all(re.fullmatch(r"tables/[a-z0-9-]{1,65}\.csv", name) for name in names)
+    assert "tables/con.csv" not in names
+
+
+def test_a_file_is_named_by_its_title_alone():
+    names = table_files([table("Cluster sizes: k-means++"), table("Cluster sizes, k-means++")])
+    assert list(names) == [f"tables/cluster-sizes-k-meanspp{end}.csv" for end in ("", "-2")]
 
 
 def test_a_spreadsheet_gets_text_as_text_and_numbers_in_full(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 
 from kmx.analysis.claims.measure import (
     Measure,
+    by_folds,
     logarithm,
     mean_of,
     measure,
@@ -18,16 +19,19 @@ from kmx.analysis.claims.measure import (
 )
 from kmx.analysis.claims.syntax import PRINTED, RELATIONS, Case, Claim
 from kmx.analysis.entry import Entry
-from kmx.analysis.outcomes import INCONCLUSIVE, LOSS, WIN, outcome_of
+from kmx.analysis.outcomes import INCONCLUSIVE, LOSS, SLIGHT, WIN, outcome_of
 from kmx.analysis.rounding import DIGITS, digits_to_tell_apart, rounded, stated, whole
 from kmx.analysis.significance import (
     ALPHA,
+    DRIFT,
     SIGN,
     Difference,
+    allowing_drift,
     compare,
     compare_medians,
     corrected,
     differences,
+    fold_error,
     interval,
 )
 from kmx.core.arrays import Labels, Vector
@@ -40,6 +44,7 @@ AS_MEASURED = "the figures as measured, with no test"
 SAME_GROUPS = "the best trial's groups, whatever their numbering"
 NO_TESTS = (AS_MEASURED, SAME_GROUPS, "")
 INTERVAL = "the approximate 95% sign-flip interval over the repeats"
+FOLD_INTERVAL = "the 95% interval of the corrected resampled t-test on the folds"
 ALL_EQUAL = "equality in every repeat"
 TOO_FEW = "too few repeats"
 MOST_LISTED = 12
@@ -78,6 +83,8 @@ def _tested(found: Finding, test: Difference, higher: bool | None, correction: s
     """A finding of `beats`, with the verdict and the words of its corrected test."""
     verdict = {WIN: HOLDS, LOSS: FAILS}.get(outcome_of(test, higher), INCONCLUSIVE)
     p = TOO_FEW if test.too_few else stated(test.p)
+    if outcome_of(test, higher) == SLIGHT:
+        p += f", but within the {DRIFT:.0%} by which timings may drift"
     if test.conflicts:
         text = f"{test.conflict_text}: {found.measured}"
     elif test.test == SIGN:
@@ -140,7 +147,7 @@ def _measure_case(results: Results, claim: Claim, case: Case) -> Measure:
     own = measure(results, claim, case.cell)
     if not (case.other and case.rival and claim.other_key):
         return own
-    return related(claim.other_key, own, measure(results, case.other, case.rival))
+    return related(claim.other_key, *by_folds(own, measure(results, case.other, case.rival)))
 
 
 def _beats(results: Results, claim: Claim, case: Case) -> Finding:
@@ -163,7 +170,7 @@ def _beats(results: Results, claim: Claim, case: Case) -> Finding:
         found = compare(first, second, same_data=case.cell.data_key == case.rival.data_key)
     elif first and second and statistics == {"median"}:
         found = compare_medians(first, second)
-    if found is None:
+    if not (first and second and (found := allowing_drift(found, first, second))):
         return Finding(INCONCLUSIVE, f"{text}, with no test to rule out chance", value=value)
     if found.all_tied:
         return Finding(FAILS, f"{text}, equal in every repeat", ALL_EQUAL, value)
@@ -202,7 +209,11 @@ def _within(claim: Claim, measured: Measure, family: int, low: Any, high: Any) -
     if measured.by_seed:
         test = f"{INTERVAL}, widened for {family} figures (Bonferroni)" if family > 1 else INTERVAL
         spread = differences(measured.values, figure)
-        margins = interval(spread, measured.weights, ALPHA / family)
+        if measured.folds:
+            margin = fold_error(spread.reshape(-1, measured.folds), ALPHA / family)[1]
+            test, margins = test.replace(INTERVAL, FOLD_INTERVAL), (-margin, margin)
+        else:
+            margins = interval(spread, measured.weights, ALPHA / family)
         too_few |= math.isinf(margins[0])
         least, most = (differences(figure, -margin) for margin in margins)
     if too_few:

@@ -40,6 +40,7 @@ class Measure:
         too_few: Chance plays a part, and there are too few repeats to tell how large.
         weights: For a ratio, each seed's divisor over their mean. They make its interval exact.
         sample: For a metric, its value on each seed.
+        folds: If each seed has a value for each fold of a cross-validation, how many those are.
     """
 
     values: Vector
@@ -47,6 +48,7 @@ class Measure:
     too_few: bool = False
     weights: Vector | None = None
     sample: Sample | None = None
+    folds: int = 0
 
     @property
     def figure(self) -> Vector:
@@ -77,6 +79,17 @@ def require_trials(results: Results, cell: Cell, metric: str = "") -> None:
         reason = next(iter(trials.messages.values()), f"no {metric}" if UNDEFINED in gaps else "")
         counts = f"{algorithm_name(cell)}: {gaps} of {len(trials.seeds):,}"
         raise Refused(f"{counts} ({reason.strip().splitlines()[-1]})" if reason else counts)
+
+
+def by_folds(*sides: Measure) -> Sequence[Measure]:
+    """Means of cross-validations, fold by fold: their repeats share rows, so vary too little."""
+    found = [m.sample.folds for m in sides if m.by_seed and m.sample and m.sample.folds is not None]
+    if len(found) < len(sides) or len({folds.shape for folds in found}) > 1:
+        return sides
+    return [
+        replace(m, values=(own + m.figure - own.mean()).ravel(), folds=own.shape[1])
+        for m, own in zip(sides, found, strict=True)
+    ]
 
 
 def related(relation: str, own: Measure, other: Measure) -> Measure:
@@ -122,7 +135,8 @@ def _aligned(*measures: Measure) -> Sequence[Vector]:
 
 
 def _joined(values: Vector, *parts: Measure) -> Measure:
-    return Measure(values, any(m.by_seed for m in parts), any(m.too_few for m in parts))
+    by_seed, too_few = any(m.by_seed for m in parts), any(m.too_few for m in parts)
+    return Measure(values, by_seed, too_few, folds=max(m.folds for m in parts))
 
 
 def _of_metric(results: Results, subject: Subject, metric: str, cell: Cell) -> Measure:

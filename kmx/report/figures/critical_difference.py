@@ -1,7 +1,7 @@
 """The critical-difference diagram (Demšar, 2006)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,9 +25,9 @@ class CriticalDifference(MetricFigure):
 
     def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
         metric = self.metric_name(results.study)
-        yield self.of(ranking(Grid.of(results, cells), metric), metric)
+        yield self.of(ranking(Grid.of(results, cells), metric), metric, self.defined(results.study))
 
-    def of(self, found: Ranking, metric: str) -> Picture:
+    def of(self, found: Ranking, metric: str, notes: Sequence[str] = ()) -> Picture:
         order = sorted((rank, name) for name, rank in found.mean_ranks.items())
         # No gap in mean rank counts unless Friedman's test rejects.
         reach = found.critical_difference if found.friedman_p <= ALPHA else math.inf
@@ -36,6 +36,7 @@ class CriticalDifference(MetricFigure):
             "Mean ranks; 1 is best.",
             found.overall_test,
             "A bar joins algorithms that Nemenyi's test, at 5%, does not tell apart.",
+            *notes,
             *found.notes,
         ]
         paint = partial(_paint, order, bars, found.critical_difference, self.width)

@@ -64,7 +64,7 @@ class PerRepeat(MetricFigure):
                 shown, look = sample[:MOST_REPEATS], series[name]
                 repeats = range(1, len(shown) + 1)
                 axes.plot(repeats, shown, look.marker, color=look.color, ms=3.5, label=name)
-                axes.axhline(np.nanmean(sample), **{"linewidth": 1} | look.line)
+                axes.axhline(float(np.nanmean(sample)), **{"linewidth": 1} | look.line)
             axes.set(xlabel="repeat", ylabel=metric)
             axes.locator_params("x", integer=True, min_n_ticks=1)
 

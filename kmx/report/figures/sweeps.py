@@ -60,11 +60,11 @@ class Sweep(MetricFigure):
             self._scale(axes, steps)
 
         caption = [f"Points are means; {WHISKERS}."] if repeated else []
-        if any(None in curve for curves in groups.values() for curve in curves.values()):
-            caption.append(f"A line without markers is an algorithm with no sweep of {key}.")
         swept = {n: g for n, g in groups.items() if any(None not in c for c in g.values())}
         if not swept:
             raise Refused(f"No trial that sweeps {key} has a value of {metric}.")
+        if any(None in curve for curves in swept.values() for curve in curves.values()):
+            caption.append(f"A line without markers is an algorithm with no sweep of {key}.")
         return self.panels(f"{metric} against {key}", swept, draw, caption + notes)
 
     def _scale(self, axes: Axes, steps: list[Any]) -> None:
