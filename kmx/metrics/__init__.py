@@ -3,7 +3,7 @@
 from functools import partial
 
 from kmx.core.metric import Metric
-from kmx.metrics import best_known, external, internal
+from kmx.metrics import external, internal
 from kmx.metrics.silhouette import EXACT_ROWS, mean_silhouette
 
 _against_classes = partial(Metric, needs_classes=True)
@@ -48,12 +48,12 @@ METRICS: dict[str, Metric] = {
         external.f_measure,
     ),
     "gap": Metric(
-        "Per cent by which the SSE is above the data's `best_known`.", False, best_known.gap
+        "Per cent by which the SSE is above the data's `best_known`.", False, internal.gap
     ),
     "reached": Metric(
         "1 if the gap is at most 0.005%, else 0. Its mean is the share of runs that reach it.",
         True,
-        best_known.reached,
+        internal.reached,
     ),
     "jc": Metric(
         "Sum of the unsquared Euclidean distances to the nearest centre. For cosine and "

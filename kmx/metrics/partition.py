@@ -5,9 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.metrics.contingency import cross_table
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.rows.base import Rows
+from kmx.rows.noise import charged_sse
+
+
+def cross_table(classes: Array, labels: Array) -> Array:
+    height, width = int(classes.max()) + 1, int(labels.max()) + 1
+    cells = classes.astype(np.intp) * width + labels
+    return np.bincount(cells, minlength=height * width).reshape(height, width)
 
 
 @dataclass
@@ -20,6 +26,7 @@ class Partition:
         centers: The centres that the algorithm returned. None stands for the cluster means.
         best_known: The least SSE that is known for these rows and k.
         has_class: Which rows have a true class, if some are noise.
+        has_noise: The highest label stands for the rows that the algorithm left out.
     """
 
     rows: Rows
@@ -28,6 +35,7 @@ class Partition:
     centers: Matrix | None = None
     best_known: float | None = None
     has_class: Array | None = None
+    has_noise: bool = False
 
     @cached_property
     def classified(self) -> "Partition":
@@ -37,9 +45,9 @@ class Partition:
         which = np.flatnonzero(self.has_class)
         classes = np.unique(self.classes[which], return_inverse=True)[1].astype(np.int32)
         labels = self.labels[which]
-        # A subclass may give the highest label a meaning, which must not pass to the next.
-        kind = type(self) if labels.max() == self.labels.max() else Partition
-        return kind(self.rows.subset(which), labels, classes, self.centers)
+        has_noise = self.has_noise and labels.max() == self.labels.max()
+        rows = self.rows.subset(which)
+        return Partition(rows, labels, classes, self.centers, has_noise=has_noise)
 
     @cached_property
     def table(self) -> Array:
@@ -47,6 +55,15 @@ class Partition:
         if self.classes is None or len(self.classes) != len(self.labels):
             raise ValueError("A cross-table needs one true class for each label.")
         return cross_table(self.classes, self.labels)
+
+    @cached_property
+    def counts(self) -> tuple[Array, Array, int]:
+        """Of the classified rows: `table` for the clusters that have any; for noise; how many."""
+        part = self.classified
+        table, n = part.table[:, part.table.any(axis=0)], len(part.labels)
+        if not part.has_noise:
+            return table, np.zeros(len(table), table.dtype), n
+        return table[:, :-1] if table.shape[1] > 1 else 0 * table, table[:, -1], n
 
     @cached_property
     def sizes(self) -> Array:
@@ -66,15 +83,12 @@ class Partition:
         return self.rows.means(self.gapless_labels, len(self.sizes))
 
     @cached_property
-    def squares(self) -> Vector:
-        """Each row's squared distance to its cluster's mean."""
-        return self.rows.own_squares(self.gapless_labels, self.means)
-
-    @cached_property
     def sse(self) -> float:
+        if self.has_noise:
+            return charged_sse(self.rows, self.labels)
         return self.rows.total_squares(self.gapless_labels, self.means)
 
     @property
     def is_trivial(self) -> bool:
-        """One cluster, or one per row: there is no spread within to set against that between."""
-        return len(self.sizes) in (1, len(self.labels))
+        """One cluster, one per row, or noise: the spreads within and between cannot be compared."""
+        return self.has_noise or len(self.sizes) in (1, len(self.labels))

@@ -1,7 +1,6 @@
 """The aggregate task: a trial is one model of the motors at a bus, judged in a fault."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -91,11 +90,10 @@ def _model(
 ) -> Algorithm:
     """The model that puts the motors into k groups, and makes an equivalent of each."""
 
-    @algorithm(deterministic=True)
     def model(bus: MotorBus, k: int, rng: Generator, params: FaultParams) -> Outcome:
         return _reduced(bus, grouping(bus, k, params), method, params)
 
-    return replace(model, params=params, description=description)
+    return Algorithm(model, params, description, is_deterministic=lambda _: True)
 
 
 def _by_sensitivity(bus: MotorBus, k: int, params: WeightedParams) -> MotorGroups:

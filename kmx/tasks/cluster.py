@@ -14,7 +14,7 @@ from kmx.core.clustering import Clustering
 from kmx.core.metric import INITIAL_SSE, Metric
 from kmx.data.dataset import Dataset
 from kmx.data.load import load
-from kmx.metrics import METRICS, noise
+from kmx.metrics import METRICS
 from kmx.metrics.partition import Partition
 from kmx.model.fit import check, fit, fit_and_score_start
 from kmx.rows.base import Rows
@@ -103,13 +103,13 @@ def _as_stored(found: Clustering) -> Outcome:
 def partition(data: Dataset, rows: Rows, k: int | None, outcome: Outcome) -> Partition:
     # Centres of length 1 say nothing of the rows' own distances, so the means stand in for them.
     centers = None if outcome.outputs.get("centers_on_sphere") else outcome.outputs.get("centers")
-    kind = noise.Noisy if outcome.scores.get("noise") else Partition
-    return kind(rows, outcome.labels, data.classes, centers, data.best_known_sse(k), data.has_class)
+    known, has_noise = data.best_known_sse(k), bool(outcome.scores.get("noise"))
+    return Partition(rows, outcome.labels, data.classes, centers, known, data.has_class, has_noise)
 
 
 TASK = Task(
     algorithms=ALGORITHMS,
-    metrics=REPORTED | {name: noise.charging(metric, name) for name, metric in METRICS.items()},
+    metrics=REPORTED | METRICS,
     default_metrics=("sse", "accuracy", "ari", "iterations", "seconds"),
     load=load,
     prepare=lambda data: data.rows,

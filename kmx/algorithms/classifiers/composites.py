@@ -9,7 +9,7 @@ from kmx.algorithms.classifiers.attributes import Coded
 from kmx.algorithms.lloyd import lloyd
 from kmx.algorithms.spss import spss_rows
 from kmx.core.arrays import Array, Matrix
-from kmx.metrics.contingency import cross_table
+from kmx.metrics.partition import cross_table
 from kmx.rows.dense import DenseRows
 
 Groups = list[tuple[int, ...]]

@@ -74,28 +74,23 @@ def kmbc(examples: Examples, k: None, rng: Generator, params: KmbcParams) -> Val
 
 
 def train_nbc(training: Examples, params: NbcParams) -> Classifier:
-    attributes = Attributes(training.columns, training.is_text, params.bins)
-    predict = naive_bayes(attributes.coded(training.columns), training.classes)
-    return Classifier(lambda columns: predict(attributes.coded(columns)))
+    return naive_bayes(training, Attributes(training.columns, training.is_text, params.bins).coded)
 
 
 def train_kmbc(training: Examples, params: KmbcParams) -> Classifier:
     attributes = Attributes(training.columns, training.is_text, params.bins)
     if params.mode == "impute":
         fills = ClusterFills(training.columns, attributes, k=len(np.unique(training.classes)))
-        predict = naive_bayes(attributes.coded(fills.filled(training.columns)), training.classes)
-        return Classifier(lambda columns: predict(attributes.coded(fills.filled(columns))))
+        return naive_bayes(training, lambda columns: attributes.coded(fills.filled(columns)))
     coded = attributes.coded(training.columns)
     groups = dependent_groups(coded, params.threshold, params.max_levels)
-    predict = naive_bayes(combined(coded, groups), training.classes)
-    return Classifier(
-        lambda columns: predict(combined(attributes.coded(columns), groups)),
-        composites=tuple(group for group in groups if len(group) > 1),
-    )
+    model = naive_bayes(training, lambda columns: combined(attributes.coded(columns), groups))
+    return model._replace(composites=tuple(group for group in groups if len(group) > 1))
 
 
-def naive_bayes(training: Coded, classes: Labels) -> Callable[[Coded], Labels]:
-    """The function that predicts. It never names a class that is absent from training."""
+def naive_bayes(examples: Examples, code: Callable[[Matrix], Coded]) -> Classifier:
+    """On the levels that `code` makes. It never names a class that is absent from training."""
+    training, classes = code(examples.columns), examples.classes
     class_sizes = np.bincount(classes)
     slots = training.sizes + 1  # The last of each attribute's is for levels not seen in training.
     starts, width = (slots.cumsum() - slots)[:, None], len(class_sizes)
@@ -106,9 +101,10 @@ def naive_bayes(training: Coded, classes: Labels) -> Callable[[Coded], Labels]:
     )
     log_priors = np.where(class_sizes > 0, np.log(class_sizes + 1), -np.inf)
 
-    def predict(rows: Coded) -> Labels:
-        scores = sum((log_likelihoods[levels] for levels in starts + rows.codes), log_priors)
+    def predict(columns: Matrix) -> Labels:
+        places = starts + code(columns).codes
+        scores = sum((log_likelihoods[levels] for levels in places), log_priors)
         is_best = scores >= scores.max(axis=1, keepdims=True) - _TIE
         return is_best.argmax(axis=1).astype(np.int32)
 
-    return predict
+    return Classifier(predict)

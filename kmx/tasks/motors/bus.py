@@ -1,8 +1,9 @@
 """The motors of one table, with the work that all models of them share."""
 
+from functools import cache, partial
+
 import numpy as np
 
-from kmx.core.arrays import Matrix
 from kmx.data.dataset import Dataset
 from kmx.tasks.motors.judging import Behaviour, FaultParams, behaviour
 from kmx.tasks.motors.motors import PARAMETERS, Motors
@@ -23,16 +24,10 @@ class MotorBus:
         self.motors = Motors(values, share, [f"Motor {id}" for id in self.ids])
         self.reference = np.flatnonzero(marks)
         self._detailed: dict[str, Behaviour] = {}
-        self._sensitivities: dict[bool, Matrix] = {}
+        self.sensitivities = cache(partial(sensitivities, self.motors.take(self.reference)))
 
     def detailed(self, params: FaultParams) -> Behaviour:
         key = params.model_dump_json(include=set(FaultParams.names()))
         if key not in self._detailed:
             self._detailed[key] = behaviour(self.motors, params)
         return self._detailed[key]
-
-    def sensitivities(self, relative: bool) -> Matrix:
-        if relative not in self._sensitivities:
-            typical = self.motors.take(self.reference)
-            self._sensitivities[relative] = sensitivities(typical, relative)
-        return self._sensitivities[relative]
