@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from functools import wraps
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kmx.core.arrays import Array, Labels
@@ -25,21 +24,13 @@ from kmx.model.model import Model
 from kmx.rows.convert import as_rows, as_values
 from kmx.rows.parts.collections import as_any_rows, is_dask, lazy_labels
 
-COUNT = Interval(Integral, 1, None, closed="left")
-AMOUNT = Interval(Real, 0, None, closed="left")
-START_CONSTRAINTS: dict[str, list[Any]] = {
-    "init": [StrOptions({"k-means++", "random"}), callable, "array-like"],
-    "n_init": [StrOptions({"auto"}), COUNT],
-    "tol": [AMOUNT],
-    "verbose": ["verbose"],
-}
 _READ_IN_PLACE = ["f8", "f4", "f2", "i8", "i1", "u1"]  # Others become the first.
 
 
 class CentersEstimator(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
-    """A subclass has `__init__`, with `n_clusters` and `random_state`, and `_cluster`.
+    """A subclass is a dataclass with `n_clusters` and `random_state`, and `_cluster`.
 
     Attributes:
         cluster_centers_: In float64 for any input, so that `predict` gives `labels_` again.
@@ -47,12 +38,6 @@ class CentersEstimator(
         inertia_: The weighted sum of squared distances from those rows to their centres.
         n_iter_: The iterations of the run that was kept.
     """
-
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_clusters": [COUNT],
-        "max_iter": [COUNT],
-        "random_state": ["random_state", Generator],
-    }
 
     n_clusters: int
     random_state: Any
@@ -138,6 +123,11 @@ class CentersEstimator(
         if isinstance(self.random_state, Integral | Generator):
             return np.random.default_rng(self.random_state)  # type: ignore[arg-type]
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+
+
+def constraints_of(original: Any, **others: Any) -> dict[str, Any]:
+    """What scikit-learn's class allows as parameters, and a Generator as `random_state`."""
+    return original._parameter_constraints | {"random_state": ["random_state", Generator]} | others
 
 
 def as_init(init: Any) -> Any:

@@ -1,17 +1,19 @@
 """A drop-in for scikit-learn's KMeans."""
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils._param_validation import StrOptions
+from sklearn.cluster import KMeans as Original
 
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import START_CONSTRAINTS, CentersEstimator, as_init, starts_to_try
+from kmx.estimators.base import CentersEstimator, as_init, constraints_of, starts_to_try
 
 
+@dataclass(repr=False, eq=False)
 class KMeans(CentersEstimator):
     """Exact Lloyd k-means, with the parameters and attributes of `sklearn.cluster.KMeans`.
 
@@ -25,35 +27,18 @@ class KMeans(CentersEstimator):
             Elkan's methods give the same labels.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **CentersEstimator._parameter_constraints,
-        **START_CONSTRAINTS,
-        "copy_x": ["boolean"],
-        "algorithm": [StrOptions({"lloyd", "elkan"})],
-    }
+    _parameter_constraints = constraints_of(Original)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 0.0,
-        verbose: int = 0,
-        random_state: Any = None,
-        copy_x: bool = True,
-        algorithm: str = "lloyd",
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 0.0
+    verbose: int = 0
+    random_state: Any = None
+    copy_x: bool = True
+    algorithm: str = "lloyd"
 
     def _cluster(self, X: Array, rng: Generator, sample_weight: Array | None) -> Clustering:
         fit = cluster(

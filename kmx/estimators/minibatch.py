@@ -1,30 +1,23 @@
 """A drop-in for scikit-learn's MiniBatchKMeans."""
 
 import math
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-from sklearn.utils._param_validation import Interval
+from sklearn.cluster import MiniBatchKMeans as Original
 
 from kmx.algorithms.minibatch import MiniBatchParams, begin, minibatch, running_means
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import (
-    AMOUNT,
-    COUNT,
-    START_CONSTRAINTS,
-    CentersEstimator,
-    as_init,
-    as_weights,
-    starts_to_try,
-)
+from kmx.estimators.base import CentersEstimator, as_init, as_weights, constraints_of, starts_to_try
 from kmx.model.fit import check
 from kmx.rows.convert import as_rows
 
 
+@dataclass(repr=False, eq=False)
 class MiniBatchKMeans(CentersEstimator):
     """Mini-batch k-means, with the parameters and attributes of scikit-learn's class.
 
@@ -39,44 +32,21 @@ class MiniBatchKMeans(CentersEstimator):
         n_steps_: The batches so far. `n_iter_` is as many passes as those of `fit` add up to.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **CentersEstimator._parameter_constraints,
-        **START_CONSTRAINTS,
-        "batch_size": [COUNT],
-        "compute_labels": ["boolean"],
-        "max_no_improvement": [Interval(Integral, 0, None, closed="left"), None],
-        "init_size": [COUNT, None],
-        "reassignment_ratio": [AMOUNT],
-    }
+    _parameter_constraints = constraints_of(Original)
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        max_iter: int = 100,
-        batch_size: int = 1024,
-        verbose: int = 0,
-        compute_labels: bool = True,
-        random_state: Any = None,
-        tol: float = 0.0,
-        max_no_improvement: int | None = 10,
-        init_size: int | None = None,
-        n_init: int | str = "auto",
-        reassignment_ratio: float = 0.01,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.verbose = verbose
-        self.compute_labels = compute_labels
-        self.random_state = random_state
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.init_size = init_size
-        self.n_init = n_init
-        self.reassignment_ratio = reassignment_ratio
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: Any = "k-means++"
+    max_iter: int = 100
+    batch_size: int = 1024
+    verbose: int = 0
+    compute_labels: bool = True
+    random_state: Any = None
+    tol: float = 0.0
+    max_no_improvement: int | None = 10
+    init_size: int | None = None
+    n_init: int | str = "auto"
+    reassignment_ratio: float = 0.01
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         super().fit(X, y, sample_weight)

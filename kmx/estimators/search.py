@@ -1,17 +1,20 @@
 """kmeans-search as a scikit-learn estimator."""
 
-from numbers import Real
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any
 
 from numpy.random import Generator
+from sklearn.cluster import KMeans
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from kmx.api.cluster import cluster
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
-from kmx.estimators.base import COUNT, CentersEstimator, as_init
+from kmx.estimators.base import CentersEstimator, as_init, constraints_of
 
 
+@dataclass(repr=False, eq=False)
 class KMeansSearch(CentersEstimator):
     """k-means, then a search for a lower inertia. Use it in place of `KMeans(n_init=10)`.
 
@@ -22,29 +25,20 @@ class KMeansSearch(CentersEstimator):
         max_iter: Most Lloyd passes on the result. Other runs stop after 300.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **CentersEstimator._parameter_constraints,
-        "effort": [Interval(Real, 1e-3, 1e6, closed="both")],
-        "init": [StrOptions({"k-means++", "random"}), "array-like"],
-        "n_init": [COUNT],
-    }
+    _parameter_constraints = constraints_of(
+        KMeans,
+        effort=[Interval(Real, 1e-3, 1e6, closed="both")],
+        init=[StrOptions({"k-means++", "random"}), "array-like"],
+        n_init=[Interval(Integral, 1, None, closed="left")],
+    )
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        effort: float = 1.0,
-        init: Any = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 10_000,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.effort = effort
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    effort: float = 1.0
+    init: Any = "k-means++"
+    n_init: int = 1
+    max_iter: int = 10_000
+    random_state: Any = None
 
     def _cluster(self, X: Array, rng: Generator, sample_weight: Array | None) -> Clustering:
         return cluster(
