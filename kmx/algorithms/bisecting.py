@@ -1,5 +1,6 @@
 """Bisecting k-means (Steinbach, Karypis and Kumar, 2000)."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from kmx.algorithms.init import Init
 from kmx.algorithms.kmeans import LloydParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import row_costs
 from kmx.core.algorithm import algorithm
+from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.rows.base import Rows
@@ -41,7 +43,7 @@ def bisecting(rows: Rows, k: int, rng: Generator, params: BisectingParams) -> Cl
     centers, (costs, masses, can_split) = np.empty((k, rows.d)), np.zeros((3, k))
     centers[0] = rows.means(labels, 1)
     costs[0], can_split[0] = row_costs(rows, labels, centers[:1]).sum(), 1
-    history, converged = [[0, 0, costs[0]]], True
+    history, converged, splits = [[0, 0, costs[0]]], True, []
     while len(members) < k:
         j = int(np.where(can_split, costs if params.split == "sse" else masses, -1).argmax())
         part = rows if len(members) == 1 else rows.subset(members[j])
@@ -55,8 +57,19 @@ def bisecting(rows: Rows, k: int, rng: Generator, params: BisectingParams) -> Cl
         members[j], second = (members[j].compress(fit.labels == half) for half in (0, 1))
         labels[second] = len(members)
         members.append(second)
+        splits.append((j, np.asarray(fit.centers)))
         history.append([len(history), history[-1][1] + np.asarray(fit.history)[-1, 1], costs.sum()])
         converged &= bool(fit.converged)
     cost = float(costs.sum())
     fit = Clustering(labels, centers, cost, k - 1, converged, cost, np.array(history), True)
+    fit.rule = partial(_follow_splits, splits)
     return off_sphere(fit) if rows.on_sphere else fit
+
+
+def _follow_splits(splits: list[tuple[int, Matrix]], rows: Rows) -> Labels:
+    """Each split's cluster gives a new one the rows that are nearer to its second centre."""
+    labels = np.zeros(rows.n, np.int32)
+    for new, (old, centers) in enumerate(splits, 1):
+        if len(members := np.flatnonzero(labels == old)):
+            labels[members[rows.subset(members).nearest_labels(centers) == 1]] = new
+    return labels

@@ -5,8 +5,8 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init
-from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants, replace_by_rivals
-from kmx.algorithms.population import PositionSearch, check_size
+from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants
+from kmx.algorithms.population import MOST_COORDINATES, PositionSearch, check_size
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Vector
 from kmx.core.clustering import Clustering
@@ -30,14 +30,15 @@ REPORTS = {
 class EvolutionParams(Params):
     init: Init = Field("random", description=f"{INIT_HELP} A fixed one starts one individual.")
     population: int | None = Field(
-        None, ge=4, description=f"Individuals. Default: 10 per column, up to {_MOST_BY_DEFAULT}."
+        None, ge=4, description=f"Default: 10 per column, up to {_MOST_BY_DEFAULT} or what fits."
     )
     max_iter: int = Field(50, ge=1, description="Generations.")
     factor: float = Field(0.5, gt=0, le=2, description="F, the weight of the donors' difference.")
     crossover: float = Field(0.1, ge=0, le=1, description="CR, the mutant's share of a trial.")
 
-    def size(self, rows: DenseRows) -> int:
-        return self.population or min(10 * rows.d, _MOST_BY_DEFAULT)
+    def size(self, rows: DenseRows, k: int) -> int:
+        most = MOST_COORDINATES // (getattr(self, "chaos_steps", 1) * k * rows.d)
+        return self.population or max(min(10 * rows.d, _MOST_BY_DEFAULT, most), 4)
 
 
 class ImprovedEvolutionParams(EvolutionParams):
@@ -53,15 +54,14 @@ class ImprovedEvolutionParams(EvolutionParams):
 
 def _check(rows: DenseRows, k: int, params: EvolutionParams) -> None:
     check_init(rows, k, params)
-    each = params.chaos_steps if isinstance(params, ImprovedEvolutionParams) else 1
-    check_size(params.size(rows) * each, rows, k, "population")
+    check_size(params.size(rows, k) * getattr(params, "chaos_steps", 1), rows, k, "population")
 
 
 @algorithm(check=_check, reports=REPORTS)
 def de_kmeans(rows: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> Clustering:
     """Differential evolution with a Lloyd step per generation; minimises Jc."""
     evolution = _Evolution(rows, k, rng, params)
-    factors = np.full(params.size(rows), params.factor)
+    factors = np.full(params.size(rows, k), params.factor)
     for generation in range(1, params.max_iter + 1):
         evolution.breed(factors, params.crossover)
         evolution.record(generation)
@@ -75,7 +75,7 @@ def ide_kmeans(
     """de-kmeans with Laplace mutation, and a chaotic search that narrows; minimises Jc."""
     evolution = _Evolution(rows, k, rng, params)
     for generation in range(1, params.max_iter + 1):
-        evolution.breed(rng.laplace(0, params.factor, params.size(rows)), params.crossover)
+        evolution.breed(rng.laplace(0, params.factor, params.size(rows, k)), params.crossover)
         reach = (params.max_iter - generation + 1) / params.max_iter
         evolution.search_chaotically(params.stagnation, params.chaos_steps, reach)
         evolution.record(generation)
@@ -88,7 +88,7 @@ class _Evolution:
     def __init__(self, rows: DenseRows, k: int, rng: Generator, params: EvolutionParams) -> None:
         self.times = [STOPWATCH.now()]
         self.search, self.rng = PositionSearch(rows, k), rng
-        self.everyone = np.arange(params.size(rows))
+        self.everyone = np.arange(params.size(rows, k))
         self.population = self.search.draw_starts(params.init, len(self.everyone), rng)
         self.best, self.least = self.population[0], np.inf
         self.fitness = self.measure(self.population)
@@ -105,10 +105,13 @@ class _Evolution:
 
     def challenge(self, who: Array, rivals: Array, ties_win: bool) -> None:
         """Each individual in `who` gives way to the best of its own rivals, if that is better."""
-        scores = self.measure(rivals, limits=self.fitness[who].repeat(len(rivals) // len(who)))
-        replace_by_rivals(
-            self.population, self.fitness, self.is_moving, who, rivals, scores, ties_win
-        )
+        each = len(rivals) // len(who)
+        scores = self.measure(rivals, limits=self.fitness[who].repeat(each))
+        best = scores.reshape(-1, each).argmin(axis=1) + np.arange(0, len(rivals), each)
+        wins = (np.less_equal if ties_win else np.less)(scores[best], self.fitness[who])
+        losers, winners = who[wins], best[wins]
+        self.population[losers], self.fitness[losers] = rivals[winners], scores[winners]
+        self.is_moving[losers] = True
 
     def breed(self, factors: Vector, crossover: float) -> None:
         """Each individual meets one trial, and the winner takes a Lloyd step."""

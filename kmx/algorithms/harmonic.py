@@ -7,10 +7,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start, is_fixed
-from kmx.algorithms.population import (
-    PositionSearch,
-    weight_outputs,
-)
+from kmx.algorithms.population import PositionSearch, with_weights
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix
 from kmx.core.clustering import Clustering
@@ -110,12 +107,6 @@ class HarmonicSearch(PositionSearch):
         # Decided by the data and p alone, so that every seed reports the same kind of figure.
         if self.p * (abs(math.log10(self.space.diagonal)) + 2) < 300:
             history[:, 2] **= self.p
-        return Clustering(
-            self.labels(position),
-            position[: self.k],
-            iterations=self.iterations,
-            converged=converged,
-            objective=float(history[-1, 2]),
-            history=history,
-            outputs=weight_outputs(weights, weights / weights.max()) if self.is_weighted else {},
-        )
+        labels, centers, objective = self.labels(position), position[: self.k], history.item(-1)
+        fit = Clustering(labels, centers, None, self.iterations, converged, objective, history)
+        return with_weights(fit, weights, weights / weights.max()) if self.is_weighted else fit

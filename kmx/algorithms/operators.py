@@ -1,4 +1,4 @@
-"""The operators of differential evolution and of particle swarms.
+"""The operators of differential evolution.
 
 A population is an array of individuals × k × d. `low` and `high` are each column's range.
 """
@@ -9,8 +9,6 @@ from kmx.core.arrays import Array, Matrix, Vector
 
 CHOICES = 4
 """Uniform numbers that an individual needs besides one per coordinate: donors and a position."""
-
-_LEAST_WEIGHT = 1e-6
 
 
 def crossed_mutants(
@@ -41,50 +39,3 @@ def chaotic_candidates(
         iterates[:, step] = z
     blends = (1 - reach) * origins[:, None] + reach * (low + iterates * (high - low))
     return blends.reshape(-1, k, d)
-
-
-def replace_by_rivals(
-    population: Array,
-    fitness: Vector,
-    is_moving: Array,
-    challenged: Array,
-    rivals: Array,
-    rival_fitness: Vector,
-    ties_win: bool,
-) -> None:
-    """The challenged individuals have equally many rivals each; the best takes over if better."""
-    each = len(rivals) // len(challenged)
-    best = rival_fitness.reshape(-1, each).argmin(axis=1) + np.arange(0, len(rivals), each)
-    wins = (np.less_equal if ties_win else np.less)(rival_fitness[best], fitness[challenged])
-    losers, winners = challenged[wins], best[wins]
-    population[losers], fitness[losers] = rivals[winners], rival_fitness[winners]
-    is_moving[losers] = True
-
-
-def fly(
-    positions: Array,
-    velocities: Array,
-    bests: Array,
-    leader: int,
-    uniforms: Array,
-    rates: tuple[float, float, float],
-    k: int,
-    low: Vector,
-    high: Vector,
-) -> None:
-    """Draw each particle towards its own best and the leader's. `rates` are ω, c1 and c2."""
-    velocities *= rates[0]
-    velocities += rates[1] * uniforms[0] * (bests - positions)
-    velocities += rates[2] * uniforms[1] * (bests[leader] - positions)
-    moved = positions + velocities
-    positions[:, :k] = moved[:, :k].clip(low, high)
-    if positions.shape[1] > k:  # Column weights. That of a constant column stays 0.
-        weights = np.maximum(moved[:, k], _LEAST_WEIGHT) * (positions[:, k] != 0)
-        positions[:, k] = weights / weights.cumsum(axis=1)[:, -1:]
-
-
-def keep_bests(positions: Array, fitness: Vector, bests: Array, best_fitness: Vector) -> int:
-    """Update each particle's own best; return the leader, the first on a tie."""
-    is_better = fitness < best_fitness
-    bests[is_better], best_fitness[is_better] = positions[is_better], fitness[is_better]
-    return int(best_fitness.argmin())

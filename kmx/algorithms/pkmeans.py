@@ -1,6 +1,7 @@
 """Pk-means: k-means on random parts of the rows, side by side, and then one merge."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from kmx.algorithms.lloyd import lloyd
 from kmx.core.algorithm import algorithm
-from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.arrays import Array, Labels, Matrix
 from kmx.core.clustering import Clustering
 from kmx.core.errors import Refused
 from kmx.core.metric import Metric
@@ -69,21 +70,19 @@ def _fit_parts(
     rows: Rows, parts: list[Array], starts: list[Array], max_iter: int
 ) -> tuple[list[Clustering], float, float]:
     """Each part's fit, the seconds that the slowest took, and the seconds that all took."""
-    done: dict[int, tuple[Clustering, float]] = {}
+    fits: list[Any] = [None] * len(parts)
     threads = min(rows.threads, len(parts))
 
     def fit_share(first: int) -> None:
         for part in range(first, len(parts), threads):
-            began = STOPWATCH.now()
-            own = rows.subset(parts[part])
+            began, own = STOPWATCH.now(), rows.subset(parts[part])
             own.threads = 1
-            fit = lloyd(own, rows.take(starts[part]), max_iter)
-            done[part] = fit, STOPWATCH.now() - began
+            fits[part] = lloyd(own, rows.take(starts[part]), max_iter)
+            fits[part].seconds = STOPWATCH.now() - began
 
     began = STOPWATCH.now()
     in_parallel([partial(fit_share, first) for first in range(threads)])
-    fits, seconds = zip(*(done[part] for part in range(len(parts))), strict=True)
-    return list(fits), max(seconds), STOPWATCH.now() - began
+    return fits, max(fit.seconds for fit in fits), STOPWATCH.now() - began
 
 
 def merge(rows: Rows, parts: list[Array], fits: list[Clustering], reach: float) -> Clustering:
@@ -96,11 +95,10 @@ def merge(rows: Rows, parts: list[Array], fits: list[Clustering], reach: float) 
     outlying = np.flatnonzero(distances > reach * mean_distances[labels])
     before, sse = labels[outlying], float((squares * weights).sum())
     if len(outlying):
-        labels[outlying], squares[outlying] = rows.subset(outlying).nearest(centers)
+        labels[outlying] = rows.subset(outlying).nearest_labels(centers)
     if moved := int(np.count_nonzero(labels[outlying] != before)):
-        means = rows.means(labels, k)
-        sse = _sse_about_means(rows, labels, squares, np.square(means - centers).sum(axis=1))
-        centers = means
+        centers = rows.means(labels, k)
+        sse = rows.total_squares(labels, centers)
     iterations = max(fit.iterations or 0 for fit in fits)
     evaluations = sum(np.asarray(fit.history)[-1, 1] for fit in fits) + rows.n + k * len(outlying)
     return Clustering(
@@ -129,12 +127,3 @@ def _joined(rows: Rows, parts: list[Array], fits: list[Clustering]) -> tuple[Lab
         return labels, rows.means(labels, k)
     masses = np.bincount(center_of_row, rows.weights).astype(np.float64)
     return labels, DenseRows(centers, weights=masses).means(matches, k)
-
-
-def _sse_about_means(rows: Rows, labels: Labels, squares: Vector, shifts: Vector) -> float:
-    """From the rows' squared distances to centres that lie √`shifts` from the means."""
-    weights = rows.masses
-    about_centers, excess = (squares * weights).sum(), (shifts[labels] * weights).sum()
-    if excess > about_centers / 2:  # The difference would lose digits.
-        return rows.sse(labels)
-    return float(about_centers - excess)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from kmx.algorithms.init import Init, draw_start, is_fixed, start_cost
 from kmx.core.arrays import Array, Labels, Matrix, Vector
+from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError
 from kmx.kernels.blocks import aligned_zeros, to_blocks
 from kmx.kernels.population.fitness import fill_fitness
@@ -17,6 +18,7 @@ from kmx.kernels.population.lloyd import assign_rows
 from kmx.kernels.simd import WIDTH
 from kmx.kernels.threads import LONG_WORK, interruptible
 from kmx.rows.dense import DenseRows
+from kmx.rows.distance import WeightedDistance
 
 MOST_COORDINATES = 50_000_000
 
@@ -101,9 +103,11 @@ class PositionSearch:
         return np.array(self._records).reshape(-1, 3)
 
 
-def weight_outputs(weights: Vector, scales: Vector) -> dict[str, Vector]:
-    """Each row's centre is the nearest once the columns are multiplied by `distance_scales`."""
-    return {"weights": weights, "distance_scales": scales}
+def with_weights(fit: Clustering, weights: Vector, scales: Vector) -> Clustering:
+    """Each row's centre is the nearest once the columns are multiplied by `scales`."""
+    fit.outputs |= {"weights": weights, "distance_scales": scales}
+    fit.distance = WeightedDistance(scales)
+    return fit
 
 
 def check_size(positions: int, rows: DenseRows, k: int, key: str) -> None:

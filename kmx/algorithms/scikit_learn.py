@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import ThreadpoolController
 
 from kmx.core.algorithm import Algorithm
+from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
 from kmx.core.errors import InputError, Refused
 from kmx.core.memory import require_memory
@@ -32,6 +34,11 @@ class _Settings(Params):
     def _checked(self) -> Self:
         self.kind(**vars(self))._validate_params()
         return self
+
+
+def _likeliest(mixture: GaussianMixture, used: Array, rows: Rows) -> Labels:
+    X = rows.dense("A Gaussian mixture takes dense rows. Give it fewer at a time.").X
+    return mixture.predict_proba(X)[:, used].argmax(axis=1).astype(np.int32)
 
 
 def _short_name(
@@ -63,11 +70,12 @@ def _short_name(
         except ValueError as error:
             raise InputError(f"{kind.__name__}: {error}") from None
         # A component may end with no row, and would then have no mean.
-        labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
+        used, labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)
         found = Clustering(labels)
         if kind is GaussianMixture:
             found.iterations, found.converged = model.n_iter_, bool(model.converged_)
             found.objective = -float(model.lower_bound_)
+            found.rule = partial(_likeliest, model, used)
         return found
 
     is_seeded = "random_state" in supplied

@@ -49,7 +49,7 @@ def spss_kmeans(rows: DenseRows, k: int, rng: Generator, params: SpssParams) -> 
     if fit.iterations != len(changes):  # The last pass changed no label, so moved no centre.
         changes.append(np.zeros(k))
     fit.outputs |= {
-        "start_rows": chosen + 1,
+        "start_rows": lambda all_rows: np.flatnonzero(all_rows.masses)[chosen] + 1,
         "least_start_distance": least_gap,
         "center_changes": np.array(changes),
     }

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from kmx.algorithms.harmonic import HarmonicParams, HarmonicSearch, WeightParams
 from kmx.algorithms.init import INIT_HELP, Init, check_init
-from kmx.algorithms.operators import fly, keep_bests
-from kmx.algorithms.population import check_size
+from kmx.algorithms.population import Space, check_size
 from kmx.core.algorithm import algorithm
+from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
 from kmx.rows.dense import DenseRows
 
-_LEAST_GAIN = 1e-4
+_LEAST_GAIN, _LEAST_WEIGHT = 1e-4, 1e-6
 
 
 class SwarmParams(HarmonicParams):
@@ -55,7 +55,6 @@ def psowkhm(rows: DenseRows, k: int, rng: Generator, params: WeightedSwarmParams
 def _alternate(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> Clustering:
     """In each round the swarm flies some steps, and then its best position is refined."""
     search = HarmonicSearch(rows, k, params)
-    low, high, rates = search.space.low, search.space.high, (params.inertia, params.c1, params.c2)
     positions = search.starts(params.particles, rng)
     velocities, bests = np.zeros_like(positions), positions.copy()
     best_fitness, uniforms = search.fitness(positions), np.empty((2, *positions.shape))
@@ -65,9 +64,14 @@ def _alternate(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> 
         for _ in range(params.swarm_steps):
             before = best_fitness.item(leader)
             rng.random(out=uniforms)
-            fly(positions, velocities, bests, leader, uniforms, rates, k, low, high)
+            velocities *= params.inertia
+            velocities += params.c1 * uniforms[0] * (bests - positions)
+            velocities += params.c2 * uniforms[1] * (bests[leader] - positions)
+            _move(positions, positions + velocities, k, search.space)
             fitness = search.fitness(positions, best_fitness)
-            leader = keep_bests(positions, fitness, bests, best_fitness)
+            is_better = fitness < best_fitness
+            bests[is_better], best_fitness[is_better] = positions[is_better], fitness[is_better]
+            leader = int(best_fitness.argmin())
             after = best_fitness.item(leader)
             search.iterations += 1
             search.record(search.iterations, after)
@@ -76,6 +80,14 @@ def _alternate(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> 
         refined, best_fitness[leader], converged = search.refine(bests[leader])
         positions[leader] = bests[leader] = refined
     return search.result(refined, converged)
+
+
+def _move(positions: Array, targets: Array, k: int, space: Space) -> None:
+    """Centres stay within the data's range. Weights add up to 1, and a constant column's is 0."""
+    positions[:, :k] = targets[:, :k].clip(space.low, space.high)
+    if positions.shape[1] > k:
+        weights = np.maximum(targets[:, k], _LEAST_WEIGHT) * (positions[:, k] != 0)
+        positions[:, k] = weights / weights.cumsum(axis=1)[:, -1:]
 
 
 def _gains_little(before: float, after: float, p: float) -> bool:

@@ -5,7 +5,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start
-from kmx.algorithms.population import PositionSearch, weight_outputs
+from kmx.algorithms.population import PositionSearch, with_weights
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
@@ -39,7 +39,7 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
         search.record(iteration, objective)
         if not has_changed:
             break
-    return Clustering(
+    fit = Clustering(
         labels[: rows.n],
         position[0, :k],
         iterations=min(iteration, params.max_iter),
@@ -47,5 +47,5 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
         objective=objective,
         history=search.history(),
         centers_are_means=not is_past_limit,
-        outputs=weight_outputs(weights, position[0, k]),
     )
+    return with_weights(fit, weights, position[0, k])

@@ -23,6 +23,8 @@ class Clustering:
         scores: Further figures, by the name of a metric that the algorithm reports.
         outputs: Named arrays or small tables (dicts of columns), such as feature weights.
             A function stands for what it makes of all the `Rows`, those of no weight included.
+        distance: The `Distance` that it has learnt, in place of the one that its parameters name.
+        rule: Labels prepared `Rows`, where its clusters are not those of the nearest centres.
         seconds, notes, model: Filled in after the fit: its time, what the user should know of it,
             and what `predict` asks.
     """
@@ -37,12 +39,14 @@ class Clustering:
     centers_are_means: bool = False
     scores: dict[str, float] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
+    distance: Any = field(default=None, repr=False, compare=False)
+    rule: Any = field(default=None, repr=False, compare=False)
     seconds: float | None = field(default=None, repr=False, compare=False)
     notes: list[str] = field(default_factory=list)
     model: Any = field(default=None, repr=False, compare=False)
 
     def predict(self, X: Any) -> Labels:
-        """Each new row's nearest centre under the fit's own distance, the lowest on a tie."""
+        """Each new row's cluster: by the fit's own rule, or else its nearest centre's."""
         if self.model is None:
             raise InputError("Only a Clustering that kmx has fitted can label new rows.")
         return self.model.predict(X)

@@ -17,7 +17,7 @@ from kmx.model.model import Model
 from kmx.model.parts import check_parts, has_own_start, lloyd_on_parts
 from kmx.rows.base import Rows
 from kmx.rows.dense import DenseRows
-from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance, WeightedDistance
+from kmx.rows.distance import DISTANCES, EUCLIDEAN, Distance
 from kmx.rows.noise import charged_sse
 from kmx.rows.parts.rows import PartRows
 
@@ -43,9 +43,7 @@ def fit(rows: Rows, k: Any, algorithm: Algorithm, params: Any, rng: Generator) -
     elif found.centers is None:
         found.centers = fitted.means(found.labels, int(found.labels.max()) + 1)
         found.centers_are_means = True
-    if "distance_scales" in found.outputs:
-        distance = WeightedDistance(found.outputs["distance_scales"])
-    found.model = Model(np.asarray(found.centers), distance)
+    found.model = Model(np.asarray(found.centers), found.distance or distance, found.rule)
     if kept is not None:
         _extend_to_all_rows(found, rows, kept)
     for name, output in found.outputs.items():
@@ -71,14 +69,12 @@ def fit_and_score_start(
 
 
 def _extend_to_all_rows(found: Clustering, rows: Rows, kept: Array) -> None:
-    """Label the rows that were set aside, and count them in the numbers of start rows."""
-    model, outputs, labels = found.model, found.outputs, np.full(rows.n, -1, np.int32)
+    """Label the rows that were set aside."""
+    model, labels = found.model, np.full(rows.n, -1, np.int32)
     labels[kept] = found.labels
     if len(model.centers):  # Otherwise all is noise.
         labels[~kept] = model.predict(rows.subset(np.flatnonzero(~kept)))
     found.labels = labels
-    if "start_rows" in outputs:
-        outputs["start_rows"] = np.flatnonzero(kept)[outputs["start_rows"] - 1] + 1
     if notes := _empty_row_notes(model.distance.count_empty(rows)):
         found.notes, found.sse, found.centers_are_means = notes, None, False
 

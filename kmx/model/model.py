@@ -1,5 +1,6 @@
 """What labels new rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,20 +15,25 @@ from kmx.rows.parts.collections import as_any_rows, is_dask, lazy_labels
 
 @dataclass(slots=True)
 class Model:
-    """Centres and a distance. Each method takes `Rows`, or whatever `kmx.cluster` takes."""
+    """Centres and a distance. Each method takes `Rows`, or whatever `kmx.cluster` takes.
+
+    Attributes:
+        rule: Labels prepared rows, for an algorithm that does not go by the nearest centre.
+    """
 
     centers: Matrix
     distance: Distance = EUCLIDEAN
+    rule: Callable[[Rows], Labels] | None = None
 
     def predict(self, X: Any) -> Labels:
-        """Each row's nearest centre, the lowest on a tie. For a Dask collection, a Dask array."""
+        """Each row's cluster, the lowest on a tie. For a Dask collection, a Dask array."""
         if is_dask(X):
             return lazy_labels(X, lambda number, block: self.predict(block))
         found = self._rows(X).by_block(lambda rows: self._nearest(rows)[1], len(self.centers))
         return found[0] if len(found) == 1 else np.concatenate(found)
 
     def nearest(self, X: Any) -> tuple[Labels, Vector]:
-        """Each row's nearest centre, and its distance from it."""
+        """Each row's cluster, and its distance from that centre."""
         rows = self._rows(X)
         labels = self.predict(rows)
         return labels, self.own_distances(rows, labels)
@@ -56,7 +62,7 @@ class Model:
         rows.require_finite(for_lloyd=self.distance is EUCLIDEAN)
         rows = self.distance.prepare(rows)
         centers = self.centers if rows.on_sphere else self.distance.prepare_centers(self.centers)
-        return rows, rows.nearest_labels(centers)
+        return rows, self.rule(rows) if self.rule else rows.nearest_labels(centers)
 
     def _rows(self, X: Any) -> Rows:
         rows = getattr(X, "rows", X)  # Those of what `kmx.load` returns.

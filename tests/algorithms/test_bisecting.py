@@ -23,6 +23,15 @@ def test_from_the_same_starts_it_agrees_with_scikit_learn(split, theirs, storage
     model = BisectingKMeans(7, init=first_two, tol=0, bisecting_strategy=theirs).fit(WINE)
     assert adjusted_rand_score(fit.labels, model.labels_) == 1
     assert fit.sse == pytest.approx(model.inertia_)
+    new = np.random.default_rng(0).normal(size=(300, 13))
+    assert adjusted_rand_score(fit.predict(storage(new)), model.predict(new)) == 1
+
+
+@pytest.mark.parametrize("params", [{}, {"max_iter": 1}, {"distance": "cosine"}])
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_predict_gives_each_row_its_own_cluster_again(storage, params):
+    fit = kmx.cluster(storage(WINE), 9, "bisecting", **params)
+    np.testing.assert_array_equal(fit.predict(storage(WINE)), fit.labels)
 
 
 def test_weights_act_as_copies():

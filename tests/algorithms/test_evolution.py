@@ -67,3 +67,10 @@ def test_the_default_population_stays_within_reach_on_wide_data():
     X = np.random.default_rng(0).normal(size=(12, 2000))
     fit = kmx.cluster(X, 2, "de-kmeans", max_iter=1)
     assert fit.history[0, 1] == 500 * 12 * 2
+
+
+def test_the_default_population_shrinks_to_the_limit_on_coordinates(monkeypatch):
+    for module in ("evolution", "population"):
+        monkeypatch.setattr(f"kmx.algorithms.{module}.MOST_COORDINATES", 1000)
+    fit = kmx.cluster(kmx.load("iris").X, 3, "ide-kmeans", max_iter=1)
+    assert fit.history[0, 1] == 8 * 150 * 3  # 8 individuals × 10 candidates × 12 coordinates.

@@ -28,6 +28,12 @@ def test_parameters_k_and_seed_reach_the_class(name, k, params, model, storage):
     np.testing.assert_allclose(fit.centers, means)
 
 
+def test_a_mixture_predicts_the_likeliest_component():
+    new = IRIS + np.random.default_rng(0).normal(0, 0.3, IRIS.shape)
+    expected = GaussianMixture(3, random_state=5).fit(IRIS).predict(new)
+    np.testing.assert_array_equal(kmx.cluster(IRIS, 3, "gmm", seed=5).predict(new), expected)
+
+
 def test_a_generator_that_is_passed_again_gives_another_seed():
     rng = np.random.default_rng(0)
     assert len({kmx.cluster(IRIS, 8, "gmm", seed=rng).objective for _ in range(3)}) == 3

@@ -52,7 +52,7 @@ def unit(X):
 @given(
     st.integers(0, 999),
     st.sampled_from([1, 0.1, 1e-100, 1e100]),
-    st.sampled_from([1, 2, 9, 17, 40]),
+    st.sampled_from([1, 2, 3, 4, 9, 17, 40]),
     st.sampled_from([1, 2, 300]),
     st.booleans(),
 )
@@ -70,7 +70,7 @@ def test_fits_are_plain_lloyds_ties_included(seed, scale, k, max_iter, is_weight
 
 
 @pytest.mark.parametrize("storage", STORAGES)
-@given(st.integers(0, 999), st.sampled_from([2, 5, 30]))
+@given(st.integers(0, 999), st.sampled_from([2, 3, 5, 30]))
 def test_cosine_ties_go_to_the_lowest_centre_in_any_storage(storage, seed, k):
     X = np.abs(mostly_zeros(seed, levels=1 + seed % 2))
     fit = kmx.cluster(storage(X), k, init=X[:k], distance="cosine")
@@ -140,6 +140,14 @@ def test_every_format_gives_one_result_and_is_left_as_it_is():
         before = matrix.data.copy()
         np.testing.assert_array_equal(kmx.cluster(matrix, 5).labels, expected)
         np.testing.assert_array_equal(matrix.data, before)
+
+
+def test_rows_are_equal_whatever_their_order_of_columns_and_stored_zeros():
+    values, columns = [1.0, 2, 2, 1, 1, 0, 2, 1, 0], [0, 1, 1, 0, 0, 2, 1, 0, 1]
+    rows = SparseRows(sp.csr_array((values, columns, [0, 2, 4, 7, 8, 9, 9]), (6, 3)))
+    assert rows.first_distinct(np.arange(6), 6).tolist() == [0, 3, 4]
+    assert rows.first_distinct(np.arange(6)[::-1], 6).tolist() == [5, 3, 2]
+    assert rows.subset(np.array([3, 5, 1])).X.toarray().tolist() == [[1, 0, 0], [0] * 3, [1, 2, 0]]
 
 
 def test_bad_sparse_input_is_named():
