@@ -48,6 +48,7 @@ def command(
     below_limit: data.BelowLimit = None,
     words: data.Words = None,
     gaps: data.Gaps = None,
+    percent: Annotated[str | None, option("HOW", "fraction, for 12% as 0.12; or points.")] = None,
     rows: data.Rows = None,
     sheet: data.Sheet = None,
     header: data.Header = None,

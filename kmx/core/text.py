@@ -1,12 +1,15 @@
 """Bytes to text."""
 
 import codecs
+import io
+import re
+from itertools import islice
 
 import chardet
 
 from kmx.core.errors import InputError
 
-USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
+USUAL_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252", "cp1251", "cp932"]
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
@@ -27,8 +30,12 @@ def as_utf8(content: bytes, name: str, encoding: str | None = None) -> tuple[byt
 
 
 def _detect(content: bytes, name: str) -> str:
-    telling = 2**16 if content.isascii() else len(content)  # One accent may come last.
-    found = chardet.detect(content, include_encodings=USUAL_ENCODINGS, max_bytes=telling)
+    """chardet gets each word once, since a table's digits would drown its few letters."""
+    lines = io.BytesIO(content[: 2**16] if content.isascii() else content)
+    telling = [lines.readline(), *islice((line for line in lines if not line.isascii()), 1000)]
+    words = dict.fromkeys(re.findall(rb"[^\s,;|]+", b" ".join(telling)))
+    sample = b" ".join(word for word in words if word.strip(b"0123456789.-"))
+    found = chardet.detect(sample or b" ", include_encodings=USUAL_ENCODINGS, max_bytes=2**62)
     if found["encoding"] is None:
         raise _not_text(name, f"a usual encoding (its type is {found['mime_type']})")
     return found["encoding"]
@@ -37,5 +44,5 @@ def _detect(content: bytes, name: str) -> str:
 def _not_text(name: str, encoding: str) -> InputError:
     return InputError(
         f"{name} is not text in {encoding}. Save it as UTF-8 text, or a table as CSV or xlsx. For "
-        "a data file, `encoding` names another encoding, such as cp1251."
+        "a data file, `encoding` names another encoding, such as cp1250."
     )

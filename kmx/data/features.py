@@ -46,6 +46,8 @@ def finish_features(table: Table, spec: DataSpec, saved: dict[str, ColumnReading
         )
     if halved:
         table.notes.append(f"Set {counted(halved, 'cell')} under a limit to half of it.")
+    if spec.percent == "fraction" and any(record.unit == "%" for record in records.values()):
+        table.notes.append("Read percentages as fractions: 12% is 0.12 (`percent` overrides).")
     update: dict[str, object] = {"columns": records}
     if table.matrix is not None:
         _finish_matrix(table, gap_codes(spec))

@@ -33,7 +33,7 @@ from kmx.data.spec import READING_KEYS, DataSpec
 from kmx.data.suites import from_openml, from_suite
 from kmx.data.table import Table
 
-MEANING_KEYS = {"words", "gaps", "below_limit"}
+MEANING_KEYS = {"words", "gaps", "below_limit", "percent"}
 
 
 def read_table(
@@ -170,8 +170,9 @@ def _data_in(
     cells.columns = {column.at: column.cells for column in columns}
     if cells.is_laid_out:
         width.require_even_rows(cells, columns, beside)
-        if not (spec.columns or spec.drop or known):
-            width.refuse_side_by_side(cells, [own for own in columns if own.at not in beside])
+        if not spec.columns and not known:
+            unused = beside.union(cells.positions(spec.drop, "drop"))
+            width.refuse_side_by_side(cells, [c for c in columns if c.at not in unused], beside)
     return cells, columns, beside
 
 

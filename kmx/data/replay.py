@@ -98,10 +98,11 @@ def _require_same_marks(table: Table, name: str, saved: Reading) -> None:
 
 
 def _require_same_unit(table: Table, name: str, saved: Reading) -> None:
-    """A bare number may be in any unit but per cent, as a workbook stores 12% as 0.12."""
+    """A bare number may be in any unit but per cent, since 12% may have become 12 or 0.12."""
     old, new = saved.columns[name], table.reading.columns[name]
     was, now = old.unit or old.stated_unit, new.unit or new.stated_unit
-    lost_percent = {old.unit, new.unit} == {"%", ""} and was != now
+    if lost_percent := {old.unit, new.unit} == {"%", ""}:
+        was, now = old.unit or "", new.unit or ""
     if lost_percent or (was and now and _spelled(was) != _spelled(now)):
         hint = ", in the same kind of file: a workbook stores 12% as 0.12" * lost_percent
         raise InputError(

@@ -1,7 +1,6 @@
 """What each column is for: a feature, the label, an identifier, or nothing and why."""
 
 import re
-from itertools import accumulate
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from kmx.data import account
 from kmx.data.cells import Cells
 from kmx.data.sheets.column import Column, read_column
 from kmx.data.sheets.kinds import is_numeric, is_padded, kind_of, refuse_doubtful
-from kmx.data.sheets.names import SUM_COLUMN, says
+from kmx.data.sheets.names import MEAN_COLUMN, SUM_COLUMN, says
 from kmx.data.sheets.vectors import SHORTEST, is_declared, read_vectors, vector_length
 from kmx.data.sheets.words import BLANK, GAP, LIMIT, NUMBER, TEXT
 from kmx.data.spec import DataSpec
@@ -119,19 +118,25 @@ def _computed(columns: list[Column], left_out: dict[int, str]) -> dict[int, str]
         if names[at := column.at] == "cluster" and column.is_whole:
             after = {at: "cluster", at + 1: "distance", at + 2: "far"}
             found |= {a: "from an earlier clustering" for a in after if names.get(a) == after[a]}
-        elif says(column.name, SUM_COLUMN):
-            sides = (columns[:place][::-1], columns[place + 1 :])
-            if any(_sums_up(column, [c for c in side if c.at not in left_out]) for side in sides):
-                found[at] = "the total of others; `columns` overrides"
+        elif (is_mean := says(column.name, MEAN_COLUMN)) or says(column.name, SUM_COLUMN):
+            for side in (columns[:place][::-1], columns[place + 1 :]):
+                parts = (c for c in side if c.at not in left_out and c.at not in found)
+                if _sums_up(column, [c for c in parts if not says(c.name, MEAN_COLUMN)], is_mean):
+                    found[at] = "the total or mean of others; `columns` overrides"
     return found
 
 
 @np.errstate(all="ignore")
-def _sums_up(total: Column, others: list[Column]) -> bool:
-    """Whether it is the sum of the first two or more, with 0 for a gap, to within 0.1%."""
-    wanted = np.nan_to_num(total.numbers[:1000])
-    sums = list(accumulate(np.nan_to_num(column.numbers[:1000]) for column in others))
-    return any(np.allclose(own, wanted, 1e-3) for own in sums[1:]) and len(set(wanted)) > 1
+def _sums_up(total: Column, others: list[Column], is_mean: bool) -> bool:
+    """Whether it is the sum or mean of the first two or more, but for rounding. A gap adds 0."""
+    wanted, sums, counts = np.nan_to_num(total.numbers[:1000]), 0.0, 0
+    for place, column in enumerate(others):
+        sums += np.nan_to_num(column.numbers[:1000])
+        counts += ~np.isnan(column.numbers[:1000])
+        errors = np.abs(sums / (np.maximum(counts, 1) if is_mean else 1) - wanted)
+        if place and errors.max() < wanted.std() / (5 if is_mean else 50):
+            return True
+    return False
 
 
 def _vector_column(table: Table, is_chosen: bool) -> str | None:

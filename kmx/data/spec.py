@@ -69,6 +69,9 @@ class DataSpec(Params):
     drop: Names = Field([], description="Leave these columns out.")
     words: dict[Name, float] = Field({}, description="Numbers for words, such as {good: 85}.")
     gaps: Names = Field([], description="Further cells that mean a gap, such as -999.")
+    percent: Literal["fraction", "points"] = Field(
+        "fraction", description="Whether the text 12% is 0.12, as in a workbook, or 12."
+    )
     rows: int | None = Field(None, ge=1, description="Use the first N rows.")
     missing: Literal["error", "drop", "mean", "median", "zero", "auto"] = Field(
         "error", description="What to do with gaps."

@@ -216,7 +216,7 @@ def _migrated(old: dict[str, Any]) -> dict[str, Any]:
         "reading": {
             "file": old["file"],
             "layout": old["reading"],
-            "meanings": meanings,
+            "meanings": meanings | {"percent": "points"},
             "columns": columns,
         },
         "preparation": {k: old[k] for k in ("columns", "gap_fills", "scale", "offset", "spread")},

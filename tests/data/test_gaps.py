@@ -7,7 +7,9 @@ GRADES = "name,maths,art\nAnn,Good,71\nGood,pass,64\nCy,{},80\nDi,90,fail\n"
 WORDS = {"good": 85, "pass": 65, "fail": 50}
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "?", "n/a", "NaN", "#DIV/0!", "#N/A", "-"])
+@pytest.mark.parametrize(
+    "gap", ["", "NA", "?", "n/a", "NaN", "#DIV/0!", "#N/A", "-", "k.A.", "K. A.", "N.C.", "#ЗНАЧ!"]
+)
 def test_a_gap_stops_the_run_unless_it_is_dealt_with(load_text, gap):
     with pytest.raises(kmx.InputError, match=r"row 3, column 'a'.*`missing: drop`"):
         load_text(GAPS.format(gap))
@@ -63,3 +65,9 @@ def test_a_missing_label_is_a_gap_that_cannot_be_filled(load_text):
 def test_dropping_every_row_is_refused(load_text):
     with pytest.raises(kmx.InputError, match="leaves none"):
         load_text("a,b\n1.5,\n,2.5\n3.5,\n,0.5\n", missing="drop")
+
+
+def test_an_unknown_word_in_most_cells_does_not_make_categories_of_numbers(load_text):
+    text = "a,b\n" + "".join(f"{at}.5,{'refused' if at % 3 else 7 * at}\n" for at in range(300))
+    with pytest.raises(kmx.InputError, match=r"row 3, column 'b'.*'refused'.*`gaps`"):
+        load_text(text)

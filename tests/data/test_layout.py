@@ -295,3 +295,76 @@ def test_whole_euros_with_a_point_are_thousands(load_text):
     data = load_text("Umsatz;Alter\n4.188 €;45\n11.985 €;60\n")
     assert data.X.tolist() == [[4188, 45], [11985, 60]]
     assert "Read 4.188 € as 4188, not 4.188 (`decimal` overrides)." in data.notes
+
+
+MARKS = np.random.default_rng(1).integers(20, 100, (24, 4)).tolist()
+PUPILS = [[f"p{at}q", *row] for at, row in enumerate(MARKS)]
+
+
+def as_csv(*rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("header", "between"),
+    [("abcdabcd", []), ([*"abcd", "", *"abcd"], [""]), ([*"abcd", "", *"efgh"], [""]), ("", [""])],
+)
+def test_tables_side_by_side_are_not_read_as_one(load_text, header, between):
+    text = as_csv(header, *(a + between + b for a, b in zip(MARKS[:12], MARKS[12:], strict=True)))
+    with pytest.raises(kmx.InputError, match=f"column {5 + len(between)} .*a second table"):
+        load_text(text)
+    assert load_text(text, columns="1,2,3,4").X.tolist() == MARKS[:12]
+    assert load_text(text, drop="1,2,3,4").X.tolist() == MARKS[12:]
+
+
+def test_a_spacer_or_repeated_names_do_not_part_a_table_whose_rows_are_named_once(load_text):
+    rows = ([*row[:3], "", *row[3:]] for row in PUPILS)
+    assert load_text(as_csv(["name", "a", "b", "", "a", "b"], *rows)).X.tolist() == MARKS
+
+
+@pytest.mark.parametrize("names", [["Total"], ["Total", "Average"], ["Mean", "Sum of marks"]])
+def test_a_column_of_totals_or_means_is_left_out(load_text, names):
+    divisors = [4 if name in ("Mean", "Average") else 1 for name in names]
+    rows = ([*row, *(round(sum(row) / divisor) for divisor in divisors)] for row in MARKS)
+    data = load_text(as_csv([*"abcd", *names], *rows))
+    assert data.X.tolist() == MARKS
+    assert repr(names[0]) in data.notes[-1]
+
+
+def test_a_total_of_something_else_stays(load_text):
+    assert load_text(as_csv(["a", "b", "Total", "Mean"], *MARKS)).X.tolist() == MARKS
+
+
+@pytest.mark.parametrize("weights", [[1, 2, 1, 3], [25, 30, 25, 20], ["25%"] * 4])
+def test_a_row_of_weights_is_left_out_at_either_end_only(load_text, weights):
+    header, row = ["name", *"abcd"], ["Weight", *weights]
+    assert load_text(as_csv(header, row, *PUPILS)).X.tolist() == MARKS
+    assert load_text(as_csv(header, *PUPILS, row)).X.tolist() == MARKS
+    assert len(load_text(as_csv(header, *PUPILS[:9], ["Weight", *MARKS[0]], *PUPILS[9:])).X) == 25
+
+
+@pytest.mark.parametrize("above", [[[1, 2, 3, 4]], [range(2019, 2023)], ["abcd", [1, 2, 3, 4]]])
+def test_numbers_over_whole_numbers_are_no_row(load_text, above):
+    data = load_text(as_csv(*above, *MARKS))
+    assert data.X.tolist() == MARKS
+    assert f"row {len(above)} " in data.notes[1]
+
+
+@pytest.mark.parametrize("header", [[400, 450, 520, 610], [10, 20, 30, 40], [0.5, 1, 2, 4]])
+def test_numbers_that_may_be_a_header_stop_the_run(load_text, header):
+    with pytest.raises(kmx.InputError, match="`header: 1`; if not, `header: 0`"):
+        load_text(as_csv(header, *MARKS))
+
+
+def test_the_first_row_of_growing_series_is_no_header(load_text):
+    series = np.cumsum(np.tile(MARKS, 2), axis=0) + 150 * np.arange(8)
+    assert len(load_text(as_csv(*series)).X) == 24
+
+
+@pytest.mark.parametrize(("at", "low"), [(0, 1000), (4, 1000), (0, 100_000)])
+def test_nameless_random_identifiers_stop_the_run(load_text, at, low):
+    ids = low + np.random.default_rng(0).permutation(9 * low)[:24]
+    text = as_csv(*np.insert(MARKS, at, ids, axis=1))
+    with pytest.raises(kmx.InputError, match=f"'x{at + 1}'.*may be identifiers"):
+        load_text(text)
+    assert load_text(text, drop=at + 1).X.tolist() == MARKS

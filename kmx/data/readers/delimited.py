@@ -44,7 +44,8 @@ def read_delimited(text: bytes, file: str, sep: str | None, documents: str | Non
     if sign == " ":
         text = _with_single_blanks(text, width)
     quoted, mark = b'"' in text, sign.encode()
-    if quoted and mark.strip(b" ") and mark + b' "' in text:  # Arrow sees none after a blank.
+    # Arrow sees no quotation mark after a blank.
+    if mark.strip(b" ") and text.rfind(mark + b' "', 0, text.rfind(b'"') + 1) > 0:
         text = re.sub(b'(?<=%s) +(?="[^"])' % re.escape(mark), b"", text)
     if quoted and sign in ("\t", ""):
         # Such files often hold sentences as they are, with quotation marks as part of the text.

@@ -27,18 +27,20 @@ def cut_at_header(cells: Cells, spec: DataSpec, known: Sequence[str] = ()) -> Ce
         raise NoRows(f"{cells.file} is empty.")
     if (spec.header or 0) > len(cells):
         raise InputError(f"`header: {spec.header}` is past the table in {cells.file}.", ("header",))
-    header, first = spec.header, 0
+    header, first, notes = spec.header, 0, list(cells.notes)
     if header is None:
         first = _size_rows(cells, head)
         if (at := _known_header(head, known)) is None:
             at = _guess_header(head, first, spec, may_be_numbers=not known)
         header = 0 if at is None else int(head.rows[at]) + 1
+        if at is not None and head.values[at] and not head.misplaced[at]:
+            notes.append(f"The numbers in row {header} name the columns (`header` overrides).")
         has_numbers = head.is_number[:at]
         if header and ((has_numbers[2:] & has_numbers[1:-1] & has_numbers[:-2]).sum(1) > 1).any():
             raise second_table(cells.file, header)
     # A title has no number where the rows have theirs.
     top = header or head.rows[first + (head.values[first:] > 0).argmax()] + 1
-    cut = replace(cells, header=[""] * len(cells.columns), notes=list(cells.notes))
+    cut = replace(cells, header=[""] * len(cells.columns), notes=notes)
     if titles := (head.rows[head.rows + 1 < top] + 1).tolist():
         cut.notes.append(f"Left out {rows_named(titles)}, above the table (`header` overrides).")
     if not header:
@@ -153,17 +155,18 @@ def _names_by_number(head: Head, at: int) -> bool:
     is_whole = all(text.isdigit() for text in head.texts[at, own])
     signs = [
         _is_evenly_spaced(values) and not evens,
-        head.is_outside(at, below)[own].all(),
+        head.is_outside(at, below)[own].all() and np.mean([*map(_is_monotonic, others)]) < 0.5,
         is_whole and fractions > 0.5,
         not head.is_fraction[at].any() and 1900 <= values.min() < values.max() <= 2100,
         (values == np.arange(len(values))).all(),
     ]
     # Any one sign could be chance in a short row.
-    if _is_monotonic(values) and evens <= 0.5 and sum(signs) >= (1 if len(values) > 4 else 2):
+    count = sum(signs) if _is_monotonic(values) and evens <= 0.5 else 0
+    if count >= (1 if len(values) > 4 else 2):
         return True
     by_chance = (1 - fractions + 1 / others.size) ** len(values)
     is_far = len(others) > 9 and head.is_outside(at, below, slack=10)[own].all()
-    if is_whole and (by_chance < 1e-4 or is_far):
+    if (is_whole and (by_chance < 1e-4 or is_far)) or (count and len(values) > 3 < len(others) / 3):
         raise InputError(
             f"{head.file}, row {head.rows[at] + 1}: its numbers are unlike those below, and may "
             f"name the columns. If so, give `header: {head.rows[at] + 1}`; if not, `header: 0`."

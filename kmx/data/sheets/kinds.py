@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from kmx.core.arrays import Vector
 from kmx.core.errors import InputError
 from kmx.data.cells import Cells
 from kmx.data.reading import Kind
@@ -61,8 +62,8 @@ def is_numeric(column: Column) -> bool:
     # Grades with some unknown words are still grades, but one Mr Good does not make names so.
     if values >= column.count(TEXT) or (column.count(GRADE) and len(column.words()) <= half):
         return True
-    # Beside many different fractions, a word or two stand for gaps, however often they come.
-    if not column.is_whole and _variety(column) >= FEW_VALUES and len(column.words(TEXT)) < 3:
+    # Beside many different numbers, a word or two stand for gaps, however often they come.
+    if len(column.words(TEXT)) < 3 and _variety(column) >= FEW_VALUES:
         return True
     # A spreadsheet turns 24.26 into a time and 3.5 into a date, but leaves 24.90 as it is.
     return (not column.is_whole or 10 * values > len(column)) and holds_written_dates(column)
@@ -94,19 +95,27 @@ def refuse_doubtful(cells: Cells, features: list[Column]) -> None:
             year = (last - first) / 40
             if first <= numbers[0] <= last and 0 < np.ptp(numbers) < 5 * year:
                 doubt = f"dates, of about {2000 + int((numbers[0] - first) / year)}"
-        # With no name to tell: a first column of far longer numbers, which hardly repeat.
-        if column.at == 0 and cells.is_laid_out and not cells.has_header and len(features) > 1:
-            others = max(np.abs(own.present[:1000]).mean() for own in features[1:])
-            if np.median(numbers) > max(100 * others, 1000) and _variety(column) > 0.9 * len(
-                column
-            ):
-                doubt = doubt or "identifiers"
+        is_outer = len(features) > 1 and column in (features[0], features[-1])
+        if is_outer and cells.is_laid_out and not cells.has_header and _is_key(column, features):
+            doubt = doubt or "identifiers"
         if doubt and not is_round:
             raise InputError(
                 f"{cells.file}, column {column.name!r}: numbers such as {numbers[0]:.0f} may be "
                 f"{doubt}. Leave the column out with `drop`; if it holds measurements, name it "
                 "with the others in `columns`."
             )
+
+
+def _is_key(column: Column, features: list[Column]) -> bool:
+    """With no name to tell: whether its numbers hardly repeat, and are far longer than others."""
+    others = max(np.abs(own.present[:1000]).mean() for own in features if own is not column)
+    factor = 10 if _have_one_length(column.present, 3) else 100 if column.at == 0 else np.inf
+    is_long = np.median(column.present) > factor * max(others, 10)
+    return is_long and _variety(column) > 0.9 * len(column)
+
+
+def _have_one_length(numbers: Vector, least: int) -> bool:
+    return len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") >= least
 
 
 def _is_identifier(cells: Cells, column: Column) -> bool:
@@ -130,12 +139,12 @@ def _is_identifier(cells: Cells, column: Column) -> bool:
     is_numbering = says(name, NUMBERING) and (is_first or not says(name, "no"))
     is_numbering = is_numbering or (is_first and name == "X" and cells.find("y") is None)
     if not all(len(np.unique(part)) == len(part) for part in (numbers[:1000], numbers)):
-        return is_numbering and len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") > 4
+        return is_numbering and _have_one_length(numbers, 5)
     return is_numbering or _counts_rows(cells, numbers, is_first)
 
 
 @np.errstate(invalid="ignore")
-def _counts_rows(cells: Cells, numbers: np.ndarray, is_first: bool) -> bool:
+def _counts_rows(cells: Cells, numbers: Vector, is_first: bool) -> bool:
     steps = np.diff(numbers)
     if (steps == 1).all() or (cells.files and np.array_equal(steps, np.diff(cells.row_numbers))):
         return len(numbers) > 4

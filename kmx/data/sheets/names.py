@@ -24,6 +24,7 @@ DATE = r"(.* )?(date|datum|datetime|timestamp)( .*)?|.*日期"
 
 _TOTAL = "totals?|sum|summe|gesamt|totale|totaal|suma|合计|总计|小计"
 SUM_COLUMN = rf"(.* )?({_TOTAL})( .*)?|all|gesamt\w+|总分"
+MEAN_COLUMN = "mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|平均[值分]?"
 
 # The names of rows are matched as they are typed.
 _FORM = (
@@ -31,9 +32,8 @@ _FORM = (
 )
 TOTAL = _FORM.format(_TOTAL)
 STATISTIC = _FORM.format(
-    r"mean|average|avg|mittelwert|durchschnitt|moyenne|promedio|median|st(d|\.) ?dev|std|stabw"
-    r"|standard deviation|standardabweichung|écart.type|variance|count|minimum|maximum"
-    r"|平均[值分]?|标准差|最[高低]分"
+    rf"{MEAN_COLUMN}|median|st(d|\.) ?dev|std|stabw|standard deviation|standardabweichung"
+    r"|écart.type|variance|count|minimum|maximum|标准差|最[高低]分"
 )
 MAYBE_STATISTIC = _FORM.format(
     r"min|max|n|all|cv|rsd|s\.?d|sem|range|.*\b((sub-?)?total|sum|result|limit)|.*(summe|ergebnis)"
@@ -44,7 +44,7 @@ BOUND = _FORM.format(
     r"|lo[dq]|detection limit|limit of (detection|quanti\w+)"
 )
 """Full marks and detection limits, which are no statistic of the rows."""
-WEIGHTS = _FORM.format("weight(s|ing)?|gewichtung|coefficient|pondération|权重")
+WEIGHTS = _FORM.format("weight(s|ing|age)?|gewicht(ung)?|coefficient|pondération|权重")
 
 
 def says(name: str, *patterns: str) -> bool:

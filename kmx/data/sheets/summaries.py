@@ -44,6 +44,7 @@ def summary_rows(
             if len(places) == 1 and column.at != label:
                 is_category = 2 * len(column.vocabulary) < column.count(TEXT)
                 found[places] |= bool(re.fullmatch(BOUND, name))
+                found[places] |= bool(re.fullmatch(WEIGHTS, name)) and not 1 < places[0] < count - 2
                 sure = TOTAL if is_category else f"{TOTAL}|{STATISTIC}"
                 is_sure[places] |= bool(re.fullmatch(sure, name))
     for places in groups:
@@ -92,15 +93,14 @@ def _describes_columns(columns: list[Column], row: int, others: Array) -> bool:
     numbers = np.abs([column.numbers[row] for column in own])  # (1) was read as -1.
     block = np.array([column.numbers[others] for column in own])
     low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-    is_outside = np.maximum(low - numbers, numbers - high) > (high - low) / len(others)
+    is_outside = np.maximum(low - numbers, numbers - high) > 0
     is_outside &= len(others) >= LAST_ROWS  # Among few rows, any may lie outside.
     is_count = len(own) > 2 and numbers[0] <= 2 and (np.diff(numbers) == 1).all()
     if is_count and len(set(np.diff(block[:, 0]))) > 1:
         is_unlike = is_outside | ((block > np.floor(block)).mean(axis=1) > 0.9)
         return bool(len(own) > 7 or np.isnan(low).any() or is_unlike.mean() > 0.5)
-    total, is_named = numbers.sum(), bool(re.fullmatch(WEIGHTS, columns[0].text_at(row)))
-    sums_to_all = np.isclose(total, [1, 100]).any() and abs(block[:, 0].sum() / total - 1) > 0.1
-    return bool(np.sum([is_named, sums_to_all, is_outside.all()]) > 1)
+    is_whole = np.isclose(numbers.sum(), [1, 100], 0.011).any()
+    return is_whole and abs(block[:, 0].sum() / numbers.sum() - 1) > 0.1 and is_outside.all()
 
 
 def _end_in_summaries(
@@ -119,7 +119,7 @@ def _end_in_summaries(
 def _summary_names(column: Column, rows: Array, is_first: bool) -> dict[str, Array]:
     """The column's words that may name a summary, each with its places among `rows`."""
     # In any other column than the first, LOD is a value under the limit or a flag on one.
-    pattern = f"{TOTAL}|{STATISTIC}|{MAYBE_STATISTIC}|{BOUND}"
+    pattern = f"{TOTAL}|{STATISTIC}|{MAYBE_STATISTIC}|{BOUND}|{WEIGHTS}"
     places = np.flatnonzero(column.matches(pattern, TEXT | LIMIT * is_first)[as_slice(rows)])
     codes = column.codes[rows[places]]
     found = {column.vocabulary[c].as_py(): places[codes == c] for c in np.unique(codes)[:200]}

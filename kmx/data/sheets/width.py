@@ -44,22 +44,23 @@ def beside_the_table(cells: Cells, columns: list[Column]) -> set[int]:
     return beside
 
 
-def refuse_side_by_side(cells: Cells, columns: list[Column]) -> None:
-    """Refuse a second table: it has all the names again, or lies apart and ends in another row."""
+def refuse_side_by_side(cells: Cells, columns: list[Column], beside: set[int]) -> None:
+    """Refuse a second table: it starts with the same two names, or lies past an empty column and
+    has the same kinds of column or ends in another row."""
     names = [cells.typed_names[column.at] for column in columns]
-    width = [*names, names[0]].index(names[0], 1)
-    is_again = len(set(names)) > 1 and not len(names) % width and names[width:] == names[:-width]
-    starts = [width] if is_again and width < len(names) else []
-    for place in (p for p in range(1, len(columns)) if columns[p].at > columns[p - 1].at + 1):
-        sides = columns[:place], columns[place:]
-        ends = {all(column.means(BLANK)[-1] for column in side) for side in sides}
-        if len(ends) > 1 and all(sum(c.count(NUMBER) > 0 for c in side) > 1 for side in sides):
-            starts.append(place)
-    for second in (columns[place] for place in starts):
-        raise InputError(
-            f"{cells.file}, column {second.at + 1} ({second.name!r}): a second table may start "
-            "here. Put the tables under one another, or name the columns to use with `columns`."
-        )
+    is_numeric = [column.count(NUMBER) > column.count(TEXT) for column in columns]
+    for place, second in list(enumerate(columns))[2:-1]:
+        is_again = names[place : place + 2] == names[:2] and names[0] != names[1]
+        if second.at - 1 in beside:
+            left, right = is_numeric[:place], is_numeric[place:]
+            ends = [column.means(BLANK)[-1] for column in columns]
+            is_apart = left == right or all(ends[:place]) != all(ends[place:])
+            is_again |= is_apart and min(sum(left), sum(right)) > 1
+        if is_again:
+            raise InputError(
+                f"{cells.file}, column {second.at + 1} ({second.name!r}): a second table may start "
+                "here. Put the tables under one another, or choose with `columns` or `drop`."
+            )
 
 
 def require_even_rows(cells: Cells, columns: list[Column], beside: set[int]) -> None:

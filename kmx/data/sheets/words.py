@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -26,10 +27,11 @@ WORD = 255 - PLAIN
 # Case matters: Na and Nd are elements, and "none" is often a category.
 BLANKS = frozenset(["", "?"])
 NOT_AVAILABLE = BLANKS | {"NA", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NULL"}
-GAPS = NOT_AVAILABLE | {"na", "null", "None", "\\N", "missing", ".", "..", "-", "--", "–", "—"}
-GAPS |= {"k.A.", "k. A.", "n.v.", "n.c.", "s/o", "s.o.", "s/d"}
 BRACKETS = "[](){}"
-_ERROR = r"#[A-Z/0]+[!?]|#N/A|#NV|Err:\d+"
+_GAP = (
+    r"NA|na|<NA>|NaT|None|\\N|\.{1,3}|--?|[–—…]|#[^a-z\s]+[!?]|#N/A|#NV|Err:\d+"
+    r"|(?i:nan|null|missing|n[./] ?[acrvz]\.?|k\. ?a\.?|keine angabe|s/[odi]|s\.o\.|н/д)"
+)
 _UNDETECTED = r"ND|nd|(?i:n\.d\.?|n/d|b\.?d\.?l\.?|(<\s*)?(lo[dq]|m?dl)|not detected)|未检出"
 _LIKE_A_NUMBER = r"[^a-zA-Z\pN]{0,5}\pN[^a-zA-Z:/-]*([eE][+-]?\d+)?\D{0,10}|(?i:.?(inf.*|∞))"
 FEW_WORDS = 200
@@ -47,18 +49,18 @@ class Word(NamedTuple):
 def read_word(word: str, decimal: str, spec: DataSpec) -> Word:
     if (grade := spec.word_values.get(word.casefold())) is not None:
         return Word(GRADE, grade)
-    if word in GAPS or word in spec.gaps:
+    if word in BLANKS or word in spec.gaps or re.fullmatch(_GAP, word):
         return Word(GAP if word else BLANK)
-    if number := read_number(word, decimal):
-        return Word(GAP) if number[0] in gap_codes(spec) else Word(WRITTEN, *number)
-    if re.fullmatch(_ERROR, word):
-        return Word(GAP)
     if re.fullmatch(_UNDETECTED, word):
         return Word(LIMIT)
-    if (sign := re.match("[<＜]=?|≤", word)) and (
-        limit := read_number(word[sign.end() :], decimal)
-    ):
-        return Word(LIMIT, *limit)
+    amount = re.sub("^([<＜]=?|≤)", "", word)
+    if number := read_number(amount, decimal):
+        value, unit = number
+        if amount == word and value in gap_codes(spec):
+            return Word(GAP)
+        if unit == "%" and spec.percent == "fraction":
+            value = float(Decimal(repr(value)) / 100)  # As a workbook stores it, to the last bit.
+        return Word(WRITTEN if amount == word else LIMIT, value, unit)
     has_lone_bracket = (word[0] in BRACKETS) != (word[-1] in BRACKETS)  # The end of a cut list.
     core = word.strip(BRACKETS) if has_lone_bracket else word.lstrip("<≤>=≥~").rstrip("*")
     return Word(TEXT if any_number(core) is None else FAULT)
@@ -73,9 +75,9 @@ def may_have_meaning(words: Any, spec: DataSpec) -> Array:
     """False for words that are surely TEXT, so that a million names need no look each."""
     if len(words) <= FEW_WORDS:
         return np.ones(len(words), bool)
-    known = pa.array([word.lower() for word in (*GAPS, *spec.gaps, *spec.word_values)])
+    known = pa.array([word.lower() for word in (*BLANKS, *spec.gaps, *spec.word_values)])
     is_known = np.asarray(pc.is_in(pc.utf8_lower(words), known))
-    return is_known | matches(words, f"{_LIKE_A_NUMBER}|{_ERROR}|{_UNDETECTED}")
+    return is_known | matches(words, f"{_LIKE_A_NUMBER}|{_GAP}|{_UNDETECTED}")
 
 
 def matches(words: Any, pattern: str) -> Array:

@@ -75,6 +75,21 @@ def test_other_formats_are_named(load_text, content, message):
         load_text(content)
 
 
+@pytest.mark.parametrize(
+    ("header", "encoding"),
+    [
+        ("Имя,Цена,Год", "cp1251"),
+        ("Länge,Größe,Höhe", "cp1252"),
+        ("año,m²,città", "cp1252"),
+        ("x,成绩,y", "gb18030"),
+        ("身長,体重,ねんれい", "cp932"),
+    ],
+)
+def test_a_few_letters_over_many_digits_show_the_encoding(load_text, header, encoding):
+    text = f"{header}\n{pd.DataFrame(X).to_csv(header=False, index=False) * 3}"
+    assert load_text(text.encode(encoding)).columns == header.split(",")
+
+
 def test_an_encoding_can_be_given(load_text):
     assert load_text("рост;вес\n1,5;2\n".encode("cp1251"), encoding="cp1251").columns == [
         "рост",

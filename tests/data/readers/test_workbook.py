@@ -55,3 +55,13 @@ def test_a_larger_sheet_after_a_table_stops_the_run(book, times):
     with pytest.raises(kmx.InputError, match=r"'Sheet1' holds about 10 numbers.*'Later'.*`sheet`"):
         kmx.load(book.filename)
     assert len(kmx.load(book.filename, sheet="Later").X) == 5 * times
+
+
+def test_a_percentage_is_the_same_number_in_a_workbook_and_in_its_text(book, load_text):
+    shares = [0.12, 0.071, 0.575, 0.009, 1.1]
+    book.worksheets()[0].write_column("C3", ["fat", *shares], book.add_format({"num_format": "0%"}))
+    book.close()
+    text = "fat\n12%\n7.1%\n57.5 %\n0.9%\n110%\n"
+    assert kmx.load(book.filename).X[:, 1].tolist() == load_text(text).X.ravel().tolist() == shares
+    assert "12% is 0.12 (`percent` overrides)" in load_text(text).notes[-1]
+    assert load_text(text, percent="points").X.ravel().tolist() == [12, 7.1, 57.5, 0.9, 110]
