@@ -13,7 +13,7 @@ class InputError(ValueError):
     """Bad input. The message says where, what was found and what to do.
 
     `place` is the path of keys to the fault within a config, from which its line is found.
-    An address in the message loses its password and query.
+    An address in the message keeps only its public part.
     """
 
     def __init__(self, message: str, place: Place = ()) -> None:

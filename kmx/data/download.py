@@ -11,7 +11,7 @@ from pathlib import Path
 from kmx.core.cache import cache_folder
 from kmx.core.errors import InputError
 from kmx.core.files import replacing
-from kmx.core.urls import public
+from kmx.core.urls import LEFT_OUT, public
 from kmx.data.source import Source
 
 
@@ -26,6 +26,12 @@ def download(url: str, sha256: str) -> Source:
         raise InputError(f"`url` should start with https:// or http://: {shown}", ("url",))
     source = Source(cache_folder() / "downloads" / sha256, Path(shown).name)
     if not source.path.exists() or _checksum(source.path.open("rb")) != sha256:
+        if LEFT_OUT in url:
+            raise InputError(
+                f"{shown} is not the whole address, as results leave out what may be a secret. "
+                "Run the config that has it, which downloads the file.",
+                ("url",),
+            )
         with replacing(source.path) as draft:
             _fetch(url, draft)
             found = _checksum(draft.open("rb"))

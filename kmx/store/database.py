@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from kmx.core.errors import InputError
 from kmx.core.json_text import to_json
-from kmx.core.urls import public_values, without_secrets
+from kmx.core.urls import public_values
 from kmx.data.dataset import Dataset
 from kmx.store.codec import pack, pack_scores, unpack
 from kmx.store.folder import FILE_NAME, remove_secrets
@@ -74,7 +74,7 @@ class Database:
         if not (rows := self._query("SELECT json FROM study")):
             raise self._holds_no_run()
         with self.decoding():
-            text = rows[0][0] if self._version > 2 else without_secrets(rows[0][0])
+            text = rows[0][0] if self._version > 2 else _without_secrets(rows[0][0])
             return Study.from_record(json.loads(text))
 
     @contextmanager
@@ -139,7 +139,7 @@ class Database:
         """Those of the finished study, kept because judging may take longer than all else."""
         [(text,)] = self._query("SELECT coalesce(verdicts, 'null') FROM study")
         with self.decoding():
-            return json.loads(text)
+            return json.loads(text if self._version > 2 else _without_secrets(text))
 
     def save_verdicts(self, verdicts: list[dict[str, Any]]) -> None:
         with self._transaction() as write:
@@ -250,9 +250,7 @@ class Database:
     def _migrate(self) -> None:
         self._connection.execute("PRAGMA secure_delete = ON")  # A dropped copy leaves no trace.
         if steps := "".join(MIGRATIONS[self._version :]):
-            self._connection.create_function(
-                "without_secrets", 1, lambda text: text and without_secrets(text)
-            )
+            self._connection.create_function("without_secrets", 1, _without_secrets)
             if self.path and self._version in (1, 2):
                 for (study,) in self._query("SELECT json FROM study"):
                     remove_secrets(self.path.parent, study)
@@ -276,3 +274,7 @@ class Database:
                 "command again. The trials stored so far are kept."
             )
         return InputError(f"Cannot use {self.path}: {error}. {remedy}")
+
+
+def _without_secrets(text: str | None) -> Any:
+    return text and json.dumps(public_values(json.loads(text)))

@@ -47,7 +47,7 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 def remove_secrets(folder: Path, study: str) -> None:
-    """Before format 3, a run's files could hold the password or query of a `url` in its `study`."""
+    """Before format 3, a run's files could hold the secrets of a `url` in its `study`."""
     urls = {json.loads(url) for url in re.findall(r'"url": ("[^"]+")', study)}
     names = [*DERIVED, "tables/*.csv"] if urls else []
     for path in [p for home in (folder, folder / OUTDATED) for n in names for p in home.glob(n)]:

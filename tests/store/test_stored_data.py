@@ -121,11 +121,13 @@ def download(config, monkeypatch):
     for module in ("kmx.data.download", "kmx.data.suites"):
         monkeypatch.setattr(f"{module}.cache_folder", lambda: config.with_name("cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    (shared := config.with_name("Secret")).mkdir()
+    shutil.copy(config.with_name("patients.csv"), shared)
     handler = partial(SimpleHTTPRequestHandler, directory=config.parent)
     with HTTPServer(("127.0.0.1", 0), handler) as server:
         Thread(target=server.serve_forever, args=[0.01]).start()
         yield {
-            "url": f"http://ann:Secret@127.0.0.1:{server.server_port}/patients.csv?token=Secret",
+            "url": f"http://ann:Secret@127.0.0.1:{server.server_port}/Secret/patients.csv?t=Secret",
             "sha256": sha256(config.with_name("patients.csv").read_bytes()).hexdigest(),
             "id": "name",
         }
@@ -141,6 +143,8 @@ def test_a_download_leaves_neither_its_secrets_nor_its_rows(download, tmp_path):
     shutil.rmtree(tmp_path / "cache")
     with pytest.raises(kmx.Refused, match="not been downloaded"):
         data_in(out)
+    with pytest.raises(kmx.InputError, match="not the whole address"):
+        verify(out, 1, jobs=1)
 
 
 @pytest.mark.parametrize("fault", ["missing", "checksum", "scheme"])
@@ -159,13 +163,15 @@ def test_no_message_holds_the_secrets_of_an_address(download, fault):
 def test_a_run_takes_the_secrets_out_of_a_folder_of_format_2(download, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "fixtures/v2/results", tmp_path / "out")
     leak = '"datasets": [', f'"datasets": [{json.dumps(download)},'
+    link = '"title": "', '"title": "As in https://lab.test/papers/7?page=2. '
     (out / "manifest.json").write_text((out / "manifest.json").read_text().replace(*leak))
     (out / "runs.csv").write_text(f"p (url={download['url']}),kmeans,my remark")
     with closing(sqlite3.connect(out / "trials.sqlite")) as store, store:
         store.execute("PRAGMA secure_delete = ON")
-        store.execute("UPDATE study SET json = replace(json, ?, ?)", leak)
+        store.executemany("UPDATE study SET json = replace(json, ?, ?)", [leak, link])
         store.execute("INSERT INTO datasets VALUES ('download', '', ?)", [X.tobytes()])
     assert holds_rows(out) and "Secret" not in str(Results.open(out).study)
+    assert "/papers/7?page=2" in Results.open(out).study.title
     with pytest.warns(RuntimeWarning, match="manifest"):
         kmx.run({"dataset": download, "algorithm": "kmeans", "k": 2}, out)
     assert not holds_rows(out)
