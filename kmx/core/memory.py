@@ -1,6 +1,8 @@
 """How much memory kmx may use, and refusing what would not fit before it is made."""
 
+import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +15,26 @@ from kmx.core.errors import InputError
 COPIES = 3  # The values as read, as prepared, and the kernels' working copy.
 _DEFAULT_SHARE = 0.5
 _UNITS = {"k": 1, "m": 2, "g": 3, "t": 4}
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_CONTAINER = Path("/sys/fs/cgroup")
 
 
 def default_memory(limit: float | None = None) -> float:
     """A share of `limit`, or else of what this machine or container has."""
-    if not limit:
-        limit = psutil.virtual_memory().total
-        if _CONTAINER_LIMIT.exists() and (own := _CONTAINER_LIMIT.read_bytes().strip()).isdigit():
-            limit = min(limit, int(own))
-    return _DEFAULT_SHARE * limit
+    return _DEFAULT_SHARE * (limit or min(psutil.virtual_memory().total, _container()[0]))
 
 
 def free_memory() -> float:
-    return psutil.virtual_memory().available
+    limit, used = _container()
+    return min(psutil.virtual_memory().available, max(limit - used, 0))
+
+
+def _container() -> tuple[float, float]:
+    """Its limit, and what it uses besides cached files. psutil sees only the whole machine."""
+    with suppress(OSError, ValueError):  # No limit is written "max".
+        limit = int((_CONTAINER / "memory.max").read_bytes())
+        used = re.findall(rb"(?m)^(?:anon|shmem) (\d+)", (_CONTAINER / "memory.stat").read_bytes())
+        return limit, sum(map(int, used))
+    return math.inf, 0
 
 
 def parse_memory(given: Any) -> float:
