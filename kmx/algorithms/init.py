@@ -53,6 +53,8 @@ def _parse_init(given: Any) -> Any:
 def _as_array(given: Any) -> Array:
     """Rows of unequal length give an array of no numbers."""
     try:
+        if isinstance(given, list) and given and all(map(issparse, given)):
+            return np.vstack([row.toarray() for row in given])
         is_sparse = type(given) is not np.ndarray and issparse(given)
         return np.asarray(given.toarray() if is_sparse else given)
     except ValueError:

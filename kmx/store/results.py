@@ -13,6 +13,7 @@ import pandas as pd
 from kmx.core.arrays import Labels
 from kmx.core.errors import InputError, Refused
 from kmx.core.metric import CLUSTERS
+from kmx.core.wording import listed
 from kmx.data.dataset import Dataset
 from kmx.store.codec import unpack, unpack_labels, unpack_scores
 from kmx.store.database import FILE_NAME, Database
@@ -56,16 +57,21 @@ class Results:
 
     def problems(self, status: str) -> list[str]:
         """A sentence for each cause of the trials that failed, or that were refused."""
-        causes: dict[tuple[str, str], list[str]] = {}
+        causes: dict[str, list[tuple[Cell, int]]] = defaultdict(list)
         for cell in self.study.cells:
             trials = self.trials(cell)
             for seed in trials.seeds[trials.status == status].tolist():
-                cause = cell.algorithm, trials.messages[seed]
-                causes.setdefault(cause, []).append(f"{cell.dataset}, seed {seed}")
-        return [
-            f"{algorithm} on {first}{f' and {len(more):,} more' * bool(more)}, {status}: {message}"
-            for (algorithm, message), (first, *more) in causes.items()
-        ]
+                causes[trials.messages[seed]].append((cell, seed))
+        sentences = []
+        for message, ((cell, seed), *more) in causes.items():
+            others = {each.algorithm: None for each, _ in more if each.algorithm != cell.algorithm}
+            sentences.append(
+                f"{cell.algorithm} on {cell.dataset}, seed {seed}"
+                + f" and {len(more):,} more" * bool(more)
+                + f" (also of {listed(list(others))})" * bool(others)
+                + f", {status}: {message}"
+            )
+        return sentences
 
     def labels(self, cell: Cell, seed: int | None = None) -> Labels:
         packed = self._finished(cell, seed).labels

@@ -216,3 +216,11 @@ def test_times_add_up_over_the_runs_within_the_budget():
 
     best = best_within(Budget(seconds=3.5), fit, np.random.default_rng(0))
     assert (best.seconds, best.scores) == (3, {"restarts": 3, "seconds_cpu": 6})
+
+
+def test_a_budget_that_several_settings_cannot_meet_is_told_once():
+    algorithms = ["kmeans", {"name": "kmeans", "max_iter": 5, "as": "hasty"}]
+    with pytest.warns(RuntimeWarning) as warnings:
+        run(algorithms=algorithms, k=[2, 3], budget={"evaluations": 1})
+    [warning] = warnings
+    assert "(also of hasty), failed: One fit takes more" in str(warning.message)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import kmx
 from kmx.core.errors import InputError
@@ -99,3 +100,15 @@ def test_a_seeding_that_cannot_be_charged_stops_the_plan():
     config = {"dataset": "iris", "algorithm": {"name": "kmeans", "init": spaced}}
     with pytest.raises(InputError, match=r"f\.evaluations = lambda"):
         kmx.run(config | {"budget": {"evaluations": 1e5}})
+
+
+@pytest.mark.parametrize(
+    "pick", [lambda X: X[:3], lambda X: [X[i] for i in range(3)], lambda X: [X[[0]], X[1:3]]]
+)
+def test_a_seeding_gets_sparse_rows_as_they_are_and_may_return_some(pick):
+    def seeding(X, k, rng):
+        assert isinstance(X, csr_array) and np.array_equal(X.toarray(), IRIS)
+        return pick(X)
+
+    fit = kmx.cluster(csr_array(IRIS), 3, init=seeding, max_iter=0)
+    np.testing.assert_array_equal(fit.centers, IRIS[:3])
