@@ -121,12 +121,8 @@ def _notes(found: list[Comparison], tests: list[str]) -> list[str]:
         notes.append("Against a deterministic result, it means better on most seeds that differ.")
     if EXACT in tests:
         notes.append("Two deterministic methods are judged by their difference alone.")
-    unequal = [
-        f"{c.entry.algorithm} on {c.entry.data} ({c.difference.count})"
-        for c in found
-        if c.difference and c.difference.left_out
-    ]
-    if unequal:
+    tested = {c.entry.name: c.difference for c in found if c.difference}
+    if unequal := [f"{name} ({test.count})" for name, test in tested.items() if test.left_out]:
         notes.append(f"Only the seeds that both sides finished are compared: {listed(unequal)}.")
     outcomes = {c.outcome for c in found}
     notes += [meaning for outcome, meaning in MEANINGS.items() if outcome in outcomes]

@@ -32,8 +32,9 @@ def effort_table(grid: Grid, metric: str, baseline: str | None) -> Table:
     against = baselines(grid, name)
     matches = [
         (slow, quick, restarts)
-        for slow in grid.entries
-        if (quick := grid.rows[slow.data].get(against.get(slow.algorithm, "")))
+        for row in grid.rows.values()
+        for slow in row.values()
+        if (quick := row.get(against.get(slow.algorithm, "")))
         and slow.statistic(metric) is not None
         and (restarts := _restarts(slow, quick, metric))
     ]
@@ -70,11 +71,10 @@ def _restarts(slow: Entry, quick: Entry, metric: str) -> int:
     times = slow.statistic("seconds", "median"), quick.statistic("seconds", "median")
     restarts = int(times[0] / times[1]) if times[0] and times[1] else 0
     # Seeds that clustered different rows are not restarts of one problem.
-    return restarts if restarts > 1 and not quick.sources[0].is_drawn(quick.cell) else 0
+    return restarts if restarts > 1 and quick.common_seed is None else 0
 
 
 def _row(slow: Entry, quick: Entry, restarts: int, metric: str) -> list[Value]:
-    assert quick.trials
     objectives, values = (quick.trials.values(m)[quick.trials.ok] for m in ("objective", metric))
     used = min(restarts, len(values))
     own, reached = slow.statistic(metric) or 0.0, best_of_restarts(objectives, values, used)

@@ -1,4 +1,4 @@
-"""One algorithm on one data setting, as tables and claims take it."""
+"""One algorithm on one data setting, as tables, figures and claims take it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from kmx.analysis.names import caveat_notes
+from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.significance import Difference, Sample, allowing_drift, compare
+from kmx.core.arrays import Vector
+from kmx.core.groups import grouped
 from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
 from kmx.store.records import MISSING, UNFINISHED, Cell, DataInfo, Study, Trials
 from kmx.store.results import Results
 
 UNDEFINED = "undefined"  # The trial finished, but the metric has no value on it.
+NO_TRIALS = Trials(np.zeros(0, int), np.zeros(0, str), {}, {})
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,23 +25,37 @@ class Entry:
     """A cell with its results. Several folders may hold seeds of the same cell.
 
     Attributes:
-        summary: Its row of the trials' summary or, where no folder has its trials, of summary.json.
-        sources: The folders that hold its trials.
         data, algorithm: The names of its row and column in a table.
+        summary: Its row of the trials' summary or, where no folder has its trials, of summary.json.
+        sources: The folders that hold its trials; none if there is only a summary.
     """
 
     study: Study
     cell: Cell
+    data: str
+    algorithm: str
     summary: dict[str, Any]
-    trials: Trials | None
-    sources: Sequence[Results]
-    data: str = ""
-    algorithm: str = ""
+    trials: Trials = NO_TRIALS
+    sources: Sequence[Results] = ()
 
     @classmethod
     def of(cls, results: Results, cell: Cell) -> "Entry":
-        summary = results.table.summary[cell.key]
-        return cls(results.study, cell, summary, results.trials(cell), [results])
+        study, summary = results.study, results.table.summary[cell.key]
+        names = data_name(cell, study), algorithm_name(cell)
+        return cls(study, cell, *names, summary, results.trials(cell), [results])
+
+    @property
+    def name(self) -> str:
+        return f"{self.algorithm} on {self.data}"
+
+    @property
+    def results(self) -> Results:
+        return self.sources[0]
+
+    @property
+    def common_seed(self) -> int | None:
+        """The first seed, where a recipe draws other rows for each; else None, for the best."""
+        return self.study.seeds[0] if self.results.is_drawn(self.cell) else None
 
     @property
     def info(self) -> DataInfo:
@@ -72,16 +89,18 @@ class Entry:
         """A timing varies from run to run even where the answer does not."""
         return self.cell.deterministic and not is_timing(metric)
 
-    def sample(self, metric: str) -> Sample | None:
-        """The metric's values, if there are trials that have it."""
-        if self.trials is None or self.statistic(metric) is None:
-            return None
+    def values(self, metric: str) -> Vector:
+        """Of the trials that have one."""
         values = self.trials.values(metric)
-        seeds = self.trials.seeds[np.isfinite(values)]
-        sample = Sample(
-            seeds, values[np.isfinite(values)], self.is_exact(metric), is_timing=is_timing(metric)
-        )
-        if self.study.task != "classify" or is_timing(metric):
+        return values[np.isfinite(values)]
+
+    def sample(self, metric: str) -> Sample | None:
+        """The metric's values by seed, if there are trials that have it."""
+        if not len(seeds := self.trials.seeds[np.isfinite(self.trials.values(metric))]):
+            return None
+        timing = is_timing(metric)
+        sample = Sample(seeds, self.values(metric), self.is_exact(metric), is_timing=timing)
+        if self.study.task != "classify" or timing:
             return sample
         stored = [(results, results.trials(self.cell)) for results in self.sources]
         home = {seed: results for results, own in stored for seed in own.seeds[own.ok]}
@@ -137,4 +156,9 @@ class Entry:
 
 
 def caveats(entries: Iterable[Entry]) -> list[str]:
-    return caveat_notes((entry.info.caveat, entry.cell.dataset) for entry in entries)
+    """A sentence for each kind of data that is not the real thing."""
+    kinds = grouped((e for e in entries if e.info.caveat), lambda entry: entry.info.caveat)
+    return [
+        f"{caveat.capitalize()} data: {', '.join(dict.fromkeys(e.cell.dataset for e in own))}."
+        for caveat, own in kinds.items()
+    ]

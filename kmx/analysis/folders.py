@@ -3,15 +3,21 @@
 import json
 import os
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from kmx.analysis.grid import Folder, Grid, gather
-from kmx.analysis.names import algorithm_name
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
+from kmx.analysis.names import algorithm_name, data_name
+from kmx.analysis.pooling import gather
 from kmx.core.errors import InputError
+from kmx.core.groups import grouped
 from kmx.store.database import FILE_NAME, FORMAT_VERSION
 from kmx.store.export import STATISTICS
-from kmx.store.records import UNFINISHED, Study
+from kmx.store.records import UNFINISHED, Cell, Study
 from kmx.store.results import Results
 
 USUAL_HOME = Path("results")
@@ -23,16 +29,18 @@ def open_grids(folders: Sequence[Path]) -> dict[str, Grid]:
     found = {run.resolve(): run for folder in folders or [USUAL_HOME] for run in _runs_in(folder)}
     short = [place.name for place in found]
     names = short if len(set(short)) == len(short) else map(os.fspath, found.values())
-    runs = [_open(folder, name) for folder, name in zip(found.values(), names, strict=True)]
+    runs = {name: _open(folder) for name, folder in zip(names, found.values(), strict=True)}
     # Runs that merely lie side by side often share Iris or k-means and nothing else.
     belong = _overlap if folders and all(map(_is_run, folders)) else _continue_each_other
-    groups: list[list[Folder]] = []
-    for run in runs:
-        related = [group for group in groups if any(belong(run, other) for other in group)]
-        groups = [group for group in groups if group not in related]
-        groups.append(sorted([run, *chain(*related)], key=runs.index))
-    groups.sort(key=lambda group: runs.index(group[0]))
-    return {", ".join(run.name for run in group): gather(group) for group in groups}
+    links = [
+        [a.study.task == b.study.task and belong(a, b) for b in runs.values()]
+        for a in runs.values()
+    ]
+    groups = dict(zip(runs, connected_components(np.array(links))[1], strict=True))
+    return {
+        ", ".join(own): gather({name: runs[name] for name in own})
+        for own in grouped(runs, groups.get).values()
+    }
 
 
 def _is_run(folder: Path) -> bool:
@@ -46,17 +54,15 @@ def _runs_in(folder: Path) -> list[Path]:
     raise InputError(f"{folder} {problem}. Name a folder made by `kmx run`.")
 
 
-def _open(folder: Path, name: str) -> Folder:
+def _open(folder: Path) -> Grid:
     if (folder / FILE_NAME).is_file():
-        results = Results.open(folder)
-        return Folder(name, results.study, results)
+        return Grid.of(Results.open(folder))
     try:
         manifest, summary = (json.loads((folder / f).read_bytes()) for f in (MANIFEST, SUMMARY))
-        is_newer = manifest.pop("format_version") > FORMAT_VERSION
-        if not is_newer:
+        if manifest.pop("format_version") <= FORMAT_VERSION:
             study = Study.from_record(manifest)
-            _check_summary(study, summary)
-            return Folder(name, study, None, summary)
+            pairs = zip(study.cells, summary, strict=True)
+            return Grid([_summarised(study, *pair) for pair in pairs], study.metrics)
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         raise InputError(
             f"{folder} has no {FILE_NAME}, and its {MANIFEST} and {SUMMARY} are missing, damaged "
@@ -65,27 +71,24 @@ def _open(folder: Path, name: str) -> Folder:
     raise InputError(f"{folder} is from a newer kmx. Upgrade kmx to read it.")
 
 
-def _check_summary(study: Study, summary: list[dict]) -> None:
-    for cell, row in zip(study.cells, summary, strict=True):
-        counts = [row[key] for key in ("count", *UNFINISHED)]
-        figures = [row.get(f"{m}_{name}") for m in study.metrics for name in STATISTICS]
-        is_numeric = all(isinstance(x, int | float | None) for x in figures)
-        fits = (row["dataset"], row["algorithm"]) == (cell.dataset, cell.algorithm)
-        if not (fits and is_numeric and sum(counts)):
-            raise ValueError(row)
+def _summarised(study: Study, cell: Cell, row: dict[str, Any]) -> Entry:
+    counts = [row[key] for key in ("count", *UNFINISHED)]
+    figures = [row.get(f"{m}_{name}") for m in study.metrics for name in STATISTICS]
+    is_numeric = all(isinstance(x, int | float | None) for x in figures)
+    fits = (row["dataset"], row["algorithm"]) == (cell.dataset, cell.algorithm)
+    if not (fits and is_numeric and sum(counts)):
+        raise ValueError(row)
+    return Entry(study, cell, data_name(cell, study), algorithm_name(cell), row)
 
 
-def _overlap(first: Folder, second: Folder) -> bool:
+def _overlap(*grids: Grid) -> bool:
     """They share some data, or one ran all of the other's algorithms."""
-    studies = first.study, second.study
-    data = [{c.dataset for c in s.cells} | {i.digest for i in s.datasets.values()} for s in studies]
-    a, b = ({cell.algorithm for cell in study.cells} for study in studies)
-    return first.study.task == second.study.task and bool(data[0] & data[1] or a <= b or b <= a)
+    data = [{key for e in g.entries for key in (e.cell.dataset, e.info.digest)} for g in grids]
+    a, b = ({cell.algorithm for cell in grid.cells} for grid in grids)
+    return bool(data[0] & data[1] or a <= b or b <= a)
 
 
-def _continue_each_other(first: Folder, second: Folder) -> bool:
+def _continue_each_other(first: Grid, second: Grid) -> bool:
     """They have the same data settings or the same algorithms, so their table has no holes."""
-    studies = first.study, second.study
-    data = [{(s.datasets[c.data_key].digest, c.k) for c in s.cells} for s in studies]
-    a, b = ({algorithm_name(cell) for cell in study.cells} for study in studies)
-    return first.study.task == second.study.task and (data[0] == data[1] or a == b)
+    a, b = ({(e.info.digest, e.cell.k) for e in grid.entries} for grid in (first, second))
+    return a == b or set(first.algorithms) == set(second.algorithms)

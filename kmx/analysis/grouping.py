@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, issparse
 
-from kmx.analysis.names import cell_name
+from kmx.analysis.entry import Entry
 from kmx.analysis.projection import Plane, principal_plane
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.errors import Refused
@@ -19,8 +19,6 @@ from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import row_silhouettes, weighted_mean
 from kmx.rows.base import Rows
 from kmx.rows.distance import DistanceName
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 SAMPLE_ROWS = 5000
 BLOCK_VALUES = 2**16  # Values worked on at a time, so that no copy of a large table is made.
@@ -47,21 +45,16 @@ class Grouping:
     outputs: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, results: Results, cell: Cell) -> "Grouping":
-        """The cell's best trial."""
-        labels, data = results.labels(cell), results.data(cell)
-        if results.study.task == "classify" or len(labels) != data.values.shape[0]:
+    def of(cls, entry: Entry, seed: int | None = None) -> "Grouping":
+        """That of one trial, by default the best."""
+        results, cell = entry.results, entry.cell
+        labels, data = results.labels(cell, seed), results.data(cell, seed)
+        if entry.study.task == "classify" or len(labels) != data.values.shape[0]:
             raise Refused(f"{cell.algorithm} does not cluster the rows of {cell.dataset}.")
-        has_noise, outputs = results.trials(cell).of_best(NOISE) > 0, results.outputs(cell)
-        return cls(
-            data,
-            labels,
-            cell_name(cell, results.study),
-            None if has_noise else outputs.get("centers"),
-            cell.params.get("distance", "euclidean") if ":" not in cell.method else "euclidean",
-            has_noise,
-            outputs,
-        )
+        has_noise, outputs = entry.trials.of_best(NOISE) > 0, results.outputs(cell, seed)
+        centers = None if has_noise else outputs.get("centers")
+        distance = ({} if ":" in cell.method else cell.params).get("distance", "euclidean")
+        return cls(data, labels, entry.name, centers, distance, has_noise, outputs)
 
     @cached_property
     def sizes(self) -> Array:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.store.records import Cell, Study
 from kmx.tasks import TASKS
-
-T = TypeVar("T")
 
 
 def data_name(cell: Cell, study: Study | None = None) -> str:
@@ -40,25 +38,14 @@ def _with_settings(name: str, settings: Mapping[str, Any]) -> str:
     return f"{name} ({settings_text(settings)})" if settings else name
 
 
-def cell_name(cell: Cell, study: Study) -> str:
-    return f"{algorithm_name(cell)} on {data_name(cell, study)}"
-
-
-def by_data(found: Mapping[Cell, T], study: Study) -> dict[str, dict[str, T]]:
-    """What was found for each cell, by the names of its data setting and of its algorithm."""
-    groups = grouped(found, lambda cell: data_name(cell, study))
-    return {data: {algorithm_name(c): found[c] for c in own} for data, own in groups.items()}
-
-
-def without(cell: Cell, key: str | None) -> Cell:
-    """The cell as if `key` were not swept, so that all cells along that key have one name."""
+def without(cell: Cell, *keys: str | None) -> Cell:
+    """The cell as if `keys` were not swept, so that all cells along them have one name."""
+    data, own = (
+        {key: value for key, value in settings.items() if key not in keys}
+        for settings in (cell.data_settings, cell.algorithm_settings)
+    )
     return replace(
-        cell,
-        data_settings={name: at for name, at in cell.data_settings.items() if name != key},
-        algorithm_settings={
-            name: at for name, at in cell.algorithm_settings.items() if name != key
-        },
-        k=None if key == "k" else cell.k,
+        cell, data_settings=data, algorithm_settings=own, k=None if "k" in keys else cell.k
     )
 
 
@@ -100,13 +87,3 @@ def budget_notes(cells: Iterable[Cell]) -> list[str]:
         if text
     ]
     return [f"A repeat is the best of the restarts within {'; '.join(parts)}."] if parts else []
-
-
-def caveat_notes(data: Iterable[tuple[str, str]]) -> list[str]:
-    """A sentence for each kind of data that is not the real thing, given caveats and names."""
-    kinds = grouped(dict.fromkeys(data), lambda pair: pair[0])
-    return [
-        f"{caveat.capitalize()} data: {', '.join(name for _, name in own)}."
-        for caveat, own in kinds.items()
-        if caveat
-    ]

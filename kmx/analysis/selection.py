@@ -45,7 +45,7 @@ class CellIndex:
             if (name := repr((key, value))) not in self._masks:
                 self._masks[name] = np.array([at.get(key, value) == value for at in self._places])
             mask &= self._masks[name]
-        return [self._cells[i] for i in np.flatnonzero(mask)]
+        return [self._cells[i] for i in np.flatnonzero(mask).tolist()]
 
 
 def require_metric(name: str, measured: Collection[str], *place: str) -> None:

@@ -61,7 +61,7 @@ def metric_table(grid: Grid, metric: str, centre: str = "mean", marked: bool = T
 
 
 def _heading(grid: Grid, centre: str) -> str:
-    return f": {HEADINGS[centre]}" if any(e.summary["count"] > 1 for e in grid.entries) else ""
+    return f": {HEADINGS[centre]}" if grid.is_repeated else ""
 
 
 def data_table(grid: Grid) -> Table:
@@ -165,7 +165,7 @@ def _repeats_note(entries: list[Entry]) -> str:
     planned = [entry.summary["count"] + sum(entry.gaps().values()) for entry in entries]
     [(usual, _)] = Counter(planned).most_common(1)
     unusual = [
-        f"{entry.algorithm} on {entry.data}: {count:,}"
+        f"{entry.name}: {count:,}"
         for entry, count in zip(entries, planned, strict=True)
         if count != usual
     ]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
@@ -31,7 +31,7 @@ def figure_files(drawings: Iterable["Drawing"]) -> dict[str, Content]:
     return _named(FIGURES, ((d.title, {".png": d.png, ".pdf": d.pdf}) for d in drawings))
 
 
-def _named(folder: str, exports: Iterable[tuple[str, dict[str, Content]]]) -> dict[str, Content]:
+def _named(folder: str, exports: Iterable[tuple[str, Mapping[str, Content]]]) -> dict[str, Content]:
     """Each export is a title, and the content for each suffix."""
     files: dict[str, Content] = {}
     stems: set[str] = set()

@@ -5,23 +5,22 @@ from functools import partial
 from statistics import stdev
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import algorithm_name, algorithm_names, meaning
-from kmx.analysis.selection import require_metric
+from kmx.analysis.names import algorithm_name, algorithm_names, meaning, without
 from kmx.analysis.views import View
 from kmx.core.arrays import Vector
 from kmx.core.errors import Refused, unknown
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.store.records import Cell, Study
-from kmx.store.results import Results
 
 Content = TypeVar("Content")
 
@@ -48,14 +47,15 @@ class FigureView(View):
             c for c in cells if self.highlight in (c.algorithm, algorithm_name(c))
         )
 
-    def series(self, cells: Iterable[Cell], study: Study) -> style.Looks:
-        """Each algorithm's look, by its name.
+    def series(self, grid: Grid, *keys: str) -> style.Looks:
+        """Each algorithm's look, by its name without the swept `keys`.
 
         It is the same in all of a study's figures, unless there are more algorithms than colours.
         """
-        names, chosen = algorithm_names(study.cells), self.highlighted(study.cells)
+        cells = [without(cell, *keys) for cell in grid.study.cells]
+        names, chosen = algorithm_names(cells), self.highlighted(cells)
         if len(names) > len(style.COLORS):
-            names = algorithm_names(cells)
+            names = algorithm_names(without(cell, *keys) for cell in grid.cells)
         if len(names) > MOST_SERIES:
             raise Refused(f"It would show {len(names):,} algorithms. Choose some with `where`.")
         return {
@@ -70,7 +70,7 @@ class FigureView(View):
                 text.set_fontweight("bold")
         return figure
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
         raise NotImplementedError
 
     def panels(
@@ -133,9 +133,9 @@ class GroupingFigure(FigureView):
         panels = {grouping.name: grouping for grouping in shown}
         return self.panels(title, panels, self.draw, [*caption, *notes, *left_out], **layout)
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        groupings, notes = attempt(self.fitting(cells), lambda cell: Grouping.of(results, cell))
-        return self.of(groupings.values(), best_run_note(results.study, groupings) + notes)
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        groupings, notes = attempt(self.fitting(grid), Grouping.of)
+        return self.of(groupings.values(), best_run_note(groupings) + notes)
 
 
 class MetricFigure(FigureView):
@@ -143,29 +143,19 @@ class MetricFigure(FigureView):
 
     metric: str | None = Field(None, description="The metric; the config's first by default.")
 
-    def check(self, study: Study) -> None:
-        super().check(study)
-        if self.metric is not None:
-            require_metric(self.metric, study.metrics, "metric")
-
-    def metric_name(self, study: Study) -> str:
-        return self.metric or next(iter(study.metrics))
-
-    def measured(self, results: Results, cells: list[Cell]) -> tuple[dict[Cell, Vector], list[str]]:
-        """The metric's values in each cell that has any, and notes on it and on those it lacks."""
-        metric = self.metric_name(results.study)
-        values = {cell: results.trials(cell).values(metric) for cell in cells}
-        finite = {cell: v[np.isfinite(v)] for cell, v in values.items()}
-        planned, found = (sum(map(len, each.values())) for each in (values, finite))
-        if not found:
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        metric = self.metric or next(iter(grid.metrics))
+        planned = sum(len(entry.trials.seeds) for entry in grid.entries)
+        if not (found := sum(len(entry.values(metric)) for entry in grid.entries)):
             raise Refused(f"No trial has a value of {metric}.")
-        note = f"{planned - found:,} of {planned:,} trials have no value of {metric}."
-        notes = self.defined(results.study) + [note] * (found < planned)
-        return {cell: v for cell, v in finite.items() if len(v)}, notes
+        notes = [f"{metric}: {text}"] if (text := meaning(grid.study, metric)) else []
+        if found < planned:
+            notes.append(f"{planned - found:,} of {planned:,} trials have no value of {metric}.")
+        return self.plot(grid.only(e for e in grid.entries if len(e.values(metric))), metric, notes)
 
-    def defined(self, study: Study) -> list[str]:
-        metric = self.metric_name(study)
-        return [f"{metric}: {text}"] if (text := meaning(study, metric)) else []
+    def plot(self, grid: Grid, metric: str, notes: list[str]) -> Iterator[Picture]:
+        """Each of the grid's entries has values of the metric."""
+        raise NotImplementedError
 
 
 def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
@@ -174,6 +164,6 @@ def mean_and_whiskers(values: Vector) -> tuple[float, float, float]:
     return mean, max(mean - sd, values.min()), min(mean + sd, values.max())
 
 
-def best_run_note(study: Study, cells: Iterable[Cell]) -> list[str]:
-    repeated = any(len(study.seeds_of(cell)) > 1 for cell in cells)
+def best_run_note(entries: Iterable[Entry]) -> list[str]:
+    repeated = any(len(entry.trials.seeds) > 1 for entry in entries)
     return ["Shown is the run with the lowest objective."] if repeated else []

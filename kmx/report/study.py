@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from kmx.analysis.baseline import usual_baseline
@@ -15,7 +16,7 @@ from kmx.analysis.claims.verdicts import (
 )
 from kmx.analysis.comparison import Request, tests_sentence
 from kmx.analysis.grid import Grid
-from kmx.analysis.names import algorithm_name, budget_of, data_name
+from kmx.analysis.names import budget_of
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import configured_tables
 from kmx.core.errors import Refused
@@ -40,7 +41,7 @@ def write_report(folder: Path, baseline: str | None = None) -> list[str]:
     grid = Grid.of(results)
     baseline = baseline or usual_baseline(grid)
     Request(baseline=baseline).check([grid])
-    figures, gaps = draw_figures(results), _gaps(results)
+    figures, gaps = draw_figures(grid), _gaps(results)
     question = results.study.config.get("question")
     opening = [*([Question(question)] if question else []), *gaps, *figures.pop(KEY)]
     sections = _sections(results, grid, baseline, figures)
@@ -85,7 +86,7 @@ def _sections(
         Section(RANKS, [*figures.pop(RANKS), *comparison], open_rows=OPEN_ROWS),
         Section("Tables", configured_tables(results), open_rows=OPEN_ROWS),
         *(Section(heading, items) for heading, items in figures.items()),
-        Section("Trials without a result", _unfinished(results), open_rows=OPEN_ROWS),
+        Section("Trials without a result", _unfinished(grid), open_rows=OPEN_ROWS),
         Section("Methods", methods, open_rows=OPEN_ROWS),
     ]
 
@@ -121,14 +122,11 @@ def _gaps(results: Results) -> list[Note]:
     return [Note(text) for status, text in texts.items() if counts[status]]
 
 
-def _unfinished(results: Results) -> list[Table]:
+def _unfinished(grid: Grid) -> list[Table]:
     rows: list[list[Value]] = []
-    for cell in results.study.cells:
-        trials = results.trials(cell)
-        for status in (FAILED, REFUSED):
-            seeds = trials.seeds[trials.status == status].tolist()
-            if reasons := Counter(trials.messages.get(seed, "") for seed in seeds):
-                names = data_name(cell, results.study), algorithm_name(cell)
-                rows.append([*names, status, len(seeds), reasons.most_common(1)[0][0]])
+    for entry, status in product(grid.entries, (FAILED, REFUSED)):
+        seeds = entry.trials.seeds[entry.trials.status == status].tolist()
+        for reason, _ in Counter(entry.trials.messages.get(s, "") for s in seeds).most_common(1):
+            rows.append([entry.data, entry.algorithm, status, len(seeds), reason])
     columns = ["Data", "Algorithm", "Status", "Trials", "Most common reason"]
     return [Table("Failed and refused trials", columns, rows)] if rows else []

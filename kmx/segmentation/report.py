@@ -173,7 +173,7 @@ def _own_items(result: Result) -> Iterable[Item | Picture]:
     """What only this algorithm can show."""
     grouping = replace(result.grouping, outputs=result.outputs)
     if "start_rows" in result.outputs:
-        return Spss().of(grouping)
+        return Spss().table(grouping)
     if "merges" in result.outputs:
         return Dendrogram().of([grouping])
     return []

@@ -46,7 +46,8 @@ def test_the_evolutionary_methods_minimise_the_jc_that_is_scored(evolution):
 
 
 def test_the_densities_are_scipy_s(evolution):
-    [picture] = parse_view("densities", FIGURES).pictures(evolution, [])
+    view = parse_view("densities", FIGURES)
+    [picture] = view.pictures(view.grid(evolution))
     laws = [stats.norm, stats.laplace, stats.cauchy]
     for line, law in zip(picture.paint().axes[0].lines, laws, strict=True):
         assert line.get_ydata() == pytest.approx(law.pdf(line.get_xdata(), scale=0.5))

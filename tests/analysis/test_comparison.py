@@ -8,7 +8,8 @@ from kmx.analysis.baseline import usual_baseline
 from kmx.analysis.comparison import Request
 from kmx.analysis.comparison import tests_sentence as sentence
 from kmx.analysis.effort import best_of_restarts
-from kmx.analysis.grid import Folder, Grid, gather
+from kmx.analysis.grid import Grid
+from kmx.analysis.pooling import gather
 from kmx.analysis.ranks import ranking
 from kmx.analysis.summary import main_table
 from kmx.core.errors import InputError, Refused
@@ -28,7 +29,7 @@ def outcomes(cells, **options):
 
 
 def joined(**folders):
-    return gather([Folder(name, results.study, results) for name, results in folders.items()])
+    return gather({name: Grid.of(results) for name, results in folders.items()})
 
 
 def test_the_best_is_marked_by_direction_and_ties_share_the_mark():

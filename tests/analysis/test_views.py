@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import kmx
+from kmx.analysis.grid import Grid
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.projection import principal_plane
 from kmx.analysis.views import TABLES, configured_tables, parse_view
@@ -27,7 +28,7 @@ def frame(table):
 
 def tables(results, entry):
     view = parse_view(entry, TABLES)
-    return list(view.tables(results, view.cells(results.study)))
+    return list(view.tables(view.grid(results)))
 
 
 def grouping(values, labels, **fields):
@@ -222,9 +223,9 @@ def test_a_notebook_s_function_is_not_taken_for_the_built_in_of_its_name():
         return np.arange(len(X)) % k
 
     results = run_in_memory({"dataset": "iris", "algorithm": linkage, "repeats": 1})
-    assert Grouping.of(results, results.study.cells[0]).distance == "euclidean"
+    assert Grouping.of(Grid.of(results).entries[0]).distance == "euclidean"
     with pytest.raises(Refused, match="needs the algorithm linkage"):
-        TABLES["schedule"]().tables(results, results.study.cells)
+        TABLES["schedule"]().tables(Grid.of(results))
 
 
 @pytest.mark.parametrize("caveat", ["simulated", "stand-in"])

@@ -5,6 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.metrics import silhouette_score
 
+from kmx.analysis.grid import Grid
 from kmx.analysis.grouping import SAMPLE_ROWS, Grouping
 from kmx.analysis.views import parse_view
 from kmx.core.errors import InputError, Refused
@@ -34,7 +35,7 @@ def results():
 
 def panels(results, view, where, **options):
     view = parse_view({"view": view, "where": where, **options}, FIGURES)
-    [picture] = view.pictures(results, view.cells(results.study))
+    [picture] = view.pictures(view.grid(results))
     return picture.paint().axes
 
 
@@ -202,7 +203,7 @@ def test_convergence_shows_a_result_without_steps_as_a_level_line():
 def test_convergence_does_not_blame_the_method_for_trials_that_did_not_run():
     results = made_up.made_up(made_up.cell("a", sse=["missing"] * 2))
     with pytest.raises(Refused, match="a on iris has no result: it has not been run"):
-        FIGURES["convergence"]().pictures(results, results.study.cells)
+        FIGURES["convergence"]().pictures(Grid.of(results))
 
 
 def test_sparse_rows_are_drawn_as_dense_ones_are():

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from kmx.analysis.grid import Grid
 from kmx.analysis.table import Table
 from kmx.core.errors import InputError
 from kmx.data.catalogue import CATALOGUE
@@ -47,7 +48,7 @@ def headings(folder):
 
 
 def default_views(config):
-    orders = order_figures(run_in_memory(config))
+    orders = order_figures(Grid.of(run_in_memory(config)))
     return [order for section in orders.values() for order in section]
 
 
@@ -166,7 +167,7 @@ def test_the_motor_task_gets_bars_in_the_configs_order():
         {"task": "aggregate", "dataset": "motors", "k": 2, "algorithms": models}
     )
     assert order.view.kind == "bars"
-    assert [cell.algorithm for cell in order.cells] == models
+    assert [cell.algorithm for cell in order.grid.cells] == models
 
 
 def test_a_short_config_gets_figures_of_every_kind_that_applies():
@@ -189,7 +190,7 @@ def test_a_large_study_gets_few_figures_that_say_what_they_leave_out():
     orders = [order for order in default_views(config) if order.view.kind != "critical_difference"]
     assert len(orders) < 10
     assert all("are shown" in order.remark for order in orders)
-    assert len({(cell.data_key, cell.k) for cell in orders[0].cells}) == MOST_PANELS
+    assert len({(cell.data_key, cell.k) for cell in orders[0].grid.cells}) == MOST_PANELS
 
 
 def test_the_methods_paragraph_has_data_seeds_and_versions():

@@ -80,7 +80,7 @@ def test_the_figure_has_a_panel_per_clearing_time_and_a_line_per_model(study):
     view = parse_view(
         {"view": "trajectories", "where": {"algorithm": ["detailed", "single"]}}, FIGURES
     )
-    (picture,) = view.pictures(study, view.cells(study.study))
+    (picture,) = view.pictures(view.grid(study))
     panels = picture.paint().axes
     assert [axes.get_title() for axes in panels] == [
         f"cleared after {ms} ms" for ms in (110, 113, 118, 132)

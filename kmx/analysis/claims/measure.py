@@ -9,6 +9,7 @@ import numpy as np
 
 from kmx.analysis.claims.syntax import SPREADS, Subject
 from kmx.analysis.entry import UNDEFINED, Entry
+from kmx.analysis.grid import Grid
 from kmx.analysis.names import algorithm_name
 from kmx.analysis.significance import FEWEST_PAIRS, Sample, differences
 from kmx.analysis.table import Estimate
@@ -181,7 +182,7 @@ def _of_output(results: Results, subject: Subject, cell: Cell) -> Any:
 
 
 def _of_view(results: Results, subject: Subject, cell: Cell) -> Any:
-    tables = parse_view(subject.view, TABLES).tables(results, [cell])
+    tables = parse_view(subject.view, TABLES).tables(Grid.of(results, [cell]))
     return _picked(subject, [(table.columns, table.rows) for table in tables])
 
 

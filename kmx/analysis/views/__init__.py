@@ -7,12 +7,13 @@ from pydantic import Field
 from pydantic.alias_generators import to_snake
 
 from kmx.analysis.attempts import each_table
+from kmx.analysis.entry import Entry, caveats
+from kmx.analysis.grid import Grid
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import caveat_notes
-from kmx.analysis.selection import Where, select
+from kmx.analysis.selection import Where, require_metric, select
 from kmx.analysis.table import Table
 from kmx.core.errors import InputError, Refused, within
-from kmx.core.params import Params
+from kmx.core.params import Params, as_list
 from kmx.core.registry import Registry
 from kmx.store.records import Cell, Study
 from kmx.store.results import Results
@@ -43,20 +44,26 @@ class View(Params):
         with within("where"):
             return select(study.cells, self.where)
 
+    def grid(self, results: Results) -> Grid:
+        return Grid.of(results, self.cells(results.study))
+
     def check(self, study: Study) -> None:
         """Raise InputError, before any trial, if the view asks for what the study lacks."""
         self.cells(study)
+        for key in ("metric", "beside"):
+            for name in as_list(getattr(self, key, None)):
+                require_metric(name, study.metrics, key)
 
-    def fitting(self, cells: list[Cell]) -> list[Cell]:
-        """The cells that ran the algorithm which it `needs`, under whatever name."""
-        if chosen := [cell for cell in cells if self.needs in ("", cell.method)]:
+    def fitting(self, grid: Grid) -> list[Entry]:
+        """The entries that ran the algorithm which it `needs`, under whatever name."""
+        if chosen := [entry for entry in grid.entries if self.needs in ("", entry.cell.method)]:
             return chosen
         raise Refused(f"It needs the algorithm {self.needs}. Add that to `algorithms:`.")
 
 
 class TableView(View):
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        """The tables of `cells`. A claim on a view's value calls this with one cell at a time."""
+    def tables(self, grid: Grid) -> list[Table]:
+        """A claim on a view's value calls this with one entry at a time."""
         raise NotImplementedError
 
     def titled(self, default: str, subject: str = "") -> str:
@@ -66,11 +73,11 @@ class TableView(View):
 class GroupingTable(TableView):
     """A table of each cell's best trial. `table` also serves a partition that no run stored."""
 
-    def table(self, grouping: Grouping) -> Table:
+    def table(self, grouping: Grouping) -> Table | list[Table]:
         raise NotImplementedError
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        return each_table(self.fitting(cells), lambda cell: self.table(Grouping.of(results, cell)))
+    def tables(self, grid: Grid) -> list[Table]:
+        return each_table(self.fitting(grid), lambda entry: self.table(Grouping.of(entry)))
 
 
 def views_in(package: str, kind: str, **modules: list[str]) -> Registry[Any]:
@@ -111,21 +118,16 @@ def configured_tables(results: Results) -> list[Table]:
     tables: list[Table] = []
     for entry in results.study.config.get("tables") or []:
         view = parse_view(entry, TABLES)
-        cells = view.cells(results.study)
+        grid = view.grid(results)
         try:
-            for table in view.tables(results, cells):
-                notes = table.notes + caveats_of(results.study, cells, table.title)
-                tables.append(replace(table, notes=notes))
+            for table in view.tables(grid):
+                tables.append(replace(table, notes=table.notes + caveats_of(grid, table.title)))
         except Refused as refusal:
             tables.append(Table(view.heading, [], [], [f"Not shown: {refusal}"]))
     return tables
 
 
-def caveats_of(study: Study, cells: list[Cell], title: str) -> list[str]:
-    """Sentences that name the simulated and stand-in data among `cells`.
-
-    A title such as "Centres: kmeans on iris" narrows `cells` down to the data that it names.
-    """
-    subject = title.partition(": ")[2]
-    cells = [cell for cell in cells if cell.dataset in subject] or cells
-    return caveat_notes((study.datasets[cell.data_key].caveat, cell.dataset) for cell in cells)
+def caveats_of(grid: Grid, title: str) -> list[str]:
+    """Of the data that a title such as "Centres: kmeans on iris" names, or else of all."""
+    named = [entry for entry in grid.entries if entry.cell.dataset in title.partition(": ")[2]]
+    return caveats(named or grid.entries)

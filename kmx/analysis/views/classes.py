@@ -1,24 +1,19 @@
 """The table of each column by class."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
 from kmx.analysis.attempts import each_table
-from kmx.analysis.names import (
-    data_name,
-)
+from kmx.analysis.grid import Grid
+from kmx.analysis.names import data_name, without
 from kmx.analysis.table import Table, Value
 from kmx.analysis.views import TableView
 from kmx.core.arrays import Array, Vector
 from kmx.core.errors import Refused
+from kmx.core.groups import grouped
 from kmx.core.json_text import plain
 from kmx.data.dataset import Dataset
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 MOST_CLASSES = 100
 STATISTICS = ("min", "max", "mean", "sd")
@@ -30,14 +25,10 @@ class Classes(TableView):
     `disjoint` says whether a column separates all classes: no two of their ranges overlap.
     """
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
+    def tables(self, grid: Grid) -> list[Table]:
         # The table is in the user's units, so settings that differ only in scaling share one.
-        unscaled = {
-            data_name(replace(cell, data_settings=_but_scale(cell.data_settings))): cell
-            for cell in reversed(cells)
-        }
-        names = reversed(unscaled)
-        return each_table(names, lambda name: self.table(results.data(unscaled[name]), name))
+        cells = grouped(grid.cells, lambda cell: data_name(without(cell, "scale")))
+        return each_table(cells, lambda name: self.table(grid.results.data(cells[name][0]), name))
 
     def table(self, data: Dataset, name: str = "") -> Table:
         if data.classes is None:
@@ -73,10 +64,6 @@ def _statistics(data: Dataset) -> Array:
         sd = np.sqrt((squares + (n - part.count_nonzero(axis=0)) * mean**2) / (n - 1 or np.nan))
         found.append([part.min(axis=0).toarray(), part.max(axis=0).toarray(), mean, sd])
     return data.in_user_units(np.array(found) / data.divisor).transpose(1, 0, 2)
-
-
-def _but_scale(settings: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if key != "scale"}
 
 
 def _are_disjoint(lows: Vector, highs: Vector) -> bool:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from kmx.analysis.attempts import attempt, each_table
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid, Row
 from kmx.analysis.grouping import Grouping
-from kmx.analysis.names import algorithm_name, cell_name, data_name
 from kmx.analysis.table import Table, Value, as_rows
 from kmx.analysis.views import GroupingTable, TableView
 from kmx.core.arrays import Labels
 from kmx.core.errors import Refused
-from kmx.core.groups import grouped
 from kmx.core.json_text import plain
 from kmx.core.metric import NOISE
 from kmx.data.dataset import Dataset
@@ -20,8 +20,6 @@ from kmx.metrics.external import ari
 from kmx.metrics.partition import Partition
 from kmx.metrics.silhouette import mean_silhouette
 from kmx.rows.dense import DenseRows
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 MOST_COUNTS = 1_000_000
 DESCRIPTIVE = (
@@ -108,16 +106,15 @@ class Crosstab(GroupingTable):
         title = self.titled("Classes by cluster", grouping.name)
         return _counts(title, grouping.data, grouping.labels, grouping.cluster_names)
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        if results.study.task != "classify":
-            return super().tables(results, cells)
-        return each_table(cells, lambda cell: self._confusion(results, cell))
+    def tables(self, grid: Grid) -> list[Table]:
+        is_predicted = grid.study.task == "classify"
+        return each_table(grid.entries, self._confusion) if is_predicted else super().tables(grid)
 
-    def _confusion(self, results: Results, cell: Cell) -> Table:
-        data, seed = results.data(cell), int(results.study.seeds[0])
-        title = self.titled("Classes by prediction", cell_name(cell, results.study))
+    def _confusion(self, entry: Entry) -> Table:
+        data, seed = entry.results.data(entry.cell), entry.study.seeds[0]
+        title = self.titled("Classes by prediction", entry.name)
         names = [f"predicted {name}" for name in data.class_names]
-        table = _counts(title, data, results.labels(cell, seed), names)
+        table = _counts(title, data, entry.results.labels(entry.cell, seed), names)
         table.notes.append(f"From the cross-validation with seed {seed}.")
         return table
 
@@ -136,17 +133,21 @@ def _counts(title: str, data: Dataset, labels: Labels, names: list[str]) -> Tabl
 class PcaTable(TableView):
     """Two principal components' variance shares, and the best run's silhouette in their plane."""
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
+    def tables(self, grid: Grid) -> list[Table]:
         notes = ["silhouette is that of the best run's clusters in the plane alone."]
 
-        def row(cell: Cell) -> list[Value]:
-            best = Grouping.of(results, cell)
+        def row(entry: Entry) -> list[Value]:
+            best = Grouping.of(entry)
             partition = Partition(DenseRows(best.plane.positions), best.sample.labels, None)
             notes.extend(best.sample_notes)
-            names = data_name(cell, results.study), algorithm_name(cell)
-            return [*names, *best.plane.shares.tolist(), mean_silhouette(partition)]
+            return [
+                entry.data,
+                entry.algorithm,
+                *best.plane.shares.tolist(),
+                mean_silhouette(partition),
+            ]
 
-        rows, left_out = attempt(cells, row)
+        rows, left_out = attempt(grid.entries, row)
         columns = ["dataset", "algorithm", "pc1_share", "pc2_share", "silhouette"]
         title = self.titled("The plane of two principal components")
         return [Table(title, columns, [*rows.values()], [*dict.fromkeys(notes), *left_out])]
@@ -155,22 +156,20 @@ class PcaTable(TableView):
 class Agreement(TableView):
     """The adjusted Rand index between the algorithms' best runs on the same data."""
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        groups = grouped(cells, lambda cell: data_name(cell, results.study))
-        return each_table(groups, lambda name: self._table(results, groups[name], name))
+    def tables(self, grid: Grid) -> list[Table]:
+        return each_table(grid.rows, lambda data: self._table(grid.rows[data]))
 
-    def _table(self, results: Results, cells: list[Cell], name: str) -> Table:
-        # A recipe draws other rows for each seed, so only the trials of one seed can be compared.
-        seed = results.study.seeds[0] if results.is_drawn(cells[0]) else None
-        runs, notes = attempt(cells, lambda cell: results.labels(cell, seed))
+    def _table(self, row: Row) -> Table:
+        first = next(iter(row.values()))
+        results, seed = first.results, first.common_seed
+        runs, notes = attempt(row, lambda name: results.labels(row[name].cell, seed))
         if len(runs) < 2:
-            raise Refused(f"Agreement needs results of at least two algorithms on {name}.")
-        rows, labels = results.data(cells[0]).rows, list(runs.values())
+            raise Refused(f"Agreement needs results of at least two algorithms on {first.data}.")
+        rows, labels = results.data(first.cell).rows, list(runs.values())
         agreement = np.eye(len(runs))
         for a, b in combinations(range(len(runs)), 2):
             agreement[a, b] = agreement[b, a] = ari(Partition(rows, labels[a], labels[b]))
-        names = list(map(algorithm_name, runs))
         compared = "the best runs" if seed is None else f"the runs with seed {seed}"
         notes.insert(0, f"Adjusted Rand index of {compared}: 1 is the same partition, 0 is chance.")
-        title = self.titled("Agreement between algorithms", name)
-        return Table(title, ["algorithm", *names], as_rows(names, *agreement), notes)
+        title = self.titled("Agreement between algorithms", first.data)
+        return Table(title, ["algorithm", *runs], as_rows([*runs], *agreement), notes)

@@ -4,11 +4,8 @@ from pydantic import Field
 
 from kmx.analysis.grid import Grid
 from kmx.analysis.rounding import digits_to_tell_apart
-from kmx.analysis.selection import require_metric
 from kmx.analysis.table import Estimate, Table, Value
 from kmx.analysis.views import TableView
-from kmx.store.records import Cell, Study
-from kmx.store.results import Results
 
 STATISTICS = ("min", "max", "mean")
 
@@ -19,14 +16,7 @@ class Extremes(TableView):
     metric: str = Field(description="The metric.")
     beside: list[str] = Field([], description="Further metrics, of which the mean is shown.")
 
-    def check(self, study: Study) -> None:
-        super().check(study)
-        require_metric(self.metric, study.metrics, "metric")
-        for name in self.beside:
-            require_metric(name, study.metrics, "beside")
-
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        grid = Grid.of(results, cells)
+    def tables(self, grid: Grid) -> list[Table]:
         rows: list[list[Value]] = []
         notes = []
         for data, entries in grid.rows.items():
@@ -37,6 +27,6 @@ class Extremes(TableView):
                 means = [entry.statistic(name) for name in self.beside]
                 rows.append([data, entry.algorithm, *figures, *means])
                 if gaps := entry.gaps_text(self.metric):
-                    notes.append(f"{entry.algorithm} on {data}: {gaps}.")
+                    notes.append(f"{entry.name}: {gaps}.")
         columns = ["dataset", "algorithm", *STATISTICS, *self.beside]
         return [Table(self.titled(f"{self.metric} over the repeats"), columns, rows, notes, keys=2)]

@@ -8,16 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt
-from kmx.analysis.names import (
-    by_data,
-)
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
 from kmx.analysis.table import Table, as_rows
 from kmx.analysis.views import TableView
 from kmx.core.arrays import Columns
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
-from kmx.store.records import Cell, coordinates
-from kmx.store.results import Results
+from kmx.store.records import coordinates
 
 UNREDUCED = ("impedance", "detailed")
 MOTOR_KEY = (
@@ -31,9 +29,9 @@ class Output(TableView):
 
     name: str = Field(description="The output, such as `weights` or `history`.")
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        found, notes = attempt(cells, lambda cell: output_columns(results, cell, self.name))
-        tables = [t for group in by_data(found, results.study).items() for t in self._of(*group)]
+    def tables(self, grid: Grid) -> list[Table]:
+        found, notes = grid.each(lambda entry: output_columns(entry, self.name))
+        tables = [table for group in found.items() for table in self._of(*group)]
         tables[-1].notes += notes
         return tables
 
@@ -54,23 +52,23 @@ class Stacked(TableView):
 
     name: str = Field(description="The output, such as `responses`.")
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        return [_stacked(results, cells, self.name, self.titled(self.name))]
+    def tables(self, grid: Grid) -> list[Table]:
+        return [_stacked(grid.entries, self.name, self.titled(self.name))]
 
 
 class Equivalents(TableView):
     """The equivalent motors of each model, with their ratings, bases and members."""
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        reduced = [cell for cell in cells if cell.method not in UNREDUCED]
-        table = _stacked(results, reduced, "equivalents", self.titled("Equivalents"))
+    def tables(self, grid: Grid) -> list[Table]:
+        reduced = [entry for entry in grid.entries if entry.cell.method not in UNREDUCED]
+        table = _stacked(reduced, "equivalents", self.titled("Equivalents"))
         return [replace(table, notes=[MOTOR_KEY, *table.notes])]
 
 
-def _stacked(results: Results, cells: list[Cell], name: str, title: str) -> Table:
+def _stacked(entries: list[Entry], name: str, title: str) -> Table:
     """Each row starts with its algorithm, and with whatever else tells the cells apart."""
-    found, notes = attempt(cells, lambda cell: output_columns(results, cell, name))
-    places = [coordinates(cell) for cell in cells]
+    found, notes = attempt(entries, lambda entry: output_columns(entry, name))
+    places = [coordinates(entry.cell) for entry in entries]
     keys = [
         key
         for key in dict.fromkeys(key for place in places for key in place)
@@ -78,36 +76,35 @@ def _stacked(results: Results, cells: list[Cell], name: str, title: str) -> Tabl
     ]
     names = list(dict.fromkeys(column for columns in found.values() for column in columns))
     rows = [
-        [*map(coordinates(cell).get, keys), *map(dict(zip(own, row, strict=True)).get, names)]
-        for cell, own in found.items()
+        [*map(coordinates(e.cell).get, keys), *map(dict(zip(own, row, strict=True)).get, names)]
+        for e, own in found.items()
         for row in as_rows(*own.values())
     ]
     return Table(title, [*keys, *names], rows, notes)
 
 
-def best_output(results: Results, cell: Cell, name: str) -> Any:
-    outputs = results.outputs(cell)
+def best_output(entry: Entry, name: str) -> Any:
+    outputs = entry.results.outputs(entry.cell)
     if outputs.get(name) is None:
         has = f"it has {', '.join(outputs)}" if outputs else "it has none"
-        raise Refused(f"{cell.algorithm} has no output {name!r}; {has}.")
+        raise Refused(f"{entry.cell.algorithm} has no output {name!r}; {has}.")
     return outputs[name]
 
 
-def output_columns(results: Results, cell: Cell, name: str) -> Columns:
+def output_columns(entry: Entry, name: str) -> Columns:
     """The best trial's output as lists of equal length.
 
     A table stays as it is. A number or text is the column `value`. A vector is `value` beside
     `column` (the data's column names) or `row`. A matrix is `row` and a column for each of its own.
     """
-    output = best_output(results, cell, name)
+    output, results, cell = best_output(entry, name), entry.results, entry.cell
     if isinstance(output, dict):
         columns = {str(key): _as_list(values) for key, values in output.items()}
         length = max(map(len, columns.values()), default=0)
         return {key: values + [None] * (length - len(values)) for key, values in columns.items()}
     if not isinstance(output, list | np.ndarray) or getattr(output, "ndim", 1) == 0:
         return {"value": _as_list(output)}
-    width = results.study.datasets[cell.data_key].columns
-    numbers = {"row": list(range(1, len(output) + 1))}
+    width, numbers = entry.info.columns, {"row": list(range(1, len(output) + 1))}
     if isinstance(output, list) or output.ndim != 2:
         key = {"column": results.columns(cell)} if len(output) == width else numbers
         return key | {"value": _as_list(output)}

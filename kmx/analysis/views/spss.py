@@ -9,11 +9,9 @@ from pydantic import Field
 from kmx.analysis.attempts import each_table
 from kmx.analysis.grouping import Grouping
 from kmx.analysis.table import Table, Value, as_rows
-from kmx.analysis.views import GroupingTable, TableView
+from kmx.analysis.views import GroupingTable
 from kmx.analysis.views.clusters import DESCRIPTIVE, Centers, Sizes, anova
 from kmx.core.json_text import plain
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 Part = Literal["initial", "history", "membership", "final", "distances", "anova", "cases"]
 
@@ -42,18 +40,13 @@ class Schedule(GroupingTable):
         return Table(self.titled("Agglomeration Schedule", grouping.name), columns, rows, [note])
 
 
-class Spss(TableView):
+class Spss(GroupingTable):
     """The tables of SPSS's K-Means Cluster, under its names and in its order."""
 
     needs = "spss-kmeans"
     show: list[Part] = Field(list(get_args(Part)), min_length=1, description="Which tables.")
 
-    def tables(self, results: Results, cells: list[Cell]) -> list[Table]:
-        return each_table(self.fitting(cells), lambda cell: self.of(Grouping.of(results, cell)))
-
-    def of(self, grouping: Grouping) -> list[Table]:
-        """The tables of one fit."""
-
+    def table(self, grouping: Grouping) -> list[Table]:
         def named(part: Part) -> Table:
             name, make = PARTS[part]
             title = f"{self.title}, {name}" if self.title else name

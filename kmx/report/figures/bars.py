@@ -8,11 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from pydantic import Field, model_validator
 
-from kmx.analysis.attempts import attempt
-from kmx.analysis.names import (
-    algorithm_names,
-    by_data,
-)
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
 from kmx.analysis.rounding import rounded
 from kmx.analysis.views.outputs import output_columns
 from kmx.core.errors import Refused
@@ -20,8 +17,6 @@ from kmx.core.metric import is_timing
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import WHISKERS, MetricFigure, best_run_note, mean_and_whiskers
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 Bar = tuple[float, float, float]
 """Its height, and the ends of its whiskers."""
@@ -46,15 +41,13 @@ class Bars(MetricFigure):
             raise ValueError("Give `metric` or `output`, not both.")
         return self
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        if self.output:
-            return self._of_output(results, cells, self.output)
-        study, metric = results.study, self.metric_name(results.study)
-        values, notes = self.measured(results, cells)
-        series = self.series(cells, study)
-        by_name = by_data({cell: mean_and_whiskers(own) for cell, own in values.items()}, study)
-        names = algorithm_names(values)
-        if any(len(measured) > 1 for measured in values.values()):
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        return self._of_output(grid, self.output) if self.output else super().pictures(grid)
+
+    def plot(self, grid: Grid, metric: str, notes: list[str]) -> Iterator[Picture]:
+        by_name, _ = grid.each(lambda entry: mean_and_whiskers(entry.values(metric)))
+        series, names = self.series(grid), grid.algorithms
+        if grid.is_repeated:
             notes.insert(0, f"Bars are means; {WHISKERS}.")
         # Data sets share an axis only where the smallest bars would still be readable.
         peaks = [max(abs(bar[0]) for bar in bars.values()) for bars in by_name.values()]
@@ -66,19 +59,17 @@ class Bars(MetricFigure):
         layout = style.rows_layout(names, len(by_name))
         return self.panels(metric, by_name, draw, notes, **layout)
 
-    def _of_output(self, results: Results, cells: list[Cell], output: str) -> Iterator[Picture]:
-        def bars(cell: Cell) -> dict[str, Bar]:
-            columns = list(output_columns(results, cell, output).values())
+    def _of_output(self, grid: Grid, output: str) -> Iterator[Picture]:
+        def bars(entry: Entry) -> dict[str, Bar]:
+            columns = list(output_columns(entry, output).values())
             if not columns or not {int, float} & set(map(type, columns[-1])):
-                raise Refused(f"The output {output!r} of {cell.algorithm} holds no numbers.")
+                raise Refused(f"The output {output!r} of {entry.algorithm} holds no numbers.")
             names = columns[0] if len(columns) > 1 else [""]
             pairs = zip(names, columns[-1], strict=True)
             return {str(n): (v, v, v) for n, v in pairs if type(v) in (int, float)}
 
-        heights, notes = attempt(cells, bars)
-        panels = by_data(heights, results.study)
-        notes = best_run_note(results.study, cells) + notes
-        return self._upright(output, panels, self.series(heights, results.study), notes)
+        panels, notes = grid.each(bars)
+        return self._upright(output, panels, self.series(grid), best_run_note(grid.entries) + notes)
 
     def _upright(
         self, quantity: str, panels: dict[str, Heights], series: style.Looks, notes: list[str]

@@ -12,10 +12,7 @@ from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.errors import Refused
 from kmx.core.sampling import sample_rows
 from kmx.report import scatter, style
-from kmx.report.figure_view import (
-    GroupingFigure,
-    Sheet,
-)
+from kmx.report.figure_view import GroupingFigure, Sheet
 
 MOST_COLUMNS = 30  # Of a profile.
 MOST_LINES = 6

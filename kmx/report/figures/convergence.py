@@ -1,6 +1,6 @@
 """The objective as a search goes on."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,19 +8,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from pydantic import Field
 
-from kmx.analysis.attempts import attempt
-from kmx.analysis.names import (
-    budget_of,
-    by_data,
-)
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
+from kmx.analysis.names import budget_of
 from kmx.core.arrays import Matrix, Vector
 from kmx.core.clustering import HISTORY_COLUMNS
 from kmx.core.errors import Refused
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import FigureView
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 MOST_REPEATS = 100
 MOST_STEPS = 300
@@ -54,16 +50,16 @@ class Convergence(FigureView):
         None, description="By default what the budget counts, or without one `iteration`."
     )
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        units = [unit for cell in cells for unit in budget_of(cell)]
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        units = [unit for cell in grid.cells for unit in budget_of(cell)]
         x: str = self.x or (units[0] if units else "iteration")
-        xlabel = "restart" if x == "iteration" and len(units) == len(cells) else AXIS_NAMES[x]
-        curves, notes = attempt(cells, lambda cell: self._curve(results, cell, x))
-        series, shared = self.series(curves, results.study), _shared_objective(results, curves)
-        is_relative = not shared and len(by_data(curves, results.study)) < len(curves)
-        if is_relative:
-            curves = {cell: curve.over_final() for cell, curve in curves.items()}
-        panels, has_steps = by_data(curves, results.study), x == "iteration"
+        has_steps = x == "iteration"
+        xlabel = "restart" if has_steps and len(units) == len(grid.entries) else AXIS_NAMES[x]
+        panels, notes = grid.each(lambda entry: _curve(entry, x))
+        grid = grid.only(e for e in grid.entries if e.algorithm in panels.get(e.data, ()))
+        series, shared = self.series(grid), _shared_objective(grid)
+        if is_relative := not shared and len(panels) < len(grid.entries):
+            panels = {d: {n: c.over_final() for n, c in own.items()} for d, own in panels.items()}
 
         def draw(axes: Axes, own: dict[str, Curve]) -> None:
             for name, curve in own.items():
@@ -87,8 +83,10 @@ class Convergence(FigureView):
             else:
                 axes.set_xscale("log")
 
-        repeats = min(MOST_REPEATS, max(int(results.trials(cell).ok.sum()) for cell in curves))
-        is_level = has_steps and any(len(curve.steps) == 1 for curve in curves.values())
+        repeats = min(MOST_REPEATS, max(entry.summary["count"] for entry in grid.entries))
+        is_level = has_steps and any(
+            len(c.steps) == 1 for own in panels.values() for c in own.values()
+        )
         is_cut = any(_ceiling(own.values()) for own in panels.values())
         sentences = {
             f"Means of {repeats} repeats, with their middle half shaded; a run that has ended "
@@ -100,24 +98,22 @@ class Convergence(FigureView):
         caption = [sentence for sentence, applies in sentences.items() if applies]
         return self.panels("Convergence", panels, draw, caption + notes)
 
-    def _curve(self, results: Results, cell: Cell, x: str) -> Curve:
-        if x == "seconds":
-            column, runs = 0, _timelines(results, cell)
-        else:
-            column, runs = HISTORY_COLUMNS.index(x), histories(results, cell)
-        if x != "iteration":  # A logarithmic axis has no 0.
-            runs = [run[run[:, column] > 0] for run in runs]
-        if not (runs := [run for run in runs if len(run)]):
-            results.outputs(cell)  # Refused with the true reason, if no trial finished.
-            raise Refused(f"{cell.algorithm} has no history against {AXIS_NAMES[x]}.")
-        steps = np.unique(np.concatenate([run[:, column] for run in runs]))
-        steps = steps[steps >= max(run[0, column] for run in runs)]
-        kept = np.geomspace(1, len(steps), MOST_STEPS).round().astype(int) - 1
-        steps = steps[np.unique(kept)]
-        reached = [run[run[:, column].searchsorted(steps, "right") - 1, -1] for run in runs]
-        second = np.mean([run[min(1, len(run) - 1), -1] for run in runs])
-        band = np.quantile(reached, [0.25, 0.75], axis=0)
-        return Curve(steps, np.mean(reached, axis=0), float(second), band)
+
+def _curve(entry: Entry, x: str) -> Curve:
+    column = 0 if x == "seconds" else HISTORY_COLUMNS.index(x)
+    runs = _timelines(entry) if x == "seconds" else histories(entry)
+    if x != "iteration":  # A logarithmic axis has no 0.
+        runs = [run[run[:, column] > 0] for run in runs]
+    if not (runs := [run for run in runs if len(run)]):
+        entry.results.outputs(entry.cell)  # Refused with the true reason, if no trial finished.
+        raise Refused(f"{entry.cell.algorithm} has no history against {AXIS_NAMES[x]}.")
+    steps = np.unique(np.concatenate([run[:, column] for run in runs]))
+    steps = steps[steps >= max(run[0, column] for run in runs)]
+    steps = steps[np.unique(np.geomspace(1, len(steps), MOST_STEPS).round().astype(int) - 1)]
+    reached = [run[run[:, column].searchsorted(steps, "right") - 1, -1] for run in runs]
+    second = np.mean([run[min(1, len(run) - 1), -1] for run in runs])
+    band = np.quantile(reached, [0.25, 0.75], axis=0)
+    return Curve(steps, np.mean(reached, axis=0), float(second), band)
 
 
 def _ceiling(curves: Collection[Curve]) -> float | None:
@@ -140,27 +136,27 @@ def _fit_heights(axes: Axes, curves: Collection[Curve]) -> None:
         axes.set_ylim(low - 0.05 * (top - low), top)
 
 
-def histories(results: Results, cell: Cell, most: int = MOST_REPEATS) -> list[Matrix]:
-    """The histories of the cell's first `most` finished trials, where they have one."""
-    trials = results.trials(cell)
-    stored = (results.outputs(cell, seed).get("history") for seed in trials.seeds[trials.ok][:most])
+def histories(entry: Entry, most: int = MOST_REPEATS) -> list[Matrix]:
+    """The histories of the first `most` finished trials, where they have one."""
+    seeds = entry.trials.seeds[entry.trials.ok][:most]
+    stored = (entry.results.outputs(entry.cell, seed).get("history") for seed in seeds)
     return [history for history in stored if history is not None]
 
 
-def _timelines(results: Results, cell: Cell) -> list[Matrix]:
+def _timelines(entry: Entry) -> list[Matrix]:
     """Seconds and objective: of each better restart under a budget, else of the result alone."""
-    trials, runs = results.trials(cell), []
+    trials, runs = entry.trials, []
     ends = np.column_stack([trials.values("seconds"), trials.values("objective")])[trials.ok]
     for seed, end in zip(trials.seeds[trials.ok][:MOST_REPEATS], ends, strict=False):
-        outputs = results.outputs(cell, seed)
+        outputs = entry.results.outputs(entry.cell, seed)
         is_timed = "seconds" in outputs and "history" in outputs
         runs.append(np.c_[outputs["seconds"], outputs["history"][:, -1]] if is_timed else end[None])
     return runs
 
 
-def _shared_objective(results: Results, cells: Iterable[Cell]) -> str | None:
-    """The name of the metric that every cell minimises, if there is one."""
-    trials = [results.trials(cell) for cell in cells]
+def _shared_objective(grid: Grid) -> str | None:
+    """The name of the metric that every entry minimises, if there is one."""
+    trials = [entry.trials for entry in grid.entries]
     for metric in ("sse", "jc"):
         pairs = ((t.values("objective")[t.ok], t.values(metric)[t.ok]) for t in trials)
         if all(np.allclose(own, common, rtol=1e-6, atol=0) for own, common in pairs):

@@ -13,8 +13,6 @@ from kmx.analysis.significance import ALPHA
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import MetricFigure
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 ROW_INCHES = 0.22
 BAR_ROWS = 0.45
@@ -23,9 +21,8 @@ BAR_ROWS = 0.45
 class CriticalDifference(MetricFigure):
     """Mean ranks across data sets, joined where Nemenyi's test cannot tell them apart."""
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        metric = self.metric_name(results.study)
-        yield self.of(ranking(Grid.of(results, cells), metric), metric, self.defined(results.study))
+    def plot(self, grid: Grid, metric: str, notes: list[str]) -> Iterator[Picture]:
+        yield self.of(ranking(grid, metric), metric, notes)
 
     def of(self, found: Ranking, metric: str, notes: Sequence[str] = ()) -> Picture:
         order = sorted((rank, name) for name, rank in found.mean_ranks.items())

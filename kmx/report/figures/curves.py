@@ -8,15 +8,11 @@ from matplotlib.axes import Axes
 from pydantic import Field
 
 from kmx.analysis.attempts import attempt
-from kmx.analysis.names import (
-    algorithm_name,
-)
+from kmx.analysis.grid import Grid
 from kmx.analysis.views.outputs import best_output
 from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import FigureView
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 Quantity = Literal[
     "angle_deg", "voltage_pu", "bus5_voltage_pu", "bus5_active_pu", "bus5_reactive_pu"
@@ -37,7 +33,7 @@ class Densities(FigureView):
 
     scale: float = Field(0.5, gt=0, description="The scale of all three.")
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
         z = np.linspace(-6, 6, 601)
         densities = {
             "Gaussian": np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi),
@@ -62,14 +58,15 @@ class Trajectories(FigureView):
 
     curve: Quantity = Field("angle_deg", description="The quantity to draw against time.")
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        found, notes = attempt(cells, lambda cell: best_output(results, cell, "trajectories"))
-        several_k = len({cell.k for cell in cells} - {None}) > 1
-        several_tables = len({cell.data_key for cell in cells}) > 1
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        found, notes = attempt(grid.entries, lambda entry: best_output(entry, "trajectories"))
+        several_k = len({cell.k for cell in grid.cells} - {None}) > 1
+        several_tables = len({cell.data_key for cell in grid.cells}) > 1
         panels: dict[str, dict[str, Any]] = {}
         looks: dict[str, dict[str, Any]] = {}
-        for cell, table in found.items():
-            model = algorithm_name(cell) + (f", k={cell.k}" if several_k and cell.k else "")
+        for entry, table in found.items():
+            cell = entry.cell
+            model = entry.algorithm + (f", k={cell.k}" if several_k and cell.k else "")
             is_chosen = bool(self.highlighted([cell]))
             series = style.Series(len(looks), is_chosen, bool(self.highlight) and not is_chosen)
             looks.setdefault(model, {"linewidth": 1.1} | series.line)

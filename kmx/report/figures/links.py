@@ -9,14 +9,13 @@ from scipy.cluster import hierarchy
 from scipy.sparse import csr_array
 
 from kmx.analysis.attempts import attempt
+from kmx.analysis.grid import Grid
 from kmx.analysis.grouping import Grouping
 from kmx.core.errors import Refused
 from kmx.data.dataset import Dataset
 from kmx.report import scatter, style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import GroupingFigure, Sheet
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 MOST_LEAVES = 70
 MOST_VERTICES = 500
@@ -76,15 +75,8 @@ def _leaf_name(data: Dataset, rows: list[int]) -> str:
 class Graph(GroupingFigure):
     """A graph's vertices and edges, coloured by the best run's clusters."""
 
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        def shown(cell: Cell) -> Grouping:
-            best, first = Grouping.of(results, cell), results.study.seeds[0]
-            if not results.is_drawn(cell):
-                return best
-            # Each repeat has its own graph, so the best runs would show different ones.
-            return Grouping(results.data(cell, first), results.labels(cell, first), best.name)
-
-        groupings, notes = attempt(cells, shown)
+    def pictures(self, grid: Grid) -> Iterator[Picture]:
+        groupings, notes = attempt(grid.entries, lambda e: Grouping.of(e, e.common_seed))
         which = "Shown is the run with the lowest objective; of graphs drawn anew, the first run."
         return self.of(groupings.values(), [which, *notes])
 
@@ -117,10 +109,8 @@ class Graph(GroupingFigure):
         palette, size = scatter.cluster_colors(labels, places, edges), min(60, 2800 / len(labels))
         shapes = 0 * labels if data.classes is None else data.classes % len(style.MARKERS)
         for shape in np.unique(shapes):
-            (x, y), colors = (
-                places[shapes == shape].T,
-                [palette[j] for j in labels[shapes == shape]],
-            )
+            own = shapes == shape
+            (x, y), colors = places[own].T, [palette[j] for j in labels[own]]
             marker = style.marker(shape)
             axes.scatter(x, y, size, colors, marker=marker, lw=0.3, ec="white", zorder=2)
         scatter.number_clusters(axes, places, labels, palette)

@@ -1,8 +1,6 @@
 """Figures of a metric against swept keys."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import offset_copy
 from pydantic import Field
 
-from kmx.analysis.names import algorithm_name, cell_name, data_name, without
+from kmx.analysis.entry import Entry
+from kmx.analysis.grid import Grid
+from kmx.analysis.names import algorithm_name, data_name, without
 from kmx.analysis.rounding import rounded
 from kmx.core.arrays import Vector
 from kmx.core.errors import InputError, Refused
@@ -19,7 +19,6 @@ from kmx.report import style
 from kmx.report.drawing import Picture
 from kmx.report.figure_view import WHISKERS, MetricFigure, mean_and_whiskers
 from kmx.store.records import Cell, Study, coordinates, swept_keys
-from kmx.store.results import Results
 
 MOST_NUMBERED = 12  # Rows of a heat map.
 
@@ -27,31 +26,34 @@ Curves = dict[str, dict[int | None, Vector]]
 """Each algorithm's values at each step of the sweep; at None if it does not take part."""
 
 
-class Sweep(MetricFigure):
+class SweptFigure(MetricFigure):
+    """Pictures of a metric along the swept keys that `x` and `y` name."""
+
+    def check(self, study: Study) -> None:
+        super().check(study)
+        keys = swept_keys(study.cells)  # One that `--set` has cut down to one value is still valid.
+        for axis, key in self.model_dump(include={"x", "y"}, exclude_none=True).items():
+            if key not in keys:
+                raise InputError(f"{key!r} is not swept. Choose from: {', '.join(keys)}.", (axis,))
+
+
+class Sweep(SweptFigure):
     """A metric's mean against a swept key or k."""
 
     x: str | None = Field(None, description="The swept key, or `k`; by default the first swept.")
     log: bool = Field(False, description="Make both axes logarithmic.")
 
-    def check(self, study: Study) -> None:
-        super().check(study)
-        _require_swept(study, x=self.x)
-
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        study, metric = results.study, self.metric_name(results.study)
-        key = self.x or next(iter(varied_keys(cells)), None)
-        steps = steps_of(cells, key) if key else []
-        if key is None or len(steps) < 2:
-            raise Refused(f"{key} takes only one value." if key else "Nothing is swept.")
-        values, notes = self.measured(results, cells)
-        rest, unswept = _unswept(study, key)
-        series = self.series((rest[cell] for cell in cells), unswept)
+    def plot(self, grid: Grid, metric: str, notes: list[str]) -> Iterator[Picture]:
+        key = self.x or next(iter(varied_keys(grid.cells)), None)
+        if key is None or len(steps := steps_of(grid.cells, key)) < 2:
+            raise Refused(f"{key} has results at one value only." if key else "Nothing is swept.")
+        series, repeated = self.series(grid, key), grid.is_repeated
         groups: dict[str, Curves] = {}
-        for cell, measured in values.items():
-            curves = groups.setdefault(data_name(rest[cell], unswept), {})
+        for entry in grid.entries:
+            cell, rest = entry.cell, without(entry.cell, key)
+            curves = groups.setdefault(data_name(rest, grid.study), {})
             step = steps.index(coordinates(cell)[key]) if _has(cell, key) else None
-            curves.setdefault(algorithm_name(rest[cell]), {})[step] = measured
-        repeated = any(len(measured) > 1 for measured in values.values())
+            curves.setdefault(algorithm_name(rest), {})[step] = entry.values(metric)
 
         def draw(axes: Axes, curves: Curves) -> None:
             _draw_curves(axes, curves, steps, series, repeated)
@@ -61,8 +63,6 @@ class Sweep(MetricFigure):
 
         caption = [f"Points are means; {WHISKERS}."] if repeated else []
         swept = {n: g for n, g in groups.items() if any(None not in c for c in g.values())}
-        if not swept:
-            raise Refused(f"No trial that sweeps {key} has a value of {metric}.")
         if any(None in curve for curves in swept.values() for curve in curves.values()):
             caption.append(f"A line without markers is an algorithm with no sweep of {key}.")
         return self.panels(f"{metric} against {key}", swept, draw, caption + notes)
@@ -103,33 +103,30 @@ def _draw_curves(
             spread.set_transform(beside)
 
 
-class Heatmap(MetricFigure):
+class Heatmap(SweptFigure):
     """A metric's mean against two swept keys, for each algorithm and data set."""
 
     x: str | None = Field(None, description="A swept key, or `k`; by default the first swept.")
     y: str | None = Field(None, description="Another; by default the next.")
 
-    def check(self, study: Study) -> None:
-        super().check(study)
-        _require_swept(study, x=self.x, y=self.y)
-
-    def pictures(self, results: Results, cells: list[Cell]) -> Iterator[Picture]:
-        study, metric = results.study, self.metric_name(results.study)
-        others = (key for key in varied_keys(cells) if key not in (self.x, self.y))
+    def plot(self, grid: Grid, metric: str, notes: list[str]) -> Iterator[Picture]:
+        others = (key for key in varied_keys(grid.cells) if key not in (self.x, self.y))
         x, y = self.x or next(others, ""), self.y or next(others, "")
-        values, notes = self.measured(results, cells)
-        swept = [cell for cell in values if x != y and {x, y} <= coordinates(cell).keys()]
+        swept = [e for e in grid.entries if x != y and {x, y} <= coordinates(e.cell).keys()]
         if not swept:
             raise Refused("It needs an algorithm with results along two swept keys.")
-        rest, unswept = _unswept(study, x, y)
-        colors = "viridis_r" if study.metrics[metric] is False else "viridis"
+        colors = "viridis_r" if grid.metrics[metric] is False else "viridis"
 
-        def draw(axes: Axes, group: list[Cell]) -> None:
-            across, up = steps_of(group, x), steps_of(group, y)
+        def name(entry: Entry) -> str:
+            rest = without(entry.cell, x, y)
+            return f"{algorithm_name(rest)} on {data_name(rest, grid.study)}"
+
+        def draw(axes: Axes, group: list[Entry]) -> None:
+            across, up = (steps_of([entry.cell for entry in group], key) for key in (x, y))
             means = np.full((len(up), len(across)), np.nan)
-            for cell in group:
-                at = coordinates(cell)
-                means[up.index(at[y]), across.index(at[x])] = values[cell].mean()
+            for entry in group:
+                at = coordinates(entry.cell)
+                means[up.index(at[y]), across.index(at[x])] = entry.statistic(metric)
             mesh = axes.pcolormesh(range(len(across)), range(len(up)), means, cmap=colors)
             axes.figure.colorbar(mesh, ax=axes, label=metric, pad=0.02)
             texts = {place: rounded(float(mean)) for place, mean in np.ndenumerate(means)}
@@ -142,24 +139,11 @@ class Heatmap(MetricFigure):
             axes.set_yticks(range(len(up)), [str(step) for step in up])
             axes.set(xlabel=x, ylabel=y)
 
-        groups = grouped(swept, lambda cell: cell_name(rest[cell], unswept))
-        better = "" if study.metrics[metric] is None else "; lighter is better"
+        groups = grouped(swept, name)
+        better = "" if grid.metrics[metric] is None else "; lighter is better"
         caption = [f"Means, with a scale for each panel{better}.", *notes]
         title = f"{metric} against {x} and {y}"
         return self.panels(title, groups, draw, caption, columns=min(len(groups), 2))
-
-
-def _unswept(study: Study, *keys: str) -> tuple[dict[Cell, Cell], Study]:
-    """Each cell, and the study, without these keys: the cells along them then have one name."""
-    rest = {cell: reduce(without, keys, cell) for cell in study.cells}
-    return rest, replace(study, cells=list(rest.values()))
-
-
-def _require_swept(study: Study, **options: str | None) -> None:
-    keys = swept_keys(study.cells)  # One that `--set` has cut down to one value is still valid.
-    for option, key in options.items():
-        if key is not None and key not in keys:
-            raise InputError(f"{key!r} is not swept. Choose from: {', '.join(keys)}.", (option,))
 
 
 def varied_keys(cells: list[Cell]) -> list[str]:

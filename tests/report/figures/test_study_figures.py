@@ -4,6 +4,7 @@ from matplotlib.colors import to_hex
 from scipy.cluster import hierarchy
 
 import kmx
+from kmx.analysis.grid import Grid
 from kmx.analysis.views import parse_view
 from kmx.core.errors import Refused
 from kmx.experiment.run import run_in_memory
@@ -14,7 +15,7 @@ from tests import reference
 
 def panels(view, data, algorithms, **keys):
     results = run_in_memory({"datasets": [data], "algorithms": algorithms, **keys})
-    [picture] = parse_view(view, FIGURES).pictures(results, results.study.cells)
+    [picture] = parse_view(view, FIGURES).pictures(Grid.of(results))
     return picture.paint().axes
 
 
