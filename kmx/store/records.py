@@ -105,7 +105,10 @@ class Study:
     @property
     def own_metrics(self) -> dict[str, str]:
         """The keys of the metrics that the user's code computes."""
-        return {name: key for name, key in self.stored_as.items() if BUILT_IN_MARK not in key}
+        # In formats 1 and 2, a built-in's key is its bare name.
+        return {
+            n: key for n, key in self.stored_as.items() if key != n and BUILT_IN_MARK not in key
+        }
 
     def seeds_of(self, cell: Cell) -> Sequence[int]:
         return self.seeds[:1] if cell.deterministic else self.seeds
