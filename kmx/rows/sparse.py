@@ -175,7 +175,7 @@ def _checked(given: Any, weights: Vector | None) -> Csr:
     values = np.ascontiguousarray(matrix.data[: starts[-1]], np.float64)
     csr = Csr(n, d, starts, columns, values, np.empty(n), _masses(weights, n))
     is_whole = (len(starts) - 1, starts[0], len(columns)) == (n, 0, len(values))
-    is_whole = is_whole and starts[-1] == len(values) and (starts[1:] >= starts[:-1]).all()
+    is_whole = is_whole and starts[-1] == len(values) and bool((starts[1:] >= starts[:-1]).all())
     found = kernels.fill_squares(csr, np.zeros(d, np.int32)) if is_whole else kernels.OUT_OF_RANGE
     if found == kernels.OUT_OF_RANGE:
         raise InputError("X is a damaged sparse matrix: its indices lie outside its shape.")

@@ -4,8 +4,8 @@ import numpy as np
 
 from kmx.core.arrays import Matrices, Vector
 from kmx.kernels import simd
-from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares, slot
-from kmx.kernels.population.harmonic import harmonic_terms, in_common_unit, objective_root
+from kmx.kernels.blocks import CHUNK, distance_buffer, fill_squares
+from kmx.kernels.population.harmonic import harmonic_terms, in_common_unit, least_of, objective_root
 from kmx.kernels.simd import WIDTH, kernel
 
 
@@ -41,11 +41,7 @@ def fill_fitness(
             else:
                 total = simd.splat(0.0)
                 for b in range(count):
-                    least = simd.load(squares, slot(b, 0, k))
-                    for j in range(1, k):
-                        least = simd.minimum(least, simd.load(squares, slot(b, j, k)))
-                    total = simd.add_product(
-                        total, simd.sqrt(least), simd.load(mass, (first + b) * WIDTH)
-                    )
+                    distances = simd.sqrt(least_of(squares, b, k))
+                    total = simd.add_product(total, distances, simd.load(mass, (first + b) * WIDTH))
                 totals[i] += simd.lane_sum(total)
                 fitness[i] = totals[i]

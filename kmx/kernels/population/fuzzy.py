@@ -9,7 +9,7 @@ import numpy as np
 from kmx.core.arrays import Matrices, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import CHUNK, aligned_buffer, distance_buffer, fill_squares, slot
-from kmx.kernels.population.harmonic import add_moments
+from kmx.kernels.population.harmonic import add_moments, to_ratios
 from kmx.kernels.population.powers import raise_ratios
 from kmx.kernels.simd import WIDTH, kernel
 
@@ -27,13 +27,7 @@ def fuzzy_step(
     for first in range(0, len(blocks), CHUNK):
         count = fill_squares(blocks, first, position, np.intp(0), k, ratios)
         for b in range(count):
-            least = simd.load(ratios, slot(b, 0, k))
-            for j in range(1, k):
-                least = simd.minimum(least, simd.load(ratios, slot(b, j, k)))
-            simd.store(nearest, b * WIDTH, least)
-            for j in range(k):
-                square = simd.maximum(simd.load(ratios, slot(b, j, k)), min_square)
-                simd.store(ratios, slot(b, j, k), simd.maximum(least, min_square) / square)
+            simd.store(nearest, b * WIDTH, to_ratios(ratios, b, k, min_square))
             simd.store(ratios, slot(b, k, k), simd.splat(1.0))
         raise_ratios(ratios, slot(count, 0, k), 1 / (m - 1), powers)
         for b in range(count):

@@ -15,6 +15,25 @@ from kmx.kernels.population.powers import raise_ratios
 from kmx.kernels.simd import WIDTH, inline_helper, kernel
 
 
+@inline_helper
+def least_of(table: Vector, b: int, k: int) -> Any:
+    """For each row of block b, over the centres."""
+    least = simd.load(table, slot(b, 0, k))
+    for j in range(1, k):
+        least = simd.minimum(least, simd.load(table, slot(b, j, k)))
+    return least
+
+
+@inline_helper
+def to_ratios(squares: Vector, b: int, k: int, min_square: float) -> Any:
+    """Replace each of block b's squares by its row's least over it. Returns those least."""
+    least = least_of(squares, b, k)
+    for j in range(k):
+        square = simd.maximum(simd.load(squares, slot(b, j, k)), min_square)
+        simd.store(squares, slot(b, j, k), simd.maximum(least, min_square) / square)
+    return least
+
+
 @kernel
 def harmonic_terms(
     squares: Vector,
@@ -33,17 +52,8 @@ def harmonic_terms(
     """
     largest = simd.splat(0.0)
     for b in range(count):
-        least = simd.load(squares, slot(b, 0, k))
-        for j in range(1, k):
-            least = simd.minimum(least, simd.load(squares, slot(b, j, k)))
-        least = simd.maximum(least, min_square)
+        least = simd.maximum(to_ratios(squares, b, k, min_square), min_square)
         largest = simd.maximum(largest, least)
-        for j in range(k):
-            simd.store(
-                squares,
-                slot(b, j, k),
-                least / simd.maximum(simd.load(squares, slot(b, j, k)), min_square),
-            )
         simd.store(squares, slot(b, k, k), least)
     unit = -simd.lane_min(0.0 - largest)
     for b in range(count):

@@ -81,10 +81,10 @@ def set_scores(clusters: Clusters) -> float:
             base, factor = max(clusters.running[2 * k + j], 0.0) / (mass * mass), -2 / mass
             if clusters.rounding:
                 base, factor = 1.0, -2 * stretch_to_sphere(base) / mass
-            # A far-off start overflows, which leaves every row to float64.
-            largest = max(largest, np.float32(base * scale * scale))
         clusters.bases[j], clusters.bases32[j] = base, base * scale * scale
         clusters.factors[j] = clusters.factors32[j] = factor
+    for j in range(k):  # A far-off start overflows, which leaves every row to float64.
+        largest = max(largest, clusters.bases32[j])
     return np.sqrt(largest)
 
 
