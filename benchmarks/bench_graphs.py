@@ -46,7 +46,7 @@ def blobs(n: int, d: int) -> np.ndarray:
 def pkmeans() -> None:
     print_header(
         f"Planted graphs, k = 4: mean ms over {len(SEEDS)} seeds, and NMI. scikit-learn has one "
-        "thread and the faster of dense and sparse input",
+        "thread. Each side has the faster of dense and sparse input",
         ["graph", "pkmeans", "on all cores", "NMI", "kmeans", "NMI", "scikit-learn", "NMI",
          "pkmeans speed-up", "target"],
     )  # fmt: skip
@@ -58,18 +58,21 @@ def pkmeans() -> None:
 
 def _race_on_graph(recipe: PlantedGraph, parts: int, seed: int) -> list[float]:
     graph = recipe.draw(None, np.random.default_rng(seed))
-    split = partial(kmx.cluster, graph.X, 4, "pkmeans", seed=seed, parts=parts)
-    serial = partial(kmx.cluster, graph.X, 4, "kmeans", seed=seed, threads=1)
+    split = partial(kmx.cluster, k=4, algorithm="pkmeans", seed=seed, parts=parts)
+    serial = partial(kmx.cluster, k=4, algorithm="kmeans", seed=seed, threads=1)
     peer = KMeans(4, init="random", n_init=1, random_state=seed)
-    dense = graph.X.astype(np.float32)
     nmi = partial(normalized_mutual_info_score, graph.y, average_method="geometric")
+
+    def quicker(fit: Callable[..., object], dense: np.ndarray = graph.X) -> float:
+        return min(milliseconds(partial(fit, X)) for X in (dense, sparse.csr_matrix(dense)))
+
     return [
-        milliseconds(partial(split, threads=1)),
-        milliseconds(split),
-        nmi(split().labels),
-        milliseconds(serial),
-        nmi(serial().labels),
-        min(milliseconds(partial(peer.fit, X)) for X in (dense, sparse.csr_matrix(dense))),
+        quicker(partial(split, threads=1)),
+        quicker(split),
+        nmi(split(graph.X).labels),
+        quicker(serial),
+        nmi(serial(graph.X).labels),
+        quicker(peer.fit, graph.X.astype(np.float32)),
         nmi(peer.labels_),
     ]
 
