@@ -12,6 +12,7 @@ from kmx.core.errors import InputError
 from kmx.core.memory import COPIES
 from kmx.core.wording import counted
 from kmx.data import account
+from kmx.data.catalogue import CATALOGUE
 from kmx.data.dataset import Dataset
 from kmx.data.features import odd_cell
 from kmx.data.gaps import settle
@@ -113,6 +114,6 @@ def _dataset(table: Table, spec: DataSpec, nominal: bool) -> Dataset:
         row_numbers=table.row_numbers[kept],
         levels={name: table.categorical(name).categories.tolist() for name in categories},
         image_shape=table.image_shape,
-        caveat=table.caveat,
+        caveat=CATALOGUE[spec.name].caveat if spec.name else "",
         notes=[*table.notes, *account.columns_note(table), *notes],
     )

@@ -135,7 +135,7 @@ def _table_in(cells: Cells, spec: DataSpec, saved: Reading | None, nominal: bool
     if spec.labels is not None or table.label is not None:
         table.y = _labels(spec, len(table)) if spec.labels else table.classes(table.label or "")
     if spec.name is not None:
-        table.divisor, table.caveat = CATALOGUE[spec.name].divisor, CATALOGUE[spec.name].caveat
+        table.divisor = CATALOGUE[spec.name].divisor
     return table
 
 

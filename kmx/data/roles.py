@@ -1,6 +1,7 @@
 """What each column is for: a feature, the label, an identifier, or nothing and why."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from kmx.data import account
 from kmx.data.cells import Cells
 from kmx.data.sheets.column import Column, read_column
 from kmx.data.sheets.kinds import is_numeric, is_padded, kind_of, refuse_doubtful
-from kmx.data.sheets.names import MEAN_COLUMN, SUM_COLUMN, says
+from kmx.data.sheets.totals import total_columns
 from kmx.data.sheets.vectors import SHORTEST, is_declared, read_vectors, vector_length
 from kmx.data.sheets.words import BLANK, GAP, LIMIT, NUMBER, TEXT
 from kmx.data.spec import DataSpec
@@ -72,10 +73,13 @@ def assign_roles(
         table.kinds[name] = kind
     if chosen:
         reasons = {at: account.NOT_CHOSEN for at in range(len(names)) if at not in chosen}
-    else:
-        reasons |= _computed([own for own in table.columns.values() if own.count(NUMBER)], reasons)
     reasons |= dict.fromkeys(cells.positions(spec.drop, "drop"), "as asked")
     reasons |= {at: ROLES[key] for key, at in asked.items()}
+    if not chosen:
+        numeric = [column for column in table.columns.values() if column.count(NUMBER)]
+        totals = total_columns([column for column in numeric if column.at not in reasons])
+        reasons |= dict.fromkeys(totals, "the total or mean of others; `columns` overrides")
+        reasons = dict.fromkeys(_own_output(numeric), "from an earlier clustering") | reasons
     table.left_out = {names[at]: reason for at, reason in sorted(reasons.items())}
     features = [at for at in chosen or range(len(names)) if at not in reasons]
     table.features = [names[at] for at in features]
@@ -110,33 +114,12 @@ def take_vectors(table: Table, name: str) -> None:
     table.notes.append(f"The lists in {name!r} are the data (`columns` overrides).")
 
 
-def _computed(columns: list[Column], left_out: dict[int, str]) -> dict[int, str]:
-    """The columns that kmx or the user worked out from the others, with the reason."""
+def _own_output(columns: list[Column]) -> Iterator[int]:
+    """The positions of a `cluster` and of the `distance` and `far` that follow it."""
     names = {column.at: re.sub("^(kmx_)+", "", column.name.lower()) for column in columns}
-    found: dict[int, str] = {}
-    for place, column in enumerate(columns):
-        if names[at := column.at] == "cluster" and column.is_whole:
-            after = {at: "cluster", at + 1: "distance", at + 2: "far"}
-            found |= {a: "from an earlier clustering" for a in after if names.get(a) == after[a]}
-        elif (is_mean := says(column.name, MEAN_COLUMN)) or says(column.name, SUM_COLUMN):
-            for side in (columns[:place][::-1], columns[place + 1 :]):
-                parts = (c for c in side if c.at not in left_out and c.at not in found)
-                if _sums_up(column, [c for c in parts if not says(c.name, MEAN_COLUMN)], is_mean):
-                    found[at] = "the total or mean of others; `columns` overrides"
-    return found
-
-
-@np.errstate(all="ignore")
-def _sums_up(total: Column, others: list[Column], is_mean: bool) -> bool:
-    """Whether it is the sum or mean of the first two or more, but for rounding. A gap adds 0."""
-    wanted, sums, counts = np.nan_to_num(total.numbers[:1000]), 0.0, 0
-    for place, column in enumerate(others):
-        sums += np.nan_to_num(column.numbers[:1000])
-        counts += ~np.isnan(column.numbers[:1000])
-        errors = np.abs(sums / (np.maximum(counts, 1) if is_mean else 1) - wanted)
-        if place and errors.max() < wanted.std() / (5 if is_mean else 50):
-            return True
-    return False
+    for start in (own.at for own in columns if names[own.at] == "cluster" and own.is_whole):
+        added = enumerate(("cluster", "distance", "far"), start)
+        yield from (at for at, name in added if names.get(at) == name)
 
 
 def _vector_column(table: Table, is_chosen: bool) -> str | None:

@@ -45,7 +45,6 @@ class Table:
     matrix: Any = None
     image_shape: list[int] | None = None
     divisor: float = 1.0
-    caveat: str = ""
     label: str | None = None
     id: str | None = None
     weight: str | None = None

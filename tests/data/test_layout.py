@@ -326,9 +326,10 @@ def test_a_spacer_or_repeated_names_do_not_part_a_table_whose_rows_are_named_onc
 def test_a_column_of_totals_or_means_is_left_out(load_text, names):
     divisors = [4 if name in ("Mean", "Average") else 1 for name in names]
     rows = ([*row, *(round(sum(row) / divisor) for divisor in divisors)] for row in MARKS)
-    data = load_text(as_csv([*"abcd", *names], *rows))
+    data = load_text(text := as_csv([*"abcd", *names], *rows))
     assert data.X.tolist() == MARKS
     assert repr(names[0]) in data.notes[-1]
+    assert load_text(text, drop="a,b,c,d").columns == names
 
 
 def test_a_total_of_something_else_stays(load_text):
@@ -347,7 +348,7 @@ def test_a_row_of_weights_is_left_out_at_either_end_only(load_text, weights):
 def test_numbers_over_whole_numbers_are_no_row(load_text, above):
     data = load_text(as_csv(*above, *MARKS))
     assert data.X.tolist() == MARKS
-    assert f"row {len(above)} " in data.notes[1]
+    assert f"row {len(above)} " in data.notes[0]
 
 
 @pytest.mark.parametrize("header", [[400, 450, 520, 610], [10, 20, 30, 40], [0.5, 1, 2, 4]])

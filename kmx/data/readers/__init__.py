@@ -15,8 +15,8 @@ from kmx.data.spec import DataSpec
 
 FORMATS = {
     "a workbook": (rb"\xd0\xcf\x11\xe0", "workbook:read_workbook"),
-    "SPSS": (rb"\$FL[23]", "labelled:read_spss"),
-    "Stata": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "labelled:read_stata"),
+    "SPSS": (rb"\$FL[23]", "labelled:read_labelled"),
+    "Stata": (rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01", "labelled:read_labelled"),
     "Parquet": (rb"PAR1[\x00-\x08\x15]", "frames:read_parquet"),
     "Feather": (rb"ARROW1\x00|FEA1\x00", "frames:read_feather"),
     "NPY": (rb"\x93NUMPY", "arrays:read_npy"),

@@ -5,6 +5,8 @@ import zipfile
 from typing import IO
 from xml.etree import ElementTree
 
+from xlsxwriter.utility import xl_col_to_name
+
 from kmx.core.arrays import Array
 from kmx.core.wording import listed, rows_named
 
@@ -33,17 +35,13 @@ def hidden_notes(book: IO[bytes], sheet: str, shape: tuple[int, ...]) -> list[st
     for tag, attributes in _HIDDEN.findall(content) if b"hidden=" in content else []:
         found = {key: int(value) for key, value in re.findall(rb"\b(\w+)=.(\d+)", attributes)}
         if tag == b"col":
-            columns += map(_letters, range(found[b"min"], min(found[b"max"], shape[1]) + 1))
+            columns += map(xl_col_to_name, range(found[b"min"] - 1, min(found[b"max"], shape[1])))
         elif found.get(b"r", shape[0] + 1) <= shape[0]:
             rows.append(found[b"r"])
     parts = [rows_named(rows)] * bool(rows)
     parts += [f"column{'s' * (len(columns) > 1)} {listed(columns)}"] * bool(columns)
     note = f"Hidden or filtered out in the sheet, and read all the same: {'; '.join(parts)}."
     return [note] if parts else []
-
-
-def _letters(number: int) -> str:
-    return _letters((number - 1) // 26) + chr(65 + (number - 1) % 26) if number else ""
 
 
 def _sheet_xml(book: IO[bytes], sheet: str) -> bytes:

@@ -16,7 +16,7 @@ from kmx.core.arrays import Array
 from kmx.core.errors import InputError, NoRows
 from kmx.data.cells import Cells, holds_sign, require_room
 from kmx.data.sheets.numbers import any_number
-from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, SEPARATORS, find_separator, split
+from kmx.data.sheets.separator import DECLARATION, QUOTED_CELL, find_separator, split
 
 MOST_COLUMNS = 100_000
 """Each column is judged by itself, which takes time and memory."""
@@ -55,10 +55,7 @@ def read_delimited(text: bytes, file: str, sep: str | None, documents: str | Non
         return read_delimited(re.sub(rb"(?<![^\r\n\t])\t", b"", text), file, "tab")
     if quoted:
         _refuse_open_quotes(text, columns, sign, file)
-    name = next((name for name in SEPARATORS if SEPARATORS[name] == sign), sign)
-    cells = Cells(file, dict(enumerate(columns)), lengths=lengths, separator=sign, is_laid_out=True)
-    cells.notes.append(f"separator {name}")
-    return cells
+    return Cells(file, dict(enumerate(columns)), lengths=lengths, separator=sign, is_laid_out=True)
 
 
 def _first_lines(text: bytes) -> list[str]:

@@ -1,8 +1,5 @@
 """SPSS and Stata files, whose values may have labels. User-defined missing values are gaps."""
 
-from collections.abc import Callable
-from typing import Any
-
 import pyreadstat
 
 from kmx.data.cells import Cells, as_stored, require_room, text_of
@@ -10,15 +7,8 @@ from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 
 
-def read_spss(source: Source, spec: DataSpec) -> Cells:
-    return _read(pyreadstat.read_sav, source, spec)
-
-
-def read_stata(source: Source, spec: DataSpec) -> Cells:
-    return _read(pyreadstat.read_dta, source, spec)
-
-
-def _read(read: Callable[..., Any], source: Source, spec: DataSpec) -> Cells:
+def read_labelled(source: Source, spec: DataSpec) -> Cells:
+    read = pyreadstat.read_sav if source.start(3) == b"$FL" else pyreadstat.read_dta
     _, about = read(source.in_memory(), metadataonly=True, output_format="dict")
     require_room(source.name, about.number_rows or 0, about.number_columns or 0)
     columns, about = read(source.in_memory(), encoding=spec.encoding, output_format="dict")

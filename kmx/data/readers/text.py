@@ -18,12 +18,13 @@ from kmx.data.readers.delimited import read_delimited
 from kmx.data.readers.frames import frame_cells
 from kmx.data.readers.graph import GML_OPENING, read_graph
 from kmx.data.readers.libsvm import is_libsvm, read_libsvm
+from kmx.data.sheets.separator import SEPARATORS
 from kmx.data.source import Source
 from kmx.data.spec import DataSpec
 
 GRAPH_SUFFIXES = (".gml", ".edges", ".edgelist")
 _MARKUP = re.compile(r"(?i)\s*(<(!doctype|html|table|\?xml)|\{\\rtf)")
-_JSON = re.compile(r'\s*(\[\s*)?\{\s*"|\s*\[\s*\[[^\]]*\]\s*,')
+_JSON = re.compile(r'\s*((//|```).*\s*)?(\[\s*)?\{\s*"|\s*\[\s*\[[^\]]*\]\s*,')
 _ARFF_RELATION = re.compile(r"(?im)^[ \t]*@relation\s")
 
 
@@ -54,7 +55,9 @@ def read_text(source: Source, spec: DataSpec) -> Cells:
         cells = read_libsvm(text, name)
     else:
         cells = read_delimited(text, name, spec.sep, spec.text)
-        cells.notes[0] = f"Encoding {encoding}, {cells.notes[0]} (`encoding` and `sep` override)."
+        sign = next((n for n in SEPARATORS if SEPARATORS[n] == cells.separator), cells.separator)
+        note = f"Encoding {encoding}, separator {sign} (`encoding` and `sep` override)."
+        cells.notes = [] if sign == "comma" and encoding.startswith(("ascii", "utf")) else [note]
     return replace(cells, csv_encoding="utf-8") if text.isascii() else cells
 
 

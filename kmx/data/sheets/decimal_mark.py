@@ -38,12 +38,12 @@ def find_decimal(cells: Cells, saved: str | None) -> tuple[str | None, str | Non
         return saved, None
     mark = min(unclear)  # The comma, if both occur.
     cell, looks_grouped = unclear[mark]
-    if mark == ",":
-        is_grouping = cells.separator == "," or (looks_grouped and cells.separator != ";")
-    else:
-        is_grouping = looks_grouped and cells.separator == ";"
-        if cells.separator == "," or not (looks_grouped or cells.separator == ";"):
-            return ".", None
+    if mark == "." and (cells.separator == "," or not (looks_grouped or cells.separator == ";")):
+        return ".", None
+    # Semicolons go with decimal commas. Commas do not, and nor does a leading $ or £.
+    has_point = cells.separator == "," or cell.lstrip("-(").startswith(tuple("$£¥￥₹"))
+    is_grouping = looks_grouped and (cells.separator == ";") == (mark == ".")
+    is_grouping |= has_point and mark == ","
     return OTHER_MARK[mark] if is_grouping else mark, cell
 
 

@@ -111,7 +111,7 @@ def _is_key(column: Column, features: list[Column]) -> bool:
     others = max(np.abs(own.present[:1000]).mean() for own in features if own is not column)
     factor = 10 if _have_one_length(column.present, 3) else 100 if column.at == 0 else np.inf
     is_long = np.median(column.present) > factor * max(others, 10)
-    return is_long and _variety(column) > 0.9 * len(column)
+    return bool(is_long) and _variety(column) > 0.9 * len(column)
 
 
 def _have_one_length(numbers: Vector, least: int) -> bool:

@@ -100,7 +100,7 @@ def _describes_columns(columns: list[Column], row: int, others: Array) -> bool:
         is_unlike = is_outside | ((block > np.floor(block)).mean(axis=1) > 0.9)
         return bool(len(own) > 7 or np.isnan(low).any() or is_unlike.mean() > 0.5)
     is_whole = np.isclose(numbers.sum(), [1, 100], 0.011).any()
-    return is_whole and abs(block[:, 0].sum() / numbers.sum() - 1) > 0.1 and is_outside.all()
+    return bool(is_whole and abs(block[:, 0].sum() / numbers.sum() - 1) > 0.1 and is_outside.all())
 
 
 def _end_in_summaries(

@@ -49,11 +49,11 @@ def refuse_side_by_side(cells: Cells, columns: list[Column], beside: set[int]) -
     has the same kinds of column or ends in another row."""
     names = [cells.typed_names[column.at] for column in columns]
     is_numeric = [column.count(NUMBER) > column.count(TEXT) for column in columns]
+    ends = [column.meanings[-1] == BLANK for column in columns]
     for place, second in list(enumerate(columns))[2:-1]:
         is_again = names[place : place + 2] == names[:2] and names[0] != names[1]
         if second.at - 1 in beside:
             left, right = is_numeric[:place], is_numeric[place:]
-            ends = [column.means(BLANK)[-1] for column in columns]
             is_apart = left == right or all(ends[:place]) != all(ends[place:])
             is_again |= is_apart and min(sum(left), sum(right)) > 1
         if is_again:

@@ -66,6 +66,7 @@ def test_a_file_cut_short_is_bad_input(tmp_path, suffix):
         (b"%PDF-1.4", "application/pdf"),
         (b"<html><table>", "a web page"),
         (b'{\n "a": [1, 2]\n}', "JSON must have"),
+        (b'// saved today\n{"a": 1}\n{"a": 2}', "line 1: .*JSON must have"),
         (b"MATLAB 7.3 MAT-file", "save with -v7"),
         (bytes(range(256)), "`encoding`"),
     ],
