@@ -27,7 +27,8 @@ def segment(
         keys: Data keys, such as `drop`, `text`, `weight` and `categories`.
 
     Returns:
-        A Segmentation with `labels`, `k`, `profiles`, `verdict`, `notes`, `predict` and `save`.
+        A Segmentation with `labels`, `k`, `centers`, `sse`, `profiles`, `verdict`, `notes`,
+        `predict` and `save`.
     """
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed should be a whole number of at least 0, but is {seed!r}.")

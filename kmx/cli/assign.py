@@ -36,16 +36,16 @@ def command(
     decimal: data.Decimal = None,
     memory: data.Memory = None,
 ) -> None:
-    """Put new rows into saved clusters, and print them as CSV."""
+    """Put new rows into saved clusters, and print them as CSV or write them to --out."""
     from kmx.cli.progress import showing_progress
     from kmx.core.files import replacing
     from kmx.core.wording import counted
     from kmx.segmentation.assignments import Assignments, marks, separator, write_rows
     from kmx.segmentation.model import load_model
-    from kmx.segmentation.options import data_keys
+    from kmx.segmentation.options import data_keys, for_new_rows
     from kmx.segmentation.streams import checked_parts, csv_parts
 
-    with data.speaking_of_options(), ExitStack() as stack:
+    with data.speaking_of_options(for_new_rows) as tell, ExitStack() as stack:
         file, out_sep, saved = data.one_file(files), separator(out_sep), load_model(model)
         if out and (out.exists() or out.suffix.lower() not in (".csv", ".tsv", ".txt")):
             raise InputError(f"--out {out}: give the name of a CSV file that does not exist yet.")
@@ -55,7 +55,7 @@ def command(
             count, notes = (
                 checked_parts(parts, saved, replay) if parts else (len(found.labels), found.notes)
             )
-        data.say_notes([f"{table.file}: {counted(count, 'row')}.", *notes])
+        tell(f"{table.file}: {counted(count, 'row')}.", *notes)
         more = {"far": found.is_far.astype(int)} if mark_far else {}
         lines = Assignments(table, found.kept, found.labels, found.distances, None, **more)
         form, stream = marks(table, out_sep), sys.stdout.buffer
@@ -68,3 +68,4 @@ def command(
         else:
             lines.write_csv(stream, *form)
     sys.stdout.flush()
+    tell(*[f"Wrote {out}"] * bool(out))

@@ -76,7 +76,7 @@ def command(
     from kmx.segmentation.run import find_clusters
     from kmx.segmentation.sheet import sheet_spec
 
-    with data.speaking_of_options(), ExitStack() as stack:
+    with data.speaking_of_options() as tell, ExitStack() as stack:
         file = data.one_file(files)
         wanted, params, out_sep = parse_k(k), parse_params(settings or []), separator(out_sep)
         spec = sheet_spec(file, data_keys(context.params))
@@ -95,4 +95,4 @@ def command(
         notes = output.write(folder, found, out_sep)
         shutil.rmtree(checkpoints, ignore_errors=True)
     print_result(found)
-    data.say_notes(notes)
+    tell(*notes)

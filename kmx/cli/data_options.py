@@ -1,6 +1,6 @@
 """The data keys as options of `kmx cluster` and `kmx assign`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -43,17 +43,15 @@ def one_file(files: list[str]) -> str:
 
 
 @contextmanager
-def speaking_of_options() -> Iterator[None]:
+def speaking_of_options(adapt: Callable[[str], str] = str) -> Iterator[Callable[..., None]]:
+    """Errors name options in place of data keys, as do the notes that its value says."""
     from kmx.segmentation.options import as_options
+
+    def tell(*notes: str) -> None:
+        for note in notes:
+            say(as_options(adapt(note)))
 
     try:
-        yield
+        yield tell
     except InputError as error:
-        raise InputError(as_options(str(error).removeprefix("config: "))) from None
-
-
-def say_notes(notes: Iterable[str]) -> None:
-    from kmx.segmentation.options import as_options
-
-    for note in notes:
-        say(as_options(note))
+        raise InputError(as_options(adapt(str(error).removeprefix("config: ")))) from None

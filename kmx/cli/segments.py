@@ -15,7 +15,7 @@ from kmx.segmentation.result import Result
 PIPE_LINES = 45
 FRAME_LINES = 4  # A table's title, headings and rule, and the empty line after it.
 CLOSING_LINES = 3  # Where the files are, and the prompt.
-FEWEST_CLUSTERS, MOST_FEATURES = 3, 10
+FEWEST_CLUSTERS, MOST_CLUSTERS, MOST_FEATURES = 3, 10, 10
 
 
 def print_result(result: Result) -> None:
@@ -37,9 +37,10 @@ def print_result(result: Result) -> None:
     out.line()
 
     found, table = result.description, overview(result)
-    if len(table.rows) > max(room, FEWEST_CLUSTERS + 1):
-        del table.rows[max(room - 1, FEWEST_CLUSTERS) :]
-        table.notes.append(f"And {len(found.names) - len(table.rows):,} more, in the report.")
+    room -= len(table.notes)
+    if result.k > max(room, FEWEST_CLUSTERS + 1):
+        del table.rows[min(max(room - 1, FEWEST_CLUSTERS), MOST_CLUSTERS) :]
+        table.title = f"The {len(table.rows)} largest of {result.k:,} clusters"
     width = max(out.width - len("  ".join(table.columns[:3])) - len(str(table.rows[0][2])), 20)
     for row in table.rows:
         name = " ".join(str(row[-1]).split())

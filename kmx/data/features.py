@@ -23,7 +23,8 @@ from kmx.data.table import Table
 def finish_features(table: Table, spec: DataSpec, saved: dict[str, ColumnReading]) -> None:
     needed, records, halved = {*table.features, table.weight}, {}, 0
     for name, column in table.columns.items():
-        if table.kinds[name] == "number" and column.count(TEXT | FAULT):
+        is_code = name in saved and saved[name].is_code
+        if table.kinds[name] == "number" and column.count(TEXT | FAULT) and not is_code:
             if name in needed:
                 raise odd_cell(table, name, spec)
             table.kinds[name] = "text"

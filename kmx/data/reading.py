@@ -21,6 +21,8 @@ class ColumnReading(Params):
         has_thousands: Whether its numbers had marks between thousands.
         undetected: The value that was put for `ND`.
         na_is_level: Whether NA is a category, as it is beside EU and APAC, and no gap.
+        is_code: Whether its numbers are levels, so that a word is just one more.
+        day_first: Of dates, whether 03/04 is in April; None if no cell was written so.
     """
 
     kind: Kind = "number"
@@ -29,6 +31,8 @@ class ColumnReading(Params):
     has_thousands: bool = False
     undetected: float | None = None
     na_is_level: bool = False
+    is_code: bool = False
+    day_first: bool | None = None
 
 
 class Reading(Params):
@@ -58,6 +62,10 @@ class Reading(Params):
     def known(self) -> list[str]:
         """The columns that a file needs."""
         return [*self.columns, *([self.vector] if self.vector else self.matrix)]
+
+    @property
+    def dates(self) -> list[str]:
+        return [name for name, column in self.columns.items() if column.kind == "date"]
 
     def only(self, names: Iterable[str]) -> Self:
         """The reading of these columns, which are all that a new file then needs."""

@@ -7,16 +7,21 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from kmx.core.arrays import Array, Labels, Vector
+from kmx.data.preparation.dates import as_date
+from kmx.data.preparation.terms import plain_words
 from kmx.data.preparation.usable import Prepared
+from kmx.data.sheets.numbers import CURRENCIES
 from kmx.segmentation.sheet import Sheet
 
 RANKED_ROWS, RANKED_PER_CLUSTER = 20_000, 200
 LONG_TAIL = 1.0  # The skewness above which a mean no longer stands for the usual row.
 FEW_VALUES = 12
 TERMS_PER_CLUSTER = 8
+
+Statistic = Literal["mean", "median", "share"]
 
 
 @dataclass(frozen=True)
@@ -71,11 +76,12 @@ class Feature:
 
     column: str
     level: str | None
-    statistic: Literal["mean", "median", "share"]
+    statistic: Statistic
     figures: Vector
     contrast: Vector
     centrality: Vector
     decimals: int = 0
+    unit: str = ""
     took_part: bool = True
 
     @property
@@ -86,20 +92,33 @@ class Feature:
     def heading(self) -> str:
         return f"{self.name} (median)" if self.statistic == "median" else self.name
 
-    @property
-    def comma(self) -> str:
-        """The thousands separator. Years have none."""
-        return "" if np.all((self.figures > 1800) & (self.figures < 2100)) else ","
-
     def text(self, j: int) -> str:
-        """The figure of cluster j, or with -1 that of all rows, in the user's units."""
+        """The figure of cluster j, or with -1 that of all rows."""
         if np.isnan(value := self.figures[j]):
             return ""
         if self.statistic == "share":
             return percent(value)
-        if self.decimals > 8 or abs(value) >= 1e12:
-            return f"{value:.4g}"
-        return f"{value:z{self.comma}.{self.decimals}f}"
+        is_extreme = self.decimals > 8 or abs(value) >= 1e12
+        places = max(self.decimals - 2 * (self.unit == "fraction"), 0)
+        return self._written(value, ".4g" if is_extreme else f".{places}f")
+
+    def cell(self, value: float | str) -> str:
+        """One row's value or level."""
+        if isinstance(value, str) or np.isnan(value):
+            return value if isinstance(value, str) else ""
+        has_cents = self.unit in set(CURRENCIES) and value % 1 and value == round(value, 2)
+        return self._written(value, ".2f" if has_cents else ".9g" if abs(value) >= 1e5 else ".6g")
+
+    def _written(self, value: float, form: str) -> str:
+        """With the column's unit. Years get no thousands separator."""
+        if self.unit == "date":
+            return as_date(value)
+        comma = "" if np.all((self.figures > 1800) & (self.figures < 2100)) else ","
+        value, unit = (100 * value, "%") if self.unit == "fraction" else (value, self.unit)
+        number = f"{value:z{comma}{form}}"
+        if unit in set(CURRENCIES):
+            return f"{unit}{number}".replace(f"{unit}-", f"-{unit}")
+        return f"{number}{' ' * (unit != '%')}{unit}".rstrip()
 
 
 def percent(share: float) -> str:
@@ -145,9 +164,16 @@ class Measurer:
 
     def terms(self) -> list[list[Feature]]:
         """Each cluster's terms, by how much more weight they have in it than in the rest."""
-        data, rows = self.sheet.data, np.arange(len(self.labels))
-        membership = csr_array((self.weights, (self.labels, rows)), shape=(self.k, len(rows)))
-        sums, counts = membership @ data.values, (membership @ (data.values != 0)).tocsc()
+        sheet, labels, weights = self.sheet, self.labels, self.weights
+        if sheet.documents != sheet.table.text:  # Beside vectors, a sample of them is enough.
+            labels, weights = labels[self.sampled], self.sample_weights
+            X, names = plain_words(sheet.texts(self.sampled))
+        elif issparse(sheet.values) and sheet.kind != "graph":
+            X, names = sheet.values, sheet.data.columns
+        else:
+            return []
+        membership = csr_array((weights, (labels, np.arange(len(labels)))), (self.k, len(labels)))
+        sums, counts = membership @ X, (membership @ (X != 0)).tocsc()
         overall, masses, chosen = sums.sum(axis=0), membership.sum(axis=1), []
         for j, mass in enumerate(masses):
             own = sums[[j]]
@@ -155,7 +181,7 @@ class Measurer:
             order = np.argsort(-lead, kind="stable")[:TERMS_PER_CLUSTER]
             chosen.append(own.indices[order[lead[order] > 0]].tolist())
         found = {
-            at: _share(data.columns[at], None, counts[:, at].toarray(), masses)
+            at: _share(names[at], None, counts[:, at].toarray(), masses)
             for at in set().union(*chosen)
         }
         return [[found[at] for at in terms] for terms in chosen]
@@ -190,13 +216,14 @@ class Measurer:
         spread, is_wild = math.sqrt(mass @ gaps**2), (self.sheet.wild["column"] == name).any()
         # The medians of a few values, or of a column that is mostly one value, hide differences.
         is_varied = len(distinct) > FEW_VALUES and mass.max() < 0.5
+        statistic: Statistic = "mean"
+        figures = self.totals.means(name)
         if is_varied and (is_wild or abs(mass @ (gaps / spread) ** 3) > LONG_TAIL):
-            figures = np.array([self._median(values, own) for own in (*self.members, slice(None))])
-            decimals = _decimals(float(np.median(np.abs(sample - figures[-1]))) or spread, figures)
-            return Feature(name, None, "median", figures, contrast, centrality, decimals)
-        means = self.totals.means(name)
-        decimals = _decimals(spread or abs(means[-1]), means)
-        return Feature(name, None, "mean", means, contrast, centrality, decimals)
+            figures = np.array([self._median(values, own) for own in self.members])
+            figures = np.append(figures, self._median(values, slice(None)))
+            statistic, spread = "median", float(np.median(np.abs(sample - figures[-1]))) or spread
+        decimals, unit = _decimals(spread or abs(figures[-1]), figures), self.sheet.unit(name)
+        return Feature(name, None, statistic, figures, contrast, centrality, decimals, unit)
 
     def _median(self, column: Vector, rows: Array | slice) -> float:
         is_known = ~np.isnan(values := column[rows])
@@ -218,7 +245,7 @@ def _share(name: str, level: str | None, counts: Vector, known: Vector) -> Featu
     return Feature(name, level, "share", shares, contrast, np.zeros(len(counts)))
 
 
-def _with_total(sums: Vector) -> Vector:
+def _with_total(sums: Array) -> Vector:
     return np.append(sums, sums.sum())
 
 
@@ -229,5 +256,5 @@ def _ratio(top: Vector, bottom: Vector) -> Vector:
 def _decimals(spread: float, figures: Vector) -> int:
     """Enough for two digits of the spread, but no place where all figures have a 0."""
     most = max(0, 1 - math.floor(math.log10(spread))) if 0 < spread < math.inf else 0
-    are_exact = (n for n in range(most) if np.array_equal(figures.round(n), figures, True))
+    are_exact = (n for n in range(most) if np.allclose(figures.round(n), figures, 1e-12, 0, True))
     return next(are_exact, most)

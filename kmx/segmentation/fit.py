@@ -108,7 +108,7 @@ class Fitter:
                 fits.append(self._from_sample(rows, sampled, labels))
         measure = "sse" if self.distance is EUCLIDEAN else "objective"
         found = min(fits, key=lambda found: getattr(found, measure) or 0.0)
-        if not (count := np.count_nonzero(np.bincount(found.labels + 1)[1:])):
+        if not (count := len(np.bincount(found.labels + 1)[1:].nonzero()[0])):
             raise InputError(
                 f"{self.name} calls every row noise. Change its parameters with --set."
             )

@@ -18,7 +18,7 @@ from kmx.core.wording import counted, listed
 from kmx.data.cells import Cells
 from kmx.data.parts import PartTable, Replay, in_parts
 from kmx.data.preparation.fitted import Preparation, wild_note
-from kmx.data.preparation.usable import Prepared
+from kmx.data.preparation.usable import FILLS, Prepared
 from kmx.data.reading import Reading
 from kmx.data.spec import spec_for
 from kmx.data.table import Table
@@ -99,8 +99,13 @@ class SavedModel(Params):
 
     def read(self, source: Any, keys: dict[str, Any]) -> tuple[Replay, PartTable | None, Table]:
         """New rows, given the user's data keys. If they come in parts, the table is a sample."""
-        self._check(keys)
-        spec, old = spec_for(source, {"missing": self.missing} | keys), self.reading.meanings
+        for key in keys.keys() - NEW_FILE_KEYS:
+            raise InputError(f"`{key}` does not apply to new rows: the model says how to use them.")
+        missing = keys.get("missing", self.missing)
+        if missing in FILLS and missing != self.missing:
+            raise InputError(f"The model holds no column's {missing}. Use `missing: auto`.")
+        missing = self.missing if missing == "auto" and self.missing in FILLS else missing
+        spec, old = spec_for(source, keys | {"missing": missing}), self.reading.meanings
         more = {"gaps": spec.gaps + old.get("gaps", []), "words": spec.words | old.get("words", {})}
         spec = self.reading.applied_to(spec.model_copy(update=more))
         parts = in_parts(source, spec, SHEET_COPIES, known=self.reading.known)
@@ -135,19 +140,6 @@ class SavedModel(Params):
                 "to the nearest all the same; --mark-far adds a column that marks them."
             )
         return found
-
-    def _check(self, keys: dict[str, Any]) -> None:
-        for key in keys.keys() - NEW_FILE_KEYS:
-            raise InputError(f"`{key}` does not apply to new rows: the model says how to use them.")
-        halves = self.reading.meanings.get("below_limit", "error") != "error"
-        for key, value in keys.items():
-            needs_fills = key == "missing" and value in ("auto", "mean", "median")
-            needs_halves = key == "below_limit" and value in ("auto", "half")
-            if (needs_fills and value != self.missing) or (needs_halves and not halves):
-                raise InputError(
-                    f"The model was made without `{key}: {value}`, so it has no values to put in. "
-                    "Cluster again with it, or use `missing: drop`."
-                )
 
     def as_json(self) -> bytes:
         return f"{self.model_dump_json(indent=2, exclude_none=True)}\n".encode()
@@ -211,6 +203,7 @@ def _migrated(old: dict[str, Any]) -> dict[str, Any]:
     """Formats 1 and 2 had columns of numbers only, and format 1 had no units."""
     meanings, units, undetected = old["preparing"], old.get("units", {}), old["undetected_fills"]
     columns = {n: {"unit": units.get(n), "undetected": undetected.get(n)} for n in old["columns"]}
+    steps = {key: old[key] for key in ("columns", "gap_fills", "scale", "offset", "spread")}
     return {key: old[key] for key in ("algorithm", "centers", "distance_scales", "reach")} | {
         "missing": meanings.pop("missing"),
         "reading": {
@@ -219,5 +212,5 @@ def _migrated(old: dict[str, Any]) -> dict[str, Any]:
             "meanings": meanings | {"percent": "points"},
             "columns": columns,
         },
-        "preparation": {k: old[k] for k in ("columns", "gap_fills", "scale", "offset", "spread")},
+        "preparation": steps | {"prototypes": old["centers"]},
     }

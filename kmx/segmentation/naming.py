@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Array, Vector
+from kmx.core.arrays import Array
 from kmx.core.groups import grouped
 from kmx.core.wording import joined
 from kmx.segmentation.features import Feature, percent
@@ -59,19 +59,6 @@ def by_columns(features: Sequence[Feature], k: int) -> Wording:
         yield name or "Near the average", _sentence(told) + _aside(traits[j])
 
 
-def by_terms(terms: list[list[Feature]], verb: str) -> Wording:
-    for j, own in enumerate(terms):
-        if not own:
-            yield "No distinctive terms", "No term is more common in it than in the rest."
-            continue
-        uses = [
-            f"“{term.name}” ({term.text(j)} against {term.text(-1)}{suffix})"
-            for term, suffix in zip(own, [" overall", "", ""], strict=False)
-        ]
-        more = f"; also {joined(f'“{term.name}”' for term in own[3:])}" if own[3:] else ""
-        yield ", ".join(term.name for term in own[:3]), f"Its {verb} {joined(uses)}{more}."
-
-
 def by_edges(sheet: Sheet, grouping: Grouping) -> Wording:
     """A graph's cluster is named after the vertex with most edges within it."""
     labels, (tails, heads) = grouping.labels, csr_array(sheet.values).nonzero()
@@ -87,25 +74,30 @@ def by_edges(sheet: Sheet, grouping: Grouping) -> Wording:
 def by_rows(
     sheet: Sheet,
     grouping: Grouping,
-    distances: Vector,
     typical: list[Array],
+    terms: list[list[Feature]],
     features: list[Feature],
 ) -> Wording:
-    """The columns of vectors mean nothing singly, so a cluster goes by its most typical row."""
-    spreads = np.bincount(grouping.labels, distances, grouping.k) / grouping.sizes.clip(1)
-    overall = f"against {distances.mean():.3g} overall"
+    """The columns of vectors mean nothing singly, so a cluster goes by its terms, or by a row."""
+    others = [feature for feature in features if not feature.took_part]
     for j, rows in enumerate(typical):
-        if not len(rows):
-            yield "Not sampled", ""
-            continue
-        text = f"Its rows lie {spreads[j]:.3g} from its centre on average, {overall}."
-        if sheet.data.y is not None:
+        name, text = f"Like {sheet.row_name(rows[0])}" if len(rows) else "Not sampled", ""
+        if own := terms and terms[j]:
+            name = ", ".join(term.name for term in own[:3])
+            uses = [
+                f"“{term.name}” ({term.text(j)} against {term.text(-1)}{suffix})"
+                for term, suffix in zip(own, [" overall", "", ""], strict=False)
+            ]
+            more = f"; also {joined(f'“{term.name}”' for term in own[3:])}" if own[3:] else ""
+            text = (
+                f"Its {'documents use' if sheet.documents else 'rows have'} {joined(uses)}{more}."
+            )
+        if sheet.data.y is not None and len(rows):
             classes, counts = np.unique(sheet.data.y[grouping.labels == j], return_counts=True)
             if usual := str(classes[counts.argmax()]):
-                text += (
-                    f" Its most common class is {usual} ({percent(counts.max() / counts.sum())})."
-                )
-        yield f"Like {sheet.row_name(rows[0])}", text + _aside(_traits(features, j))
+                share = percent(counts.max() / counts.sum())
+                text += f" Its most common class is {usual} ({share})."
+        yield name, (text + _aside(_traits(others, j))).strip()
 
 
 def _traits(features: Sequence[Feature], j: int) -> list[Trait]:
@@ -113,7 +105,8 @@ def _traits(features: Sequence[Feature], j: int) -> list[Trait]:
     found = []
     for place, feature in enumerate(features):
         contrast, own, overall = feature.contrast[j], feature.figures[j], feature.figures[-1]
-        word, strength = "high" if contrast > 0 else "low", abs(contrast)
+        low, high = ("early", "late") if feature.unit == "date" else ("low", "high")
+        word, strength = high if contrast > 0 else low, abs(contrast)
         if feature.centrality[j] > CENTRAL > strength:
             word, strength = MID, MID_WEIGHT * feature.centrality[j]
         elif feature.statistic == "share":

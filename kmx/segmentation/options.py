@@ -7,6 +7,7 @@ from kmx.core.errors import InputError
 from kmx.data.sheets.numbers import any_number
 from kmx.data.spec import DataSpec
 from kmx.experiment.config.document import Document
+from kmx.segmentation.model import NEW_FILE_KEYS
 
 _KEY = re.compile(rf"`({'|'.join(DataSpec.names())})(?:: ([^`]+))?`")
 
@@ -14,6 +15,23 @@ _KEY = re.compile(rf"`({'|'.join(DataSpec.names())})(?:: ([^`]+))?`")
 def as_options(message: str) -> str:
     """A message's `below_limit: half` becomes --below-limit half."""
     return _KEY.sub(lambda key: f"--{key[1].replace('_', '-')} {key[2] or ''}".rstrip(), message)
+
+
+def for_new_rows(message: str) -> str:
+    """Without its advice on the keys that only the first rows take, such as `drop`."""
+
+    def applies(text: str) -> bool:
+        return all(key[1] in NEW_FILE_KEYS for key in _KEY.finditer(text))
+
+    def shortened(sentence: str) -> str:
+        *rest, last = [*filter(applies, re.split(r"[,;] (?:or )?", sentence[:-1]))] or [""]
+        text = f"{', '.join(rest)}, or {last}" if rest else last
+        return text and f"{text[0].upper()}{text[1:]}."
+
+    message = re.sub("`missing: mean`( or `missing: median`)?", "`missing: auto`", message)
+    message = re.sub(r" \([^()]*\)", lambda aside: aside[0] * applies(aside[0]), message)
+    sentences = (own if applies(own) else shortened(own) for own in re.split(r"(?<=\.) ", message))
+    return " ".join(filter(None, sentences))
 
 
 def data_keys(options: dict[str, Any]) -> dict[str, Any]:

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from kmx.core import output_folder
 from kmx.core.errors import InputError
 from kmx.core.json_text import plain, to_json
@@ -49,8 +47,8 @@ def write(folder: Path, result: Result, sep: str | None) -> list[str]:
     sheet, model = result.sheet, result.model
     require_free(folder, sheet.spec)
     assignments = Assignments(sheet.table, sheet.kept, result.grouping.labels, result.distances)
-    (names, cells), form = _centers(result), marks(sheet.table, sep)
-    centers: list[list[Any]] = [[assignments.header[-2], *names]]
+    form, cells = marks(sheet.table, sep), plain(result.centers.to_numpy().tolist())
+    centers: list[list[Any]] = [[assignments.header[-2], *result.centers]]
     centers += ([number, *row] for number, row in enumerate(cells, 1))
     encoding = sheet.table.source.csv_encoding
 
@@ -79,17 +77,6 @@ def write(folder: Path, result: Result, sep: str | None) -> list[str]:
     if not parts and result.totals.sizes.sum() + result.totals.left_out >= SPREADSHEET_ROWS:
         notes.append(f"A spreadsheet shows only {SPREADSHEET_ROWS:,} lines of assignments.csv.")
     return notes
-
-
-def _centers(result: Result) -> tuple[list[str], list[Any]]:
-    """In the user's units: a tamed column's plain mean, and a category's commonest level."""
-    steps, centers = result.model.preparation, result.grouping.centers
-    if not steps.fences and not steps.levels:
-        return steps.features, result.sheet.data.in_user_units(centers).tolist()
-    columns = [plain(result.totals.means(name)[:-1]) for name in steps.columns]
-    for name, levels in steps.levels.items():
-        columns.append([levels[at] for at in centers[:, np.equal(steps.sources, name)].argmax(1)])
-    return steps.inputs, list(zip(*columns, strict=True))
 
 
 def _summary(result: Result) -> dict[str, Any]:

@@ -40,7 +40,9 @@ def cluster_plot(result: Result) -> Picture:
         if result.sheet.kind == "table"
         else pd.DataFrame()
     )
-    if 0 < used.shape[1] <= 2 and all(map(pd.api.types.is_numeric_dtype, used.dtypes)):
+    if 0 < used.shape[1] <= 2 and all(
+        used[name].dtype == float and result.sheet.unit(name) != "date" for name in used
+    ):
         rows = rows[used.iloc[rows].notna().all(axis=1)]
         places, titles = used.iloc[rows].to_numpy(float), list(used.columns)
         tailed = {each.column for each in found.features if each.statistic == "median"}

@@ -28,19 +28,18 @@ class Description:
         measurer = Measurer(sheet, grouping.labels, totals)
         self.totals, self.shares = totals, totals.masses / totals.masses.sum()
         self.typical = [_typical(sheet, distances, rows) for rows in measurer.members]
-        self.terms = measurer.terms() if issparse(sheet.values) and sheet.kind != "graph" else []
-        columns = list(measurer.columns())
+        self.terms = measurer.terms()
+        # Where terms tell of the vectors, their hundreds of columns would only be in the way.
+        columns = [own for own in measurer.columns() if not (self.terms and own[0].took_part)]
         in_order = [each for levels in columns for each in levels]
         columns = list(map(_worth_showing, columns))
         columns.sort(key=lambda own: -max(self.shares @ each.contrast**2 for each in own))
         first_terms = {term.name: term for own in self.terms for term in own[:3]}
         self.features = [*first_terms.values(), *(each for own in columns for each in own)]
-        if self.terms:
-            told = naming.by_terms(self.terms, "documents use" if sheet.table.text else "rows have")
-        elif sheet.kind == "graph":
+        if sheet.kind == "graph":
             told = naming.by_edges(sheet, grouping)
-        elif sheet.kind == "vectors":
-            told = naming.by_rows(sheet, grouping, distances, self.typical, in_order)
+        elif sheet.kind != "table" or self.terms:
+            told = naming.by_rows(sheet, grouping, self.typical, self.terms, in_order)
         else:
             told = naming.by_columns(in_order, grouping.k)
         self.names, self.sentences = zip(*told, strict=True)

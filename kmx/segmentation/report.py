@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
-from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from kmx.analysis.table import Numeral, Table, Value, as_rows
 from kmx.analysis.views.clusters import Anova
@@ -37,7 +36,7 @@ SHADES = (
 
 def write_report(result: Result, target: Path) -> None:
     sheet, grouping, choice = result.sheet, result.grouping, result.choice
-    count, used = int(result.totals.sizes.sum()), listed(sheet.preparation.inputs, 6)
+    count, used = int(result.totals.sizes.sum()), listed(sheet.preparation.inputs, 15)
     by = {"table": f" by {used}", "text": f" by the words in {used}"}.get(sheet.kind, "")
     opening: list[Item] = [
         f"We grouped {counted(count, 'row')}{by}.",
@@ -46,8 +45,13 @@ def write_report(result: Result, target: Path) -> None:
         *(sheet.reading[1:2] if sheet.parts else []),  # Which figures are estimates.
     ]
     images = CenterImages().of([grouping]) if len(sheet.data.image_shape or ()) == 2 else ()
-    prepared = [*map(as_options, sheet.reading + sheet.notes), *diagnostics.wild_values(result)]
-    chosen = [draw(diagnostics.criteria(choice)), choice_table(choice, count)] if choice else []
+    prepared: list[Item] = [
+        *map(as_options, sheet.reading + sheet.notes),
+        *diagnostics.wild_values(result),
+    ]
+    chosen: list[Item] = (
+        [draw(diagnostics.criteria(choice)), choice_table(choice, count)] if choice else []
+    )
     sections = [
         Section("The clusters", [*map(draw, images), *_clusters(result)]),
         Section("Profiles", _profiles(result), open_rows=OPEN_ROWS),
@@ -63,12 +67,17 @@ def write_report(result: Result, target: Path) -> None:
 
 def overview(result: Result) -> Table:
     found, sizes = result.description, result.totals.sizes
+    shares = map(percent if result.k <= 50 else "{:.2%}".format, found.shares)
     rows: list[list[Value]] = [
-        [j + 1, Numeral(percent(found.shares[j])), Numeral(f"{sizes[j]:,}"), name]
-        for j, name in enumerate(found.names)
+        [j + 1, Numeral(share), Numeral(f"{sizes[j]:,}"), found.names[j]]
+        for j, share in enumerate(shares)
     ]
     share = "share" if result.sheet.weights is None else "weighted share"
-    return Table("Clusters", ["cluster", share, "rows", "name"], rows)
+    least, middle, most = np.quantile(sizes, [0, 0.5, 1], method="lower")
+    note = f"Sizes run from {least:,} to {most:,} rows; the median is {middle:,}."
+    return Table(
+        "Clusters", ["cluster", share, "rows", "name"], rows, [note] * (result.k > MOST_CARDS)
+    )
 
 
 def _clusters(result: Result) -> list[Item]:
@@ -96,38 +105,24 @@ def _clusters(result: Result) -> list[Item]:
 def _typical_rows(result: Result, j: int) -> Table:
     """Only with names does it quote documents, which may say who wrote them."""
     found, sheet = result.description, result.sheet
-    rows, data = found.typical[j].tolist(), sheet.data
+    rows = found.typical[j]
     names, frame = [*map(sheet.row_name, rows)], sheet.frame.iloc[rows]
-    if (column := sheet.table.text) and data.ids:
-        texts = [shorten(text, EXCERPT, placeholder="…") for text in frame[column].fillna("")]
-        return Table("", ["Most typical", column], as_rows(names, texts))
-    if column:
-        own = [(term.name, data.columns.index(term.name)) for term in found.terms[j]]
-        texts = [", ".join(name for name, at in own if data.values[row, at]) for row in rows]
-        return Table("", ["Most typical", "has the terms"], as_rows(names, texts))
+    if sheet.documents and sheet.data.ids:
+        texts = [shorten(text, EXCERPT, placeholder="…") for text in sheet.texts(rows)]
+        return Table("", ["Most typical", sheet.documents], as_rows(names, texts))
     # The columns that its sentence tells of, then those that set the clusters apart most.
-    used = {f.column: f.comma for f in found.features if f.took_part and not found.terms}
+    used = {f.column: f for f in found.features if f.took_part and not found.terms}
     told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])[:TYPICAL_COLUMNS]
-    cells = [[name, *(_as_typed(cell, used[name]) for cell in frame[name])] for name in told]
+    cells = [[name, *(Numeral(used[name].cell(cell)) for cell in frame[name])] for name in told]
     notes = [] if cells else [f"Most typical: {', '.join(names)}."]
     return Table("", ["Most typical", *names], cells, notes)
-
-
-def _as_typed(cell: Any, comma: str) -> Value:
-    if isinstance(cell, str):
-        return Numeral(cell)
-    return None if pd.isna(cell) else Numeral(f"{cell:{comma}.{9 if abs(cell) >= 1e5 else 6}g}")
 
 
 def _profiles(result: Result) -> list[Item]:
     found = result.description
     used = [each for each in found.features if each.took_part]
     others = [each for each in found.features if not each.took_part]
-    held = (
-        "documents with each term"
-        if result.sheet.table.text
-        else "rows with a value in each column"
-    )
+    held = "documents with each term" if result.sheet.documents else "rows with each column set"
     first = f"Share of the {held}" if found.terms else "Columns that took part"
     parts = [(first, used), ("Columns that took no part", others)]
     tables: list[Item] = [table for part in parts if part[1] for table in _profile(result, *part)]

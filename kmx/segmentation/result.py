@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from kmx.analysis.grouping import Grouping
 from kmx.core.arrays import Vector
+from kmx.data.preparation.dates import as_date
 from kmx.segmentation.choice import Choice
 from kmx.segmentation.features import Totals
 from kmx.segmentation.model import SavedModel
@@ -45,6 +49,29 @@ class Result:
     def notes(self) -> list[str]:
         """What was read, and each choice that was made."""
         return [*self.sheet.reading, *self.sheet.notes, *self.cautions]
+
+    @cached_property
+    def centers(self) -> pd.DataFrame:
+        """In the user's units: a tamed column's plain mean, and a category's commonest level."""
+        steps, centers = self.model.preparation, self.grouping.centers
+        if not steps.fences and not steps.levels:
+            found = pd.DataFrame(self.sheet.data.in_user_units(centers), columns=steps.features)
+        else:
+            found = pd.DataFrame({name: self.totals.means(name)[:-1] for name in steps.columns})
+        for name, levels in steps.levels.items():
+            found[name] = np.take(levels, centers[:, np.equal(steps.sources, name)].argmax(1))
+        return self._with_dates(found)
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        """Each cluster's name, size, means and shares, and those of all rows."""
+        return self._with_dates(self.description.as_frame())
+
+    def _with_dates(self, figures: pd.DataFrame) -> pd.DataFrame:
+        dates = self.model.reading.dates
+        for name in figures.columns.intersection([*dates, *(f"{own} (median)" for own in dates)]):
+            figures[name] = figures[name].map(as_date)
+        return figures
 
     @cached_property
     def description(self) -> Description:

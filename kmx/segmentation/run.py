@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kmx.algorithms import ALGORITHMS
 from kmx.analysis.grouping import Grouping
-from kmx.core.arrays import Labels
+from kmx.core.arrays import Array, Labels
 from kmx.core.errors import BadRow, InputError
 from kmx.core.json_text import plain
 from kmx.core.wording import counted, rows_named
 from kmx.data.parts import in_parts
+from kmx.data.preparation.columns import VECTOR_COLUMNS
 from kmx.data.spec import DataSpec
 from kmx.model.parts import require_takes_parts
 from kmx.rows.base import Rows
@@ -30,7 +30,7 @@ from kmx.segmentation.model import SHEET_COPIES, SavedModel, labels_of_part, rea
 from kmx.segmentation.parts import on_all_rows
 from kmx.segmentation.result import Result
 from kmx.segmentation.sheet import Sheet, read_sheet
-from kmx.segmentation.verdict import choice_verdict
+from kmx.segmentation.verdict import advice_on_vectors, choice_verdict
 
 
 class Segmentation(Result):
@@ -45,11 +45,6 @@ class Segmentation(Result):
         if self.sheet.parts:
             return self.sheet.parts.by_row(labels_of_part, self.model, self.sheet.replay)
         return self.sheet.for_all_rows(self.grouping.labels)
-
-    @cached_property
-    def profiles(self) -> pd.DataFrame:
-        """Each cluster's name, size, means and shares, and those of all rows."""
-        return self.description.as_frame()
 
     def predict(self, source: Any, **keys: Any) -> Labels:
         """The clusters of new rows, which are prepared as the first were."""
@@ -95,7 +90,7 @@ def find_clusters(
 
 def _cluster(sheet: Sheet, every: Rows, k: int | range | None, fitter: Fitter) -> Segmentation:
     given, ks = (k, None) if isinstance(k, int) else (None, k)
-    strays, groups = NO_ROWS, []
+    strays, groups = NO_ROWS, list[Array]()
     is_open = fitter.is_default and (sheet.spec.scale == "auto" or not given)
     if is_open and fitter.distance is EUCLIDEAN and not sheet.table.is_graph:
         strays, groups = find_far(sheet, every)
@@ -129,6 +124,8 @@ def _cluster(sheet: Sheet, every: Rows, k: int | range | None, fitter: Fitter) -
     if choice:
         verdict = choice_verdict(choice, len(centers), [*map(len, groups)])
         verdict = f"In the sample, {verdict}" if groups and sheet.parts else verdict
+        if sheet.documents or (sheet.kind == "vectors" and every.d >= VECTOR_COLUMNS):
+            verdict += advice_on_vectors(choice, every.n)
     model = SavedModel(
         algorithm=fitter.name,
         reading=sheet.table.reading.only(sheet.preparation.inputs),

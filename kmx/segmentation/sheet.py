@@ -1,6 +1,6 @@
 """A user's table, read and prepared for clustering, with a sentence on each choice."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any, Literal, Self
 
@@ -15,12 +15,12 @@ from kmx.data.dataset import Dataset
 from kmx.data.gaps import gap_error, may_be_zeros
 from kmx.data.parts import PartTable, Replay
 from kmx.data.preparation.categories import RARE
-from kmx.data.preparation.columns import choose_columns
+from kmx.data.preparation.columns import choose_columns, documents_column
 from kmx.data.preparation.fitted import Preparation, wild_note
 from kmx.data.preparation.learn import learn
 from kmx.data.preparation.people import without_rare_levels
 from kmx.data.preparation.usable import Prepared, table_of, usable_rows
-from kmx.data.sheets.words import look_alike_notes
+from kmx.data.sheets.words import WRITTEN, look_alike_notes
 from kmx.data.spec import DataSpec, spec_for
 
 
@@ -32,6 +32,7 @@ class Sheet(Prepared):
         frame: The columns that can describe a cluster, whether or not they take part, in the
             user's units: floats with NaN for a gap, or categoricals; and any documents.
             Rare levels are pooled, here and in the names of the columns of `data`.
+        documents: The column of text whose words name the clusters, if any.
         reading: What was read, guessed and left out, a sentence each.
         parts: The table in parts, if these rows are its sample.
     """
@@ -39,6 +40,7 @@ class Sheet(Prepared):
     spec: DataSpec
     preparation: Preparation
     frame: pd.DataFrame
+    documents: str | None
     reading: list[str]
     parts: PartTable | None
 
@@ -77,6 +79,19 @@ class Sheet(Prepared):
             scaling={"method": "none"} if steps.shifts or steps.levels else steps.scaling,
             image_shape=table.image_shape,
         )
+
+    def unit(self, name: str) -> str:
+        """That in a column's cells or under its heading; "fraction" if 0.12 is 12%; or "date"."""
+        record, column = self.table.reading.columns[name], self.table.columns[name]
+        words = column.take(slice(200)).read(WRITTEN).values()
+        unit = record.unit or max((word.unit for word in words), default="")
+        if unit == "%" and self.spec.percent == "fraction":
+            return "fraction"
+        return "date" if record.kind == "date" else unit or record.stated_unit.strip("()[]")
+
+    def texts(self, rows: Array) -> pd.Series:
+        """The documents of these rows."""
+        return self.table.frame[self.documents].iloc[np.flatnonzero(self.kept)[rows]].fillna("")
 
     def row_name(self, row: int) -> str:
         """Its number in the file, unless the user asked for names."""
@@ -122,9 +137,17 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
     if len(rows.wild):
         rows.notes.append(f"{wild_note(rows)} (`scale` overrides).")
 
+    if (documents := documents_column(table, columns)) != table.text:
+        rows.notes.append(
+            f"Described the clusters by the common words in {documents!r}, but for those with a "
+            "capital, which may be names (`drop` overrides)."
+        )
     frame = columns.frame
     for name in (name for name in frame if table.kinds[name] == "category"):
         frame[name] = without_rare_levels(frame[name], name in steps.levels)
+    records = table.reading.columns
+    for name in (name for name in steps.levels if table.kinds[name] == "number"):
+        records[name] = records[name].model_copy(update={"is_code": True})
 
     used = f"{counted(len(frame), 'row')} and {counted(len(steps.inputs), 'column')}"
     if table.matrix is None:  # A graph's columns are its vertices, which may be people.
@@ -133,18 +156,15 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
     reading = [
         f"{table.file}: {used}.",
         *table.notes,
-        *account.columns_note(table, [*steps.inputs, *told]),
+        *account.columns_note(table, [*steps.inputs, *told, documents or ""]),
         *look_alike_notes([] if table.y is None else np.unique(table.y).astype(str).tolist()),
     ]
     return Sheet(
-        table,
-        rows.kept,
-        rows.values,
-        spec,
-        steps,
-        frame,
-        reading,
-        parts,
-        wild=rows.wild,
-        notes=rows.notes,
+        **{each.name: getattr(rows, each.name) for each in fields(rows)},
+        spec=spec,
+        preparation=steps,
+        frame=frame,
+        documents=documents,
+        reading=reading,
+        parts=parts,
     )

@@ -124,7 +124,7 @@ def test_no_row_is_invented_from_what_stands_under_the_table(tmp_path, under):
         (pd.DataFrame(X).to_json(), "one nested object"),
         ("a,b,c\n" + rows("{},{},{} (1.1)"), "'c' would be left out"),
         ("a,b,c\n" + rows("{},{},EUR {:.2f}"), "'c' would be left out"),
-        ("a,b\n" + rows("{0},{1}\n{2},unknown\n{1},unknown"), "row 3, column 'b'.*`gaps`"),
+        ("a,b\n" + rows("{0},{1}\n{2},later\n{1},later"), "row 3, column 'b'.*`gaps`"),
         (rows("iris {},{},{}"), "'x1' would be left out"),
         ("a,b,c\n" + rows("{},{},{}", "{} {} {}"), "row 5, column 'a'"),
         ("a,b,c\n" + rows("{},{},{}") + "b,a,c\n" + rows("{},{},{}"), "row 26: a second table"),

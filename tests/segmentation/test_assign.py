@@ -45,7 +45,7 @@ def test_the_saved_preparation_is_applied_and_never_fitted_again(cluster, invoke
     # The first centre is (2, 15), the ranges 10 and 30; the fills are 6 and 25, and ND is 0.5.
     expected = [((4 / 10) ** 2 + (5 / 30) ** 2) ** 0.5, ((1.5 / 10) ** 2 + (10 / 30) ** 2) ** 0.5]
     assert read(invoke("assign", folder, new)).distance.tolist() == pytest.approx(expected)
-    with pytest.raises(kmx.InputError, match="without --missing median"):
+    with pytest.raises(kmx.InputError, match="no column's median"):
         invoke("assign", folder, new, "--missing", "median")
 
 
@@ -124,3 +124,19 @@ def test_out_writes_a_new_file_for_excel_and_gaps_add_to_the_models(cluster, inv
     assert pd.read_csv(out).distance.nunique() == 1
     with pytest.raises(kmx.InputError, match="does not exist yet"):
         invoke(*words)
+
+
+@pytest.mark.parametrize(
+    ("row", "advice"),
+    [
+        ("170,later", "--words, or count it as a gap with --gaps.$"),
+        ("170,", "--missing auto fills"),
+    ],
+)
+def test_the_advice_is_on_options_that_assign_has(invoke, saved, tmp_path, row, advice):
+    (path := tmp_path / "new.csv").write_text(f"height,weight\n171,75\n{row}\n172,76\n")
+    with pytest.raises(kmx.InputError, match=advice):
+        invoke("assign", saved, path)
+    frame = read(invoke("assign", saved, path, "--gaps", "later", "--missing", "auto"))
+    heights = [center[0] for center in kmx.load_model(saved).centers]
+    assert frame.distance[1] == pytest.approx(min(abs(170 - height) for height in heights))

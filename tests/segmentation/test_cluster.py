@@ -252,8 +252,8 @@ def test_only_id_puts_names_into_the_report(cluster, tmp_path):
 
 
 def test_kmeans_fast_stands_in_for_a_long_search_unless_that_is_named(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(30_000, 20))
-    found = kmx.segment(X, 500, scale="none")
+    X = np.random.default_rng(0).normal(size=(2000, 384))
+    found = kmx.segment(X, 200)
     assert found.model.algorithm == "kmeans-fast"
     assert any("Used kmeans-fast" in note for note in found.notes)
     assert np.array_equal(found.predict(X), found.labels)

@@ -181,3 +181,16 @@ def test_a_name_has_the_trait_that_another_cluster_lacks():
     means = np.array([[9, 9, 9], [9, 9, 0], [0, 0, 4], [0, 0, 5]])[labels]
     table = pd.DataFrame(means + np.random.default_rng(0).normal(size=(400, 3)), columns=[*"abc"])
     assert all(name.endswith(" c") for name in names(result_of(table, labels))[:2])
+
+
+def test_figures_have_their_units():
+    cells = [("$1,200.00", "10%", "2 kg"), ("$1,400.00", "20%", "4 kg")] * 3
+    table = pd.DataFrame(cells, columns=["pay", "tax", "mass"])
+    found = kmx.segment(table, 1, scale="none").description
+    assert [each.text(0) for each in found.features] == ["$1,300", "15%", "3 kg"]
+
+
+def test_many_clusters_are_summed_up_on_the_terminal(capsys):
+    print_result(result_of(shoppers()[0], np.arange(300) % 120))
+    shown = capsys.readouterr().out
+    assert "10 largest of 120" in shown and "1.00%" in shown and "from 2 to 3 rows" in shown

@@ -202,16 +202,94 @@ def test_labels_are_not_taken_for_people(levels):
     assert all(f"how = {level}" in profiles for level in levels)
 
 
+def test_cities_are_not_taken_for_people():
+    cities = np.resize(["New York", "Los Angeles", "San Diego"], 90)
+    assert (
+        "Home city = New York" in kmx.segment(mixed(0).assign(**{"Home city": cities}), 2).profiles
+    )
+
+
 def test_a_blank_among_a_few_remarks_means_none():
     table = mixed(0, 300).assign(remark=np.resize(["moved", "call", *[None] * 18], 300))
     overall = kmx.segment(table, 2).profiles.loc["all"]
     assert overall[["remark = moved", "remark = call"]].tolist() == [0.05, 0.05]
 
 
-def test_dates_are_not_taken_for_a_category():
-    table = mixed(0).assign(day=pd.date_range("2021-01-01", periods=90).strftime("%d.%m.%Y"))
-    with pytest.raises(kmx.InputError, match=r"'day': its 90 different .* Give dates as numbers"):
-        kmx.segment(table, 2, columns=["day", "spend"])
+@pytest.mark.parametrize(
+    "form", [None, "%Y-%m-%d %H:%M", "%d/%m/%Y", "%m/%d/%y", "%B %d, %Y", "%Y%m%d"]
+)
+def test_dates_that_are_named_count_in_days(form):
+    days = pd.Series(pd.date_range("2021-01-01", periods=20)).where(lambda own: own.index != 4)
+    days[10:] += pd.Timedelta(days=1000)
+    table = pd.DataFrame({"day": days.dt.strftime(form) if form else days, "x": np.arange(20) / 7})
+    found = kmx.segment(table, 2, columns=["day", "x"])
+    assert found.labels.tolist() == [0] * 10 + [1] * 10
+    assert found.centers.day[0] == found.profiles.day[0] == "2021-01-06"
+    assert found.profiles.name[0].startswith("Early day")
+    # Alone, 02/01/2021 does not show its order, which the model then knows.
+    new = found.model.read(table[1:2], {})[2]
+    assert new.frame.day[0] == (pd.Timestamp("2021-01-02") - pd.Timestamp("1970-01-01")).days
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2021", "03/04/2021", "05/06/2021"], "whether the day or the month"),
+        (["2021-01-02", "2021-02-30", "2021-03-04"], "row 2, .*expected a date"),
+        ([f"some remark {a}{b}" for a in "abcdefghij" for b in "abcdefg"], "too many for a"),
+    ],
+)
+def test_a_named_column_that_is_no_amount_and_no_category_is_refused(cells, message):
+    with pytest.raises(kmx.InputError, match=message):
+        kmx.segment(pd.DataFrame({"a": cells}), 2, columns=["a"])
+
+
+def test_a_word_among_codes_is_an_unseen_level():
+    table = mixed(0).dropna().astype({"Region": int})
+    found, new = kmx.segment(table, 3), table[:6].astype({"Region": object})
+    new.iloc[0, 2] = "online"
+    with pytest.warns(UserWarning, match="never seen in 1 row .'online'"):
+        assert np.array_equal(found.predict(new), found.predict(new.replace("online", None)))
+
+
+def test_centres_and_the_sse_are_those_of_the_labels():
+    table = pd.DataFrame(kmx.load("iris").X, columns=[*"abcd"])
+    found = kmx.segment(table, 3, scale="zscore")
+    assert np.allclose(found.centers, table.groupby(found.labels).mean())
+    gaps = (table - found.centers.to_numpy()[found.labels]) / table.std()
+    assert found.sse == pytest.approx((gaps**2).sum(axis=None))
+
+
+def test_yes_and_y_are_one_level_and_unknown_is_no_number():
+    table = mixed(0).assign(news=np.resize(["Y", "yes", "TRUE", "N", "N", "No"], 90))
+    table["age"] = table.age.astype(object).mask(table.index == 8, "unknown")
+    overall = kmx.segment(table, 2).profiles.loc["all"]
+    assert overall.filter(like="news").tolist() == [0.5]
+
+
+def embeddings(count=120):
+    table, topic = documents(count)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3, 40))[topic] + rng.normal(0, 0.3, (count, 40))
+    people = np.array(["Zqann zqa@x.org", "Zqbo", "Zqcy"])[topic]
+    return pd.DataFrame({"body": people + " " + table.body, "vector": list(X)})
+
+
+def test_embeddings_are_named_by_their_texts_but_not_by_the_people_in_them(tmp_path):
+    table = embeddings()
+    table.loc[0, "body"] += " zqsecret"
+    (found := kmx.segment(table, 3)).save(tmp_path)
+    for name, topic in zip(found.profiles.name, TOPICS, strict=False):
+        assert set(name.split(", ")) <= set(topic.split())
+    page = re.sub('base64,[^"]*', "", (tmp_path / "report.html").read_text("utf-8"))
+    assert "zq" not in page.lower()
+    assert kmx.segment(table, 3, drop="body").profiles.name[0].startswith("Like row")
+
+
+def test_few_clusters_of_embeddings_come_with_advice():
+    X = np.random.default_rng(0).normal(size=(200, 32))
+    assert "try -k 10." in kmx.segment(X, "2-3").verdict
+    assert "try -k" not in kmx.segment(embeddings(), "2-3").verdict
 
 
 def test_a_parameter_of_another_algorithm_points_to_it():

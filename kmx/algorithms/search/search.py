@@ -27,7 +27,7 @@ _FEW_VALUES, _SMALL_CLUSTER = 1 << 23, 1000  # Within either, all rows are searc
 _SHARE_FOR_ALL_ROWS = 0.4  # Of the effort.
 _LARGE_K = 100  # Beyond it, kmeans-fast does the most on long rows, with this effort for each unit.
 _FAST_EFFORT, _SHARE_AFTER_FAST = 300, 0.1
-_LONG_K, _LONG_WORK = 50, 3e9
+_LONG_K, _LONG_WORK, _LONG_WIDE_WORK = 50, 3e9, 3e8
 
 
 class SearchParams(KMeansParams):
@@ -59,8 +59,9 @@ def kmeans_search(rows: DenseRows, k: int, rng: Generator, params: SearchParams)
 
 
 def search_takes_long(n: int, d: int, k: int) -> bool:
-    """Whether it needs more than some seconds, in which kmeans-fast would come close."""
-    return k >= _LONG_K and _budget(n, d, k, 1).work > _LONG_WORK
+    """Whether it takes so long that kmeans-fast should stand in. On long rows, that loses least."""
+    most = _LONG_WIDE_WORK if d > _COLUMNS else _LONG_WORK
+    return k >= _LONG_K and _budget(n, d, k, 1).work > most
 
 
 def _objective(fit: Clustering) -> float:

@@ -17,6 +17,7 @@ CODE_NAME = re.compile(
     re.IGNORECASE,
 )
 RARE = "(rare)"
+SYNONYMS = {"y": "yes", "true": "yes", "n": "no", "false": "no", "m": "male", "f": "female"}
 
 
 def coded_columns(numbers: pd.DataFrame) -> list[str]:
@@ -46,26 +47,34 @@ def _counts_from_one(values: Vector) -> bool:
 
 def _is_code(column: pd.Series) -> bool:
     """Whole numbers that repeat, under a name such as Region or bloodGroup, but not group size."""
+    is_named = has_code_name(column)
+    return is_named and not (column % 1).any() and 2 * column.nunique() <= len(column)
+
+
+def has_code_name(column: pd.Series) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(column.name))
-    if not words or not CODE_NAME.fullmatch(words[-1]):
-        return False
-    return not (column % 1).any() and 2 * column.nunique() <= len(column)
+    return bool(words and CODE_NAME.fullmatch(words[-1]))
 
 
 def as_category(column: pd.Series, levels: list[str] | None = None) -> pd.Categorical:
-    """The column with texts for its levels. Spellings that differ only in case are one level.
+    """The column with texts for its levels. Yes, YES and Y are one level.
 
     If `levels` are given, any other becomes a gap.
     """
     found = pd.Categorical(column)
     texts = [f"{x + 0:.15g}" if isinstance(x, float) else str(x) for x in found.categories]
     if levels is None:
-        counts = found.value_counts().set_axis(texts).sort_values(ascending=False, kind="stable")
-        spellings = {text.casefold(): text for text in counts.index[counts > 0][::-1]}
-        levels = [text for text in dict.fromkeys(texts) if spellings.get(text.casefold()) == text]
-    places = {level.casefold(): at for at, level in enumerate(levels)}
-    codes = np.array([*(places.get(text.casefold(), -1) for text in texts), -1])
+        counts = found.value_counts().set_axis(texts)
+        ranked = sorted(counts[counts > 0].items(), key=lambda own: (-len(own[0]), -own[1]))
+        spellings = {_key(text): text for text, _ in reversed(ranked)}  # The fullest and commonest.
+        levels = [text for text in dict.fromkeys(texts) if spellings.get(_key(text)) == text]
+    places = {_key(level): at for at, level in enumerate(levels)}
+    codes = np.array([*(places.get(_key(text), -1) for text in texts), -1])
     return pd.Categorical.from_codes(codes[found.codes], levels)
+
+
+def _key(level: str) -> str:
+    return SYNONYMS.get(folded := level.casefold(), folded)
 
 
 def pooled(column: pd.Series, levels: list[str]) -> pd.Categorical:

@@ -10,7 +10,7 @@ from kmx.core.errors import InputError
 from kmx.core.groups import grouped
 from kmx.core.sampling import sample_rows
 from kmx.core.wording import quoted
-from kmx.data.account import CATEGORIES
+from kmx.data.account import CATEGORIES, NOT_CHOSEN, TEXT
 from kmx.data.preparation.categories import MOST_LEVELS, as_category, coded_columns
 from kmx.data.preparation.people import names_people
 from kmx.data.preparation.scaling import unlike_columns
@@ -39,12 +39,12 @@ class Columns:
 def choose_columns(table: Table, spec: DataSpec) -> Columns:
     roles = (table.label, table.id, table.weight, table.text)
     names = [name for name in table.frame if table.kinds[name] in ("number", "category")]
-    words = [name for name in names if table.kinds[name] == "category"]
+    words = [name for name in names if table.kinds[name] == "category" and name in table.left_out]
     people = [name for name in words if names_people(table.frame[name])]
-    people = [name for name in people if not spec.columns or name not in table.features]
-    table.left_out |= {
-        name: "maybe names of people; `columns` overrides" for name in people if name not in roles
-    }
+    for name in (name for name in people if table.left_out[name] == CATEGORIES):
+        table.left_out[name] = "maybe names of people; `columns` overrides"
+    for name in (name for name, reason in table.left_out.items() if reason == "dates"):
+        table.left_out[name] = "dates; `columns` counts them in days"
     frame = table.frame[[name for name in names if name not in (*roles, *people)]]
     numbers = [name for name in table.features if table.kinds.get(name) == "number"]
     if table.text:
@@ -54,7 +54,8 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
     if spec.scale == "auto" and (vector := _vector_columns(frame[numbers])):
         return Columns(_with_categories(frame, vector), vector, is_vector=True)
 
-    found = Columns(_with_categories(frame, [] if spec.scale == "auto" else numbers))
+    dates = [name for name in numbers if name in table.reading.dates]
+    found = Columns(_with_categories(frame, dates if spec.scale == "auto" else numbers))
     offered = [name for name in frame if table.left_out.get(name, CATEGORIES) == CATEGORIES]
     offered = table.features if spec.columns else offered
     for name in _informative(found.frame[offered], spec, found.notes):
@@ -64,6 +65,8 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
         found.notes.append(
             f"Read as categories, not as amounts: {quoted(coded, 4)} (`scale: zscore` overrides)."
         )
+    if dates:
+        found.notes.append(f"Counted dates in days: {quoted(dates, 4)}.")
     found.others = _taking_part(found, spec)
     for name in found.others if spec.columns else ():
         _require_common_levels(found.frame[name], table.file)
@@ -73,6 +76,20 @@ def choose_columns(table: Table, spec: DataSpec) -> Columns:
             "columns with `columns`, or give `text` a column of documents."
         )
     return found
+
+
+def documents_column(table: Table, found: Columns) -> str | None:
+    """The text that is clustered, or else the text that long vectors are likely to stand for."""
+    is_long = table.matrix is not None or len(found.numbers) >= SURE_VECTOR_COLUMNS
+    if not (found.is_vector and is_long) or table.is_graph:
+        return table.text
+    lengths = {
+        name: np.median([sum(map(str.islower, text.split())) for text in cells.fillna("")])
+        for name, cells in table.frame.head(200).items()
+        if table.kinds[name] == "text" and table.left_out.get(name) in (TEXT, NOT_CHOSEN)
+    }
+    longest = max(lengths, key=lengths.__getitem__, default=None)
+    return longest if longest and lengths[longest] >= 2 else None
 
 
 def _with_categories(frame: pd.DataFrame, amounts: list[str]) -> pd.DataFrame:
@@ -135,10 +152,10 @@ def _taking_part(found: Columns, spec: DataSpec) -> list[str]:
 
 
 def _require_common_levels(column: pd.Series, file: str) -> None:
-    """Only the commonest levels get a column, so dates or remarks would play next to no part."""
+    """Only the commonest levels get a column, so remarks would play next to no part."""
     if 2 * (counts := column.value_counts()).head(MOST_LEVELS).sum() < counts.sum():
         raise InputError(
             f"{file}, column {column.name!r}: its {len(counts):,} different values, such as "
-            f"{counts.index[0]!r:.40}, are no numbers, and too many for a category. Give dates as "
-            "numbers, such as days since then; give documents to `text`; or leave the column out."
+            f"{counts.index[0]!r:.40}, are no numbers, and too many for a category. Write dates as "
+            "2021-03-25, give documents to `text`, or leave the column out."
         )

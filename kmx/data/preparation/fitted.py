@@ -16,8 +16,7 @@ from kmx.data.preparation.categories import MOST_LEVELS, as_category
 from kmx.data.preparation.filling import fill_gaps
 from kmx.data.preparation.scaling import BLOCK_VALUES, Scaling, apply_scaling
 from kmx.data.preparation.terms import Terms
-from kmx.data.preparation.usable import WILD, Prepared, usable_rows
-from kmx.data.table import Table
+from kmx.data.preparation.usable import WILD, Prepared
 
 
 class Preparation(Params):
@@ -92,9 +91,6 @@ class Preparation(Params):
     def indicators(self) -> list[tuple[str, str]]:
         """The category and the level of each prepared column after the `columns`."""
         return [(name, level) for name, own in self.levels.items() for level in own[:MOST_LEVELS]]
-
-    def prepare(self, table: Table, missing: str) -> Prepared:
-        return self.apply(usable_rows(table, self.columns, self.others, missing, self.scale))
 
     def apply(self, rows: Prepared) -> Prepared:
         """To rows that are as `usable_rows` gave them."""

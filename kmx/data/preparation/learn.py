@@ -61,7 +61,5 @@ def learn(
         steps["level_weight"] = float(np.sqrt(pd.DataFrame(measured).var(ddof=0).mean()) or 1)
     counts = {name: frame[name].value_counts() for name in columns.others}
     steps["levels"] = {name: own.index[own > 0].tolist() for name, own in counts.items()}
-    if spec.missing == "auto" or columns.others:
-        prepared = Preparation(**steps).transform(numbers[sample], frame.iloc[sample])
-        steps["prototypes"] = learn_prototypes(prepared.astype(float)).tolist()
-    return Preparation(**steps)
+    prepared = Preparation(**steps).transform(numbers[sample], frame.iloc[sample])
+    return Preparation(**steps, prototypes=learn_prototypes(prepared.astype(float)).tolist())

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pandas as pd
 
-from kmx.data.preparation.categories import MOST_LEVELS, pooled
+from kmx.data.preparation.categories import MOST_LEVELS, has_code_name, pooled
 
 HEADING = re.compile(
     r"((first|last|full|given|family|sur)[ _]?)?name|e-?mail([ _]?address)?|"
@@ -27,7 +27,7 @@ def names_people(column: pd.Series) -> bool:
     # Very High and North East are written so too, but such labels share their words.
     uses = Counter(word for own in words for word in own)
     are_varied = max(uses.values(), default=0) <= len(levels) / 3
-    count = sum(map(_is_full_name, words)) if are_varied else 0
+    count = sum(map(_is_full_name, words)) if are_varied and not has_code_name(column) else 0
     return max(count, sum(map(bool, map(ADDRESS.fullmatch, levels)))) >= 0.8 * len(levels)
 
 

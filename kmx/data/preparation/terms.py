@@ -10,9 +10,11 @@ from kmx.core.errors import InputError
 from kmx.core.params import Params
 
 MOST_TERMS = 30_000
+LEAST_DOCUMENTS = 5  # A word of fewer could give one of them away.
 # A Chinese or Japanese character, as these scripts have no spaces; or a word that starts with a
 # letter, with any accents and Indic vowel signs.
 TERM = r"[\u3040-\u30ff\u4e00-\u9fff]|\b[^\W\d_][\w\u0300-\u036f\u0900-\u0963\u0970-\u0dff]+"
+ADDRESS = r"\S*[@/]\S*"
 
 
 class Terms(Params):
@@ -40,6 +42,18 @@ class Terms(Params):
         vectorizer = _vectorizer(vocabulary=self.terms)
         vectorizer.idf_ = np.array(self.idf)
         return csr_array(vectorizer.transform(_texts(documents))).sorted_indices()
+
+
+def plain_words(documents: pd.Series) -> tuple[csr_array, list[str]]:
+    """The TF-IDF of common words that are no names: mostly in lower case, and in no address."""
+    vectorizer = _vectorizer(min_df=LEAST_DOCUMENTS, lowercase=False, stop_words="english")
+    try:
+        X = vectorizer.fit_transform(_texts(documents).str.replace(ADDRESS, " ", regex=True))
+    except ValueError:  # No word is common enough.
+        return csr_array((len(documents), 0)), []
+    rarity = dict(zip(vectorizer.get_feature_names_out(), vectorizer.idf_, strict=True))
+    words = [w for w in rarity if w.islower() and rarity[w] < rarity.get(w.title(), np.inf)]
+    return csr_array(X[:, [vectorizer.vocabulary_[word] for word in words]]), words
 
 
 def _vectorizer(**settings: Any) -> Any:

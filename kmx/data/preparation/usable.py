@@ -3,6 +3,7 @@
 import os
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from scipy.sparse import issparse
 from kmx.core.arrays import Array, Labels
 from kmx.core.errors import InputError, NoRows
 from kmx.core.memory import dense
-from kmx.core.wording import counted, rows_named
+from kmx.core.wording import counted, quoted, rows_named
 from kmx.data.gaps import dropped_notes, gap_error
+from kmx.data.preparation.dates import count_days
 from kmx.data.preparation.scaling import require_usable
 from kmx.data.read import read_table
 from kmx.data.reading import Reading
+from kmx.data.sheets.words import FAULT, TEXT
 from kmx.data.spec import DataSpec
 from kmx.data.table import Table
 
@@ -57,11 +60,20 @@ class Prepared:
 def table_of(source: Any, spec: DataSpec, reading: Reading | None = None) -> Table:
     """The table in a file or in memory. Zeros for gaps come first, since they may be a level."""
     table = read_table(spec, None if isinstance(source, str | os.PathLike) else source, reading)
+    saved = reading.columns if reading else {}
+    for name in reading.dates if reading else table.features if spec.columns else ():
+        if table.matrix is None:
+            count_days(table, name)
     if spec.missing == "zero":
-        table.frame = table.frame.fillna(dict.fromkeys(table.frame.select_dtypes("number"), 0.0))
+        amounts = table.frame.select_dtypes("number").columns.difference(table.reading.dates)
+        table.frame = table.frame.fillna(dict.fromkeys(amounts, 0.0))
         if isinstance(table.matrix, np.ndarray):
             table.matrix = np.where(np.isnan(table.matrix), 0, table.matrix)
         table.notes.append("Took gaps among numbers for 0.")
+    for name in (name for name in saved if saved[name].is_code):
+        if (is_word := table.columns[name].means(TEXT | FAULT)).any():
+            words = table.texts(name).to_pylist()
+            table.frame[name] = np.where(is_word, words, table.frame[name].astype(object))
     return table
 
 
@@ -73,9 +85,10 @@ def usable_rows(
     is_dense = names and not issparse(numbers)
     if missing != "drop" and table.under_limit.keys() & set(inputs):
         raise gap_error(table, inputs, with_gaps=missing == "error")
-    gaps = table.frame[others].isna().to_numpy().sum(axis=1)
+    is_gap = table.frame[others].isna().to_numpy(bool)
     if is_dense and np.isnan(numbers.min()):
-        gaps += np.isnan(numbers).sum(axis=1)
+        is_gap = np.c_[np.isnan(numbers), is_gap]
+    gaps = is_gap.sum(axis=1)
     kept = gaps < (1 if missing == "drop" else len(inputs))
     if missing == "drop":
         notes += dropped_notes(table, kept)
@@ -89,7 +102,8 @@ def usable_rows(
         notes.append(f"Left out {rows_named(table.row_numbers[~kept].tolist())} (no value).")
     if count := int(gaps[kept].sum()):
         how = FILLS.get(missing, "from the most alike rows (`missing` overrides)")
-        notes.append(f"Filled {counted(count, 'gap')} {how}.")
+        where = quoted(compress(inputs[-is_gap.shape[1] :], is_gap[kept].any(axis=0)), 3)
+        notes.append(f"Filled {counted(count, 'gap')} in {where} {how}.")
     numbers = numbers if kept.all() else numbers[kept]
     if is_dense:
         require_usable(numbers, names, table.row_numbers[kept], scale, table.file)

@@ -31,6 +31,7 @@ BRACKETS = "[](){}"
 _GAP = (
     r"NA|na|<NA>|NaT|None|\\N|\.{1,3}|--?|[–—…]|#[^a-z\s]+[!?]|#N/A|#NV|Err:\d+"
     r"|(?i:nan|null|missing|n[./] ?[acrvz]\.?|k\. ?a\.?|keine angabe|s/[odi]|s\.o\.|н/д)"
+    r"|(?i:unknown|not known|tb[cd])"
 )
 _UNDETECTED = r"ND|nd|(?i:n\.d\.?|n/d|b\.?d\.?l\.?|(<\s*)?(lo[dq]|m?dl)|not detected)|未检出"
 _LIKE_A_NUMBER = r"[^a-zA-Z\pN]{0,5}\pN[^a-zA-Z:/-]*([eE][+-]?\d+)?\D{0,10}|(?i:.?(inf.*|∞))"
