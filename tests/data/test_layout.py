@@ -369,3 +369,9 @@ def test_nameless_random_identifiers_stop_the_run(load_text, at, low):
     with pytest.raises(kmx.InputError, match=f"'x{at + 1}'.*may be identifiers"):
         load_text(text)
     assert load_text(text, drop=at + 1).X.tolist() == MARKS
+
+
+@pytest.mark.parametrize("header", [["country", 2020], [2019, 2020]])
+def test_one_or_two_years_are_a_header(load_text, header):
+    rows = [[name if "country" in header else a, 30 * b] for name, a, b, *_ in PUPILS]
+    assert len(load_text(as_csv(header, *rows)).X) == 24

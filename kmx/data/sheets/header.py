@@ -146,27 +146,32 @@ def _names_by_number(head: Head, at: int) -> bool:
     """Whether a row of numbers, such as years or wavelengths, differs in kind from the rest."""
     own, below = head.numeric & head.is_number[at], slice(at + 1, None)
     values, others = head.numbers[at, own], head.numbers[below][:, own]
-    if len(set(values)) < max(len(values), 2) or len(others) < 2:
+    if not 0 < len(values) == len(set(values)) or len(others) < 2:
         return False
     is_unique = head.is_word[at] & (head.texts[below] != head.texts[at]).all(0)
     if any(says(text, HEADING) for text in head.texts[at, is_unique]):
         return True
     evens, fractions = _is_evenly_spaced(others).mean(), head.is_fraction[below][:, own].mean()
     is_whole = all(text.isdigit() for text in head.texts[at, own])
+    are_years = not head.is_fraction[at].any() and 1900 <= values.min() < values.max() <= 2100
+    # Where most rows are in order, as in growing series, the first one is just outside the rest.
+    slack = int(np.mean([*map(_is_monotonic, others)]) > 0.5)
     signs = [
         _is_evenly_spaced(values) and not evens,
-        head.is_outside(at, below)[own].all() and np.mean([*map(_is_monotonic, others)]) < 0.5,
+        head.is_outside(at, below, slack)[own].all(),
         is_whole and fractions > 0.5,
-        not head.is_fraction[at].any() and 1900 <= values.min() < values.max() <= 2100,
+        are_years,
+        are_years and np.ptp(values) < len(values) < np.median(np.ptp(others, axis=1)),
         (values == np.arange(len(values))).all(),
     ]
     # Any one sign could be chance in a short row.
-    count = sum(signs) if _is_monotonic(values) and evens <= 0.5 else 0
+    count = sum(signs) if len(values) > 1 and _is_monotonic(values) and evens <= 0.5 else 0
     if count >= (1 if len(values) > 4 else 2):
         return True
     by_chance = (1 - fractions + 1 / others.size) ** len(values)
     is_far = len(others) > 9 and head.is_outside(at, below, slack=10)[own].all()
-    if (is_whole and (by_chance < 1e-4 or is_far)) or (count and len(values) > 3 < len(others) / 3):
+    is_doubtful = count and len(values) > 3 and len(others) > 9
+    if is_doubtful or (is_whole and (by_chance < 1e-4 or is_far)):
         raise InputError(
             f"{head.file}, row {head.rows[at] + 1}: its numbers are unlike those below, and may "
             f"name the columns. If so, give `header: {head.rows[at] + 1}`; if not, `header: 0`."
@@ -239,4 +244,4 @@ def _is_monotonic(values: Array) -> bool:
 def _is_evenly_spaced(values: Array) -> Array:
     """Along the last axis."""
     steps = np.diff(values)
-    return (np.ptp(steps, axis=-1) < 0.01 * np.abs(steps[..., 0])) & (steps.shape[-1] > 1)
+    return (np.abs(steps / steps[..., :1] - 1) < 0.01).all(axis=-1) & (steps.shape[-1] > 1)

@@ -95,7 +95,9 @@ def refuse_doubtful(cells: Cells, features: list[Column]) -> None:
             year = (last - first) / 40
             if first <= numbers[0] <= last and 0 < np.ptp(numbers) < 5 * year:
                 doubt = f"dates, of about {2000 + int((numbers[0] - first) / year)}"
-        is_outer = len(features) > 1 and column in (features[0], features[-1])
+        is_outer = (
+            len(features) > 1 and features[0].at == 0 and column in (features[0], features[-1])
+        )
         if is_outer and cells.is_laid_out and not cells.has_header and _is_key(column, features):
             doubt = doubt or "identifiers"
         if doubt and not is_round:
@@ -107,15 +109,10 @@ def refuse_doubtful(cells: Cells, features: list[Column]) -> None:
 
 
 def _is_key(column: Column, features: list[Column]) -> bool:
-    """With no name to tell: whether its numbers hardly repeat, and are far longer than others."""
+    """With no name to tell: whether its numbers are long, of like size, and hardly repeat."""
     others = max(np.abs(own.present[:1000]).mean() for own in features if own is not column)
-    factor = 10 if _have_one_length(column.present, 3) else 100 if column.at == 0 else np.inf
-    is_long = np.median(column.present) > factor * max(others, 10)
-    return bool(is_long) and _variety(column) > 0.9 * len(column)
-
-
-def _have_one_length(numbers: Vector, least: int) -> bool:
-    return len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") >= least
+    is_long = np.median(column.present) > max(10 * others, 100, column.present.max() / 3)
+    return bool(is_long) and _variety(column) >= max(0.9 * len(column), FEW_VALUES)
 
 
 def _is_identifier(cells: Cells, column: Column) -> bool:
@@ -139,7 +136,7 @@ def _is_identifier(cells: Cells, column: Column) -> bool:
     is_numbering = says(name, NUMBERING) and (is_first or not says(name, "no"))
     is_numbering = is_numbering or (is_first and name == "X" and cells.find("y") is None)
     if not all(len(np.unique(part)) == len(part) for part in (numbers[:1000], numbers)):
-        return is_numbering and _have_one_length(numbers, 5)
+        return is_numbering and len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") > 4
     return is_numbering or _counts_rows(cells, numbers, is_first)
 
 
