@@ -1,7 +1,6 @@
 """`kmx assign`."""
 
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -40,12 +39,12 @@ def command(
     from kmx.cli.progress import showing_progress
     from kmx.core.files import replacing
     from kmx.core.wording import counted
-    from kmx.segmentation.assignments import Assignments, marks, separator, write_rows
+    from kmx.segmentation.assignments import Assignments, marks, separator, write_csv
     from kmx.segmentation.model import load_model
     from kmx.segmentation.options import data_keys, for_new_rows
-    from kmx.segmentation.streams import checked_parts, csv_parts
+    from kmx.segmentation.streams import checked_parts, csv_lines
 
-    with data.speaking_of_options(for_new_rows) as tell, ExitStack() as stack:
+    with data.speaking_of_options(for_new_rows) as tell:
         file, out_sep, saved = data.one_file(files), separator(out_sep), load_model(model)
         if out and (out.exists() or out.suffix.lower() not in (".csv", ".tsv", ".txt")):
             raise InputError(f"--out {out}: give the name of a CSV file that does not exist yet.")
@@ -57,15 +56,12 @@ def command(
             )
         tell(f"{table.file}: {counted(count, 'row')}.", *notes)
         more = {"far": found.is_far.astype(int)} if mark_far else {}
-        lines = Assignments(table, found.kept, found.labels, found.distances, None, **more)
-        form, stream = marks(table, out_sep), sys.stdout.buffer
+        placed = Assignments(table, found.kept, found.labels, found.distances, None, **more)
+        lines = csv_lines(placed, marks(table, out_sep), parts, saved, replay, mark_far)
         if out:
-            stream = stack.enter_context(stack.enter_context(replacing(out)).open("wb"))
-            stream.write("".encode(table.source.csv_encoding))  # Any byte order mark.
-        write_rows(stream, [lines.header], form[0])
-        if parts:
-            stream.writelines(csv_parts(parts, saved, replay, lines.names, form, mark_far))
+            with replacing(out) as draft:
+                write_csv(draft, table, lines)
+            tell(f"Wrote {out}")
         else:
-            lines.write_csv(stream, *form)
-    sys.stdout.flush()
-    tell(*[f"Wrote {out}"] * bool(out))
+            sys.stdout.buffer.writelines(lines)
+            sys.stdout.flush()

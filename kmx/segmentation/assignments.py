@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -31,10 +31,8 @@ DATE_FORMATS = {
 
 def separator(given: str | None) -> str | None:
     """The separator that the user asked for, if any."""
-    if (
-        given is not None
-        and (given := "\t" if given in ("tab", "\\t") else given) not in SEPARATORS
-    ):
+    given = "\t" if given in ("tab", "\\t") else given
+    if given not in (None, *SEPARATORS):
         raise InputError(f"--out-sep should be a comma, a semicolon, | or tab, but is {given!r}.")
     return given
 
@@ -86,7 +84,7 @@ class Assignments:
             self.header.append(name)
             self.columns.append(for_kept(values, kept))
 
-    def write_csv(self, stream: IO[bytes], sep: str = ",", decimal: str = ".") -> None:
+    def csv(self, sep: str, decimal: str) -> Iterator[bytes]:
         """The rows, without the header. `decimal` is for numbers that were not typed as text."""
         step = max(BLOCK_CELLS // len(self.columns), 1000)
 
@@ -97,8 +95,7 @@ class Assignments:
             return "\n".join([*lines.to_pylist(), ""]).encode()
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            for lines in pool.map(block, range(0, len(self.columns[0]), step)):
-                stream.write(lines)
+            yield from pool.map(block, range(0, len(self.columns[0]), step))
 
     def write_workbook(self, path: Path, centers: list[list[Any]]) -> None:
         from xlsxwriter import Workbook
@@ -116,12 +113,14 @@ def for_kept(values: Array, kept: Array) -> Any:
     return pa.array(every, mask=~kept)
 
 
-def write_rows(
-    stream: IO[bytes], rows: Iterable[Sequence[Cell]], sep: str = ",", decimal: str = "."
-) -> None:
-    for row in rows:
-        fields = _fields(np.fromiter(row, object), sep, decimal)
-        stream.write(f"{sep.join(fields.to_pylist())}\n".encode())
+def csv_line(row: Iterable[Cell], sep: str, decimal: str) -> bytes:
+    return f"{sep.join(_fields(np.fromiter(row, object), sep, decimal).to_pylist())}\n".encode()
+
+
+def write_csv(path: Path, like: Table, lines: Iterable[bytes]) -> None:
+    """With the byte order mark that a spreadsheet needs, if the table has more than ASCII."""
+    with path.open("wb") as stream:
+        stream.writelines(chain(["".encode(like.source.csv_encoding)], lines))
 
 
 def _fields(cells: Stored, sep: str, decimal: str) -> Any:

@@ -184,7 +184,8 @@ class Measurer:
             at: _share(names[at], None, counts[:, at].toarray(), masses)
             for at in set().union(*chosen)
         }
-        return [[found[at] for at in terms] for terms in chosen]
+        # A word that every document has weighs more in the short ones, but sets none apart.
+        return [[found[at] for at in own if found[at].figures[-1] < 1 - 1e-9] for own in chosen]
 
     def _levels(self, name: str) -> list[Feature]:
         """The common levels, and any that most of a cluster has."""

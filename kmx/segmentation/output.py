@@ -1,20 +1,19 @@
 """The folder that `kmx cluster` writes."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from kmx.core import output_folder
 from kmx.core.errors import InputError
 from kmx.core.json_text import plain, to_json
 from kmx.data.folder import root_of
 from kmx.data.spec import DataSpec
-from kmx.segmentation.assignments import Assignments, marks, write_rows
+from kmx.segmentation.assignments import Assignments, csv_line, marks, write_csv
 from kmx.segmentation.diagnostics import agreement
 from kmx.segmentation.options import as_options
 from kmx.segmentation.report import write_report
 from kmx.segmentation.result import Result
-from kmx.segmentation.streams import csv_parts, parquet_files
+from kmx.segmentation.streams import csv_lines, parquet_files
 from kmx.segmentation.verdict import figures
 from kmx.store.database import FILE_NAME
 
@@ -50,19 +49,12 @@ def write(folder: Path, result: Result, sep: str | None) -> list[str]:
     form, cells = marks(sheet.table, sep), plain(result.centers.to_numpy().tolist())
     centers: list[list[Any]] = [[assignments.header[-2], *result.centers]]
     centers += ([number, *row] for number, row in enumerate(cells, 1))
-    encoding = sheet.table.source.csv_encoding
-
-    def write_assignments(stream: IO[bytes]) -> None:
-        write_rows(stream, [assignments.header], form[0])
-        if sheet.parts:
-            stream.writelines(csv_parts(sheet.parts, model, sheet.replay, assignments.names, form))
-        else:
-            assignments.write_csv(stream, *form)
-
+    lines = csv_lines(assignments, form, sheet.parts, model, sheet.replay)
+    center_lines = (csv_line(row, *form) for row in centers)
     files: dict[str, output_folder.Content] = {
-        "assignments.csv": _csv(write_assignments, encoding),
+        "assignments.csv": lambda path: write_csv(path, sheet.table, lines),
         "assignments.xlsx": lambda path: assignments.write_workbook(path, centers),
-        "centers.csv": _csv(lambda stream: write_rows(stream, centers, *form), encoding),
+        "centers.csv": lambda path: write_csv(path, sheet.table, center_lines),
         "model.json": model.as_json(),
         "summary.json": to_json(_summary(result)).encode(),
         "report.html": lambda path: write_report(result, path),
@@ -92,6 +84,7 @@ def _summary(result: Result) -> dict[str, Any]:
         "columns": [] if is_nameless else sheet.preparation.inputs,
         "scale": sheet.preparation.scale,
         "sizes": result.totals.sizes,
+        "names": result.description.names,
         "sse": result.sse,
         "silhouette": grouping.mean_silhouette,
         **agreement(result),
@@ -101,12 +94,3 @@ def _summary(result: Result) -> dict[str, Any]:
         "verdict": result.verdict,
         "notes": [*map(as_options, result.notes[1:])],
     }
-
-
-def _csv(write: Callable[[IO[bytes]], object], encoding: str) -> output_folder.Content:
-    def write_file(path: Path) -> None:
-        with path.open("wb") as stream:
-            stream.write("".encode(encoding))  # The byte order mark, if the encoding has one.
-            write(stream)
-
-    return write_file

@@ -10,6 +10,7 @@ import numpy as np
 from kmx.analysis.table import Numeral, Table, Value, as_rows
 from kmx.analysis.views.clusters import Anova
 from kmx.analysis.views.spss import Spss
+from kmx.core.arrays import Array
 from kmx.core.errors import Refused
 from kmx.core.wording import counted, listed
 from kmx.report import style
@@ -86,7 +87,8 @@ def _clusters(result: Result) -> list[Item]:
         table = overview(result)
         table.columns += ["what sets it apart", "most typical"]
         for row, sentence, typical in zip(table.rows, found.sentences, found.typical, strict=True):
-            row += [sentence, ", ".join(map(result.sheet.row_name, typical))]
+            names = ", ".join(map(result.sheet.row_name, typical))
+            row += [sentence, "\n".join(_quotes(result, typical[:1])) or names]
         return [table]
     weighted = "" if result.sheet.weights is None else " by weight"
     return [
@@ -102,14 +104,19 @@ def _clusters(result: Result) -> list[Item]:
     ]
 
 
-def _typical_rows(result: Result, j: int) -> Table:
+def _quotes(result: Result, rows: Array) -> list[str]:
     """Only with names does it quote documents, which may say who wrote them."""
+    if not (sheet := result.sheet).documents or not sheet.data.ids:
+        return []
+    texts = (shorten(text, EXCERPT, placeholder="…") for text in sheet.texts(rows))
+    return [f"{sheet.row_name(row)}: {text}" for row, text in zip(rows, texts, strict=True)]
+
+
+def _typical_rows(result: Result, j: int) -> Table:
     found, sheet = result.description, result.sheet
-    rows = found.typical[j]
+    if quotes := _quotes(result, rows := found.typical[j]):
+        return Table("", ["Most typical"], as_rows(quotes))
     names, frame = [*map(sheet.row_name, rows)], sheet.frame.iloc[rows]
-    if sheet.documents and sheet.data.ids:
-        texts = [shorten(text, EXCERPT, placeholder="…") for text in sheet.texts(rows)]
-        return Table("", ["Most typical", sheet.documents], as_rows(names, texts))
     # The columns that its sentence tells of, then those that set the clusters apart most.
     used = {f.column: f for f in found.features if f.took_part and not found.terms}
     told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])[:TYPICAL_COLUMNS]

@@ -30,7 +30,7 @@ from kmx.segmentation.model import SHEET_COPIES, SavedModel, labels_of_part, rea
 from kmx.segmentation.parts import on_all_rows
 from kmx.segmentation.result import Result
 from kmx.segmentation.sheet import Sheet, read_sheet
-from kmx.segmentation.verdict import advice_on_vectors, choice_verdict
+from kmx.segmentation.verdict import advice, choice_verdict
 
 
 class Segmentation(Result):
@@ -124,8 +124,8 @@ def _cluster(sheet: Sheet, every: Rows, k: int | range | None, fitter: Fitter) -
     if choice:
         verdict = choice_verdict(choice, len(centers), [*map(len, groups)])
         verdict = f"In the sample, {verdict}" if groups and sheet.parts else verdict
-        if sheet.documents or (sheet.kind == "vectors" and every.d >= VECTOR_COLUMNS):
-            verdict += advice_on_vectors(choice, every.n)
+        is_wide = sheet.kind == "vectors" and every.d >= VECTOR_COLUMNS
+        verdict += advice(choice, every.n, is_wide or bool(sheet.documents))
     model = SavedModel(
         algorithm=fitter.name,
         reading=sheet.table.reading.only(sheet.preparation.inputs),

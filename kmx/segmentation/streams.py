@@ -1,6 +1,5 @@
 """The assignments of a folder or of a table in parts, which are written a part at a time."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby, pairwise
@@ -16,7 +15,7 @@ from kmx.data.cells import Cells
 from kmx.data.folder import is_many
 from kmx.data.parts import PartTable, Replay
 from kmx.data.table import Table
-from kmx.segmentation.assignments import Assignments, for_kept
+from kmx.segmentation.assignments import Assignments, csv_line, for_kept
 from kmx.segmentation.model import Assigned, SavedModel, few_notes, part_notes
 from kmx.segmentation.result import Result
 
@@ -77,9 +76,21 @@ def _count_and_notes(cells: Cells, shift: int, model: SavedModel, replay: Replay
     return len(found.labels), part_notes(cells, found.notes)
 
 
-def csv_parts(parts: PartTable, *how: Any) -> Iterator[bytes]:
-    """`how` is the rest of the arguments of `_csv`."""
-    return (text for _, text in parts.map("Writing", _csv, *how))
+def csv_lines(
+    rows: Assignments,
+    form: tuple[str, str],
+    parts: PartTable | None,
+    model: SavedModel,
+    replay: Replay,
+    marks_far: bool = False,
+) -> Iterator[bytes]:
+    """The header and the `rows`; or if these are a sample, the rows of all `parts`."""
+    yield csv_line(rows.header, *form)
+    if parts:
+        found = parts.map("Writing", _csv, model, replay, rows.names, form, marks_far)
+        yield from (text for _, text in found)
+    else:
+        yield from rows.csv(*form)
 
 
 def _csv(
@@ -89,13 +100,12 @@ def _csv(
     replay: Replay,
     names: list[str],
     form: tuple[str, str],
-    marks_far: bool = False,
+    marks_far: bool,
 ) -> bytes:
     found = _assigned(replace(cells, lines=cells.row_numbers + shift), model, replay)
-    more, text = {"far": found.is_far.astype(int)} if marks_far else {}, io.BytesIO()
+    more = {"far": found.is_far.astype(int)} if marks_far else {}
     lines = Assignments(found.table, found.kept, found.labels, found.distances, names, **more)
-    lines.write_csv(text, *form)
-    return text.getvalue()
+    return b"".join(lines.csv(*form))
 
 
 def _assigned(cells: Cells, model: SavedModel, replay: Replay) -> Assigned:

@@ -49,12 +49,12 @@ def choice_verdict(choice: Choice, k: int, far: list[int]) -> str:
     return f"{sum(far):,} rows lie far from all others, in {where} of their own. {rest}"
 
 
-def advice_on_vectors(choice: Choice, rows: int) -> str:
-    """For documents and embeddings, whose few natural clusters are seldom the ones wanted."""
+def advice(choice: Choice, rows: int, are_vectors: bool) -> str:
+    """The few natural clusters of documents and embeddings are seldom the ones that are wanted."""
     k = int(float(f"{(rows / 2) ** 0.5:.1g}"))  # The usual rule of thumb, rounded.
-    if (choice.structure == "clear" and choice.k > 2) or k <= choice.k:
-        return ""
-    return f" Such data seldom have one natural k. For narrower groups, try -k {k}."
+    if are_vectors and k > choice.k and (choice.structure != "clear" or choice.k == 2):
+        return f" Such data seldom have one natural k. For narrower groups, try -k {k}."
+    return " Another -k may serve you as well." if choice.structure == "weak" else ""
 
 
 def _verdict(choice: Choice, k: int) -> str:

@@ -286,6 +286,12 @@ def test_embeddings_are_named_by_their_texts_but_not_by_the_people_in_them(tmp_p
     assert kmx.segment(table, 3, drop="body").profiles.name[0].startswith("Like row")
 
 
+@pytest.mark.parametrize("k", [3, 12])
+def test_id_quotes_the_typical_texts(k, tmp_path):
+    kmx.segment(embeddings().assign(key=range(120)), k, id="key").save(tmp_path)
+    assert re.search(r"\d+: Zqbo The", (tmp_path / "report.html").read_text("utf-8"))
+
+
 def test_few_clusters_of_embeddings_come_with_advice():
     X = np.random.default_rng(0).normal(size=(200, 32))
     assert "try -k 10." in kmx.segment(X, "2-3").verdict
