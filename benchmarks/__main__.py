@@ -47,21 +47,33 @@ def main() -> None:
     os.environ.update(ONLY_AVX2 if options.avx2 else {})
     # As pip does for the peers. An editable install may have no bytecode.
     compileall.compile_dir(Path(__file__).parents[1] / "kmx", quiet=1)
-    print(describe_machine())
+    blas = choose_blas_kernel()
+    print(f"{describe_cpu()}; BLAS kernel {blas}")
     for name in options.names or NAMES:
         import_module(f"benchmarks.bench_{name}").main(options)
 
 
-def describe_machine() -> str:
-    import joblib
-    import llvmlite.binding
+def choose_blas_kernel() -> str:
+    """Give every OpenBLAS the kernel that NumPy's takes.
+
+    That of faiss is old, and on a CPU that it does not know would take one four times as slow.
+    """
     import numpy  # noqa: F401  (loads the BLAS that threadpoolctl reports)
     from threadpoolctl import threadpool_info
 
-    blas = {library.get("architecture") for library in threadpool_info()} - {None}
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            return os.environ.setdefault("OPENBLAS_CORETYPE", library["architecture"])
+    return "not OpenBLAS"
+
+
+def describe_cpu() -> str:
+    import joblib
+    import llvmlite.binding
+
     cpu = llvmlite.binding.get_host_cpu_name()
     cpu += f", compiling for {name}" if (name := os.environ.get("NUMBA_CPU_NAME")) else ""
-    return f"CPU {cpu}, {joblib.cpu_count()} cores; BLAS kernel {', '.join(sorted(blas))}"
+    return f"CPU {cpu}, {joblib.cpu_count()} cores"
 
 
 if __name__ == "__main__":
