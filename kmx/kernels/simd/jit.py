@@ -7,7 +7,10 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 import numba
 import numpy as np
-from numba.extending import is_jitted, register_jitable
+from numba.core.compiler import Flags
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing.templates import infer_global, make_overload_template
+from numba.extending import is_jitted
 
 from kmx.kernels.simd.cache import KernelCache
 from kmx.kernels.simd.lowering import CompactCompiler
@@ -23,6 +26,20 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     dispatcher = numba.njit(function, nogil=True, no_cfunc_wrapper=True, **_OPTIONS, **options)
     dispatcher._cache = KernelCache(function)
     return dispatcher
+
+
+def _helper(function: Callable[..., Any], **options: Any) -> Any:
+    """Like numba's `register_jitable`, which compiles it again for each caller's options."""
+    options |= _OPTIONS | _COMPACT
+    overload: Any = make_overload_template(function, lambda *_: function, options, False, "never")
+
+    class Shared(overload):
+        def _get_impl(self, *call: Any) -> Any:
+            with ConfigStack().enter(Flags()):
+                return super()._get_impl(*call)
+
+    infer_global(function, numba.types.Function(Shared))
+    return function
 
 
 def kernels_in(module: ModuleType) -> list[Any]:
@@ -53,8 +70,8 @@ summing = partial(kernel, fastmath={"reassoc", "nsz", "contract"})
 entry: Callable[[Callable[..., Any]], Any] = partial(kernel, **_COMPACT)
 """A `kernel` that is vectorised by hand. It cannot allocate, and is compiled as written."""
 
-helper = register_jitable(forceinline=False, **_OPTIONS, **_COMPACT)
+helper = partial(_helper, forceinline=False)
 """A function that only kernels call."""
 
-inline_helper = register_jitable(forceinline=True, **_OPTIONS, **_COMPACT)
+inline_helper = partial(_helper, forceinline=True)
 """A small `helper` that is compiled into each caller."""
