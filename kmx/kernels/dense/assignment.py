@@ -21,7 +21,14 @@ from kmx.kernels.dense.quantized import (
     set_center_maxima,
     upper_bound,
 )
-from kmx.kernels.dense.state import INT16_PENALTY, PASSES, LloydScratch, LloydState, lower_places
+from kmx.kernels.dense.state import (
+    INT16_PENALTY,
+    PASSES,
+    LloydScratch,
+    LloydState,
+    flag_stride,
+    lower_places,
+)
 from kmx.kernels.dense.tiles import length_and_unit, lengths_and_units, pair_square, tile_squares
 from kmx.kernels.exact import exact_square, sphere_rounding, tie_limit
 from kmx.kernels.simd import WIDTH, F32Ptr, I32Ptr, helper, inline_helper
@@ -71,11 +78,6 @@ def _lower_of(fit: LloydState, i: int) -> F32Ptr:
     return fit.lower + ((i & -WIDTH) * fit.groups + (i & (WIDTH - 1)))
 
 
-@inline_helper
-def _flags_of(fit: LloydState, scratch: LloydScratch, group: int) -> I32Ptr:
-    return scratch.flags + group * (fit.chunk // WIDTH + WIDTH)
-
-
 @helper
 def _update_bounds(fit: LloydState, scratch: LloydScratch, first: int, end: int) -> int:
     """Widen the bounds by the centres' drift, and list the rows where they now overlap."""
@@ -113,7 +115,7 @@ def _widen_by_groups(
     fit: LloydState, scratch: LloydScratch, first: int, blocks: int, overlaps: I32Ptr
 ) -> None:
     groups, drifts, group_drifts = fit.groups, fit.drifts, fit.drifts + fit.k
-    flags, stride = scratch.flags, fit.chunk // WIDTH + WIDTH
+    flags, stride = scratch.flags, flag_stride(fit.chunk)
     labels, uppers, lowers = fit.labels, fit.upper, fit.lower
     for i in range(first, first + blocks * WIDTH, WIDTH):
         own = labels + i
@@ -263,7 +265,8 @@ def _estimate_rivals(fit: LloydState, scratch: LloydScratch, first: int, end: in
 @helper
 def _list_rivals(fit: LloydState, scratch: LloydScratch, first: int, end: int, group: int) -> int:
     """List the rows that may be nearer to a centre of this group than to their best so far."""
-    flags, blocks, listed = _flags_of(fit, scratch, group), scratch.blocks, scratch.listed
+    flags = scratch.flags + group * flag_stride(fit.chunk)
+    blocks, listed = scratch.blocks, scratch.listed
     total, flagged, count = (end - first + WIDTH - 1) >> 4, 0, 0
     for block in range(0, total, WIDTH):
         is_flagged = (simd.load(flags, block) != 0) & simd.first_lanes(total - block)

@@ -36,20 +36,15 @@ def _set_local_drift(fit: LloydState, own: int, fastest: int) -> float:
     own centre, less the upper bound, from the row (after Ryšavý and Hamerly, 2016).
     """
     stats, width, scale = fit.stats + STATS * own, fit.source.width, fit.qrows.scale
+    center, stored_scale = fit.centers + own * width, scale * fit.source.divisor
     mean_square = stats[SSE] / (stats[ADDED_MASS] + stats[REMOVED_MASS])
     reach, far, drift = (_NEIGHBOUR_RADII * scale) ** 2 * mean_square, _FARTHEST**2, np.float32(0)
     for turn in range(-1, fit.k):  # In many columns all are neighbours, and the first settles it.
         j = fastest if turn < 0 else turn
         if fit.drifts[j] > drift and j != own:
-            squares, a, b = (
-                simd.splat_f64x8(0.0),
-                fit.centers + own * width,
-                fit.centers + j * width,
-            )
+            squares, other = simd.splat_f64x8(0.0), fit.centers + j * width
             for f in range(0, width, F64_WIDTH):
-                gaps = (simd.load_f64x8(a, f) - simd.load_f64x8(b, f)) * (
-                    scale * fit.source.divisor
-                )
+                gaps = (simd.load_f64x8(center, f) - simd.load_f64x8(other, f)) * stored_scale
                 squares += gaps * gaps
             square = simd.lane_sum(squares)
             if square < reach:

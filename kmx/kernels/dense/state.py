@@ -178,6 +178,12 @@ def lower_places(fit: LloydState, rows: I32Ptr, places: I32Ptr) -> F32Ptr:
     return fit.lower + base * fit.groups
 
 
+@inline_helper
+def flag_stride(chunk: int) -> int:
+    """An odd number of cache lines, since with 4 KB all groups' flags would share a cache set."""
+    return (chunk // WIDTH + 2 * WIDTH) & -WIDTH | WIDTH
+
+
 class LloydLayout(NamedTuple):
     """The size of a fit's buffer, and the members that depend on the shape alone."""
 
@@ -259,7 +265,7 @@ def _plan_scratch(
         tile=padded(d, simd.TRANSPOSE_STEP) * WIDTH,
         squares=(k + SPARE_CENTERS) * WIDTH,
         **dict.fromkeys(["active", "found", "found_rival", "pending"], listed),
-        flags=groups * (listed // WIDTH + WIDTH),
+        flags=groups * flag_stride(chunk),
         **dict.fromkeys(for_groups, (listed + groups) * scans_groups),
         moving=filtered, still=filtered, int8_centers=filtered * words, center_terms=3 * filtered,
         int8_tile=words * WIDTH, int8_offsets=padded(words, WIDTH),

@@ -26,6 +26,7 @@ from kmx.kernels.dense.quantized import (
 from kmx.kernels.simd import WIDTH, F32Ptr, I32Ptr, helper, inline_helper
 
 _L2_BYTES = 2**20  # Rows that take less need no prefetching.
+_AHEAD_BYTES = 2**12
 _L1_WORDS = 2**13  # Going by columns reads all the centres again for each row.
 
 
@@ -211,7 +212,8 @@ def transpose_tile(qrows: QuantizedRows, rows: I32Ptr, count: int, tile: F32Ptr)
     else:
         simd.transpose((qrows.rows, qrows.stride, rows, qrows.words, tile))
     if qrows.stride * qrows.last > _L2_BYTES:
-        for r in range(WIDTH, min(count, 2 * WIDTH)):
+        first = WIDTH * min(_AHEAD_BYTES // (WIDTH * qrows.stride) + 1, 8)
+        for r in range(first, min(count, first + WIDTH)):
             _prefetch_row(qrows, np.intp(rows[r]))
 
 
