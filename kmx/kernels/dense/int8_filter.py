@@ -15,9 +15,10 @@ from kmx.kernels.dense.state import PASSES, SEGMENT_WORDS, LloydScratch, LloydSt
 from kmx.kernels.dense.tiles import pair_square, transpose_tile
 from kmx.kernels.simd import WIDTH, I32Ptr, helper, inline_helper
 
-# Products are summed in int16, which holds those of two pieces of this length, after rounding.
-_MAX_LENGTH = 174.0
-_ROW_MAX, _CENTER_MAX = 63.0, 127.0  # So that no sum of two products saturates.
+_BYTE_MAX = 127.0
+# Where products are summed in int16, it holds those of two pieces of this length, after rounding;
+# and a row's values stay small enough that no sum of two products saturates.
+_INT16_MAX_LENGTH, _INT16_ROW_MAX = 174.0, 63.0
 _STILL = 64  # A centre is still if its length is this many times its drift.
 
 
@@ -45,7 +46,7 @@ def narrow_centers(fit: LloydState, scratch: LloydScratch) -> None:
         moving, terms = scratch.moving + first, scratch.center_terms + 3 * first
         simd.transpose((qcenters.rows, fit.qrows.center_stride, moving, words, scratch.tile))
         out = scratch.int8_centers + first * ((words + 1) >> 1)
-        steps, errors = _narrow(fit, scratch, _CENTER_MAX, simd.byte_flips(), out, scratch.active)
+        steps, errors = _narrow(fit, scratch, _BYTE_MAX, simd.byte_flips(), out, scratch.active)
         units = simd.gather(qcenters.units, moving)
         simd.store(terms, 0, steps * units)
         simd.store(terms, WIDTH, errors * units)
@@ -69,7 +70,8 @@ def _narrow(
             low, high = simd.to_float32(simd.dot_pairs(a, a)), simd.to_float32(simd.dot_pairs(b, b))
             even, odd, peak = even + low, odd + high, simd.maximum(peak, simd.maximum(low, high))
         longest = simd.maximum(longest, simd.maximum(even, odd))
-    steps = simd.sqrt(simd.maximum(simd.maximum(longest * _MAX_LENGTH**-2, peak / most**2), 1))
+    longest *= _INT16_MAX_LENGTH**-2 * simd.sums_bytes_in_int16()
+    steps = simd.sqrt(simd.maximum(simd.maximum(longest, peak / most**2), 1))
     factors = 1 / steps
     for word in range(0, words, 2):
         ahead = fit.qrows.rows + later[word >> 1 & 15] * fit.qrows.stride + (word >> 5 << 7)
@@ -156,15 +158,13 @@ def _bound_moving(
     Rounding x and c changes x·c by at most x's error × |c| + c's error × |rounded x|.
     """
     words, count = (fit.qrows.words + 1) >> 1, scratch.moving_count
-    steps, errors = _narrow(fit, scratch, _ROW_MAX, np.intp(0), scratch.int8_tile, rows + WIDTH)
+    most = _INT16_ROW_MAX if simd.sums_bytes_in_int16() else _BYTE_MAX
+    steps, errors = _narrow(fit, scratch, most, np.intp(0), scratch.int8_tile, rows + WIDTH)
     steps, errors = steps * units * -2, errors * units * -2
     own, reach, dots = lengths * lengths, errors - 2 * lengths, simd.vector_array(np.int32)
-    for start in range(0, words, SEGMENT_WORDS):  # What cancels the flips of each centre's bytes.
-        total = simd.splat(0)
-        for word in range(start, min(start + SEGMENT_WORDS, words)):
-            values = simd.load(scratch.int8_tile, word * WIDTH)
-            total = simd.add_byte_products(total, simd.splat(simd.byte_flips()), values)
-        simd.store(scratch.int8_offsets, start, simd.subtract_pairs(simd.splat(0), total))
+    for start in range(0, words, SEGMENT_WORDS):
+        segment, size = scratch.int8_tile + start * WIDTH, min(words - start, SEGMENT_WORDS)
+        simd.byte_offsets((segment, size, simd.byte_flips(), scratch.int8_offsets + start))
     least, nearest = simd.zeros() + FAR * FAR, simd.splat(0)
     for first in range(0, count, WIDTH):
         terms, filled = scratch.center_terms + 3 * first, min(count - first, WIDTH)
@@ -183,22 +183,12 @@ def _bound_moving(
 def _dot_products(
     scratch: LloydScratch, centers: I32Ptr, words: int, count: int, dots: I32Ptr
 ) -> None:
-    """Of the rows with a tile of centres, four at a time. The next tile is prefetched."""
-    tile = scratch.int8_tile
-    for first in range(0, count, 4):
+    """Of the rows with a tile of centres, eight at a time. The next tile is prefetched."""
+    for first in range(0, count, 8):
         out, ahead = dots + first * WIDTH, centers + (WIDTH + first) * words
-        for place in range(4):
+        for place in range(8):
             simd.store(out, place * WIDTH, simd.splat(0))
         for start in range(0, words, SEGMENT_WORDS):
-            a = b = c = d = simd.load(scratch.int8_offsets, start)
-            for word in range(start, min(start + SEGMENT_WORDS, words)):
-                simd.prefetch(ahead + 4 * word)
-                values, four = simd.load(tile, word * WIDTH), centers + (word * WIDTH + first)
-                a = simd.add_byte_products(a, simd.broadcast(four, 0), values)
-                b = simd.add_byte_products(b, simd.broadcast(four, 1), values)
-                c = simd.add_byte_products(c, simd.broadcast(four, 2), values)
-                d = simd.add_byte_products(d, simd.broadcast(four, 3), values)
-            simd.store(out, 0, simd.load(out, 0) + simd.byte_total(a))
-            simd.store(out, WIDTH, simd.load(out, WIDTH) + simd.byte_total(b))
-            simd.store(out, 2 * WIDTH, simd.load(out, 2 * WIDTH) + simd.byte_total(c))
-            simd.store(out, 3 * WIDTH, simd.load(out, 3 * WIDTH) + simd.byte_total(d))
+            segment, size = scratch.int8_tile + start * WIDTH, min(words - start, SEGMENT_WORDS)
+            offsets, eight = scratch.int8_offsets + start, centers + (start * WIDTH + first)
+            simd.add_byte_dots((segment, size, offsets, eight, ahead + 8 * start, out))

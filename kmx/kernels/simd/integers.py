@@ -78,7 +78,7 @@ def byte_speedup() -> int:
 
 @intrinsic
 def byte_flips(_: Any) -> Any:
-    """XOR with it makes four int8 a first factor for `add_byte_products`.
+    """XOR with it makes four int8 a first factor for `added_byte_products`.
 
     x86 wants that factor unsigned, so there it adds 128 to each.
     """
@@ -96,31 +96,35 @@ def _byte_products(context: Any, builder: Any, a: Any, b: Any) -> Any:
     return builder.add(low, builder.mul(builder.lshr(a, eight), builder.ashr(b, eight)))
 
 
-@intrinsic
-def add_byte_products(_: Any, total: Any, flipped: Any, signed: Any) -> Any:
-    """Add the products of each lane's four bytes to a total, which `byte_total` reads.
+def _has_vnni(context: Any) -> bool:
+    return has_feature(context, "avx512vnni") or has_feature(context, "avxvnni")
 
-    Without sdot a total is a pair of int16, which wrap round, and two products must fit one.
-    """
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b = (builder.bitcast(words, ir.VectorType(I8, 4 * WIDTH)) for words in args[1:])
-        if has_sdot(context):
-            return _by_register(builder, _SDOT, _I32X4, 4, args[0], a, b)
-        total = builder.bitcast(args[0], _I16X32)
-        total = builder.add(total, _byte_products(context, builder, a, b))
-        return builder.bitcast(total, I32X16.vector)
-
-    return I32X16(I32X16, I32X16, I32X16), lower
+def byte_sums_type(context: Any) -> Any:
+    """Without sdot or VNNI, a lane's sum of byte products is a pair of int16, which wrap round."""
+    return I32X16.vector if has_sdot(context) or _has_vnni(context) else _I16X32
 
 
 @intrinsic
-def byte_total(_: Any, total: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        (total,) = args
-        return total if has_sdot(context) else pair_products(context, builder, total, _I16X32(1))
+def sums_bytes_in_int16(_: Any) -> Any:
+    return types.boolean(), lambda context, *_: ir.IntType(1)(byte_sums_type(context) == _I16X32)
 
-    return I32X16(I32X16), lower
+
+def added_byte_products(context: Any, builder: Any, sums: Any, flipped: Any, signed: Any) -> Any:
+    """Add the products of each lane's four bytes. In int16, two products must fit one."""
+    a, b = (builder.bitcast(words, ir.VectorType(I8, 4 * WIDTH)) for words in (flipped, signed))
+    if has_sdot(context):
+        return _by_register(builder, _SDOT, _I32X4, 4, sums, a, b)
+    if _has_vnni(context):
+        lanes = WIDTH if has_feature(context, "avx512vnni") else WIDTH // 2
+        name, result = f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", ir.VectorType(I32, lanes)
+        return _by_register(builder, name, result, WIDTH // lanes, sums, flipped, signed)
+    return builder.add(sums, _byte_products(context, builder, a, b))
+
+
+def byte_total(context: Any, builder: Any, sums: Any) -> Any:
+    """Each lane's sum, as an int32."""
+    return pair_products(context, builder, sums, _I16X32(1)) if sums.type == _I16X32 else sums
 
 
 @intrinsic

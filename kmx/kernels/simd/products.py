@@ -23,7 +23,14 @@ from kmx.kernels.simd.codegen import (
     repeated,
     shuffled,
 )
-from kmx.kernels.simd.integers import byte_pairs, pair_products, repeated_pair
+from kmx.kernels.simd.integers import (
+    added_byte_products,
+    byte_pairs,
+    byte_sums_type,
+    byte_total,
+    pair_products,
+    repeated_pair,
+)
 from kmx.kernels.simd.lanes import F32X16, I32X16, WIDTH, Lanes
 from kmx.kernels.simd.memory import emit_prefetch
 from kmx.kernels.simd.pointers import advanced, read, write
@@ -161,6 +168,48 @@ def _by_rows(count: int) -> Any:
                     write(builder, _at(builder, out, c, WIDTH), square)
 
     return emit
+
+
+@_intrinsic
+def byte_offsets(context: Any, builder: Any, tile: Any, words: Any, flips: Any, out: Any) -> None:
+    """The sums to start from, so as to cancel the flips of a centre's bytes."""
+    sums = cgutils.alloca_once_value(builder, byte_sums_type(context)(None))
+    flipped = repeated(builder, builder.trunc(flips, I32), WIDTH)
+    with cgutils.for_range(builder, words) as loop:
+        values = read(builder, _at(builder, tile, loop.index, WIDTH), I32X16.vector)
+        builder.store(
+            added_byte_products(context, builder, builder.load(sums), flipped, values), sums
+        )
+    write(builder, out, builder.neg(builder.load(sums)))
+
+
+@_intrinsic
+def add_byte_dots(
+    context: Any, builder: Any, tile: Any, words: Any, offsets: Any, centers: Any, ahead: Any,
+    out: Any,
+) -> None:  # fmt: skip
+    """Add to `out[16 * c + lane]` the products of an int8 tile with eight lanes c of another.
+
+    It also prefetches half as many words from `ahead`.
+    """
+    vector = I32X16.vector
+    for batch in _batches(context, 8):
+        first = read(builder, offsets, byte_sums_type(context))
+        sums = {c: cgutils.alloca_once_value(builder, first) for c in batch}
+        with cgutils.for_range(builder, words) as loop:
+            if batch.start == 0:
+                emit_prefetch(builder, _at(builder, ahead, loop.index, WIDTH // 2))
+            values = read(builder, _at(builder, tile, loop.index, WIDTH), vector)
+            for c in batch:
+                word = read(builder, advanced(builder, _at(builder, centers, loop.index, WIDTH), c))
+                factors = repeated(builder, word, WIDTH), values
+                builder.store(
+                    added_byte_products(context, builder, builder.load(sums[c]), *factors), sums[c]
+                )
+        for c in batch:
+            place = _at(builder, out, c, WIDTH)
+            total = byte_total(context, builder, builder.load(sums[c]))
+            write(builder, place, builder.add(read(builder, place, vector), total))
 
 
 def _reduce_vectors(builder: Any, vectors: list[Any], combine: Callable[[Any, Any], Any]) -> Any:

@@ -20,6 +20,8 @@ GRAVITON_2 = ("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon")
 RASPBERRY_PI_4 = ("aarch64-unknown-linux-gnu", "cortex-a72", "+neon")
 AVX2 = ("x86_64-pc-windows-msvc", "haswell", "+avx2")
 AVX512 = ("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx2,+avx512f,+avx512bw")
+ALDER_LAKE = ("x86_64-pc-windows-msvc", "alderlake", "+avx2,+avxvnni")
+ZEN_4 = ("x86_64-unknown-linux-gnu", "znver4", "+avx2,+avx512f,+avx512bw,+avx512vnni")
 
 WORDS, BYTES = simd.I32X16.vector, ir.IntType(8).as_pointer()
 
@@ -35,7 +37,7 @@ def instructions(cpu, emit, *kinds):
     module = binding.parse_assembly(str(function.module))
     passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3))
     passes.getModulePassManager().run(module, passes)
-    return Counter(re.findall(r"(?m)^\t([a-z]+)", machine.emit_assembly(module)))
+    return Counter(re.findall(r"(?m)^\t(?:{vex}\s)?([a-z]+)", machine.emit_assembly(module)))
 
 
 def lowered(intrinsic):
@@ -73,10 +75,16 @@ def test_int16_products_are_widening_multiplies(cpu, name, count):
         (RASPBERRY_PI_4, "mla", 8),
         (AVX2, "vpmaddubsw", 2),
         (AVX512, "vpmaddubsw", 1),
+        (ALDER_LAKE, "vpdpbusd", 2),
+        (ZEN_4, "vpdpbusd", 1),
     ],
 )
 def test_int8_products_take_the_best_instruction_of_the_cpu(cpu, name, count):
-    assert instructions(cpu, lowered(simd.add_byte_products), WORDS, WORDS)[name] == count
+    def emit(context, builder, total, a, b):
+        sums = builder.bitcast(total, simd.byte_sums_type(context))
+        return builder.bitcast(simd.added_byte_products(context, builder, sums, a, b), WORDS)
+
+    assert instructions(cpu, emit, WORDS, WORDS)[name] == count
 
 
 @pytest.mark.skipif(simd.CHECKS_BOUNDS, reason="Pointers are then structs.")
@@ -86,25 +94,38 @@ def test_arm_squares_the_gaps_between_bytes_with_udot():
 
 
 @numba.njit
-def products(a, b, out):
+def pair_dots(a, b, out):
     simd.store(out, 0, simd.dot_pairs(simd.load(a, 0), simd.load(b, 0)))
-    flips, zero = simd.byte_flips(), simd.splat(0)
-    total = simd.add_byte_products(zero, simd.load(a, 16) ^ flips, simd.load(b, 16))
-    offset = simd.add_byte_products(zero, simd.splat(flips), simd.load(b, 16))
-    simd.store(out, 16, simd.byte_total(total) - simd.byte_total(offset))
+
+
+@numba.njit
+def byte_dots(rows, centers, offsets, out):
+    words, flips = len(rows) // 16, simd.byte_flips()
+    for at in range(0, len(centers), 16):
+        simd.store(centers, at, simd.load(centers, at) ^ flips)
+    rows, centers = simd.pointer_to(rows), simd.pointer_to(centers)
+    simd.byte_offsets((rows, words, flips, simd.pointer_to(offsets)))
+    simd.add_byte_dots(
+        (rows, words, simd.pointer_to(offsets), centers, centers, simd.pointer_to(out))
+    )
+
+
+def drawn(most, shape, dtype, is_extreme):
+    values = np.random.default_rng(most).integers(-most, most + 1, shape)
+    return (np.sign(values) * most if is_extreme else values).astype(dtype)
 
 
 @pytest.mark.parametrize("is_extreme", [False, True])
-def test_the_products_are_numpy_s(is_extreme):
-    rng = np.random.default_rng(0)
+def test_int16_products_are_numpy_s(is_extreme):
+    a, b = drawn(32767, (2, 32), np.int16, is_extreme)
+    pair_dots(a.view("i4"), b.view("i4"), out := np.empty(16, np.int32))
+    np.testing.assert_array_equal(out, (a.astype(int) * b).reshape(16, 2).sum(axis=1))
 
-    def drawn(most, count, dtype):
-        values = rng.integers(-most, most + 1, count)
-        return (np.sign(values) * most if is_extreme else values).astype(dtype)
 
-    pairs = [drawn(32767, 32, np.int16), drawn(32767, 32, np.int16)]
-    fours = [drawn(127, 64, np.int8), drawn(63, 64, np.int8)]
-    a, b = (np.r_[two.view("i4"), four.view("i4")] for two, four in zip(pairs, fours, strict=True))
-    products(a, b, out := np.empty(32, np.int32))
-    expected = [np.prod(factors, axis=0).reshape(16, -1).sum(axis=1) for factors in (pairs, fours)]
-    np.testing.assert_array_equal(out, np.concatenate(expected))
+@pytest.mark.parametrize("is_extreme", [False, True])
+def test_int8_products_are_numpy_s(is_extreme):
+    rows, centers = (drawn(most, (2, 16, 4), np.int8, is_extreme) for most in (63, 127))
+    expected = np.einsum("wrb,wcb->cr", rows.astype(int), centers[:, :8].astype(int))
+    tiles = (values.view("i4").ravel() for values in (rows, centers))
+    byte_dots(*tiles, np.empty(16, np.int32), out := np.zeros(8 * 16, np.int32))
+    np.testing.assert_array_equal(out, expected.ravel())
