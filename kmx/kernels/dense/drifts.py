@@ -29,7 +29,7 @@ def set_rival_drifts(fit: LloydState) -> None:
 
 
 @inline_helper
-def _set_local_drift(fit: LloydState, own: int, fastest: int) -> float:
+def _set_local_drift(fit: LloydState, own: int, fastest: int) -> np.float32:
     """A centre that moves fast but far away, as an outlier's does, need not loosen a row's bound.
 
     Either it is a neighbour, and counts by its drift; or it is at least its distance from the row's
