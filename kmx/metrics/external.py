@@ -56,8 +56,9 @@ def _pair_counts(table: Array, noise: Array, n: int) -> tuple[int, int, int, int
 
     A noise row is apart from all of its class, and together with as many others as it could be.
     """
-    sizes = table.sum(axis=0)
-    joined = int(noise @ (sizes - table).max(axis=1)) + _pairs(noise.sum()) - _pairs(noise)
+    sizes, joined = table.sum(axis=0), 0
+    if np.count_nonzero(noise):
+        joined = int(noise @ (sizes - table).max(axis=1)) + _pairs(noise.sum()) - _pairs(noise)
     return math.comb(n, 2), _pairs(table), _pairs(table.sum(axis=1) + noise), _pairs(sizes) + joined
 
 

@@ -11,7 +11,8 @@ from kmx.rows.noise import charged_sse
 
 
 def cross_table(classes: Array, labels: Array) -> Array:
-    height, width = int(classes.max()) + 1, int(labels.max()) + 1
+    # `max` takes longer to start than a small table takes to count.
+    height, width = classes.item(classes.argmax()) + 1, labels.item(labels.argmax()) + 1
     cells = classes.astype(np.intp) * width + labels
     return np.bincount(cells, minlength=height * width).reshape(height, width)
 
@@ -60,7 +61,7 @@ class Partition:
     def counts(self) -> tuple[Array, Array, int]:
         """Of the classified rows: `table` for the clusters that have any; for noise; how many."""
         part = self.classified
-        table, n = part.table[:, part.table.any(axis=0)], len(part.labels)
+        table, n = part.table.compress(np.bincount(part.labels), axis=1), len(part.labels)
         if not part.has_noise:
             return table, np.zeros(len(table), table.dtype), n
         return table[:, :-1] if table.shape[1] > 1 else 0 * table, table[:, -1], n

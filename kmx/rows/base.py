@@ -1,6 +1,5 @@
 """The one face of data in the engine."""
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from enum import Enum
@@ -151,7 +150,8 @@ class Rows(ABC):
 
     def unprepared(self) -> "Rows":
         """The same rows without what fits have worked out from them, so that a fit pays for it."""
-        rows = copy.copy(self)
+        rows = object.__new__(type(self))  # `copy.copy` takes a tenth as long as a small fit.
+        rows.__dict__ = self.__dict__.copy()
         rows._derived, rows._original = {}, self._original or self
         return rows
 
