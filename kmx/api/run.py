@@ -13,17 +13,17 @@ from kmx.core.progress import TerminalLine
 from kmx.experiment.config.reading import from_mapping, read_config
 from kmx.experiment.config.schema import EntryOptions
 from kmx.experiment.plan import checked_plan
-from kmx.experiment.run import Finished, run_plan, warn
+from kmx.experiment.run import run_plan, warn
 from kmx.store.export import runs, summary_rows
 from kmx.store.records import FAILED
+from kmx.store.results import Results
 
 
 class Run:
     """A finished run, with its tables as DataFrames."""
 
-    def __init__(self, finished: Finished, folder: Path | None) -> None:
-        self.folder = folder
-        self._results, self._verdicts = finished.results, finished.verdicts
+    def __init__(self, results: Results, folder: Path | None) -> None:
+        self._results, self.folder = results, folder
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -38,9 +38,8 @@ class Run:
     @cached_property
     def claims(self) -> pd.DataFrame:
         """One row per verdict, as in claims.json."""
-        return pd.DataFrame(
-            self._verdicts or {key: [] for key in ("says", "verdict", "printed", "measured")}
-        )
+        empty = dict.fromkeys(("says", "verdict", "printed", "measured"), ())
+        return pd.DataFrame(self._results.database.verdicts() or empty)
 
     def __repr__(self) -> str:
         return f"{self._results.study.title or 'Run'}: .runs, .summary, .claims\n{self.summary}"
@@ -72,10 +71,10 @@ def run(
     folder = folder if out is None else Path(out)
     plan = checked_plan(source)
     with TerminalLine():
-        finished = run_plan(plan, folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
-    for problem in [*plan.notes, *finished.results.problems(FAILED)]:
+        results = run_plan(plan, folder, jobs=jobs, fresh=fresh, scheduler=scheduler)
+    for problem in [*plan.notes, *results.problems(FAILED)]:
         warn(problem)
-    return Run(finished, folder)
+    return Run(results, folder)
 
 
 def _with_table_loaded(entry: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from kmx.core.errors import InputError
 
 if TYPE_CHECKING:
     from kmx.experiment.plan import Plan
-    from kmx.experiment.run import Finished
+    from kmx.store.results import Results
 
 SOME_FAILED = 1
 MOST_PROBLEMS_SHOWN = 10
@@ -91,7 +91,7 @@ def _say_what_was_read(plan: "Plan") -> None:
 
 def _run(
     plan: "Plan", folder: Path, jobs: int | None, scheduler: str | None, fresh: bool
-) -> "Finished":
+) -> "Results":
     from kmx.cli.console import say
     from kmx.cli.progress import showing_progress
     from kmx.experiment.run import run_plan
@@ -113,18 +113,17 @@ def _run(
         )
 
 
-def _show(finished: "Finished", folder: Path) -> bool:
+def _show(results: "Results", folder: Path) -> bool:
     """Print a run's main table and verdicts, and tell whether any trial failed."""
     from kmx.analysis.summary import main_table
     from kmx.cli.console import out, say
     from kmx.cli.terminal import print_tables, print_verdicts
     from kmx.store.records import FAILED, REFUSED
 
-    results = finished.results
     if question := results.study.config["question"]:
         out.show(question + "\n", "bold")
     print_tables(main_table(results))
-    print_verdicts(finished.verdicts)
+    print_verdicts(results.database.verdicts() or [])
     problems = [*results.problems(FAILED), *results.problems(REFUSED)]
     for problem in problems[:MOST_PROBLEMS_SHOWN]:
         say(problem)

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +28,6 @@ from kmx.store.records import Study
 from kmx.store.results import Results
 
 
-@dataclass(frozen=True)
-class Finished:
-    results: Results
-    verdicts: list[dict[str, Any]]
-
-
 def warn(text: str) -> None:
     warnings.warn(text, RuntimeWarning, stacklevel=3)
 
@@ -47,7 +41,7 @@ def run_plan(
     fresh: bool = False,
     note: Callable[[str], object] = warn,
     starting: Callable[[Pending], object] = lambda pending: None,
-) -> Finished:
+) -> Results:
     """Run what `folder` lacks, and write its tables. With no folder, all stays in memory."""
     with claimed(folder) if folder else nullcontext():
         database = Database(folder, write=True)
@@ -72,13 +66,13 @@ def run_plan(
             files = exported(results) | {"claims.json": to_json(verdicts).encode()}
             for text in write_folder(folder, files | table_files(configured_tables(results))):
                 note(text)
-    return Finished(results, verdicts)
+    return results
 
 
 def run_in_memory(config: dict[str, Any]) -> Results:
     """Run a config in this process, with no folder."""
     plan = checked_plan(from_mapping(config, Path()))
-    return run_plan(plan, None, jobs=None if config.get("threads") == "all" else 1).results
+    return run_plan(plan, None, jobs=None if config.get("threads") == "all" else 1)
 
 
 def _store(batches: Iterable[Done], total: int, database: Database, home: Path) -> None:

@@ -24,6 +24,14 @@ FORMAT_VERSION = 3
 APPLICATION_ID = 0x6B6D7801  # "kmx", which tells our files from other SQLite files.
 
 DAMAGED = "It is damaged, and was left as it is. Restore a copy, or use another folder."
+REMEDIES = {
+    sqlite3.SQLITE_BUSY: "Close the program that has it open, then run the same command again.",
+    **dict.fromkeys((sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR), DAMAGED),
+}
+NO_ROOM = (
+    "Check that its disk has room and its folder is writable, then run the same command again. "
+    "The trials stored so far are kept."
+)
 
 # What turns each format version into the next; the first turns an empty file into version 1.
 MIGRATIONS = (
@@ -51,7 +59,7 @@ class Database:
         self.path = folder / FILE_NAME if folder else None
         if self.path and not write and not self.path.exists():
             raise self._holds_no_run()
-        try:
+        with self._explaining():
             # A reader may write too, so that SQLite can undo what a killed run left half done.
             self._connection = sqlite3.connect(
                 self.path.absolute() if self.path else ":memory:",
@@ -61,8 +69,6 @@ class Database:
             self._version = self._format_version()
             if write:
                 self._migrate()
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
         if not self._version:
             raise self._holds_no_run()
 
@@ -218,19 +224,14 @@ class Database:
         return self.trial(cell, rows[0][0]) if rows else None
 
     def _query(self, statement: str, *values: Any) -> list[Any]:
-        try:
+        with self._explaining():
             return self._connection.execute(statement, values).fetchall()
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
 
     @contextmanager
     def _transaction(self) -> Iterator[Callable[[str, Iterable[Any]], object]]:
         """Yields a function that runs a statement for each of some rows."""
-        try:
-            with self._connection:
-                yield self._connection.executemany
-        except sqlite3.Error as error:
-            raise self._explain(error) from None
+        with self._explaining(), self._connection:
+            yield self._connection.executemany
 
     def _format_version(self) -> int:
         """0 for an empty file."""
@@ -262,18 +263,13 @@ class Database:
     def _holds_no_run(self) -> InputError:
         return InputError(f"{self.path} holds no run yet. Make one with `kmx run`.")
 
-    def _explain(self, error: sqlite3.Error) -> InputError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
-            remedy = DAMAGED
-        elif code == sqlite3.SQLITE_BUSY:
-            remedy = "Close the program that has it open, then run the same command again."
-        else:
-            remedy = (
-                "Check that its disk has room and its folder is writable, then run the same "
-                "command again. The trials stored so far are kept."
-            )
-        return InputError(f"Cannot use {self.path}: {error}. {remedy}")
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            remedy = REMEDIES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, NO_ROOM)
+            raise InputError(f"Cannot use {self.path}: {error}. {remedy}") from None
 
 
 def _without_secrets(text: str | None) -> Any:

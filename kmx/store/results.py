@@ -74,9 +74,7 @@ class Results:
         return sentences
 
     def labels(self, cell: Cell, seed: int | None = None) -> Labels:
-        packed = self._finished(cell, seed).labels
-        with self.database.decoding():
-            return unpack_labels(packed or b"")
+        return self._labels(self._finished(cell, seed))
 
     def outputs(self, cell: Cell, seed: int | None = None) -> dict[str, Any]:
         """Large outputs are sure to be there only for the best trial."""
@@ -141,7 +139,8 @@ class Results:
                 status[at], scores[at] = FAILED, {}
                 self._messages[keys[at]][seeds[at]] = STORED_PAST_TIMEOUT.format(timeout)
             elif CLUSTERS not in trial and self.study.task == "cluster":  # Formats 1 and 2.
-                trial[CLUSTERS] = np.count_nonzero(np.bincount(self._labels(keys[at], seeds[at])))
+                labels = self._labels(self.database.trial(keys[at], seeds[at]))
+                trial[CLUSTERS] = np.count_nonzero(np.bincount(labels))
         index = pd.MultiIndex.from_arrays([keys, seeds, status], names=INDEX)
         names = {key: key for key in sorted(set().union(*scores)) if OWN_MARK not in key}
         names |= self.study.stored_as
@@ -159,8 +158,7 @@ class Results:
                         self._messages[key][seed] = message
                     yield key, seed, status, scores
 
-    def _labels(self, key: str, seed: int) -> Labels:
-        row = self.database.trial(key, seed)
+    def _labels(self, row: TrialRow | None) -> Labels:
         with self.database.decoding():
             return unpack_labels((row and row.labels) or b"")
 

@@ -36,7 +36,7 @@ def run(config, *overrides, jobs=1, **options):
     plan = checked_plan(read_config(config, overrides))
     counts.reasons = plan.notes
     options |= {"jobs": jobs, "note": counts.note, "starting": counts.starting}
-    counts.results = run_plan(plan, out, **options).results
+    counts.results = run_plan(plan, out, **options)
     counts.rows = rows_of(out)
     return counts
 

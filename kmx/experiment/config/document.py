@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -42,21 +42,11 @@ REMEDIES = {
 
 
 class _Composer(yaml.SafeLoader):
-    """Leaves scalars untyped, and stops early on a document that is too large or deep."""
-
-    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {}  # type: ignore[misc]
-    depth = count = 0
+    """Leaves plain scalars untyped."""
 
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         is_plain = kind is yaml.ScalarNode and implicit[0]
         return PLAIN if is_plain else super().resolve(kind, value, implicit)
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth, self.count = self.depth + 1, self.count + 1
-        _check_limits(self.count, self.depth)
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
 
 
 class Document:
@@ -86,8 +76,11 @@ class Document:
             raise InputError(f"{self._at(mark)}: {found}. {remedy}") from None
         except yaml.YAMLError:
             raise InputError(f"{origin or self.name} is not a YAML text file.") from None
-        except _PastLimit as error:
-            raise InputError(f"{origin or self.name}: {error}") from None
+        except RecursionError:
+            raise InputError(
+                f"{origin or self.name}: the config is nested more than {MAX_DEPTH} deep, aliases "
+                "included."
+            ) from None
 
     @contextmanager
     def locating(self) -> Iterator[None]:
@@ -112,7 +105,13 @@ class Document:
 
     def _build(self, node: yaml.Node, place: Place, depth: int) -> Any:
         self._count += 1
-        _check_limits(self._count, depth)
+        if depth > MAX_DEPTH:
+            raise RecursionError
+        if self._count > MAX_VALUES:
+            raise InputError(
+                f"{self._origin or self.name}: the config holds more than {MAX_VALUES:,} values, "
+                "with its aliases written out. Use `sweep` and `repeats`, or split it."
+            )
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, place, depth)
         if isinstance(node, yaml.SequenceNode):
@@ -162,17 +161,3 @@ def _is_text(place: Place) -> bool:
     if keys and keys[0] in ("dataset", "datasets") and len(keys) == 2:
         return keys[1] in TEXT_KEYS | DATA_TEXT_KEYS
     return bool(keys) and keys[-1] in TEXT_KEYS
-
-
-class _PastLimit(Exception):
-    pass
-
-
-def _check_limits(count: int, depth: int) -> None:
-    if count > MAX_VALUES:
-        raise _PastLimit(
-            f"the config holds more than {MAX_VALUES:,} values, with its aliases written out. "
-            "Use `sweep` and `repeats`, or split it."
-        )
-    if depth > MAX_DEPTH:
-        raise _PastLimit(f"the config is nested more than {MAX_DEPTH} deep, aliases included.")
