@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from kmx.analysis.names import algorithm_name, data_name
-from kmx.analysis.significance import Difference, Sample, allowing_drift, compare
+from kmx.analysis.significance import Difference, Sample, compare, tested
 from kmx.core.arrays import Vector
 from kmx.core.groups import grouped
 from kmx.core.metric import CLUSTERS, NOISE, REWARD_CLUSTERS, is_quality, is_timing
@@ -34,15 +34,19 @@ class Entry:
     cell: Cell
     data: str
     algorithm: str
-    summary: dict[str, Any]
+    summary: dict[str, Any] = field(default_factory=dict)
     trials: Trials = NO_TRIALS
     sources: Sequence[Results] = ()
 
     @classmethod
+    def named(cls, study: Study, cell: Cell, *results: Any) -> "Entry":
+        """Under the names that it has in its own study. Before a run it has no `results`."""
+        return cls(study, cell, data_name(cell, study), algorithm_name(cell), *results)
+
+    @classmethod
     def of(cls, results: Results, cell: Cell) -> "Entry":
-        study, summary = results.study, results.table.summary[cell.key]
-        names = data_name(cell, study), algorithm_name(cell)
-        return cls(study, cell, *names, summary, results.trials(cell), [results])
+        summary = results.table.summary[cell.key]
+        return cls.named(results.study, cell, summary, results.trials(cell), [results])
 
     @property
     def name(self) -> str:
@@ -113,11 +117,7 @@ class Entry:
         if metric == "objective" and self.cell.method != other.cell.method:
             return None  # Each minimises something else.
         if (other, metric) not in self._tests:
-            first, second = self.sample(metric), other.sample(metric)
-            found = (
-                allowing_drift(compare(first, second), first, second) if first and second else None
-            )
-            self._tests[other, metric] = found
+            self._tests[other, metric] = tested(compare, self.sample(metric), other.sample(metric))
         return self._tests[other, metric]
 
     @cached_property

@@ -11,7 +11,6 @@ from scipy.sparse.csgraph import connected_components
 
 from kmx.analysis.entry import Entry
 from kmx.analysis.grid import Grid
-from kmx.analysis.names import algorithm_name, data_name
 from kmx.analysis.pooling import gather
 from kmx.core.errors import InputError
 from kmx.core.groups import grouped
@@ -78,7 +77,7 @@ def _summarised(study: Study, cell: Cell, row: dict[str, Any]) -> Entry:
     fits = (row["dataset"], row["algorithm"]) == (cell.dataset, cell.algorithm)
     if not (fits and is_numeric and sum(counts)):
         raise ValueError(row)
-    return Entry(study, cell, data_name(cell, study), algorithm_name(cell), row)
+    return Entry.named(study, cell, row)
 
 
 def _overlap(*grids: Grid) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kmx.core.arrays import Array
 from kmx.core.errors import InputError, unknown
+from kmx.core.params import as_list
 from kmx.store.records import Cell, coordinates
 
 Where = dict[str, Any]
@@ -15,8 +16,7 @@ Where = dict[str, Any]
 
 def select(cells: Sequence[Cell], where: Mapping[str, Any]) -> list[Cell]:
     """The cells that match. A swept key does not rule out the cells that do not sweep it."""
-    chosen = [(cell, coordinates(cell)) for cell in cells]
-    everywhere = [at for _, at in chosen]
+    everywhere = [coordinates(cell) for cell in cells]
     for key, wanted in where.items():
         present = [at[key] for at in everywhere if key in at]
         if not present:
@@ -25,10 +25,14 @@ def select(cells: Sequence[Cell], where: Mapping[str, Any]) -> list[Cell]:
         for value in values:
             if value not in present:
                 raise unknown(key, value, map(str, present), (key,))
-        chosen = [(cell, at) for cell, at in chosen if key not in at or at[key] in values]
-    if not chosen:
+    if not (chosen := [c for c, at in zip(cells, everywhere, strict=True) if matches(at, where)]):
         raise InputError(f"No trials have all of {dict(where)}. Leave one of these out.")
-    return [cell for cell, _ in chosen]
+    return chosen
+
+
+def matches(at: Mapping[str, Any], where: Mapping[str, Any]) -> bool:
+    """Whether these coordinates have a wanted value for each key that they have at all."""
+    return all(at[k] == where[k] or at[k] in as_list(where[k]) for k in at.keys() & where.keys())
 
 
 class CellIndex:

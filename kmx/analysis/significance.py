@@ -5,7 +5,7 @@ gives no interval. The tests hold it to SciPy's.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -157,12 +157,15 @@ def compare_medians(first: Sample, second: Sample) -> Difference | None:
     return Difference(estimate, MEDIANS, count, p, least_p=2.0 ** (1 - count))
 
 
-def allowing_drift(found: Difference | None, first: Sample, second: Sample) -> Difference | None:
-    """The test, which says so if it is of two timings that lie within DRIFT of each other."""
-    if not (found and first.is_timing and second.is_timing):
-        return found
-    slower = max(first.values.mean(), second.values.mean())
-    return replace(found, is_slight=bool(abs(found.estimate) < DRIFT * slower))
+def tested(
+    test: Callable[[Sample, Sample], Difference | None], first: Sample | None, second: Sample | None
+) -> Difference | None:
+    """Apply `test` if both samples exist. Timings within DRIFT of each other differ slightly."""
+    if not (first and second and (found := test(first, second))):
+        return None
+    drift = DRIFT * max(first.values.mean(), second.values.mean())
+    is_slight = first.is_timing and second.is_timing and abs(found.estimate) < drift
+    return replace(found, is_slight=bool(is_slight))
 
 
 def sign_test(gaps: Vector) -> float:

@@ -4,20 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from kmx.analysis import outcomes
 from kmx.analysis.attempts import shortened
 from kmx.analysis.entry import Entry, caveats
 from kmx.analysis.grid import Grid, Row
 from kmx.analysis.names import budget_notes, meaning
-from kmx.analysis.outcomes import (
-    INCONCLUSIVE,
-    LOSS,
-    MEANINGS,
-    TESTED,
-    WIN,
-    Comparison,
-    comparisons,
-    usual_advantage,
-)
+from kmx.analysis.outcomes import INCONCLUSIVE, LOSS, MEANINGS, TESTED, WIN, Comparison
 from kmx.analysis.rounding import digits_to_tell_apart, whole
 from kmx.analysis.significance import SIGN, differences
 from kmx.analysis.table import BEST, CLOSE, UNTESTED, Estimate, Table, Value, told_apart
@@ -104,9 +96,7 @@ def _table(
     shown = {lines[label][0][name] for label, line in figures.items() for name in line}
     names = [name for name in grid.algorithms if any(name in line for line in figures.values())]
     rows = [told_apart([label, *map(line.get, names)]) for label, line in figures.items()]
-    notes = shortened(notes) + _notes(
-        grid, [e for e in grid.entries if e in shown], metrics, centre
-    )
+    notes = shortened(notes) + _notes(grid, grid.only(shown).entries, metrics, centre)
     return Table(title, ["Data", *names], rows, notes, caption=meaning(grid.study, *metrics))
 
 
@@ -118,7 +108,7 @@ def _marks(
     if higher is None or not costs or not differences(min(costs.values()), max(costs.values())):
         return {}, []
     advantage = {name: row[name].advantage(metric) for name in costs}
-    usual, notes = usual_advantage(row.values(), metric), []
+    usual, notes = outcomes.usual_advantage(row.values(), metric), []
     eligible = sorted((name for name in costs if advantage[name] <= usual), key=costs.__getitem__)
     best = eligible[0]
     if len(set(advantage.values())) > 1:
@@ -128,7 +118,7 @@ def _marks(
         return dict.fromkeys(costs, UNTESTED), notes
 
     def against(name: str) -> dict[str, Comparison]:
-        found = comparisons(row, metric, {other: name for other in row if other != name}, higher)
+        found = outcomes.comparisons(row, metric, dict.fromkeys(row.keys() - {name}, name), higher)
         return {c.entry.algorithm: c for c in found if c.entry.algorithm in costs}
 
     found = against(best)

@@ -10,7 +10,6 @@ import numpy as np
 from kmx.analysis.claims.syntax import SPREADS, Subject
 from kmx.analysis.entry import UNDEFINED, Entry
 from kmx.analysis.grid import Grid
-from kmx.analysis.names import algorithm_name
 from kmx.analysis.significance import FEWEST_PAIRS, Sample, differences
 from kmx.analysis.table import Estimate
 from kmx.analysis.views import TABLES, parse_view
@@ -18,8 +17,6 @@ from kmx.core.arrays import Vector
 from kmx.core.errors import Refused, unknown
 from kmx.core.json_text import plain
 from kmx.core.params import as_list
-from kmx.store.records import Cell
-from kmx.store.results import Results
 
 STATISTICS: dict[str, Callable[[Vector], Any]] = {
     "mean": np.mean,
@@ -56,29 +53,26 @@ class Measure:
         return self.values.mean(keepdims=True) if self.by_seed else self.values
 
 
-def measure(results: Results, subject: Subject, cell: Cell) -> Measure:
+def measure(subject: Subject, entry: Entry) -> Measure:
     if subject.metric:
-        return _of_metric(results, subject, subject.metric, cell)
-    require_trials(results, cell)
-    found = (
-        _of_output(results, subject, cell) if subject.output else _of_view(results, subject, cell)
-    )
+        return _of_metric(subject, entry, subject.metric)
+    require_trials(entry)
+    found = _of_output(subject, entry) if subject.output else _of_view(subject, entry)
     try:
         values = np.array(found, dtype=float).ravel()
     except (TypeError, ValueError):
         raise Refused(f"expected numbers, found {found!r:.60}") from None
     if not values.size or not np.isfinite(values).all():
-        raise Refused(f"the value is undefined for {algorithm_name(cell)}")
+        raise Refused(f"the value is undefined for {entry.algorithm}")
     return Measure(_reduced(values, subject.statistic) if subject.statistic else values)
 
 
-def require_trials(results: Results, cell: Cell, metric: str = "") -> None:
+def require_trials(entry: Entry, metric: str = "") -> None:
     """The trials that did finish may be the easy ones, so a verdict needs them all."""
-    entry, trials = Entry.of(results, cell), results.trials(cell)
-    is_undefined = metric and not entry.has(metric)
+    trials, is_undefined = entry.trials, metric and not entry.has(metric)
     if gaps := f"{len(trials.seeds):,} {UNDEFINED}" if is_undefined else entry.gaps_text(metric):
         reason = next(iter(trials.messages.values()), f"no {metric}" if UNDEFINED in gaps else "")
-        counts = f"{algorithm_name(cell)}: {gaps} of {len(trials.seeds):,}"
+        counts = f"{entry.algorithm}: {gaps} of {len(trials.seeds):,}"
         raise Refused(f"{counts} ({reason.strip().splitlines()[-1]})" if reason else counts)
 
 
@@ -140,20 +134,19 @@ def _joined(values: Vector, *parts: Measure) -> Measure:
     return Measure(values, by_seed, too_few, folds=max(m.folds for m in parts))
 
 
-def _of_metric(results: Results, subject: Subject, metric: str, cell: Cell) -> Measure:
+def _of_metric(subject: Subject, entry: Entry, metric: str) -> Measure:
     used = [metric, subject.per] if subject.per else [metric]
     for name in used:
-        require_trials(results, cell, name)
-    entry, trials = Entry.of(results, cell), results.trials(cell)
+        require_trials(entry, name)
     sample, is_random = entry.sample(metric), not all(map(entry.is_exact, used))
     assert sample
     if subject.per:
-        if not (divisors := trials.values(subject.per)).all():
+        if not (divisors := entry.values(subject.per)).all():
             raise Refused(f"{subject.per} is zero in some trials")
         is_exact = sample.exact and not is_random
         sample = replace(sample, values=sample.values / divisors, exact=is_exact, folds=None)
     if subject.statistic == "best":
-        return Measure(sample.values[sample.seeds == trials.best_seed], sample=sample)
+        return Measure(sample.values[sample.seeds == entry.trials.best_seed], sample=sample)
     too_few = is_random and len(sample.values) < FEWEST_PAIRS
     if subject.statistic in (None, "mean"):
         return Measure(sample.values, is_random, too_few, sample=sample)
@@ -166,8 +159,8 @@ def _reduced(values: Vector, statistic: str) -> Vector:
     return np.array([STATISTICS[statistic](values)])
 
 
-def _of_output(results: Results, subject: Subject, cell: Cell) -> Any:
-    outputs = results.outputs(cell)
+def _of_output(subject: Subject, entry: Entry) -> Any:
+    outputs = entry.results.outputs(entry.cell)
     if subject.output not in outputs:
         raise unknown("output", subject.output, outputs)
     found = outputs[subject.output]
@@ -181,8 +174,8 @@ def _of_output(results: Results, subject: Subject, cell: Cell) -> Any:
     return _picked(subject, [(["row", *range(1, min(map(len, rows), default=1))], rows)])
 
 
-def _of_view(results: Results, subject: Subject, cell: Cell) -> Any:
-    tables = parse_view(subject.view, TABLES).tables(Grid.of(results, [cell]))
+def _of_view(subject: Subject, entry: Entry) -> Any:
+    tables = parse_view(subject.view, TABLES).tables(Grid([entry], entry.study.metrics))
     return _picked(subject, [(table.columns, table.rows) for table in tables])
 
 

@@ -1,12 +1,14 @@
 """A claim as a config writes it, and the cells that it speaks of."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from kmx.analysis.entry import Entry
 from kmx.analysis.names import data_name, without
-from kmx.analysis.selection import CellIndex, Where, require_metric, select
+from kmx.analysis.selection import CellIndex, Where, matches, require_metric, select
 from kmx.analysis.views import TABLES, parse_view
 from kmx.core.errors import InputError, unknown, within
 from kmx.core.params import Params
@@ -63,13 +65,21 @@ class Subject(Params):
                 parse_view(self.view, TABLES).check(study)
 
 
-class Case(NamedTuple):
-    """One cell, against one other side if the claim has any. `data` names its data setting."""
+class Side(NamedTuple):
+    subject: Subject
+    entry: Entry
 
-    cell: Cell
+
+class Case(NamedTuple):
+    """One entry, against one other side if the claim has any. `data` names its data setting."""
+
     data: str
-    other: Subject | None = None
-    rival: Cell | None = None
+    own: Side
+    rival: Side | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [side.entry for side in (self.own, self.rival) if side]
 
 
 class Claim(Subject):
@@ -151,22 +161,21 @@ class Claim(Subject):
             subjects.append(Subject.read({key: getattr(self, key) for key in shared} | keys))
         return subjects
 
-    def cases(self, study: Study) -> list[Case]:
+    def cases(self, study: Study, entry_of: Callable[[Cell], Entry]) -> Iterator[Case]:
         """Each cell that the claim is about, against each of its other sides."""
         others = [(other, CellIndex(select(study.cells, other.where))) for other in self.others()]
-        cases = []
         for cell in select(study.cells, self.where):
             if self.over is None or self.over in coordinates(cell):
-                data = self.data_name(cell, study)
-                rivals = [
-                    (o, rival) for o, cells in others for rival in self._rivals(cell, o, cells)
-                ]
-                cases += [Case(cell, data, *r) for r in rivals] if others else [Case(cell, data)]
-        return cases
+                case = Case(self.data_name(entry := entry_of(cell)), Side(self, entry))
+                if not others:
+                    yield case
+                for other, candidates in others:
+                    for rival in self._rivals(cell, other, candidates):
+                        yield case._replace(rival=Side(other, entry_of(rival)))
 
-    def data_name(self, cell: Cell, study: Study) -> str:
+    def data_name(self, entry: Entry) -> str:
         """A trend's verdict is about all values of its key, so names leave that key out."""
-        return data_name(without(cell, self.over), study)
+        return data_name(without(entry.cell, self.over), entry.study)
 
     def _rivals(self, cell: Cell, other: Subject, candidates: CellIndex) -> list[Cell]:
         """The candidates that are like `cell` in all that `other` does not name."""
@@ -175,7 +184,7 @@ class Claim(Subject):
         own = {key: value for key, value in coordinates(cell).items() if key not in other.where}
         for ignored in ((), ("k",)):  # Another data set has its own k, and some methods have none.
             alike = candidates.like({key: own[key] for key in own if key not in ignored})
-            if found := [rival for rival in alike if _agrees(rival, selecting)]:
+            if found := [rival for rival in alike if matches(coordinates(rival), selecting)]:
                 return [rival for rival in found if rival is not cell or self._differs(other)]
         return []
 
@@ -187,11 +196,11 @@ class Claim(Subject):
             return self.better == "higher"
         return False if self.statistic in SPREADS else study.metrics.get(self.metric or "")
 
-    def printed_for(self, cell: Cell, name: str) -> Printed | None:
-        """The printed figure for the data setting called `name`, or for its data set."""
+    def printed_for(self, case: Case) -> Printed | None:
+        """The printed figure for its data setting, or else for its data set."""
         if not isinstance(self.printed, dict):
             return self.printed
-        return self.printed.get(name, self.printed.get(cell.dataset))
+        return self.printed.get(case.data, self.printed.get(case.own.entry.cell.dataset))
 
     def check(self, study: Study) -> None:
         """Raise InputError if the claim asks for what the study will not have."""
@@ -207,27 +216,27 @@ class Claim(Subject):
             raise InputError("Say which wins: add `better: higher` or `better: lower`.", ("beats",))
         if self.over and self.over not in (swept := swept_keys(study.cells)):
             raise unknown("swept key", self.over, swept, ("over",))
-        if not (cases := self.cases(study)):
+        if not (cases := list(self.cases(study, partial(Entry.named, study)))):
             raise InputError(
                 "No selected trials have anything to be set against. Name different algorithms or "
                 "settings for the two sides.",
                 (self.other_key or "over",),
             )
         for case in cases:
-            self._check_case(study, case.cell, case.rival or case.cell)
+            self._check_case(case)
         if isinstance(self.printed, dict):
             names = {name: None for c in study.cells for name in (c.dataset, data_name(c, study))}
             for name in self.printed:
                 if name not in names:
                     raise unknown("data set", name, names, (PRINTED, name))
 
-    def _check_case(self, study: Study, cell: Cell, rival: Cell) -> None:
-        if self.metric == "objective" and rival.method != cell.method:
+    def _check_case(self, case: Case) -> None:
+        cell, printed = case.own.entry.cell, self.printed_for(case)
+        if self.metric == "objective" and case.entries[-1].cell.method != cell.method:
             raise InputError(
                 "Each algorithm has its own `objective`, so it cannot compare two. Use `sse`.",
                 ("metric",),
             )
-        printed = self.printed_for(cell, data_name(cell, study))
         if self.equals == PRINTED and (printed is None or isinstance(printed, str)):
             raise InputError(
                 f"`equals: printed` needs a number in `printed` for {cell.dataset}. Add one, or "
@@ -261,11 +270,3 @@ def parse_claim(entry: Any) -> Claim:
 
 def _is_range(low: float | None, high: float | None) -> bool:
     return (low, high) != (None, None) if low is None or high is None else low <= high
-
-
-def _agrees(cell: Cell, wanted: Where) -> bool:
-    return all(
-        value == wanted[key] or (isinstance(wanted[key], list) and value in wanted[key])
-        for key, value in coordinates(cell).items()
-        if key in wanted
-    )

@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from kmx.analysis.claims.judge import FAILS, HOLDS, NO_TESTS, Finding, findings
 from kmx.analysis.claims.syntax import Case, Claim, parse_claim
 from kmx.analysis.claims.wording import as_typed, condition_text
+from kmx.analysis.entry import Entry
 from kmx.analysis.names import algorithm_name, settings_text, without
 from kmx.analysis.outcomes import INCONCLUSIVE
 from kmx.analysis.table import Table, Value
 from kmx.core.groups import grouped
-from kmx.store.records import Cell, Study
 from kmx.store.results import Results
 
 Verdict = dict[str, Any]
@@ -81,32 +82,31 @@ def _marked_data(verdict: Verdict) -> str:
 
 
 def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
-    study, cases = results.study, claim.cases(results.study)
+    cases = list(claim.cases(results.study, partial(Entry.of, results)))
     if claim.real_only:
-        cases = [c for c in cases if study.datasets[c.cell.data_key].caveat != "simulated"]
-    shows_settings = len({_settings(claim, case.cell) for case in cases} - {""}) > 1
-    condition = condition_text(claim, any(not case.cell.deterministic for case in cases))
+        cases = [case for case in cases if case.own.entry.info.caveat != "simulated"]
+    shows_settings = len({_settings(claim, case) for case in cases} - {""}) > 1
+    condition = condition_text(claim, any(not c.own.entry.cell.deterministic for c in cases))
 
     def scope(case: Case) -> tuple[str, str]:
         """The cases with the same scope share a verdict."""
-        settings = _settings(claim, case.cell) if shows_settings else ""
+        settings = _settings(claim, case) if shows_settings else ""
         return case.data if claim.across == "each" else "", settings
 
     for (data, settings), own in grouped(cases, scope).items():
-        parts = grouped(own, lambda case: _part(claim, case, study))
-        found = findings(results, claim, list(parts.values()))
+        parts = grouped(own, partial(_part, claim))
+        found = findings(claim, list(parts.values()))
         names = list(dict.fromkeys(case.data for case in own))
         if not data:
             data = f"{'mean of' if claim.across == 'mean' else 'all'} {len(names)}"
             data = f"{data} data settings" if len(names) > 1 else names[0]
-        cells = [cell for case in own for cell in (case.cell, case.rival) if cell]
-        caveats = sorted({study.datasets[cell.data_key].caveat for cell in cells} - {""})
+        caveats = sorted({entry.info.caveat for case in own for entry in case.entries} - {""})
         kinds = {finding.verdict for finding in found}
         verdict = next(kind for kind in (FAILS, INCONCLUSIVE, HOLDS) if kind in kinds)
         # One tested counterexample makes a claim fail, but to hold it needs all of its findings.
         tested = [f.test not in NO_TESTS for f in found if f.verdict == verdict]
         values = [finding.value for finding in found]
-        printed = claim.printed_for(own[0].cell, names[0]) if len(names) == 1 else claim.printed
+        printed = claim.printed_for(own[0]) if len(names) == 1 else claim.printed
         yield {
             "says": claim.says,
             "data": f"{data}, {settings}" if settings else data,
@@ -121,24 +121,20 @@ def _verdicts(results: Results, claim: Claim) -> Iterator[Verdict]:
         }
 
 
-def _settings(claim: Claim, cell: Cell) -> str:
-    return settings_text(without(cell, claim.over).algorithm_settings)
+def _settings(claim: Claim, case: Case) -> str:
+    return settings_text(without(case.own.entry.cell, claim.over).algorithm_settings)
 
 
-def _part(claim: Claim, case: Case, study: Study) -> tuple[str, ...]:
+def _part(claim: Claim, case: Case) -> tuple[str, ...]:
     """What tells a finding from the others behind its verdict."""
-    is_by_data = claim.across != "mean"
-    own = case.data if is_by_data else "", algorithm_name(without(case.cell, claim.over))
-    if not (case.rival and case.other):
-        return own
-    rival_data = claim.data_name(case.rival, study)
-    figure = [getattr(case.other, key) for key in case.other.given("metric", "column", "row")]
-    return (
-        *own,
-        f"against {algorithm_name(without(case.rival, claim.over))}",
-        f"on {rival_data}" if is_by_data and rival_data != case.data else "",
-        " ".join(map(str, figure)),
-    )
+    names = [algorithm_name(without(entry.cell, claim.over)) for entry in case.entries]
+    data, *rival_data = ("" if claim.across == "mean" else claim.data_name(e) for e in case.entries)
+    if not case.rival:
+        return data, *names
+    other = case.rival.subject
+    figure = " ".join(str(getattr(other, key)) for key in other.given("metric", "column", "row"))
+    elsewhere = f"on {rival_data[0]}" if rival_data != [data] else ""
+    return data, names[0], f"against {names[1]}", elsewhere, figure
 
 
 def _measured(parts: list[tuple[str, ...]], found: list[Finding]) -> str:
