@@ -15,9 +15,12 @@ from kmx.analysis.summary import metric_table
 from kmx.analysis.table import BEST, OUTCOME_SIGNS, Estimate, Table, Value, told_apart
 from kmx.core.arrays import Array
 from kmx.core.errors import Refused
+from kmx.core.metric import INITIAL_SSE
 from kmx.core.wording import listed
 
-ACRONYMS = ("sse", "ari", "nmi", "ami")
+TITLES = {name: name.upper() for name in ("sse", "ari", "nmi", "ami")} | {
+    INITIAL_SSE: "Initial SSE"
+}
 UNITLESS = ("gap", "centroid_index")
 
 
@@ -77,7 +80,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
     last: list[list[Value]] = [
         [label, *map(own.get, names)] for label, own in totals.items() if own
     ]
-    title = metric.upper() if metric in ACRONYMS else metric
+    title = TITLES.get(metric, metric)
     if relative:
         title += f", in per cent from {'the best' if relative == BEST else relative}"
     return Table(

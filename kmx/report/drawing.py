@@ -69,7 +69,8 @@ def _label_plainly(axis: Axis) -> None:
         if 0 < high < 4 * low:
             axis.set_major_locator(ticker.MaxNLocator(5))
         elif 0 < high < 100 * low:
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            is_crowded = axis is axis.axes.xaxis and not is_short and high > 15 * low
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if is_crowded else (1, 2, 5)))
     if axis.get_scale() == "log":
         axis.set_minor_locator(ticker.NullLocator())
 

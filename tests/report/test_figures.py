@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -236,3 +236,12 @@ def test_a_heat_map_has_the_means_along_two_keys(results):
     np.testing.assert_allclose(axes.collections[0].get_array(), means)
     with pytest.raises(Refused, match="two swept keys"):
         panels(results, "heatmap", {"algorithm": "kmeans"})
+
+
+def test_powers_of_ten_do_not_touch_in_a_narrow_panel():
+    figure, [axes, *_] = style.new_figure(3)
+    axes.set(xscale="log", xlim=(3.5e4, 2.4e6))
+    draw(Picture("", lambda: figure))
+    labels = [t for t in axes.get_xticklabels() if 3.5e4 <= t.get_position()[0] <= 2.4e6]
+    boxes = [label.get_window_extent().padded(3) for label in labels]
+    assert len(boxes) > 1 and not any(a.overlaps(b) for a, b in pairwise(boxes))
