@@ -36,8 +36,9 @@ def trimmed(rows: Rows, k: int, rng: Generator, params: TrimmedParams) -> Cluste
 
 def _concentrate(rows: Rows, centers: Matrix, params: TrimmedParams) -> Clustering:
     k, masses, before, history = len(centers), rows.masses, None, []
+    labels_for = rows.labeller(rows.nbytes)
     for iteration in range(1, params.max_iter + 1):
-        labels, squares = rows.nearest(centers)
+        squares = rows.own_squares(labels := labels_for(centers), centers)
         left_out = _farthest(rows, squares, params.trim, most=rows.n - k)
         labels[left_out], squares[left_out] = k, 0
         if not np.bincount(labels, minlength=k)[:k].all():
