@@ -92,7 +92,7 @@ def test_the_result_is_that_of_plain_float64_lloyd(kind):
 def test_long_fits_where_bounds_skip_the_most(kind):
     """Short rows go by the drift of nearby centres; long ones measure only the likely centres."""
     rng = np.random.default_rng(2)
-    for n, d, k in [(1500, 2, 9), (2700, 5, 40), (300, 200, 7), (330, 193, 32)]:
+    for n, d, k in [(1500, 2, 9), (2700, 5, 40), (300, 200, 7), (330, 193, 32), (400, 321, 70)]:
         X = KINDS[kind](rng, n, d if d < 9 else 3)
         if d > 9:  # Rows along a few directions take many passes, and have few rivals each.
             X = np.tile(X, d)[:, :d]
@@ -281,3 +281,10 @@ def test_ctrl_c_ends_a_long_fit(threads):
     with pytest.raises(KeyboardInterrupt):
         lloyd(points, X[:4000].astype(float), 10**6)
     assert lloyd(points, X[:2].astype(float), 1).iterations == 1
+
+
+def test_a_long_fit_with_a_bound_for_each_of_many_centres():
+    """Early passes go through the int8 filter, and late ones measure the nearest centres first."""
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(1200, 6)) @ rng.normal(size=(6, 330)) + 0.3 * rng.normal(size=(1200, 330))
+    assert assert_as_reference(X, X[:140], max_iter=30).iterations > 8

@@ -11,7 +11,14 @@ SHAPES = [
     *((1, 1, 1), (2, 1, 2), (15, 7, 3), (16, 8, 16), (17, 9, 17), (33, 11, 9), (128, 13, 10)),
     *((128, 18, 4), (129, 17, 33), (31, 33, 11), (257, 97, 5), (47, 128, 1), (49, 129, 12)),
     *((333, 2, 5), (75, 193, 7)),
-    *((65, 255, 32), (40, 257, 33), (2049, 2, 519), (4097, 41, 131), (531, 257, 103)),
+    *(
+        (65, 255, 32),
+        (40, 257, 33),
+        (270, 321, 256),
+        (2049, 2, 519),
+        (4097, 41, 131),
+        (531, 257, 103),
+    ),
 ]
 DTYPES = [np.float64, np.float32, np.int64, np.uint8, np.float16, np.int8]
 
@@ -37,7 +44,7 @@ def test_lloyd(n, d, k):
     assert_plain_lloyd(table(n, d), table(n, d), k, 1.0 + np.arange(n) % 3)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), SHAPES[1:-3])
+@pytest.mark.parametrize(("n", "d", "k"), SHAPES[1:-4])
 def test_lloyd_through_a_view(monkeypatch, n, d, k):
     monkeypatch.setattr("kmx.rows.dense.DenseRows.spare_bytes", lambda *_: 0)
     for dtype in DTYPES:
@@ -59,14 +66,14 @@ def test_seeding_is_the_same_for_every_dtype(n, d, k, candidates):
             np.testing.assert_array_equal(own.labels, plain.labels)
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-3], (20_001, 3, 15)])
+@pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-4], (20_001, 3, 15)])
 def test_search(n, d, k):
     fit = kmx.cluster(table(n, d), k, "kmeans-search", effort=0.05)
     assert len(set(fit.labels)) == k
     assert fit.sse == pytest.approx(reference.sse(table(n, d), fit.labels))
 
 
-@pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-3], (701, 13, 67), (515, 131, 41)])
+@pytest.mark.parametrize(("n", "d", "k"), [*SHAPES[:-4], (701, 13, 67), (515, 131, 41)])
 def test_fast(n, d, k):
     X = table(n, d)
     for rows in (X, X + 1e9 * (np.arange(n)[:, None] % 3)):  # The second needs exact shortlists.
@@ -75,7 +82,7 @@ def test_fast(n, d, k):
         assert fit.sse == pytest.approx(reference.sse(rows, fit.labels))
 
 
-@pytest.mark.parametrize(("n", "d", "k"), SHAPES[2:-3])
+@pytest.mark.parametrize(("n", "d", "k"), SHAPES[2:-4])
 def test_sparse(n, d, k):
     rng = np.random.default_rng(n)
     X = rng.random((n, d)) * (rng.random((n, d)) < 0.2)

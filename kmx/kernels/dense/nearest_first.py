@@ -15,7 +15,7 @@ from kmx.kernels.dense.state import PASSES, LloydScratch, LloydState, lower_plac
 from kmx.kernels.dense.tiles import by_columns_job, rows_ahead, squares_from_dots
 from kmx.kernels.simd import WIDTH, I32Ptr, helper, inline_helper
 
-_CENTER_BITS = 31  # A key is a bound's bits, with the centre's number in the lowest five.
+_CENTER_BITS = 255  # A key is a bound's bits, with the centre's number in the lowest eight.
 _NO_KEY = 2**31 - 1
 
 

@@ -216,10 +216,10 @@ def plan_fit(
     per_group = min(cycles(words, WIDTH, size, kind == AS_FLOAT32)) / WIDTH + size / 8 + 12
     per_row = min(cycles(words, WIDTH, k, kind == AS_FLOAT32)) / WIDTH + k / 8 + 1.5 * groups
     # Scanning all centres also renews every bound, which is worth as much again.
-    group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and k > 32 else 0
+    group_scan_limit = max(per_row / per_group / 2 - 1, 0) if groups > 4 and group_bits else 0
     filter_cycles = 0.6 * words + k / 4 + 1.5 * groups + 40
     moving_cycles = (words * 9 / 16 / simd.byte_speedup() + 3) / WIDTH
-    has_filter = kind != AS_FLOAT32 and words >= 32 and k >= 64 and n >= 256
+    has_filter = kind != AS_FLOAT32 and words >= 32 and k >= 80 and n >= 256
     threads = max(min(threads, int(n * (per_row + 10)) // _MIN_THREAD_CYCLES), 1)
     chunk = _chunk_rows(n, groups if group_bits else 0, per_row, threads)
     rows, chunks, values = padded(n, WIDTH), -(-n // chunk), k * padded(d, F64_WIDTH)
@@ -262,7 +262,7 @@ def _plan_scratch(
     for_groups = ["listed", "blocks", "ends", "nearest", "least", "second", "rival"]
     arrays = layout.reserve(
         LloydScratch,
-        tile=padded(d, simd.TRANSPOSE_STEP) * WIDTH,
+        tile=max(padded(d, simd.TRANSPOSE_STEP), 2 * groups + 4) * WIDTH,
         squares=(k + SPARE_CENTERS) * WIDTH,
         **dict.fromkeys(["active", "found", "found_rival", "pending"], listed),
         flags=groups * flag_stride(chunk),
@@ -282,7 +282,7 @@ def _chunk_rows(n: int, groups: int, cycles_per_row: float, threads: int) -> int
 
 def _group_bits(words: int, k: int) -> int:
     """The more a distance costs, the more bounds: from one per row to one per row and centre."""
-    if words >= 96 and k <= 32:
+    if words >= 96 and k <= (256 if words >= 160 else 32):
         return 0
     if k * (words + 3) <= 1800:
         return k.bit_length()
