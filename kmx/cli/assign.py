@@ -41,14 +41,15 @@ def command(
     from kmx.core.wording import counted
     from kmx.segmentation.assignments import Assignments, marks, separator, write_csv
     from kmx.segmentation.model import load_model
-    from kmx.segmentation.options import data_keys, for_new_rows
+    from kmx.segmentation.options import for_new_rows
     from kmx.segmentation.streams import checked_parts, csv_lines
 
     with data.speaking_of_options(for_new_rows) as tell:
-        file, out_sep, saved = data.one_file(files), separator(out_sep), load_model(model)
+        file, keys = data.source_and_keys(context.params)
+        out_sep, saved = separator(out_sep), load_model(model)
         if out and (out.exists() or out.suffix.lower() not in (".csv", ".tsv", ".txt")):
             raise InputError(f"--out {out}: give the name of a CSV file that does not exist yet.")
-        replay, parts, table = saved.read(file, data_keys(context.params))
+        replay, parts, table = saved.read(file, keys)
         found = saved.assign_table(table, replay)
         with showing_progress():  # All parts are checked before a line is printed.
             count, notes = (

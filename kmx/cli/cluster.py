@@ -72,14 +72,14 @@ def command(
     from kmx.core.cache import cache_folder
     from kmx.segmentation import output
     from kmx.segmentation.assignments import separator
-    from kmx.segmentation.options import data_keys, parse_k, parse_params
+    from kmx.segmentation.options import parse_k, parse_params
     from kmx.segmentation.run import find_clusters
     from kmx.segmentation.sheet import sheet_spec
 
     with data.speaking_of_options() as tell, ExitStack() as stack:
-        file = data.one_file(files)
+        file, keys = data.source_and_keys(context.params)
         wanted, params, out_sep = parse_k(k), parse_params(settings or []), separator(out_sep)
-        spec = sheet_spec(file, data_keys(context.params))
+        spec = sheet_spec(file, keys)
         folder = out or Path("results", f"{spec.title}-clusters")
         output.require_free(folder, spec)
         client = None

@@ -1,14 +1,15 @@
 """The data keys as options of `kmx cluster` and `kmx assign`."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from kmx.cli.console import say
 from kmx.core.errors import InputError
-from kmx.core.wording import quoted
 
 
 def option(metavar: str, help: str) -> Any:
@@ -16,7 +17,7 @@ def option(metavar: str, help: str) -> Any:
 
 
 Files = Annotated[
-    list[str], typer.Argument(metavar="FILE", help="A table, a folder or glob, or a bundled set.")
+    list[str], typer.Argument(metavar="FILE", help="A table; its folder or files; a bundled set.")
 ]
 Sheet = Annotated[str | None, option("NAME", "A workbook's sheet, or a MAT or NPZ variable.")]
 Header = Annotated[int | None, option("ROW", "The row of column names; 0 for none.")]
@@ -32,14 +33,25 @@ Memory = Annotated[str | None, option("SIZE", "Read in parts what needs more, su
 OutSep = Annotated[str | None, option("SIGN", "The separator to write. [default: that of FILE]")]
 
 
-def one_file(files: list[str]) -> str:
-    """A shell turns a bare pattern into several names."""
-    if len(files) > 1:
+def source_and_keys(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """FILE and the data keys. Several files, as a shell makes of a glob, are one table."""
+    from kmx.segmentation.options import data_keys
+
+    keys = data_keys(options)
+    if len(names := keys.pop("files")) == 1:
+        return names[0], keys
+    for name in (name for name in names if not Path(name).exists()):
         raise InputError(
-            f"Expected one FILE, found {len(files):,}: {quoted(files, 2)}. Name their folder, or "
-            "put quotation marks around a pattern or a name with spaces."
+            f"Found {len(names):,} arguments for FILE, but there is no file {name!r}. Put "
+            "quotation marks around a name with spaces, and commas between an option's values."
         )
-    return files[0]
+    for name in (name for name in names if Path(name).is_dir() and "=" not in Path(name).name):
+        raise InputError(f"{name} is a folder among several arguments. Name its files: {name}/*")
+    paths = [Path(name).parent.resolve() / Path(name).name for name in names]
+    try:
+        return os.path.commonpath([path.parent for path in paths]), keys | {"files": paths}
+    except ValueError:
+        raise InputError("The files are on different drives. Put them on one.") from None
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """A folder or a glob of files, which together hold one table."""
 
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,28 +30,37 @@ def root_of(path: Path) -> Path:
     return next(each for each in path.parents if each.exists()) if is_glob(path) else path
 
 
-def sources_in(path: Path) -> list[Source]:
-    """The files in the order of their names, with 2 before 10."""
+def sources_in(path: Path, chosen: Sequence[Path] = ()) -> list[Source]:
+    """A folder's `chosen` files; or all, in the order of their names, with 2 before 10."""
     if not is_many(path):
         return [Source(path, path.name)]
     root = root_of(path)
-    files = _data_files(path) if path == root else root.glob(str(path.relative_to(root)))
-    files = [file for file in files if file.name[0] not in "._" and not file.is_dir()]
+    if chosen or path != root:
+        named = chosen or _in_order(root.glob(str(path.relative_to(root))))
+        files = [file for each in named for file in _data_files(root / each, is_named=True)]
+    else:
+        files = [file for each in _in_order(root.iterdir()) for file in _data_files(each)]
+        if len(kinds := sorted({*map(_kind, files)})) > 1:
+            raise InputError(
+                f"{path} holds {' and '.join(kinds)} files. Choose with a glob, such as "
+                f"'{path.name}/*{kinds[-1]}'."
+            )
     if not files:
-        raise InputError(f"There is no Parquet, CSV or NPY file in {path}. Name a file.")
-    if path == root and len(kinds := sorted({*map(_kind, files)})) > 1:
-        raise InputError(
-            f"{path} holds {' and '.join(kinds)} files. Choose with a glob in quotation marks, "
-            f"such as '{path.name}/*{kinds[-1]}'."
-        )
-    files.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
-    return [Source(file, file.relative_to(root.parent).as_posix()) for file in files]
+        raise InputError(f"There is no Parquet, CSV or NPY file in {path}. Name a file or a glob.")
+    return [Source(file, file.relative_to(root.parent).as_posix()) for file in dict.fromkeys(files)]
 
 
-def _data_files(folder: Path) -> list[Path]:
-    inner = [path for path in folder.iterdir() if path.is_dir() and "=" in path.name]
-    own = [path for path in folder.iterdir() if _kind(path) in (".parquet", ".csv", ".npy")]
-    return own + [path for each in inner for path in _data_files(each)]
+def _in_order(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+def _data_files(path: Path, is_named: bool = False) -> list[Path]:
+    """The file itself, or those of a partition such as year=2024."""
+    if path.is_dir():
+        inner = _in_order(path.iterdir()) if "=" in path.name else []
+        return [file for each in inner for file in _data_files(each)]
+    is_data = is_named or _kind(path) in (".parquet", ".csv", ".npy")
+    return [path] if is_data and path.name[0] not in "._" else []
 
 
 def _kind(path: Path) -> str:
@@ -79,8 +89,7 @@ def require_same_columns(first: Cells, other: Cells) -> None:
     if differing := {*named_columns(first)} ^ {*named_columns(other)}:
         raise InputError(
             f"Only one of {first.file} and {other.file} has the column {min(differing)!r}. The "
-            "files must be parts of one table. If they are separate data sets, a config takes "
-            "`each` in place of `path`."
+            "files must be parts of one table. For separate data sets, a config takes `each`."
         )
 
 

@@ -22,7 +22,7 @@ from kmx.core.sampling import sample_rows
 from kmx.data.cells import Cells, as_texts
 from kmx.data.folder import is_many, joined, shift_to, sources_in
 from kmx.data.gaps import require_labels
-from kmx.data.pieces import Piece, cut, values_bytes
+from kmx.data.pieces import Piece, cut, mapped_cells, values_bytes
 from kmx.data.preparation.fitted import Preparation
 from kmx.data.preparation.scaling import LARGEST, Moments
 from kmx.data.preparation.usable import Prepared, table_of, usable_rows
@@ -34,7 +34,7 @@ from kmx.data.table import Table, side_by_side
 from kmx.kernels.threads import all_cores
 from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
-from kmx.rows.parts.collections import dask_blocks, dask_parts, is_dask, lazy_labels
+from kmx.rows.parts.collections import dask_blocks, dask_parts, is_dask, lazy_labels, row_ranges
 from kmx.rows.parts.part import Part, Task, part_bytes
 from kmx.rows.parts.rows import PartRows
 from kmx.rows.parts.workers import DaskWorkers, Threads, Workers
@@ -240,31 +240,43 @@ def in_parts(
         shapes = np.array([shape or (0, 0) for shape in workers.run(tasks)])
         size = 8.0 * shapes.prod(axis=1).sum()
         return _checked(PartTable(spec, parts, shapes[:, 0], size, workers, source))
-    if spec.path is None or spec.graph or not isinstance(source, str | os.PathLike):
+    is_mapped = isinstance(source, np.memmap) and source.ndim > 1
+    if is_mapped:
+        size = 8.0 * source.size
+    elif spec.path and not spec.graph and isinstance(source, str | os.PathLike):
+        size = sum(map(values_bytes, sources := sources_in(spec.path, spec.files)))
+    else:
         return None
-    sources = sources_in(spec.path)
-    size, limit = sum(map(values_bytes, sources)), min(memory or default_memory(), free_memory())
+    limit = min(memory or default_memory(), free_memory())
     if client is None and copies * size <= limit and COPIES * size <= free_memory():
         return None
     threads = int(np.clip(limit // READER_BYTES, 1, threads))
     spare = max(limit - threads * READER_BYTES, 0)
     workers = Threads(spare, threads) if client is None else DaskWorkers(client, memory)
     most = part_bytes(limit, threads) if client is None else part_bytes(memory or math.inf, 1)
+    if is_mapped:
+        ranges = row_ranges(source[: spec.rows], most * source.itemsize / 8).values()
+        parts = [Part(spec.file, partial(mapped_cells, source, spec.file, own)) for own in ranges]
+        counts = [own.stop - own.start for own in ranges]
+        return _checked(PartTable(spec, parts, np.array(counts), size, workers))
     files = [Part(own.name, partial(_opened, own, spec, known, most)) for own in sources]
-    tasks = [Task(at, file, tuple) for at, file in enumerate(files)]
+    table = _cut_files(files, spec, size, workers)
+    is_uncut = client is None and len(table.parts) == 1 and not spec.rows
+    return None if is_uncut else _checked(table)
+
+
+def _cut_files(files: list[Part], spec: DataSpec, size: float, workers: Workers) -> PartTable:
     parts, counts, left, total = [], [], spec.rows or math.inf, 0
-    for done, (stamp, pieces) in enumerate(workers.run(tasks), 1):
-        progress.report("Opening the files", done, len(tasks))
+    opened = workers.run([Task(at, file, tuple) for at, file in enumerate(files)])
+    for done, (stamp, pieces) in enumerate(opened, 1):
+        progress.report("Opening the files", done, len(files))
         total += sum(piece.count for piece in pieces)
         for piece in (piece for piece in pieces if left > 0):
             piece = piece if piece.count <= left else replace(piece, count=left, limit=left)
             parts.append(Part(piece.source.name, piece, stamp, piece.source.stamp, piece.group))
             counts.append(piece.count)
             left -= piece.count
-    if client is None and len(parts) == 1 and not spec.rows:  # A format that cannot be cut.
-        return None
-    size *= sum(counts) / max(total, 1)
-    return _checked(PartTable(spec, parts, np.array(counts, int), size, workers))
+    return PartTable(spec, parts, np.array(counts, int), size * sum(counts) / (total or 1), workers)
 
 
 def _checked(table: PartTable) -> PartTable:
@@ -277,7 +289,7 @@ def _checked(table: PartTable) -> PartTable:
         raise InputError(
             f"{spec.file} is read in parts, so `{key}` does not apply. Remove it or raise `memory`."
         )
-    return replace(table, spec=spec.model_copy(update={"rows": None}))
+    return replace(table, spec=spec.model_copy(update={"rows": None, "files": []}))
 
 
 def _block_loader(name: str) -> Callable[..., Cells]:

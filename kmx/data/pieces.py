@@ -56,15 +56,15 @@ class Piece:
 
 
 def values_bytes(source: Source) -> float:
-    """About what the file's values take in memory; 0 for a format that cannot be cut."""
+    """About what the file's values take in memory."""
     with naming_damage(source):
         size = source.path.stat().st_size * (_GZIP_GROWTH if source.is_gzipped else 1)
         kind = format_of(source) if size else ""
-        if kind == "text" or source.is_gzipped:
-            return _TEXT_GROWTH * size * (kind == "text")
+        if kind not in ("NPY", "Parquet") or source.is_gzipped:
+            return _TEXT_GROWTH * size
         if kind == "NPY":
             return 8 * np.load(source.path, mmap_mode="r").size
-        if kind != "Parquet" or not (about := parquet.read_metadata(source.path)).num_rows:
+        if not (about := parquet.read_metadata(source.path)).num_rows:
             return 0
         group = max(map(about.row_group, range(about.num_row_groups)), key=lambda g: g.num_rows)
         columns = map(group.column, range(about.num_columns))
@@ -77,13 +77,12 @@ def cut(source: Source, spec: DataSpec, known: list[str], most: float) -> list[P
     try:
         with naming_damage(source):
             if count := math.ceil(values_bytes(source) / most):
-                kind = format_of(source)
-                if kind != "text":
+                if (kind := format_of(source)) in ("NPY", "Parquet") and not source.is_gzipped:
                     return (_cut_npy if kind == "NPY" else _cut_parquet)(source, count)
-                if pieces := _cut_text(source, spec, known, count):
+                if kind == "text" and (pieces := _cut_text(source, spec, known, count)):
                     return pieces
         whole = partial(_read_whole, source, spec, known)
-        return [Piece(source, len(whole(None)), whole)]
+        return [Piece(source, count, whole)] if (count := len(whole(None))) else []
     except NoRows:
         return []
 
@@ -102,7 +101,12 @@ def _cut_npy(source: Source, count: int) -> list[Piece]:
 
 
 def _read_npy(source: Source, rows: slice, only: Only) -> Cells:
-    return matrix_cells(np.array(np.load(source.path, mmap_mode="r")[rows]), source.name)
+    return mapped_cells(np.load(source.path, mmap_mode="r"), source.name, rows)
+
+
+def mapped_cells(array: Any, name: str, rows: slice, only: Only = None) -> Cells:
+    cells = matrix_cells(np.array(array[rows]), name)
+    return replace(cells, lines=np.arange(len(cells)) + rows.start + 1)
 
 
 def _cut_parquet(source: Source, count: int) -> list[Piece]:

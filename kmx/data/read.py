@@ -72,7 +72,7 @@ def read_cells(spec: DataSpec, source: Any = None, saved: Reading | None = None)
     if not is_many(spec.path):
         return file_cells(Source(spec.path, spec.file), spec, known)
     parts, count = [], 0
-    for file in sources_in(spec.path):
+    for file in sources_in(spec.path, spec.files):
         with suppress(NoRows):
             cells = with_partitions(file_cells(file, spec, known))
             parts.append((cells, shift_to(count, cells)))

@@ -12,7 +12,7 @@ from kmx.core.memory import parse_memory
 from kmx.core.params import Params
 from kmx.core.urls import public
 from kmx.data.catalogue import CATALOGUE
-from kmx.data.folder import is_glob, is_many, root_of, sources_in
+from kmx.data.folder import is_glob, root_of, sources_in
 from kmx.data.recipe import RECIPES
 from kmx.data.suites import SUITES, sets_of
 
@@ -44,6 +44,7 @@ class DataSpec(Params):
 
     name: str | None = Field(None, description="A bundled data set.")
     path: Path | None = Field(None, description="A file, folder or glob, relative to the config.")
+    files: list[Path] = Field([], description="Of the folder at `path`, read these, in this order.")
     url: str | None = Field(None, description="A file to download once; needs `sha256`.")
     sha256: str | None = Field(None, description="The checksum of the file at `url`.")
     suite: str | None = Field(None, description="A set of a benchmark suite, such as sipu/s1.")
@@ -111,6 +112,8 @@ class DataSpec(Params):
             raise InputError("`url` and `sha256` go together, so that the data cannot change.")
         if self.label is not None and self.labels is not None:
             raise InputError("Give `label` (a column) or `labels` (a file), not both.", ("labels",))
+        if self.files and not (self.path and self.path.is_dir()):
+            raise InputError("`files` needs their folder as `path`.", ("files",))
         if self.memory is not None:
             parse_memory(self.memory)
         return self
@@ -162,7 +165,11 @@ def parse_spec(entry: dict[str, Any], folder: Path) -> DataSpec:
             raise InputError(f"{keys['recipe']} makes its own data. Remove `{key}`.", (key,))
         params = recipe.parse({key: keys.pop(key) for key in own & keys.keys()})
         keys["recipe"] = {"name": keys["recipe"], "params": params.model_dump(by_alias=True)}
-    return DataSpec.parse(keys)
+    spec = DataSpec.parse(keys)
+    with within("path"):
+        if spec.path:
+            sources_in(spec.path, spec.files)
+    return spec
 
 
 def spec_for(source: Any, keys: dict[str, Any]) -> DataSpec:
@@ -187,9 +194,7 @@ def _existing_file(given: Any, folder: Path) -> Path:
             "one: use single quotes or forward slashes."
         )
     path = (folder / Path(text.replace("\\", "/")).expanduser()).resolve()
-    if is_many(path):
-        sources_in(path)
-    elif not path.exists():
+    if not path.exists() and not is_glob(path):
         raise InputError(
             f"There is no file {path}. Check the path, which starts from {folder.resolve()}."
         )

@@ -32,7 +32,7 @@ FORMAT_VERSION = 3
 MOST_BYTES = 2**30
 REACH = 1.5
 NEW_FILE_KEYS = {"missing", "below_limit", "rows", "sheet", "header", "encoding", "sep", "decimal"}
-NEW_FILE_KEYS |= {"memory", "gaps", "words"}
+NEW_FILE_KEYS |= {"memory", "files", "gaps", "words"}
 SHEET_COPIES = 6  # Of its values, from a file's cells to the report.
 MOST_NOTES = 8
 

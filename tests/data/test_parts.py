@@ -3,6 +3,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import kmx
 from kmx.data.pieces import cut
@@ -129,6 +130,41 @@ def test_a_glob_chooses_among_files(tmp_path):
     np.testing.assert_array_equal(kmx.load(f"{folder}/p1?.csv").X, X[5000:])
     first = kmx.load(f"{folder}/*.csv", memory="1MB", rows=6000).rows
     np.testing.assert_array_equal(first.take(slice(None)), X[:6000])
+
+
+def test_an_empty_file_of_plain_numbers_is_passed_over(tmp_path):
+    for name, rows in {"a": slice(5000), "b": slice(0), "c": slice(5000, None)}.items():
+        TABLE.iloc[rows, :4].to_parquet(tmp_path / f"{name}.parquet", index=False)
+    np.testing.assert_array_equal(kmx.load(tmp_path, memory="1MB").rows.take(slice(None)), X)
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+@pytest.mark.parametrize("dtype", ["float16", "int8"])
+@pytest.mark.parametrize("kind", ["npy", "parquet"])
+def test_narrow_vectors_get_no_wider_copy(kind, dtype, memory, tmp_path):
+    values = np.tile(X, 4).astype(dtype)
+    for at, own in enumerate(np.split(values, 2)):
+        file, frame = tmp_path / f"{at}.{kind}", pd.DataFrame({"vector": list(own)})
+        np.save(file, own) if kind == "npy" else frame.to_parquet(file)
+    rows = kmx.load(tmp_path, memory=memory).rows
+    np.testing.assert_array_equal(rows.take(slice(None)), values)
+    held = [part.load() for part in rows.parts] if memory else [rows]
+    assert sum(own.nbytes for own in held) == values.nbytes
+
+
+def test_sparse_files_are_parts_that_stay_sparse(tmp_path):
+    wide = sparse.hstack([sparse.csr_array(np.tile(X, 2)), sparse.csr_array((N, 500))], "csr")
+    for at in range(3):
+        sparse.save_npz(tmp_path / f"{at}.npz", wide[4000 * at : 4000 * (at + 1)], False)
+    found = kmx.segment(
+        tmp_path / "*.npz",
+        7,
+        algorithm="kmeans",
+        params={"init": "first", "max_iter": 2},
+        memory="1MB",
+    )
+    assert len(found.sheet.parts.parts) == 3
+    assert np.count_nonzero(pd.crosstab(found.labels, reference.lloyd(X, X[:7], 2).labels)) == 7
 
 
 def test_a_config_can_name_data_in_parts(tmp_path):

@@ -99,6 +99,24 @@ def test_one_large_file_is_clustered_and_assigned_as_a_small_one(name, cluster, 
     assert pd.read_csv(io.StringIO(in_parts.stdout)).cluster.equals(whole.cluster)
 
 
+@pytest.mark.parametrize("more", [[], ["--memory", "1MB"]])
+def test_several_files_are_one_table_in_the_order_given(more, cluster, invoke, tmp_path):
+    (events(tmp_path) / "_SUCCESS").touch()
+    files = [tmp_path / "events" / name for name in ("3.parquet", "_SUCCESS", "0.parquet")]
+    done, customers = cluster(*files, *BRIEFLY, *more), TABLE.customer
+    assert assigned(done).customer.tolist() == [*customers[4100:], *customers[:4000]]
+    again = pd.read_csv(io.StringIO(invoke("assign", done.folder, *files, *more).stdout))
+    assert again.cluster.tolist() == assigned(done).cluster.tolist()
+
+
+def test_a_memory_map_is_segmented_in_parts(tmp_path):
+    np.save(path := tmp_path / "t.npy", X)
+    settings = {"algorithm": "kmeans", "params": {"init": "first", "max_iter": 2}, "scale": "none"}
+    found = kmx.segment(np.load(path, mmap_mode="r"), 6, memory="1MB", **settings)
+    assert len(found.sheet.table) < N / 5
+    assert np.count_nonzero(pd.crosstab(found.labels, reference.lloyd(X, X[:6], 2).labels)) == 6
+
+
 def test_a_cluster_that_the_sample_misses_is_reported(cluster, tmp_path):
     np.save(path := tmp_path / "t.npy", np.r_[X[:1] + 1e3, X])
     done = cluster(path, *BRIEFLY, "--memory", "1MB", report=True)

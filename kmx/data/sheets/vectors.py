@@ -18,6 +18,7 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _ITEM = rf"(?:{_NUMBER}|nan|\.\.\.)"
 _VECTOR = re.compile(rf"{_ITEM}(?:[\s,;]+{_ITEM})+,?")
 _WRAPPING = r"(array|tensor|np\.\w+)\(|,\s*dtype=[\w.]+|[\[\](){}]"
+_NARROW = (pa.float32(), pa.float16(), pa.int8(), pa.uint8())  # The kernels read these as they are.
 SAMPLE_CELLS = 20
 SHORTEST = 4
 """A shorter list is more often a place or a colour, and with no brackets a date or an answer."""
@@ -64,13 +65,16 @@ def read_vectors(column: Column, place: Callable[[int], str]) -> Array:
         )
     items = pc.list_flatten(lists)
     try:
-        numbers = np.asarray(items if items.type == pa.float32() else items.cast(pa.float64()))
+        numbers = np.asarray(items if items.type in _NARROW else items.cast(pa.float64()))
     except pa.ArrowInvalid:
         first = pc.index(pc.match_substring_regex(items, f"^({_NUMBER}|nan)$"), False).as_py()
         raise InputError(
             f"{place(np.flatnonzero(lengths)[first // usual])}: expected a list of numbers, found "
             f"{items[first].as_py()!r:.80} in it. If it was cut short, save the whole of it."
         ) from None
-    matrix = np.full((len(lengths), usual), np.nan, numbers.dtype)
+    dtype = numbers.dtype if lengths.all() else np.result_type(numbers, np.float16)
+    matrix = np.empty((len(lengths), usual), dtype)
+    if not lengths.all():
+        matrix[lengths == 0] = np.nan
     matrix[lengths > 0] = numbers.reshape(-1, max(usual, 1))
     return matrix

@@ -46,13 +46,19 @@ def as_any_rows(
 def _rows_of_memory_map(X: Array, weights: Any, memory: float, threads: int) -> PartRows:
     if weights is not None and np.shape(weights) != (len(X),):
         raise InputError(f"X has {len(X):,} rows. Give sample_weight one weight for each.")
-    step = max(int(part_bytes(memory, threads) // (X.nbytes // len(X))), 1)
-    parts = []
-    for first in range(0, len(X), step):
-        own = None if weights is None else np.asarray(weights)[first : first + step]
-        name = f"Rows {first + 1:,} to {min(first + step, len(X)):,}"
-        parts.append(Part(name, partial(_load, (X[first : first + step], own))))
+    own = None if weights is None else np.asarray(weights)
+    parts = [
+        Part(name, partial(_load, (X[rows], None if own is None else own[rows])))
+        for name, rows in row_ranges(X, part_bytes(memory, threads)).items()
+    ]
     return PartRows(parts, Threads(memory, threads))
+
+
+def row_ranges(X: Array, most: float) -> dict[str, slice]:
+    """Of about `most` bytes each, by their names."""
+    n, step = len(X), max(int(most // (X.nbytes // len(X))), 1)
+    ends = {first: min(first + step, n) for first in range(0, n, step)}
+    return {f"Rows {first + 1:,} to {end:,}": slice(first, end) for first, end in ends.items()}
 
 
 def dask_parts(
