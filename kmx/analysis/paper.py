@@ -10,6 +10,7 @@ from kmx.analysis.entry import Entry
 from kmx.analysis.grid import Grid
 from kmx.analysis.outcomes import MEANINGS, Comparison, usual_advantage
 from kmx.analysis.ranks import Ranking, ranking
+from kmx.analysis.rounding import DIGITS
 from kmx.analysis.significance import EXACT, SIGN, differences
 from kmx.analysis.summary import metric_table
 from kmx.analysis.table import BEST, OUTCOME_SIGNS, Estimate, Table, Value, told_apart
@@ -42,19 +43,14 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
         entries = grid.rows[data := str(row[0])]
         best = _best(entries, metric, higher)
         named = entries.get(best[0] if relative in (BEST, None) and best else relative or "")
-        bases[data], figures = named.statistic(metric) if named else None, {}
-        for name, mean in zip(names, row[1:], strict=True):
+        bases[data] = named.statistic(metric) if named else None
+        for j, (name, mean) in enumerate(zip(means.columns, row, strict=True)):
             if isinstance(mean, Estimate) and mean.value is not None:
-                figure = Estimate(
-                    mean.value,
-                    mean.spread,
-                    remark=mean.remark,
-                    decimals=3 if is_plain else None,
-                    outcome=outcomes.get((data, name), ""),
-                    mark=BEST if name in best and len(best) < len(entries) else "",
-                )
-                figures[name] = _in_per_cent(figure, bases[data]) if relative else figure
-        row[1:] = told_apart([*map(figures.get, names, row[1:])])
+                mark = BEST if name in best and len(best) < len(entries) else ""
+                mean = replace(mean, digits=DIGITS, in_ms=False, decimals=3 if is_plain else None)
+                mean = replace(mean, outcome=outcomes.get((data, name), ""), mark=mark)
+                row[j] = _in_per_cent(mean, bases[data]) if relative else mean
+        row[:] = told_apart(row)
 
     notes, totals = _signs_notes(found, tests, baseline), {}
     if relative and (zero := [data for data, base in bases.items() if not base]):
@@ -63,8 +59,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
         whole = grid.whole_means(metric)
         if not is_plain:
             whole = whole.loc[[data for data in whole.index if bases[data]]]
-            base = np.array([bases[data] for data in whole.index], float)[:, None]
-            whole[:] = _per_cent(whole.to_numpy(), base)
+            whole[:] = _per_cent(whole.to_numpy(), np.c_[[bases[data] for data in whole.index]])
         if left_out := [data for data in bases if data not in whole.index]:
             notes.append(f"The mean leaves out {listed(left_out)}.")
         label = "Mean" if is_plain or relative else "Mean % from best"
@@ -77,9 +72,7 @@ def paper_table(grid: Grid, metric: str, baseline: str | None, relative: str | N
             name: Estimate(None, remark=f"{won}/{tied}/{lost}" + f" ({rest}?)" * bool(rest))
             for name, (won, tied, lost, rest) in outcome_counts(found).items()
         }
-    last: list[list[Value]] = [
-        [label, *map(own.get, names)] for label, own in totals.items() if own
-    ]
+    last: list[list[Value]] = [[n, *map(own.get, names)] for n, own in totals.items() if own]
     title = TITLES.get(metric, metric)
     if relative:
         title += f", in per cent from {'the best' if relative == BEST else relative}"

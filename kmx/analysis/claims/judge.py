@@ -149,8 +149,9 @@ def _beats(claim: Claim, case: Case) -> Finding:
         return Finding(HOLDS if ahead else FAILS, text, AS_MEASURED, value)
     by_mean = partial(significance.compare, same_data=cell.data_key == rival.data_key)
     tests: dict[str, Any] = {"mean": by_mean, "median": significance.compare_medians}
-    mine, theirs = (tests.get(side.statistic or "mean") for side in (claim, case.rival.subject))
-    if not (mine and mine is theirs and (found := significance.tested(mine, first, second))):
+    mine, theirs = (side.statistic or "mean" for side in (claim, case.rival.subject))
+    is_testable = mine == theirs and mine in tests
+    if not (found := significance.tested(tests[mine], first, second) if is_testable else None):
         return Finding(INCONCLUSIVE, f"{text}, with no test to rule out chance", value=value)
     if found.all_tied:
         return Finding(FAILS, f"{text}, equal in every repeat", ALL_EQUAL, value)
