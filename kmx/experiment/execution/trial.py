@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from itertools import starmap
 from typing import Any
 
 from numpy.random import PCG64, Generator
@@ -33,10 +34,16 @@ from kmx.tasks import TASKS
 from kmx.tasks.base import Outcome
 
 DEADLINE_SECONDS = 1.0  # Bounds the work that a killed run loses.
+# Fitting and scoring take turns of this length. Small trials are then a sixth quicker, as the code
+# of each stays in the processor's cache.
+TURN_SECONDS = 0.003
 WARM_UP_SECONDS = 0.5  # A slower fit hardly notices being the first.
 WARM_UP_SECONDS_WITH_IMPORTS = 30
 LARGE_OUTPUT_BYTES = 64_000
 SCORED_OUTPUTS = ("centers", "history", "seconds", "folds")
+
+Fitted = tuple[Dataset, Any, Outcome | None]
+"""A seed's data, the task's form of them, and the new fit unless one is stored."""
 
 
 class _Held(threading.local):
@@ -75,10 +82,16 @@ def run_trials(job: Job, on_fit: Callable[[], object] = lambda: None) -> Iterato
             "same everywhere, restart the workers and run the same command again."
         )
     trials, deadline = _Trials(job, on_fit), time.monotonic() + DEADLINE_SECONDS
+    # A crash is blamed on the first trial without a row, so an isolated one is finished at once.
+    turn, fitted, due = 0 if job.is_isolated else TURN_SECONDS, [], 0.0
     for item in job.items:
-        yield trials.row(item)
-        if time.monotonic() > deadline:
-            return
+        fitted.append((stored := as_row(item), trials.fit(stored)))
+        if time.monotonic() >= due:
+            yield from starmap(trials.row, fitted)
+            if (now := time.monotonic()) > deadline:
+                return
+            fitted, due = [], now + turn
+    yield from starmap(trials.row, fitted)
 
 
 class _Trials:
@@ -86,19 +99,27 @@ class _Trials:
         self.job, self.task, self.on_fit = job, TASKS[job.task], on_fit
         self.lowest = math.inf
 
-    def row(self, item: int | TrialRow) -> TrialRow:
-        seed, _, _, packed, labels, outputs = as_row(item)
+    def fit(self, stored: TrialRow) -> Fitted | BaseException:
+        try:
+            data, problem = self._problem(stored.seed)
+            return data, problem, None if stored.labels else self._fit(problem, stored.seed)
+        except (Exception, SystemExit) as error:
+            return error
+
+    def row(self, stored: TrialRow, fitted: Fitted | BaseException) -> TrialRow:
+        seed, _, _, packed, labels, outputs = stored
         scores = {} if labels is None else unpack_scores(packed)
         status, message, stage = OK, None, ""
         try:
-            data, problem = self._problem(seed)
-            if labels is None:
-                outcome = self._fit(problem, seed)
+            if isinstance(fitted, BaseException):
+                raise fitted
+            data, problem, outcome = fitted
+            if outcome:
                 # From here a fault keeps the fit, so that a broken metric costs no work.
                 labels, outputs = pack_labels(outcome.labels), self._pack_outputs(outcome)
                 scores = outcome.scores
             else:
-                outcome = Outcome(unpack_labels(labels), scores, unpack(outputs) if outputs else {})
+                outcome = Outcome(unpack_labels(labels or b""), scores, unpack(outputs or pack({})))
                 self.on_fit()
             subject = self.task.subject(data, problem, self.job.k, outcome)
             for key, compute in self._metrics.items():
