@@ -120,7 +120,9 @@ def _typical_rows(result: Result, j: int) -> Table:
     # The columns that its sentence tells of, then those that set the clusters apart most.
     used = {f.column: f for f in found.features if f.took_part and not found.terms}
     told = sorted(used, key=lambda name: f" {name} " not in found.sentences[j])[:TYPICAL_COLUMNS]
-    cells = [[name, *(Numeral(used[name].cell(cell)) for cell in frame[name])] for name in told]
+    cells: list[list[Value]] = [
+        [name, *(Numeral(used[name].cell(cell)) for cell in frame[name])] for name in told
+    ]
     notes = [] if cells else [f"Most typical: {', '.join(names)}."]
     return Table("", ["Most typical", *names], cells, notes)
 

@@ -130,10 +130,9 @@ def read_sheet(source: Any, spec: DataSpec, parts: PartTable | None = None) -> S
         raise gap_error(table, table.features)
 
     rows = usable_rows(table, columns.numbers, columns.others, spec.missing, spec.scale)
-    columns.frame, columns.notes = columns.frame[rows.kept], columns.notes + rows.notes
+    columns.frame, rows.notes = columns.frame[rows.kept], columns.notes + rows.notes
     exact: Any = partial(parts.exact, table, columns.others) if parts else dict
-    steps = learn(rows.values, columns, spec, exact)
-    rows = steps.apply(replace(rows, notes=columns.notes))
+    steps, rows = learn(rows, columns, spec, exact)
     if len(rows.wild):
         rows.notes.append(f"{wild_note(rows)} (`scale` overrides).")
 

@@ -13,6 +13,7 @@ from kmx.core.errors import InputError
 from kmx.core.params import Params
 from kmx.core.wording import counted, listed, quoted
 from kmx.data.preparation.categories import MOST_LEVELS, as_category
+from kmx.data.preparation.dates import as_date
 from kmx.data.preparation.filling import fill_gaps
 from kmx.data.preparation.scaling import BLOCK_VALUES, Scaling, apply_scaling
 from kmx.data.preparation.terms import Terms
@@ -150,6 +151,9 @@ class Preparation(Params):
 
 
 def wild_note(rows: Prepared) -> str:
-    numbers = rows.row_numbers
-    shown = [f"{name!r} {x:.10g} in row {numbers[row]}" for row, name, x in rows.wild.to_numpy()]
+    numbers, dates = rows.row_numbers, rows.table.reading.dates
+    shown = [
+        f"{name!r} {as_date(x) if name in dates else f'{x:.10g}'} in row {numbers[row]}"
+        for row, name, x in rows.wild.to_numpy()
+    ]
     return f"Pulled in {counted(len(shown), 'wild value')}: {listed(shown, 3)}"

@@ -1,6 +1,7 @@
 """Learning a preparation from the first rows, with a sentence on each choice."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,24 +17,32 @@ from kmx.data.preparation.fitted import Preparation
 from kmx.data.preparation.scaling import fit_scaling
 from kmx.data.preparation.taming import tamed
 from kmx.data.preparation.terms import Terms
+from kmx.data.preparation.usable import Prepared
 from kmx.data.spec import DataSpec
 
 
 def learn(
-    numbers: Any, columns: Columns, spec: DataSpec, exact: Callable[[Any], Any] = dict
-) -> Preparation:
-    """`numbers` and `columns` hold the rows to cluster. The choices join the latter's notes.
+    rows: Prepared, columns: Columns, spec: DataSpec, exact: Callable[[Any], Any]
+) -> tuple[Preparation, Prepared]:
+    """The preparation, and the `rows` after it, with a note on each choice.
 
     If the rows are a sample, `exact` corrects the steps that all rows settle.
     """
-    frame, notes = columns.frame, columns.notes
-    if spec.text:
-        terms = Terms.learn(columns.others[0], frame[columns.others[0]])
-        notes.append(
-            f"Weighted {counted(len(terms.terms), 'term')} by TF-IDF, without common English "
-            "words or those of one document."
-        )
-        return Preparation(terms=terms)
+    if not (name := rows.table.text):
+        steps = _for_columns(rows.values, columns, spec, exact, rows.notes)
+        return steps, steps.apply(rows)
+    terms, vectors = Terms.learn(name, columns.frame[name])
+    rows.notes.append(
+        f"Weighted {counted(len(terms.terms), 'term')} by TF-IDF, without common English words or "
+        "those of one document."
+    )
+    return Preparation(terms=terms), replace(rows, values=vectors)
+
+
+def _for_columns(
+    numbers: Any, columns: Columns, spec: DataSpec, exact: Callable[[Any], Any], notes: list[str]
+) -> Preparation:
+    frame = columns.frame
     steps: dict[str, Any] = {"columns": columns.numbers}
     if columns.is_vector and spec.scale == "auto":
         notes.append("Took each row for one vector, and scaled no column (`scale` overrides).")

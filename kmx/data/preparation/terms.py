@@ -25,17 +25,18 @@ class Terms(Params):
     idf: list[float]
 
     @classmethod
-    def learn(cls, column: str, documents: pd.Series) -> Self:
+    def learn(cls, column: str, documents: pd.Series) -> tuple[Self, csr_array]:
+        """With the documents' `vectors`, so that they are cut into words only once."""
         vectorizer = _vectorizer(min_df=2, max_features=MOST_TERMS, stop_words="english")
         try:
-            vectorizer.fit(_texts(documents))
+            X = csr_array(vectorizer.fit_transform(_texts(documents))).sorted_indices()
         except ValueError:
             raise InputError(
                 f"No two documents in the column {column!r} share a word, common ones aside. "
                 "Give `text` the column that holds the documents."
             ) from None
         terms = vectorizer.get_feature_names_out().tolist()
-        return cls(column=column, terms=terms, idf=vectorizer.idf_.tolist())
+        return cls(column=column, terms=terms, idf=vectorizer.idf_.tolist()), X
 
     def vectors(self, documents: pd.Series) -> csr_array:
         """One row of length 1 per document; zeros for one that has none of the terms."""
