@@ -143,3 +143,9 @@ def test_an_empty_column_of_a_matrix_has_no_mean(table):
     assert kmx.segment(X, 3).labels.min() == 0
     with pytest.raises(kmx.InputError, match="'x1' is empty"):
         kmx.segment(X, 3, missing="mean")
+
+
+@pytest.mark.parametrize("start", ["+44 20 7946", "06 12 34 56", "(555) 123"])
+def test_telephone_numbers_are_no_vectors(table, start):
+    table = table[["age", "spend"]].assign(Phone=[f"{start} {1000 + at}" for at in range(240)])
+    assert kmx.segment(table, 3).model.preparation.inputs == ["age", "spend"]

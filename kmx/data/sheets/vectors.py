@@ -17,6 +17,7 @@ from kmx.data.sheets.words import BLANK, GAP
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _ITEM = rf"(?:{_NUMBER}|nan|\.\.\.)"
 _VECTOR = re.compile(rf"{_ITEM}(?:[\s,;]+{_ITEM})+,?")
+_PHONE = re.compile(r"(\+\d+|0\d+|\(\d+\))( \(?\d+\)?)+")
 _WRAPPING = r"(array|tensor|np\.\w+)\(|,\s*dtype=[\w.]+|[\[\](){}]"
 _NARROW = (pa.float32(), pa.float16(), pa.int8(), pa.uint8())  # The kernels read these as they are.
 SAMPLE_CELLS = 20
@@ -29,7 +30,8 @@ def vector_length(column: Column) -> int:
     if is_vectors(column.cells):
         lengths = [len(cell) for cell in as_list(column.cells[:SAMPLE_CELLS]) if cell]
     else:
-        sample = [re.sub(_WRAPPING, "", cell).strip() for cell in column.sample[:SAMPLE_CELLS]]
+        cells = ("" if _PHONE.fullmatch(cell) else cell for cell in column.sample[:SAMPLE_CELLS])
+        sample = [re.sub(_WRAPPING, "", cell).strip() for cell in cells]
         spaced = [c.replace(",", _comma_in(c)) if _VECTOR.fullmatch(c) else "" for c in sample]
         lengths = [len(cell.replace(";", " ").split()) for cell in spaced]
     usual = mode(lengths or [0])
