@@ -284,6 +284,6 @@ def _group_bits(words: int, k: int) -> int:
     """The more a distance costs, the more bounds: from one per row to one per row and centre."""
     if words >= 96 and k <= (256 if words >= 160 else 32):
         return 0
-    if k * (words + 3) <= 1800:
+    if k * (words + 3) <= 1400:
         return k.bit_length()
-    return 4 if words >= 64 or k >= 512 else 5
+    return 3 if 12 <= words < 160 and 80 <= k < 512 else 4
