@@ -35,7 +35,14 @@ def _detect(content: bytes, name: str) -> str:
     telling = [lines.readline(), *islice((line for line in lines if not line.isascii()), 1000)]
     words = dict.fromkeys(re.findall(rb"[^\s,;|]+", b" ".join(telling)))
     sample = b" ".join(word for word in words if word.strip(b"0123456789.-"))
-    found = chardet.detect(sample or b" ", include_encodings=USUAL_ENCODINGS, max_bytes=2**62)
+    # A lone byte above 127 is an accent, as in Café. Cyrillic words are runs of them.
+    unlikely = None if re.search(rb"[\x80-\xff]{3}", sample) else ["cp1251"]
+    found = chardet.detect(
+        sample or b" ",
+        include_encodings=USUAL_ENCODINGS,
+        exclude_encodings=unlikely,
+        max_bytes=2**62,
+    )
     if found["encoding"] is None:
         raise _not_text(name, f"a usual encoding (its type is {found['mime_type']})")
     return found["encoding"]

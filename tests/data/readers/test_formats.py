@@ -82,6 +82,8 @@ def test_other_formats_are_named(load_text, content, message):
         ("Имя,Цена,Год", "cp1251"),
         ("Länge,Größe,Höhe", "cp1252"),
         ("año,m²,città", "cp1252"),
+        ("Café,x,y", "cp1252"),
+        ("città,x,y", "cp1252"),
         ("x,成绩,y", "gb18030"),
         ("身長,体重,ねんれい", "cp932"),
     ],
