@@ -60,7 +60,7 @@ def test_each_case_clusters_and_assigns_alike(
         ),
         ("14_detection_limit.csv", "--missing mean --below-limit error", "--below-limit half"),
         ("17_extra_cell.csv", "-k 3", "row 9: found 4 values where 3"),
-        ("21_fit.csv", "more.csv", "Name their folder"),
+        ("21_fit.csv", "more.csv", "there is no file 'more.csv'"),
         ("21_fit.csv", "-k 2.5", "-k should be"),
         ("21_fit.csv", "-k 0", "-k should be"),
         ("21_fit.csv", "-k 9-12", "too few"),
