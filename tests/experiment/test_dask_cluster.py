@@ -43,6 +43,18 @@ def cluster():
         yield running
 
 
+def test_dasks_memory_manager_leaves_each_worker_its_copy(cluster):
+    far = DaskCluster(cluster.scheduler_address, print)
+    with far.client as client:
+        client.wait_for_workers(2)
+        futures, plain = far._broadcast(kmx.load("iris")), client.scatter(b"?", broadcast=True)
+        for _ in range(2):  # A second round, so that the first one's drops have all been made.
+            client.replicate(plain)
+            while len(client.who_has([plain])[plain.key]) > 1:
+                client.amm.run_once()
+        assert len(client.who_has(futures[:1])[futures[0].key]) == 2
+
+
 def test_a_cluster_gives_the_local_results_though_a_worker_is_lost(cluster, tmp_path):
     write(tmp_path, LAB, "lab.py")
     config = write(tmp_path, CONFIG)

@@ -52,15 +52,23 @@ class DaskCluster:
 
     def submit(self, job: Job) -> Any:
         try:
-            if job.data not in self._sent or self._sent[job.data].status != "finished":
-                # Dask may later drop a worker's copy, and fetch it again from another worker.
-                copies = self.client.scatter([uncached(job.data)], broadcast=True, hash=False)
-                self._sent[job.data] = copies[0]
-            return self.client.submit(partial(_on_worker, job), self._sent[job.data], pure=False)
+            if job.data not in self._sent or self._sent[job.data][0].status != "finished":
+                self._sent[job.data] = self._broadcast(job.data)
+            return self.client.submit(partial(_on_worker, job), self._sent[job.data][0], pure=False)
         except Exception as error:  # Dask has no common class for a lost connection.
             failed: Future[Done] = Future()
             failed.set_exception(OSError(error))
             return failed
+
+    def _broadcast(self, data: Dataset) -> list[Any]:
+        """Their future, and then tasks that wait for it but that no worker can run.
+
+        Dask's memory manager leaves only as many copies as there are waiting tasks. These also
+        cover workers that join later, and end with this client, even if it is killed.
+        """
+        sent = self.client.scatter([uncached(data)], broadcast=True, hash=False)
+        waiting = sent * 2 * len(self.client.nthreads())
+        return sent + self.client.map(id, waiting, key="kmx-keep", pure=False, resources={"kmx": 1})
 
     def recover(self) -> list[dict[str, Any]]:
         """Wait for a worker, and refuse any whose code could give other results than ours."""
