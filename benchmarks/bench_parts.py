@@ -37,9 +37,9 @@ def main(options: Namespace) -> None:
         if cases := [name for name in ("race", "dask-ml", "Spark MLlib") if options.only in name]:
             race(save(Path(home, "race"), rows), cases, options.peers)
         if options.only in "memory":
-            streaming(Path(home), [rows], max(2 * rows * COLUMNS, 1e6))
+            streaming(Path(home), [rows], max(2 * rows * COLUMNS, 1e6), PASSES)
         if options.only in "growth":
-            streaming(Path(home), [rows // 4, 10 * rows // 4], max(rows * COLUMNS // 2, 1e6))
+            streaming(Path(home), [rows // 4, 10 * rows // 4], max(rows * COLUMNS // 2, 1e6), 3)
         if options.only in "pass":
             costs(Path(home), rows)
 
@@ -97,15 +97,15 @@ def race(folder: Path, cases: list[str], python: str) -> None:
             print_row(name, float(seconds), passes, "")
 
 
-def streaming(home: Path, sizes: list[int], memory: float) -> None:
+def streaming(home: Path, sizes: list[int], memory: float, passes: int) -> None:
     print_header(
-        f"`kmx cluster` with --memory {memory / 1e6:,.0f}MB and {PASSES} passes. Targets: a peak "
+        f"`kmx cluster` with --memory {memory / 1e6:,.0f}MB and {passes} passes. Targets: a peak "
         "of that plus 400 MB, and a pass of 1.5 times Arrow's reading into arrays",
         ["rows", "values, MB", "command, s", "peak, MB", "a pass, s", "reading, s", "ratio"],
     )
     for n in sizes:
         folder = save(home / f"rows-{n}", n, max(FILES * n // ROWS, 2))
-        limits = ["--memory", memory, "--set", f"max_iter={PASSES}", "--out", home / f"out-{n}"]
+        limits = ["--memory", memory, "--set", f"max_iter={passes}", "--out", home / f"out-{n}"]
         whole = measure(KMX, "cluster", folder, *OPTIONS, *limits)
         one_pass = pass_seconds(part_rows(folder, memory=memory), 3)
         reading = least_seconds(lambda: read_all(folder))  # noqa: B023

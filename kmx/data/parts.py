@@ -36,7 +36,7 @@ from kmx.rows.base import Rows
 from kmx.rows.convert import as_rows
 from kmx.rows.parts.collections import dask_blocks, dask_parts, is_dask, lazy_labels, row_ranges
 from kmx.rows.parts.part import Part, Task, part_bytes
-from kmx.rows.parts.rows import PartRows
+from kmx.rows.parts.rows import PartRows, rows_by_part
 from kmx.rows.parts.workers import DaskWorkers, Threads, Workers
 
 SAMPLE_ROWS, SAMPLE_BYTES = 100_000, 2**24
@@ -125,28 +125,23 @@ class PartTable:
     needs_labels: bool = False
 
     def map(
-        self, doing: str, job: Callable[..., Any], *args: Any, only: frozenset[str] | None = None
-    ) -> Iterator[tuple[str, Any]]:
-        """The name of each part that has rows, and `job(cells, shift, *args)`, in their order.
+        self, doing: str, job: Callable[..., Any], *args: Any, only: Any = None, each: Any = None
+    ) -> Iterator[Any]:
+        """`job(cells, shift, *args)` for each part that has rows, in their order.
 
         `shift` makes running numbers of the rows' own. Columns other than `only` may be missing.
+        `each` has a last argument for every part.
         """
-        return self._map(doing, job, dict.fromkeys(self.counts.nonzero()[0].tolist(), args), only)
-
-    def _map(self, doing: str, job: Any, args: dict[int, Any], only: Any) -> Iterator[Any]:
-        ends, runs_on = self.counts.cumsum(), self.is_many
-        tasks = [
-            Task(
-                at,
-                replace(self.parts[at], load=partial(self.parts[at].load, only=only)),
-                partial(_on_cells, job, ends[at] - self.counts[at] if runs_on else None, args[at]),
-            )
-            for at in args
-        ]
-        for at, result in zip(args, self.workers.run(tasks), strict=True):
-            progress.report(doing, int(ends[at]), int(ends[-1]))
+        firsts, is_many, tasks = self._firsts, self.is_many, []
+        for at in self.counts.nonzero()[0].tolist():
+            part, own = self.parts[at], args if each is None else (*args, each[at])
+            on_cells = partial(_on_cells, job, firsts[at] if is_many else None, own)
+            tasks.append(Task(at, replace(part, load=partial(part.load, only=only)), on_cells))
+        n = int(self.counts.sum())
+        for task, result in zip(tasks, self.workers.run(tasks), strict=True):
+            progress.report(doing, int(firsts[task.number] + self.counts[task.number]), n)
             if result is not None:
-                yield self.parts[at].name, result
+                yield result
         pa.default_memory_pool().release_unused()
 
     @property
@@ -165,35 +160,31 @@ class PartTable:
             if len(sample) < n and len(as_texts(cells[:50]).unique()) == 1
             if len((texts := as_texts(cells)).unique()) == 1
         }
-        further: dict[str, int] = {}
-        args = {at: (constant, int(first)) for at, first in self._firsts.items() if constant}
-        for _, found in self._map("Sampling", _first_unlike, args, frozenset(constant)):
+        if not constant:
+            return sample
+        only, further = frozenset(constant), dict[str, int]()
+        for found in self.map("Sampling", _first_unlike, constant, only=only, each=self._firsts):
             further = found | further
         return self._take(np.union1d(rows, [*further.values()])) if further else sample
 
     @property
-    def _firsts(self) -> dict[int, int]:
-        firsts = self.counts.cumsum() - self.counts
-        return {at: firsts[at] for at in self.counts.nonzero()[0].tolist()}
+    def _firsts(self) -> Array:
+        return self.counts.cumsum() - self.counts
 
     def _take(self, rows: Array) -> Cells:
-        own = np.split(rows, rows.searchsorted(self.counts.cumsum()))
-        args = {at: (own[at] - first,) for at, first in self._firsts.items()}
-        taken = [part for _, part in self._map("Sampling", _taken, args, None)]
-        return joined(self.spec.file, taken)
+        each = rows_by_part(rows, self._firsts)
+        return joined(self.spec.file, [*self.map("Sampling", _taken, each=each)])
 
     def exact(self, sample: Table, others: list[str], steps: dict[str, Any]) -> dict[str, Any]:
         """A sample's `steps`, with the means and the scaling that were asked for from all rows."""
-        scales, fills_means = (
-            steps.get("scale") in ("zscore", "minmax"),
-            self.spec.missing == "mean",
-        )
+        scales = steps.get("scale") in ("zscore", "minmax")
+        fills_means = self.spec.missing == "mean"
         if not steps["columns"] or not (scales or fills_means):
             return steps
         inputs = Preparation(columns=steps["columns"], levels={name: [] for name in others})
         replay = Replay.of(sample, self.spec, inputs, self.needs_labels)
         found = self.map("Measuring the columns", _moments, replay, only=replay.columns)
-        moments: Moments = reduce(Moments.joined, (own for _, own in found))
+        moments: Moments = reduce(Moments.joined, found)
         if fills_means:
             steps["gap_fills"] = dict(zip(steps["columns"], moments.mean.tolist(), strict=True))
         if "gap_fills" in steps:
@@ -210,7 +201,7 @@ class PartTable:
     def by_row(self, job: Callable[..., Array], *args: Any) -> Any:
         """What `job` gives for each row: one array, or for a Dask collection a Dask array."""
         if self.collection is None:
-            return np.concatenate([own for _, own in self.map("Labelling", job, *args)])
+            return np.concatenate([*self.map("Labelling", job, *args)])
 
         def on_block(number: int, block: Any) -> Array:
             return job(memory_cells(block, f"Block {number}"), 0, *args)
@@ -220,7 +211,7 @@ class PartTable:
     def classes_and_digest(self, replay: Replay) -> tuple[Array | None, str]:
         """Each row's class, and a hash of the prepared rows that no cut changes."""
         digest, classes = hashlib.sha256(), []
-        for _, (values, y) in self.map("Checking", _content, replay, only=replay.columns):
+        for values, y in self.map("Checking", _content, replay, only=replay.columns):
             digest.update(np.ascontiguousarray(dense(values, self.spec.file, ""), float).data)
             classes += [] if y is None else [y]
         return np.concatenate(classes) if classes else None, digest.hexdigest()

@@ -100,7 +100,9 @@ class DenseSteps:
         """In place of passes: the nearest of centres that the caller moves, with bounds kept."""
         self.fit.caller_centers[:], self.fit.queue[PHASE] = centers, NEW
         self.advance(last_pass=0)
-        return self.labels().copy()
+        labels = self.fit.labels[: self.rows.n]
+        # `take` would first copy them to int64, and Dask's workers get fresh pages for every copy.
+        return self.fit.caller_order[labels] if self.is_reordered else labels.copy()
 
     def refill_candidates(self) -> tuple[Labels, Vector, Array]:
         fit, own = self.fit, self.fit.labels[: self.rows.n]

@@ -88,8 +88,8 @@ def _totals(sheet: Sheet, replay: Replay, model: SavedModel) -> tuple[Totals, Su
     replay = replace(replay, reading=replay.reading.model_copy(update={"columns": columns}))
     replay = replay.without("id", "label")
     found = sheet.parts.map("Summing up", _part_totals, replay, model, levels, only=replay.columns)
-    _, (totals, summary, notes) = next(found)
-    for _, (own, own_summary, own_notes) in found:
+    totals, summary, notes = next(found)
+    for own, own_summary, own_notes in found:
         totals, summary = totals + own, Summary.total([summary, own_summary])
         notes += own_notes
     return totals, summary, notes

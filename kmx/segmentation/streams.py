@@ -39,9 +39,7 @@ def parquet_files(result: Result) -> dict[str, Content]:
 
     def write(path: Path) -> None:
         tables = (table for _, table in next(by_file, ((), ()))[1])
-        first = next(
-            tables, pa.table({"row": pa.array([], "int64")})
-        )  # A file had blank lines only.
+        first = next(tables, pa.table({"row": pa.array([], "int64")}))  # If all lines were blank.
         with parquet.ParquetWriter(path, first.schema) as writer:
             for table in chain([first], tables):
                 writer.write_table(table)
@@ -61,14 +59,14 @@ def _block(table: Table, kept: Array, labels: Labels, distances: Vector, shift: 
 
 def _part_block(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
     found = _assigned(cells, model, replay)
-    return _block(found.table, found.kept, found.labels, found.distances, shift)
+    return cells.file, _block(found.table, found.kept, found.labels, found.distances, shift)
 
 
 def checked_parts(parts: PartTable, model: SavedModel, replay: Replay) -> tuple[int, list[str]]:
     """How many rows get a cluster, and the notes."""
     found = list(parts.map("Checking", _count_and_notes, model, replay, only=replay.columns))
-    notes = [note for _, (_, own) in found for note in own]
-    return sum(count for _, (count, _) in found), few_notes(notes)
+    notes = [note for _, own in found for note in own]
+    return sum(count for count, _ in found), few_notes(notes)
 
 
 def _count_and_notes(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
@@ -87,8 +85,7 @@ def csv_lines(
     """The header and the `rows`; or if these are a sample, the rows of all `parts`."""
     yield csv_line(rows.header, *form)
     if parts:
-        found = parts.map("Writing", _csv, model, replay, rows.names, form, marks_far)
-        yield from (text for _, text in found)
+        yield from parts.map("Writing", _csv, model, replay, rows.names, form, marks_far)
     else:
         yield from rows.csv(*form)
 

@@ -110,8 +110,7 @@ class PartRows(Rows):
     def subset(self, which: Array, weights: Vector | None = None) -> Rows:
         """Gathered into this process."""
         order = np.argsort(which, kind="stable")
-        pieces = np.split(which[order], np.searchsorted(which[order], self.firsts[1:]))
-        each = [own - first for own, first in zip(pieces, self.firsts, strict=True)]
+        each = rows_by_part(which[order], self.firsts)
         blocks, own = zip(*self.map("Sampling", partial(_chosen, self.distance), each), strict=True)
         places, masses = order.argsort(), np.concatenate(own)
         if weights is None and (masses != 1).any():
@@ -195,6 +194,12 @@ class PartRows(Rows):
 
     def steps(self, start: Matrix) -> PartSteps:
         return PartSteps(self, start)
+
+
+def rows_by_part(rows: Array, firsts: Array) -> list[Array]:
+    """Rising row numbers, as each part counts them."""
+    pieces = np.split(rows, rows.searchsorted(firsts[1:]))
+    return [own - first for own, first in zip(pieces, firsts, strict=True)]
 
 
 # The jobs, which run where the parts are.

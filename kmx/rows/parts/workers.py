@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import cycle, groupby, islice
 from typing import Any
 
@@ -119,7 +120,8 @@ class DaskWorkers:
 
     def _submit(self, tasks: list[Task]) -> Any:
         blocks = [self.blocks[task.number] for task in tasks] if self.blocks else []
-        job, home = _Share(self._key, self.memory, tasks), self._homes[tasks[0].number]
+        job = partial(_on_worker, self._key, self.memory, tasks)  # Dask would search arguments.
+        home = self._homes[tasks[0].number]
         # The priority keeps the results in about the order in which they are taken.
         where = {"workers": home, "allow_other_workers": True, "priority": -tasks[0].number}
         return self.client.submit(job, *blocks, pure=False, **where)
@@ -132,21 +134,15 @@ def _groups(tasks: Sequence[Task]) -> list[list[Task]]:
     return [[*own] for _, own in groupby(tasks, lambda task: task.part.group or task.number)]
 
 
-class _Share:
-    """A callable, so that Dask does not search the tasks for futures."""
+def _on_worker(key: str, memory: float | None, tasks: list[Task], *blocks: Any) -> list[Any]:
+    from distributed import get_worker
 
-    def __init__(self, key: str, memory: float | None, tasks: list[Task]) -> None:
-        self.key, self.memory, self.tasks = key, memory, tasks
-
-    def __call__(self, *blocks: Any) -> list[Any]:
-        from distributed import get_worker
-
-        worker = get_worker()
-        memory = self.memory or default_memory(worker.memory_manager.memory_limit)
-        if self.key not in _CACHES:  # A command that was killed could not release its parts.
-            _CACHES.clear()
-        cache = _CACHES.setdefault(self.key, PartCache(memory, worker.state.nthreads))
-        return [cache.run(task, *blocks[at : at + 1]) for at, task in enumerate(self.tasks)]
+    worker = get_worker()
+    memory = memory or default_memory(worker.memory_manager.memory_limit)
+    if key not in _CACHES:  # A command that was killed could not release its parts.
+        _CACHES.clear()
+    cache = _CACHES.setdefault(key, PartCache(memory, worker.state.nthreads))
+    return [cache.run(task, *blocks[at : at + 1]) for at, task in enumerate(tasks)]
 
 
 def _release(client: Any, key: str) -> None:
