@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Clustering", "InputError", "Refused", "cluster", "load", "load_model", "run", "segment"]
 
 # Imported on first use, so that each command pays only for the libraries it needs.
