@@ -1,18 +1,14 @@
 """Silhouettes from direct differences, each pair of rows measured once, in linear memory."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numba import boolean
-from numba.extending import intrinsic
 
 from kmx.core.arrays import Indices, Matrix, Vector
 from kmx.kernels import simd
 from kmx.kernels.blocks import Blocks, aligned_buffer
 from kmx.kernels.distances import squares_to_six
 from kmx.kernels.simd import F64_WIDTH, WIDTH, inline_helper, kernel
-from kmx.kernels.simd.codegen import has_feature
 from kmx.kernels.threads import in_parallel
 
 _ROWS = 6  # Measured against a block at once.
@@ -113,7 +109,9 @@ def _fill_squares(blocks: Blocks, i: int, block: int, squares: Vector) -> None:
     d = blocks.shape[1]
     r0, r1, r2 = _start(blocks, i), _start(blocks, i + 1), _start(blocks, i + 2)
     r3, r4, r5 = _start(blocks, i + 3), _start(blocks, i + 4), _start(blocks, i + 5)
-    if blocks.itemsize == 8 and not _has_avx512():  # A whole block's sums outgrow the registers.
+    if (
+        blocks.itemsize == 8 and not simd.has_avx512()
+    ):  # A whole block's sums outgrow the registers.
         for half in (0, F64_WIDTH):
             s0 = s1 = s2 = s3 = s4 = s5 = simd.splat_f64x8(0.0)
             values = simd.pointer_to(blocks)
@@ -135,14 +133,6 @@ def _fill_squares(blocks: Blocks, i: int, block: int, squares: Vector) -> None:
         for row, part in enumerate(sums):
             earlier = simd.load(squares, row * WIDTH) if first else simd.splat(0.0)
             simd.store(squares, row * WIDTH, earlier + simd.to_float64(part))
-
-
-@intrinsic
-def _has_avx512(_: Any) -> Any:
-    def lower(context: Any, *_: Any) -> Any:
-        return context.get_constant(boolean, has_feature(context, "avx512f"))
-
-    return boolean(), lower
 
 
 @inline_helper

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from kmx.kernels.simd.codegen import call
+from kmx.kernels.simd.codegen import call, has_feature
 from kmx.kernels.simd.jit import inline_helper
 from kmx.kernels.simd.memory import allocate
 from kmx.kernels.simd.pointers import Pointer
@@ -20,6 +20,14 @@ def unlikely(_: Any, condition: Any) -> Any:
     """The condition itself. LLVM then keeps the cost of that branch out of the other."""
     return types.boolean(types.boolean), lambda _, builder, __, args: call(
         builder, "llvm.expect", args[0].type, args[0], cgutils.false_bit
+    )
+
+
+@intrinsic
+def has_avx512(_: Any) -> Any:
+    """A constant, so that only one branch is compiled."""
+    return types.boolean(), lambda context, *_: context.get_constant(
+        types.boolean, has_feature(context, "avx512f")
     )
 
 
