@@ -32,14 +32,15 @@ OPTIONS = ["-k", K, "--scale", "none", "--algorithm", "kmeans", "--set", "init=f
 
 def main(options: Namespace) -> None:
     rows = ROWS // options.shrink
+    quarter = max(2 * rows * COLUMNS, 1e6)  # Of the values' bytes.
     with tempfile.TemporaryDirectory() as home:
         save(Path(home, "warm-up"), 20_000, 2)
         if cases := [name for name in ("race", "dask-ml", "Spark MLlib") if options.only in name]:
             race(save(Path(home, "race"), rows), cases, options.peers)
         if options.only in "memory":
-            streaming(Path(home), [rows], max(2 * rows * COLUMNS, 1e6), PASSES)
+            streaming(Path(home), [rows], quarter, PASSES)
         if options.only in "growth":
-            streaming(Path(home), [rows // 4, 10 * rows // 4], max(rows * COLUMNS // 2, 1e6), 3)
+            streaming(Path(home), [rows // 4, 10 * rows // 4], quarter, 3)
         if options.only in "pass":
             costs(Path(home), rows)
 
@@ -106,10 +107,11 @@ def streaming(home: Path, sizes: list[int], memory: float, passes: int) -> None:
     for n in sizes:
         folder = save(home / f"rows-{n}", n, max(FILES * n // ROWS, 2))
         limits = ["--memory", memory, "--set", f"max_iter={passes}", "--out", home / f"out-{n}"]
-        whole = measure(KMX, "cluster", folder, *OPTIONS, *limits)
+        seconds, mebibytes, _ = measure(KMX, "cluster", folder, *OPTIONS, *limits)
         one_pass = pass_seconds(part_rows(folder, memory=memory), 3)
         reading = least_seconds(lambda: read_all(folder))  # noqa: B023
-        print_row(n, n * COLUMNS * 8 / 1e6, *whole[:2], one_pass, reading, one_pass / reading)
+        size, peak = n * COLUMNS * 8 / 1e6, mebibytes * 2**20 / 1e6
+        print_row(n, size, seconds, peak, one_pass, reading, one_pass / reading)
 
 
 def read_all(folder: Path) -> None:

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmx.core import progress
@@ -142,7 +141,6 @@ class PartTable:
             progress.report(doing, int(firsts[task.number] + self.counts[task.number]), n)
             if result is not None:
                 yield result
-        pa.default_memory_pool().release_unused()
 
     @property
     def is_many(self) -> bool:

@@ -36,6 +36,7 @@ class Threads:
         cache, count = self._cache, min(self.threads, self.most_threads)
         # Each thread brings its share of the memory, so trials side by side stay within it.
         cache.memory, cache.threads = self.memory * count / self.most_threads, count
+        _return_free_memory()
         threads = [ThreadPoolExecutor(1) for _ in range(count)]
         futures = (
             thread.submit(cache.run, task)
@@ -52,6 +53,7 @@ class Threads:
         finally:
             for thread in threads:
                 thread.shutdown(cancel_futures=True)
+            _return_free_memory()
 
 
 class DaskWorkers:
@@ -128,6 +130,14 @@ class DaskWorkers:
 
 
 Workers = Threads | DaskWorkers
+
+
+def _return_free_memory() -> None:
+    """Arrow and NumPy each hold on to what they have freed, which the other cannot use."""
+    import pyarrow as pa
+
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
 
 
 def _groups(tasks: Sequence[Task]) -> list[list[Task]]:
