@@ -4,6 +4,7 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from scipy.sparse import issparse
 
 from kmx.core import progress
 from kmx.core.arrays import Array
@@ -23,7 +25,7 @@ from kmx.data.folder import is_many, joined, shift_to, sources_in
 from kmx.data.gaps import require_labels
 from kmx.data.pieces import Piece, cut, mapped_cells, values_bytes
 from kmx.data.preparation.fitted import Preparation
-from kmx.data.preparation.scaling import LARGEST, Moments
+from kmx.data.preparation.scaling import Moments
 from kmx.data.preparation.usable import Prepared, table_of, usable_rows
 from kmx.data.readers.frames import memory_cells
 from kmx.data.reading import Reading
@@ -82,26 +84,28 @@ class Replay:
 
     def rows(self, load: Callable[..., Cells], *block: Any) -> Rows:
         cells = load(*block, only=self.columns)
-        if (numbers := self._plain_numbers(cells)) is not None:
-            return as_rows(self.steps.transform(numbers, pd.DataFrame()), None, 1)
+        with suppress(InputError):  # The table deals with a gap, or says where a bad value is.
+            if rows := self._plain_rows(cells):
+                return rows
         prepared = self.prepared(table := self.table(cells))
         return as_rows(prepared.values, table.weights(prepared.kept), 1, may_lack_weight=True)
 
-    def _plain_numbers(self, cells: Cells) -> Array | None:
-        """If it has only typed, finite numbers. A `Table` would double the time of a pass."""
+    def _plain_rows(self, cells: Cells) -> Rows | None:
+        """If it has only typed numbers. A `Table` would at least double the time of a pass."""
         columns, steps = list(cells.columns.values()), self.steps
+        is_typed = all(str(getattr(c, "type", 0)) in _NUMBERS and not c.null_count for c in columns)
         if not (
             cells.names == steps.columns == steps.inputs
-            and len(self.columns) == len(columns)
+            and len(self.columns) == len(cells.names)
             and steps.scale != "log"
             and not self.reading.meanings.get("gaps")
-            and all(
-                str(getattr(own, "type", "")) in _NUMBERS and not own.null_count for own in columns
-            )
+            and (is_typed if cells.matrix is None else not columns and not issparse(cells.matrix))
         ):
             return None
-        numbers = side_by_side([np.asarray(own) for own in columns])
-        return numbers if np.einsum("ij,ij", numbers, numbers) < LARGEST else None
+        numbers = side_by_side([*map(np.asarray, columns)]) if columns else cells.matrix
+        rows, is_ready = as_rows(numbers, None, 1), steps.scale == "none" and not steps.fences
+        rows.require_finite(for_lloyd=is_ready)
+        return rows if is_ready else as_rows(steps.transform(numbers, pd.DataFrame()), None, 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -152,6 +152,19 @@ def test_narrow_vectors_get_no_wider_copy(kind, dtype, memory, tmp_path):
     assert sum(own.nbytes for own in held) == values.nbytes
 
 
+@pytest.mark.parametrize("scale", ["none", "zscore"])
+def test_a_gap_or_a_bad_value_that_the_sample_misses_is_found(scale, tmp_path, monkeypatch):
+    monkeypatch.setattr("kmx.data.parts.SAMPLE_ROWS", 1000)
+    path, values = tmp_path / "t.npy", X.astype(np.float16)
+    for value in (np.inf, np.nan):
+        values[7000, 2] = value
+        np.save(path, values)
+        with pytest.raises(kmx.InputError, match=r"t\.npy, row 7001"):
+            kmx.load(path, scale=scale, memory="1MB")
+    whole, parts = (kmx.load(path, scale=scale, missing="drop", memory=m) for m in (None, "1MB"))
+    np.testing.assert_allclose(parts.rows.take(slice(None)), whole.X, atol=1e-6)
+
+
 def test_sparse_files_are_parts_that_stay_sparse(tmp_path):
     wide = sparse.hstack([sparse.csr_array(np.tile(X, 2)), sparse.csr_array((N, 500))], "csr")
     for at in range(3):

@@ -15,6 +15,7 @@ from kmx.rows.parts.summary import RunningSummary
 
 _COPIES = 2.25  # The values, their quantised copy and their bounds.
 _ROW_BYTES = 44
+_SMALL_PART = 2**22  # Bytes. Below this, preparing the centres for each part begins to show.
 _LARGEST_PART = 2**25  # Bytes. Larger parts gain nothing, and would delay Ctrl-C.
 
 
@@ -116,4 +117,5 @@ class PartCache:
 
 def part_bytes(memory: float, threads: int) -> float:
     """The size for a part's values, such that those being read leave most of `memory` free."""
-    return min(memory / (24 * threads), _LARGEST_PART)
+    share = memory / threads
+    return min(max(share / 24, min(share / 5, _SMALL_PART)), _LARGEST_PART)
