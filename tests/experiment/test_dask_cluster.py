@@ -123,6 +123,7 @@ env -u DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT python -c "$connect" || echo No
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="The script is for SLURM.")
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_the_documented_script_gives_the_local_results(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "scaling.md").read_text(encoding="utf-8")

@@ -120,8 +120,9 @@ def test_a_crash_a_hang_and_an_error_each_fail_one_trial(tmp_path, kmx_command):
     (tmp_path / "broken").touch()
     messages = kmx_command("run", config, "--out", "out", "--jobs", 2, status=1).stderr
     assert [row["status"] for row in rows_of(tmp_path / "out")] == ["ok", "failed"] * 3 + ["ok"]
+    end = "exited with status 11" if sys.platform == "win32" else "was killed by SIGSEGV"
     for cause in (
-        "seed 1, failed: Its worker process was killed by SIGSEGV",
+        f"seed 1, failed: Its worker process {end}",
         "seed 3, failed: It ran past the timeout of 0.5 s",
         "seed 5, failed: RuntimeError: no luck",
     ):
@@ -142,8 +143,10 @@ def test_a_crash_a_hang_and_an_error_each_fail_one_trial(tmp_path, kmx_command):
     ids=["waiting", "computing"],
 )
 def test_a_signal_ends_any_command_quietly(busy):
-    stop = "stop = threading.Timer(0.1, os.kill, [os.getpid(), 15]).start"
-    script = f"import os, threading, time, kmx.cli.main; {stop}; {busy}; kmx.cli.main.main()"
+    # On Windows, os.kill ends a process without a signal.
+    send = "signal.raise_signal, [2]" if sys.platform == "win32" else "os.kill, [os.getpid(), 15]"
+    stop = f"stop = threading.Timer(0.1, {send}).start"
+    script = f"import os, signal, threading, time, kmx.cli.main; {stop}; {busy}; kmx.cli.main.main()"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     assert (done.returncode, done.stderr) == (130, b"")
 

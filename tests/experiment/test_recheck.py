@@ -1,5 +1,7 @@
 """Stored trials of a user's code are reused only while the code still gives them."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,12 +48,17 @@ def counted(X, k, rng, size):
 """
 
 
+def link_to(target):
+    """On Windows, a symbolic link needs a privilege."""
+    (link := target.with_name("link.txt")).unlink(missing_ok=True)
+    (link.hardlink_to if sys.platform == "win32" else link.symlink_to)(target)
+
+
 def set_cut(folder, cut):
     write(folder, f"CUT = {cut}", "cut.py")
     write(folder, str(cut), "cut.txt")
     (folder / "cut.bin").write_bytes(bytes([cut]))
-    (folder / "link.txt").unlink(missing_ok=True)
-    (folder / "link.txt").symlink_to(write(folder, str(cut), f"part{cut}.txt"))
+    link_to(write(folder, str(cut), f"part{cut}.txt"))
 
 
 def cuts(done):
@@ -71,15 +78,15 @@ def lab(tmp_path):
 
 
 def test_a_change_that_no_watching_could_see_reruns_the_trials(lab):
-    ways = ["exec", "runpy", "memmap", "symlink", "added", "fork"]
+    pool = "spawn" if sys.platform == "win32" else "fork"
+    ways = ["exec", "runpy", "memmap", "symlink", "added", pool]
     entries = [{"use": "lab.py:split", "how": how, "as": how} for how in ways]
     entries.append({"use": "lab.py:split", "how": "runpy", "k": 2, "recheck": False})
     config = write(lab, f"dataset: iris\nrepeats: 2\nalgorithms: {entries}")
     assert cuts(run(config)) == [10] * 14
     same = run(config)
     assert (same.fitted, same.notes) == (0, "")
-    (lab / "link.txt").unlink()
-    (lab / "link.txt").symlink_to(lab / "part10.txt")
+    link_to(lab / "part10.txt")
     write(lab, "CUT = 20", "cut.py")
     (lab / "cut.bin").write_bytes(bytes([20]))
     write(lab, "20", "cut.txt")
@@ -87,8 +94,7 @@ def test_a_change_that_no_watching_could_see_reruns_the_trials(lab):
     changed = run(config)
     assert cuts(changed) == [20] * 6 + [10] * 2 + [20] * 4 + [10] * 2
     assert "memmap no longer gives its stored result (on iris" in changed.notes
-    (lab / "link.txt").unlink()
-    (lab / "link.txt").symlink_to(lab / "part20.txt")
+    link_to(lab / "part20.txt")
     assert cuts(run(config))[6:8] == [20, 20]
 
 

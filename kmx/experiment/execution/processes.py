@@ -5,8 +5,8 @@ import os
 import pickle
 import shutil
 import signal
+import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -62,25 +62,30 @@ def serve(pipe: Any, parent_id: int) -> None:
 
 
 def _follow(parent_id: int) -> None:
-    """Make this process end with its parent, however that ends."""
-    own, scratch = psutil.Process(), scratch_folder()
-
-    def watch() -> None:
-        with suppress(psutil.Error):
-            parent = psutil.Process(parent_id)
-            while _is_alive(parent) and _is_alive(own):
-                time.sleep(0.25)
-            if _is_alive(parent):
-                os._exit(0)
-        shutil.rmtree(scratch, ignore_errors=True)
-        kill_descendants(own.pid, and_itself=True)
-        os._exit(1)
-
+    """Start a process that ends this one with its parent. A user's code may let no thread run."""
+    watched = parent_id, os.getpid(), str(scratch_folder())
     if sys.platform == "win32":
-        threading.Thread(target=watch, daemon=True).start()
-    elif os.fork() == 0:  # A process, as a user's code may never let a thread run.
+        script = f"from {__name__} import _watch; _watch{watched!a}"
+        silent: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        command = [sys.executable, "-P", "-c", script]  # -P: a user's files hide no module.
+        subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **silent)
+    elif os.fork() == 0:
         os.closerange(0, 4096)  # The parent learns of a crash by its pipe being closed.
-        watch()
+        _watch(*watched)
+
+
+def _watch(parent_id: int, worker_id: int, scratch: str) -> None:
+    with suppress(psutil.Error):
+        parent = psutil.Process(parent_id)
+        with suppress(psutil.Error):
+            worker = psutil.Process(worker_id)
+            while _is_alive(parent) and _is_alive(worker):
+                time.sleep(0.25)
+        if _is_alive(parent):
+            os._exit(0)
+    kill_descendants(worker_id, and_itself=True)
+    shutil.rmtree(scratch, ignore_errors=True)  # Last, as Windows keeps a file that is in use.
+    os._exit(1)
 
 
 def end_children() -> None:
@@ -92,14 +97,15 @@ def end_children() -> None:
 
 def kill_descendants(pid: int, *, and_itself: bool = False) -> None:
     """Resource trackers are spared: they remove shared memory, and then end by themselves."""
-    doomed = []
+    # A watcher spares itself, and the launcher through which a venv on Windows started it.
+    doomed, spared = [], {os.getpid(), psutil.Process().ppid()} - {pid}
     with suppress(psutil.Error):
         root = psutil.Process(pid)
         doomed = root.children(recursive=True) + [root] * and_itself
     for process in doomed:
         with suppress(psutil.Error):
             is_tracker = "resource_tracker import main" in " ".join(process.cmdline())
-            if not is_tracker and (process.pid != os.getpid() or process.pid == pid):
+            if not is_tracker and process.pid not in spared:
                 process.kill()
 
 
