@@ -49,9 +49,10 @@ def source_and_keys(options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         raise InputError(f"{name} is a folder among several arguments. Name its files: {name}/*")
     paths = [Path(name).parent.resolve() / Path(name).name for name in names]
     try:
-        return os.path.commonpath([path.parent for path in paths]), keys | {"files": paths}
+        folder = os.path.commonpath([path.parent for path in paths])
     except ValueError:
         raise InputError("The files are on different drives. Put them on one.") from None
+    return folder, keys | {"files": [*map(str, paths)]}
 
 
 @contextmanager

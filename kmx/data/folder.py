@@ -30,13 +30,13 @@ def root_of(path: Path) -> Path:
     return next(each for each in path.parents if each.exists()) if is_glob(path) else path
 
 
-def sources_in(path: Path, chosen: Sequence[Path] = ()) -> list[Source]:
+def sources_in(path: Path, chosen: Sequence[str] = ()) -> list[Source]:
     """A folder's `chosen` files; or all, in the order of their names, with 2 before 10."""
     if not is_many(path):
         return [Source(path, path.name)]
     root = root_of(path)
     if chosen or path != root:
-        named = chosen or _in_order(root.glob(str(path.relative_to(root))))
+        named: Sequence[Any] = chosen or _in_order(root.glob(str(path.relative_to(root))))
         files = [file for each in named for file in _data_files(root / each, is_named=True)]
     else:
         files = [file for each in _in_order(root.iterdir()) for file in _data_files(each)]
@@ -45,6 +45,8 @@ def sources_in(path: Path, chosen: Sequence[Path] = ()) -> list[Source]:
                 f"{path} holds {' and '.join(kinds)} files. Choose with a glob, such as "
                 f"'{path.name}/*{kinds[-1]}'."
             )
+    for name in (name for name in chosen if not (root / name).is_relative_to(root)):
+        raise InputError(f"{name} is not in {root}. Give a folder that holds all the `files`.")
     if not files:
         raise InputError(f"There is no Parquet, CSV or NPY file in {path}. Name a file or a glob.")
     return [Source(file, file.relative_to(root.parent).as_posix()) for file in dict.fromkeys(files)]

@@ -44,7 +44,7 @@ class DataSpec(Params):
 
     name: str | None = Field(None, description="A bundled data set.")
     path: Path | None = Field(None, description="A file, folder or glob, relative to the config.")
-    files: list[Path] = Field([], description="Of the folder at `path`, read these, in this order.")
+    files: Names = Field([], description="Of the folder at `path`, read these, in this order.")
     url: str | None = Field(None, description="A file to download once; needs `sha256`.")
     sha256: str | None = Field(None, description="The checksum of the file at `url`.")
     suite: str | None = Field(None, description="A set of a benchmark suite, such as sipu/s1.")

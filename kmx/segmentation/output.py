@@ -34,7 +34,9 @@ def require_free(folder: Path, spec: DataSpec) -> None:
     """Refuse a folder in which a user's file or a run's would be replaced."""
     if (folder / FILE_NAME).exists():
         raise InputError(f"{folder} holds the results of `kmx run`. Choose another --out.")
-    inputs = [path for path in (spec.path, spec.labels, *spec.files) if path and path.exists()]
+    inputs = [
+        path for path in (spec.path, spec.labels, *map(Path, spec.files)) if path and path.exists()
+    ]
     parts = [path.relative_to(folder).as_posix() for path in folder.glob(PARTS)]
     if spec.path and root_of(spec.path) == (folder / PARTS).resolve().parent:
         raise InputError(f"{root_of(spec.path)} is the input, and would be replaced. Change --out.")

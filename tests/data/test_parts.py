@@ -128,6 +128,15 @@ def test_a_glob_chooses_among_files(tmp_path):
     with pytest.raises(kmx.InputError, match="There is no Parquet, CSV or NPY file"):
         kmx.load(folder / "*.parquet")
     np.testing.assert_array_equal(kmx.load(f"{folder}/p1?.csv").X, X[5000:])
+    data = {"path": str(folder), "files": ["p11.csv", "p9.csv"]}
+    np.testing.assert_array_equal(kmx.load(folder, files=data["files"]).X, X[np.r_[5000, :5000]])
+    run = kmx.run({"dataset": data, "algorithm": "kmeans", "k": 1, "repeats": 1}, jobs=1)
+    assert run.runs.sse[0] == pytest.approx(5001 * X[:5001].var(axis=0).sum())
+    for files, problem in [(["none.csv"], "none.csv"), (["../t.csv"], "t.csv")]:
+        with pytest.raises(kmx.InputError, match=problem):
+            kmx.load(folder, files=files)
+    with pytest.raises(kmx.InputError, match="not in"):
+        kmx.load(folder, files=[str(tmp_path.parent)])
     first = kmx.load(f"{folder}/*.csv", memory="1MB", rows=6000).rows
     np.testing.assert_array_equal(first.take(slice(None)), X[:6000])
 

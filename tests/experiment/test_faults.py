@@ -146,7 +146,9 @@ def test_a_signal_ends_any_command_quietly(busy):
     # On Windows, os.kill ends a process without a signal.
     send = "signal.raise_signal, [2]" if sys.platform == "win32" else "os.kill, [os.getpid(), 15]"
     stop = f"stop = threading.Timer(0.1, {send}).start"
-    script = f"import os, signal, threading, time, kmx.cli.main; {stop}; {busy}; kmx.cli.main.main()"
+    script = (
+        f"import os, signal, threading, time, kmx.cli.main; {stop}; {busy}; kmx.cli.main.main()"
+    )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
     assert (done.returncode, done.stderr) == (130, b"")
 
