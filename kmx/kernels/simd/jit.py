@@ -30,7 +30,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
 
 def _helper(function: Callable[..., Any], **options: Any) -> Any:
     """Like numba's `register_jitable`, which compiles it again for each caller's options."""
-    options |= _OPTIONS | _COMPACT
+    options |= _OPTIONS | _COMPACT | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     overload: Any = make_overload_template(function, lambda *_: function, options, False, "never")
 
     class Shared(overload):
