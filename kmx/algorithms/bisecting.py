@@ -10,6 +10,7 @@ from pydantic import Field
 from kmx.algorithms.init import Init
 from kmx.algorithms.kmeans import LloydParams, best_of_starts, off_sphere
 from kmx.algorithms.lloyd import row_costs
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels, Matrix
 from kmx.core.clustering import Clustering
@@ -45,6 +46,7 @@ def bisecting(rows: Rows, k: int, rng: Generator, params: BisectingParams) -> Cl
     costs[0], can_split[0] = row_costs(rows, labels, centers[:1]).sum(), 1
     history, converged, splits = [[0, 0, costs[0]]], True, []
     while len(members) < k:
+        progress.report("Splitting clusters", len(members), k)
         j = int(np.where(can_split, costs if params.split == "sse" else masses, -1).argmax())
         part = rows if len(members) == 1 else rows.subset(members[j])
         if len(part.first_distinct(np.arange(part.n, dtype=np.int32), 2)) < 2:

@@ -7,6 +7,7 @@ from pydantic import Field
 from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.operators import CHOICES, chaotic_candidates, crossed_mutants
 from kmx.algorithms.population import MOST_COORDINATES, PositionSearch, check_size
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Vector
 from kmx.core.clustering import Clustering
@@ -64,6 +65,7 @@ def de_kmeans(rows: DenseRows, k: int, rng: Generator, params: EvolutionParams) 
     factors = np.full(params.size(rows, k), params.factor)
     for generation in range(1, params.max_iter + 1):
         evolution.breed(factors, params.crossover)
+        progress.report("Generations", generation, params.max_iter)
         evolution.record(generation)
     return evolution.result()
 
@@ -78,6 +80,7 @@ def ide_kmeans(
         evolution.breed(rng.laplace(0, params.factor, params.size(rows, k)), params.crossover)
         reach = (params.max_iter - generation + 1) / params.max_iter
         evolution.search_chaotically(params.stagnation, params.chaos_steps, reach)
+        progress.report("Generations", generation, params.max_iter)
         evolution.record(generation)
     return evolution.result()
 

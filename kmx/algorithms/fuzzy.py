@@ -10,6 +10,7 @@ from pydantic import Field
 from kmx.algorithms.init import check_init, draw_start, has_fixed_start
 from kmx.algorithms.kmeans import StartParams, best_run
 from kmx.algorithms.population import PositionSearch
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Matrix
 from kmx.core.clustering import Clustering
@@ -58,6 +59,7 @@ def _descend(rows: DenseRows, start: Matrix, params: FuzzyParams) -> Clustering:
         objective = step(space.blocks, space.mass, position, float(params.m), space.floor, moved)
         search.count_passes(1)
         search.record(iteration, objective)
+        progress.report("Iterations", iteration, params.max_iter)
         converged = abs(previous - objective) <= params.tol * objective
         if converged or iteration == params.max_iter:
             break

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start, is_fixed
 from kmx.algorithms.population import PositionSearch, with_weights
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix
 from kmx.core.clustering import Clustering
@@ -94,6 +95,7 @@ class HarmonicSearch(PositionSearch):
             root = step(space.blocks, space.mass, position, k, p, space.floor, self.epsilon, moved)
             self.count_passes(1)
             self.record(self.iterations, root)
+            progress.report("Iterations", self.params.max_iter - updates_left, self.params.max_iter)
             has_settled = least_ratio * previous <= root <= most_ratio * previous
             if (has_settled and tol) or not updates_left:
                 break

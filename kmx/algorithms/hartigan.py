@@ -11,15 +11,16 @@ from kmx.algorithms.init import check_init, draw_start, has_fixed_start
 from kmx.algorithms.kmeans import StartParams, best_run
 from kmx.algorithms.lloyd import first_labels
 from kmx.algorithms.search.layout import lay_out, new_state
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Labels
 from kmx.core.clustering import Clustering
 from kmx.kernels.search.hartigan import sweep_rows
 from kmx.kernels.subsets import rows_in_order
-from kmx.kernels.threads import interruptible
+from kmx.kernels.threads import LONG_WORK, interruptible
 from kmx.rows.dense import DenseRows
 
-_SWEEPS_PER_CALL = 32
+_LEAST_SWEEPS, _MOST_SWEEPS = 4, 32  # In one call, which begins with a full scan.
 
 
 class HartiganParams(StartParams):
@@ -58,9 +59,12 @@ def _move_rows(
     laid_out, scale = lay_out(rows, order, labels, k)
     state, converged = new_state(laid_out, labels[order], k), False
     sums = np.empty(state.slots * laid_out.d)
-    sweep = interruptible(sweep_rows, _SWEEPS_PER_CALL * rows.n * k * rows.d)
+    work = rows.n * k * rows.d
+    per_call = min(max(8 * LONG_WORK // work, _LEAST_SWEEPS), _MOST_SWEEPS)
+    sweep = interruptible(sweep_rows, per_call * work)
     while not converged and (left := max_iter + 1 - len(objectives)):
-        found = np.empty(min(left, _SWEEPS_PER_CALL))
+        progress.report("Sweeps over the rows", len(objectives) - 1, max_iter)
+        found = np.empty(min(left, per_call))
         count, converged = sweep(laid_out, state, sums, found)
         objectives += (scale * found[:count]).tolist()
     moved = np.empty_like(labels)

@@ -11,6 +11,7 @@ from pydantic import Field
 from kmx.algorithms.init import INIT_HELP, Init, check_init, draw_start, with_rows_taken
 from kmx.algorithms.kmeans import Candidates, StartParams, best_run
 from kmx.algorithms.lloyd import lloyd
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Labels, Matrix, Vector
 from kmx.core.clustering import Clustering
@@ -146,6 +147,7 @@ def minibatch(rows: Rows, k: int, rng: Generator, params: MiniBatchParams) -> Cl
         means.reassign(batch, step, params.reassignment_ratio, rng)
         smoothed += (sse - smoothed) * (rate if step > 2 else 1)
         history.append([step, spent + step * size * k, smoothed])
+        progress.report("Batches", step, len(steps))
         if step > 1:  # The first batch measures the start.
             least, idle = (smoothed, 0) if smoothed < least * _GAIN else (least, idle + 1)
         has_stalled = step > 1 and patience is not None and idle >= patience

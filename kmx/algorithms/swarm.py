@@ -9,6 +9,7 @@ from pydantic import Field
 from kmx.algorithms.harmonic import HarmonicParams, HarmonicSearch, WeightParams
 from kmx.algorithms.init import INIT_HELP, Init, check_init
 from kmx.algorithms.population import Space, check_size
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array
 from kmx.core.clustering import Clustering
@@ -59,9 +60,10 @@ def _alternate(rows: DenseRows, k: int, rng: Generator, params: SwarmParams) -> 
     velocities, bests = np.zeros_like(positions), positions.copy()
     best_fitness, uniforms = search.fitness(positions), np.empty((2, *positions.shape))
     search.record(0, best_fitness.min())
-    for _ in range(params.rounds):
+    for done in range(params.rounds):
         leader = int(best_fitness.argmin())
         for _ in range(params.swarm_steps):
+            progress.report("Rounds of the swarm", done, params.rounds)
             before = best_fitness.item(leader)
             rng.random(out=uniforms)
             velocities *= params.inertia

@@ -10,6 +10,7 @@ from pydantic import Field
 from kmx.algorithms.init import check_init, draw_start, has_fixed_start
 from kmx.algorithms.kmeans import StartParams, best_run
 from kmx.algorithms.lloyd import refills
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.arrays import Array, Matrix, Vector
 from kmx.core.clustering import Clustering
@@ -38,6 +39,7 @@ def _concentrate(rows: Rows, centers: Matrix, params: TrimmedParams) -> Clusteri
     k, masses, before, history = len(centers), rows.masses, None, []
     labels_for = rows.labeller(rows.nbytes)
     for iteration in range(1, params.max_iter + 1):
+        progress.report("Iterations", iteration - 1, params.max_iter)
         squares = rows.own_squares(labels := labels_for(centers), centers)
         left_out = _farthest(rows, squares, params.trim, most=rows.n - k)
         labels[left_out], squares[left_out] = k, 0

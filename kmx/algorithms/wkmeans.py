@@ -6,6 +6,7 @@ from pydantic import Field
 
 from kmx.algorithms.init import INIT_HELP, Init, check_init, has_fixed_start
 from kmx.algorithms.population import PositionSearch, with_weights
+from kmx.core import progress
 from kmx.core.algorithm import algorithm
 from kmx.core.clustering import Clustering
 from kmx.core.params import Params
@@ -30,6 +31,7 @@ def wkmeans(rows: DenseRows, k: int, rng: Generator, params: WeightedKMeansParam
     step = interruptible(weighted_pass, search.pass_work)
     for iteration in range(1, params.max_iter + 2):
         is_past_limit = iteration > params.max_iter
+        progress.report("Iterations", iteration - 1, params.max_iter)
         objective, has_changed = step(
             space.X, space.blocks, space.mass, position, beta, is_past_limit, labels, weights
         )

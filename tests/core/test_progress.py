@@ -23,6 +23,17 @@ def slow_clock(monkeypatch):
         ("kmeans", {"tol": 1e-9}, "Pass 2 over the rows: 600 of 600"),
         ("kmeans-search", {}, "Searching"),
         ("kmeans-fast", {}, "Rounds"),
+        ("kmeans", {"init": "maxmin"}, "Drawing the centres: 8 of 9"),
+        ("kmeans", {"init": "var-part"}, "Drawing the centres: 8 of 9"),
+        ("hartigan", {}, "Sweeps"),
+        ("minibatch", {}, "Batches: 1 of"),
+        ("bisecting", {}, "Splitting clusters: 8 of 9"),
+        ("psokhm", {}, "Rounds of the swarm"),
+        *((name, {"max_iter": 3}, "Generations: 3 of 3") for name in ("de-kmeans", "ide-kmeans")),
+        *(
+            (name, {"max_iter": 3}, "Iterations: 1 of 3")
+            for name in ("fuzzy", "trimmed", "khm", "wkmeans")
+        ),
     ],
 )
 def test_a_long_fit_shows_a_line_and_wipes_it(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from kmx.algorithms.seedings.base import seeding
+from kmx.core import progress
 from kmx.core.arrays import Matrix, Vector
 from kmx.rows.base import Rows
 from kmx.rows.sparse import SparseRows
@@ -26,6 +27,7 @@ def var_part(rows: Rows, k: int, rng: Generator, params: Any) -> Matrix:
     cells = [_cell(rows)]
     sums = [cells[0].spreads.sum()]
     while len(cells) < k:
+        progress.report("Drawing the centres", len(cells), k)
         part, mean, spreads = cells[worst := int(np.argmax(sums))]
         values = _column(part, column := int(spreads.argmax()))
         if (low := values.min()) == (high := values.max()):  # Its spread was rounding.
