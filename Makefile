@@ -28,8 +28,11 @@ install: .venv/.has-kmx  ## kmx in .venv.
 test: .venv/.has-dev
 	$(BIN)/python -m pytest -q -n auto
 
+# In a copy without kmx/, which would hide the kmx that is installed there.
 test-with:  ## The tests on another Python that has kmx[dev]: make test-with PYTHON=... ARGS=...
-	$(PYTHON) -m pytest -q $(ARGS)
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	git ls-files -z ':!kmx' | tar -cf - --null -T - | tar -xf - -C "$$copy" && \
+	cd "$$copy" && $(PYTHON) -m pytest -q $(ARGS)
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .

@@ -2,11 +2,13 @@ import re
 import tomllib
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+import kmx
+
+PROJECT, ROOT = Path(__file__).parents[1] / "pyproject.toml", Path(kmx.__file__).parents[1]
 
 
 def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    listed = tomllib.loads(PROJECT.read_text())["tool"]["setuptools"]["packages"]
     found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("kmx/**/*.py")}
     assert set(listed) == found | {"kmx.configs", "kmx.datasets"}
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+import kmx
+
+ROOT = Path(kmx.__file__).parents[1]
 
 
 def takes_the_system_s_encoding(call):

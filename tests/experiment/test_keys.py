@@ -3,7 +3,6 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-import grimp
 import pytest
 
 from kmx.experiment.config import keys
@@ -43,7 +42,7 @@ def changed_by(texts):
 
 
 def test_the_imports_found_are_those_that_a_parser_finds():
-    graph = grimp.build_graph("kmx", cache_dir=None)
+    graph = pytest.importorskip("grimp").build_graph("kmx", cache_dir=None)
     for module in graph.modules:
         assert graph.find_modules_directly_imported_by(module) <= keys.imported_by(module), module
 
