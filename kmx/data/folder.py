@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from kmx.data.cells import Cells, as_texts
 from kmx.data.source import Source
 
 SUFFIXES = {".parq": ".parquet", ".pq": ".parquet", ".tsv": ".csv"}
+_GAP_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def is_glob(path: Path) -> bool:
@@ -73,7 +75,8 @@ def _kind(path: Path) -> str:
 def with_partitions(cells: Cells) -> Cells:
     """A file under year=2024/ gets the column `year`, unless it has it."""
     for folder in cells.file.split("/")[1:-1]:
-        name, is_partition, value = folder.partition("=")
+        name, is_partition, value = map(unquote, folder.partition("="))
+        value = "" if value == _GAP_PARTITION else value
         if is_partition and cells.has_header and cells.lengths is None and name not in cells.names:
             at, header = len(cells.names), [*(cells.header or []), name]
             columns = cells.columns | {at: pa.repeat(value, len(cells))}

@@ -200,3 +200,12 @@ def test_a_config_can_name_data_in_parts(tmp_path):
     assert refused["status"] == "refused"
     with pytest.raises(kmx.InputError, match="'silhouette' needs its rows in memory"):
         kmx.run(config | {"metrics": ["silhouette"]})
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_partitions_have_the_values_that_were_written(memory, tmp_path):
+    cities = np.resize(np.array(["Köln", "New York/NY", None]), N)
+    TABLE.assign(city=cities).to_parquet(tmp_path, partition_cols=["city"])
+    found = kmx.segment(tmp_path, 2, algorithm="kmeans", categories="use", memory=memory)
+    city = found.sheet.frame.city
+    assert {*city.dropna()} == {"Köln", "New York/NY"} and city.isna().sum() == N / 3
