@@ -38,7 +38,7 @@ def sources_in(path: Path, chosen: Sequence[str] = ()) -> list[Source]:
         return [Source(path, path.name)]
     root = root_of(path)
     if chosen or path != root:
-        named: Sequence[Any] = chosen or _in_order(root.glob(str(path.relative_to(root))))
+        named: Sequence[Any] = chosen or _matches(root, path.relative_to(root))
         files = [file for each in named for file in _data_files(root / each, is_named=True)]
     else:
         files = [file for each in _in_order(root.iterdir()) for file in _data_files(each)]
@@ -54,17 +54,28 @@ def sources_in(path: Path, chosen: Sequence[str] = ()) -> list[Source]:
     return [Source(file, file.relative_to(root.parent).as_posix()) for file in dict.fromkeys(files)]
 
 
+def _matches(root: Path, glob: Path) -> list[Path]:
+    """A wildcard does not lead into a folder such as _temporary or .ipynb_checkpoints."""
+    spelled = [part for part in glob.parts if part[0] in "._"]
+
+    def is_wanted(folder: str) -> bool:
+        return folder[0] not in "._" or "=" in folder or any(map(Path(folder).match, spelled))
+
+    found = root.glob(str(glob))
+    return _in_order(own for own in found if all(map(is_wanted, own.relative_to(root).parts[:-1])))
+
+
 def _in_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
 def _data_files(path: Path, is_named: bool = False) -> list[Path]:
-    """The file itself, or those of a partition such as year=2024."""
+    """The file itself, or those of a folder such as year=2024 or, from Spark, may.parquet."""
+    is_data, is_shown = _kind(path) in (".parquet", ".csv", ".npy"), path.name[0] not in "._"
     if path.is_dir():
-        inner = _in_order(path.iterdir()) if "=" in path.name else []
+        inner = _in_order(path.iterdir()) if "=" in path.name or (is_data and is_shown) else []
         return [file for each in inner for file in _data_files(each)]
-    is_data = is_named or _kind(path) in (".parquet", ".csv", ".npy")
-    return [path] if is_data and path.name[0] not in "._" else []
+    return [path] if (is_data or is_named) and is_shown else []
 
 
 def _kind(path: Path) -> str:

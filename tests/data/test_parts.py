@@ -209,3 +209,13 @@ def test_partitions_have_the_values_that_were_written(memory, tmp_path):
     found = kmx.segment(tmp_path, 2, algorithm="kmeans", categories="use", memory=memory)
     city = found.sheet.frame.city
     assert {*city.dropna()} == {"Köln", "New York/NY"} and city.isna().sum() == N / 3
+
+
+@pytest.mark.parametrize("glob", ["", "*.parquet", "**/*.parquet"])
+def test_a_folder_named_like_a_file_is_read_but_not_its_leftovers(glob, tmp_path):
+    (tmp_path / "b.parquet" / "_temporary").mkdir(parents=True)
+    TABLE[:100].to_parquet(tmp_path / "a.parquet")
+    for name in ("0.parquet", "_temporary/0.parquet"):
+        TABLE[100:].to_parquet(tmp_path / "b.parquet" / name)
+    np.testing.assert_array_equal(kmx.load(tmp_path / glob).X, X)
+    np.testing.assert_array_equal(kmx.load(tmp_path / "*/_temp*/*").X, X[100:])
