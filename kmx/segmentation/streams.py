@@ -10,8 +10,9 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from kmx.core.arrays import Array, Labels, Vector
+from kmx.core.errors import InputError
 from kmx.core.output_folder import Content
-from kmx.data.cells import Cells
+from kmx.data.cells import Cells, as_texts, is_text
 from kmx.data.folder import is_many
 from kmx.data.parts import PartTable, Replay
 from kmx.data.table import Table
@@ -25,7 +26,8 @@ def parquet_files(result: Result) -> dict[str, Content]:
     sheet, model = result.sheet, result.model
     if sheet.parts and sheet.parts.is_many:
         replay = sheet.replay.without("label", "weight")
-        blocks = sheet.parts.map("Writing", _part_block, model, replay, only=replay.columns)
+        how = model, replay, _ids(sheet.table).type if sheet.table.id is not None else None
+        blocks = sheet.parts.map("Writing", _part_block, *how, only=replay.columns)
         pairs = zip(sheet.parts.parts, sheet.parts.counts, strict=True)
         names = [*dict.fromkeys(part.name for part, count in pairs if count)]
     elif is_many(sheet.spec.path):
@@ -52,14 +54,30 @@ def _block(table: Table, kept: Array, labels: Labels, distances: Vector, shift: 
     columns = [table.row_numbers + shift, for_kept(labels + 1, kept), for_kept(distances, kept)]
     if table.id is not None:
         names = [*(f"kmx_{name}" if name == table.id else name for name in names), table.id]
-        cells = table.columns[table.id].cells
-        columns.append(cells if hasattr(cells, "type") else table.texts(table.id))
+        columns.append(_ids(table))
     return pa.table(columns, names)
 
 
-def _part_block(cells: Cells, shift: int, model: SavedModel, replay: Replay) -> Any:
+def _ids(table: Table) -> Any:
+    assert table.id is not None
+    cells = table.columns[table.id].cells
+    return cells if hasattr(cells, "type") else table.texts(table.id)
+
+
+def _part_block(cells: Cells, shift: int, model: SavedModel, replay: Replay, id_type: Any) -> Any:
+    """The identifiers get the sample's type, as readers want one type in all files of a folder."""
     found = _assigned(cells, model, replay)
-    return cells.file, _block(found.table, found.kept, found.labels, found.distances, shift)
+    block = _block(found.table, found.kept, found.labels, found.distances, shift)
+    if id_type is not None and (ids := block[-1]).type != id_type:
+        try:
+            ids = (as_texts(ids) if is_text(pa.array([], id_type)) else ids).cast(id_type)
+        except pa.ArrowException:
+            raise InputError(
+                f"Its column {found.table.id!r} is of type {ids.type}, but that of the other files "
+                f"is {id_type}. Give it one type in all files."
+            ) from None
+        block = block.set_column(block.num_columns - 1, block.column_names[-1], ids)
+    return cells.file, block
 
 
 def checked_parts(parts: PartTable, model: SavedModel, replay: Replay) -> tuple[int, list[str]]:

@@ -193,3 +193,12 @@ def test_a_dask_frame_is_never_gathered(dask_workers, monkeypatch, tmp_path):
         assert fitted.score(numbers) == pytest.approx(-fitted.inertia_)
     assert len(found.sheet.frame) < N / 5 and np.mean(labels == GROUPS) > 0.99
     np.testing.assert_allclose(means[:3], TABLE.a.groupby(labels).mean())
+
+
+@pytest.mark.parametrize("later", [TABLE.n + 2**40, TABLE.customer])
+def test_identifiers_of_several_types_are_written_as_one(later, cluster, tmp_path):
+    folder = events(tmp_path, TABLE.assign(customer=TABLE.n.astype("int32")))
+    TABLE.assign(customer=later)[4100:].to_parquet(folder / "3.parquet", index=False)
+    whole = assigned(cluster(folder, *BRIEFLY, "--id", "customer"))
+    parts = assigned(cluster(folder, *BRIEFLY, "--id", "customer", "--memory", "1MB"))
+    pd.testing.assert_frame_equal(parts, whole)
