@@ -111,6 +111,8 @@ def require_same_columns(first: Cells, other: Cells) -> None:
 
 def joined(name: str, parts: list[tuple[Cells, int]]) -> Cells:
     """The rows of all. Each comes with what makes a running number of its rows' own numbers."""
+    if not all(_unnamed_index(cells) for cells, _ in parts):
+        parts = [(_without(cells, _unnamed_index(cells)), shift) for cells, shift in parts]
     for cells, _ in parts:
         require_same_columns(parts[0][0], cells)
         if cells.is_graph:
@@ -130,6 +132,24 @@ def joined(name: str, parts: list[tuple[Cells, int]]) -> Cells:
         lengths=np.concatenate(lengths) if len(lengths) == len(every) else None,
         files=[(int(cells.row_numbers[0]) + shift, cells.file, shift) for cells, shift in parts],
         goes_on=False,
+    )
+
+
+def _unnamed_index(cells: Cells) -> list[int]:
+    """pandas stores one only for some frames, such as those that were filtered."""
+    return [at for at in cells.index if not cells.typed_names[at]]
+
+
+def _without(cells: Cells, unwanted: list[int]) -> Cells:
+    if not unwanted:
+        return cells
+    kept = [at for at in cells.columns if at not in unwanted]
+    return replace(
+        cells,
+        columns=dict(enumerate(cells.columns[at] for at in kept)),
+        header=[cells.typed_names[at] for at in kept],
+        categories={kept.index(at): own for at, own in cells.categories.items() if at in kept},
+        index=[kept.index(at) for at in cells.index if at in kept],
     )
 
 

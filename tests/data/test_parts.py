@@ -219,3 +219,10 @@ def test_a_folder_named_like_a_file_is_read_but_not_its_leftovers(glob, tmp_path
         TABLE[100:].to_parquet(tmp_path / "b.parquet" / name)
     np.testing.assert_array_equal(kmx.load(tmp_path / glob).X, X)
     np.testing.assert_array_equal(kmx.load(tmp_path / "*/_temp*/*").X, X[100:])
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_an_index_that_only_some_files_store_is_passed_over(memory, tmp_path):
+    TABLE[:100].to_parquet(tmp_path / "a.parquet", index=True)
+    TABLE[100:].to_parquet(tmp_path / "b.parquet")
+    np.testing.assert_array_equal(kmx.load(tmp_path, memory=memory).rows.take(slice(None)), X)
