@@ -202,3 +202,10 @@ def test_identifiers_of_several_types_are_written_as_one(later, cluster, tmp_pat
     whole = assigned(cluster(folder, *BRIEFLY, "--id", "customer"))
     parts = assigned(cluster(folder, *BRIEFLY, "--id", "customer", "--memory", "1MB"))
     pd.testing.assert_frame_equal(parts, whole)
+
+
+def test_a_dask_frame_needs_no_client():
+    frame = pytest.importorskip("dask.dataframe").from_pandas(TABLE, npartitions=3)
+    found = kmx.segment(frame, 3, algorithm="kmeans")
+    assert np.count_nonzero(pd.crosstab(found.labels.compute(), GROUPS) > 5) == 3
+    np.testing.assert_array_equal(found.model.predict(frame).compute(), found.labels.compute())

@@ -140,8 +140,8 @@ def _current_client() -> Any:
         return None
 
 
-def _compute(load: Callable[[Any], Any], block: Any) -> Any:
-    return load(block.compute(scheduler="synchronous"))
+def _compute(load: Callable[..., Any], block: Any, **how: Any) -> Any:
+    return load(block.compute(scheduler="synchronous"), **how)
 
 
 def _load(pair: tuple[Any, Any]) -> Rows:
