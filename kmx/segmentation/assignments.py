@@ -142,8 +142,8 @@ def _fields(cells: Stored, sep: str, decimal: str) -> Any:
 
 
 def _guarded(text: str) -> str:
-    """-$5 and -3 % are numbers, and stay."""
-    guarded = as_spreadsheet_text(text)
+    """-$5 and -3 % are numbers, and - and -- are gaps. They stay, so that kmx reads them again."""
+    guarded = text if text in ("-", "--") else as_spreadsheet_text(text)
     return text if guarded is text or any_number(text) is not None else guarded
 
 

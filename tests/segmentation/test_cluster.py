@@ -95,6 +95,13 @@ def test_a_dropped_row_keeps_its_place(cluster, cases):
     assert [row[0] for row in done.rows() if not row[-2]] == ["W04", "W11", "W17"]
 
 
+def test_a_dash_for_a_gap_is_written_as_typed(cluster, tmp_path):
+    cells = ["1.5", "-", "2.5", "--", "8.5", "9.5", "7.25", "1.75"]
+    file = tmp_path / "dashes.csv"
+    file.write_text("a,b\n" + "".join(f"{a},{i * i}.5\n" for i, a in enumerate(cells)))
+    assert [row[0] for row in cluster(file, "-k", 2).rows()[1:]] == cells
+
+
 def test_users_text_stays_text(cluster, cases):
     done = cluster(cases / "22_awkward_text.csv", "-k", 2, "--label", "label", report=True)
     assert all(text in done.stderr for text in ("mass [kg]", "cost/unit | 5%_<net>"))
