@@ -226,3 +226,15 @@ def test_an_index_that_only_some_files_store_is_passed_over(memory, tmp_path):
     TABLE[:100].to_parquet(tmp_path / "a.parquet", index=True)
     TABLE[100:].to_parquet(tmp_path / "b.parquet")
     np.testing.assert_array_equal(kmx.load(tmp_path, memory=memory).rows.take(slice(None)), X)
+
+
+def test_the_index_that_dask_writes_does_not_replace_the_identifier(tmp_path):
+    table = TABLE[:200].assign(id=[f"c{row}" for row in range(200)])
+    table.rename_axis("__null_dask_index__").to_parquet(tmp_path / "a.parquet", index=True)
+    table.to_parquet(tmp_path / "b.parquet", index=True)
+    for name in "ab":
+        kmx.segment(tmp_path / f"{name}.parquet", k=5).save(tmp_path / name)
+    from_dask, from_pandas = (pd.read_csv(tmp_path / name / "assignments.csv") for name in "ab")
+    assert "__null_dask_index__" not in from_dask
+    assert from_dask["id"].tolist() == table["id"].tolist()
+    assert from_dask["cluster"].tolist() == from_pandas["cluster"].tolist()

@@ -31,8 +31,9 @@ def arrow_cells(table: Any, file: str) -> Cells:
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     names = table.column_names
+    header = ["" if "__index_level_" in n or n == "__null_dask_index__" else n for n in names]
     return replace(
-        _typed_cells(table.columns, ["" if "__index_level_" in n else n for n in names], file),
+        _typed_cells(table.columns, header, file),
         index=[at for at, name in enumerate(names) if name in stored_index],
     )
 
