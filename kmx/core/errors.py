@@ -29,6 +29,12 @@ class NoRows(InputError):
     """There is no row to use, which is no fault in one part of a table."""
 
 
+class TooFewDistinct(InputError):
+    """k is above the number of distinct rows."""
+
+    distinct: int
+
+
 class BadRow(InputError):
     """One row is at fault. A caller that knows the file can number the row as the file does."""
 

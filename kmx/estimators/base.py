@@ -1,5 +1,6 @@
 """What every estimator that ends in k centres has in common."""
 
+import warnings
 from abc import abstractmethod
 from functools import wraps
 from numbers import Integral
@@ -14,12 +15,14 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kmx.api.cluster import cluster
 from kmx.core.arrays import Array, Labels
 from kmx.core.clustering import Clustering
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, TooFewDistinct
 from kmx.model.model import Model
 from kmx.rows.convert import as_rows, as_values
 from kmx.rows.parts.collections import as_any_rows, is_dask, lazy_labels
@@ -50,11 +53,19 @@ class CentersEstimator(
         self._validate_params()
         values = self._values(X, reset=True)
         weights = sample_weight if is_dask(X) else as_weights(sample_weight, values.shape[0])
-        fit = self._cluster(values, self._stream(), weights)
+        rng = self._stream()
+        try:
+            fit = self._cluster(values, rng, weights)
+        except TooFewDistinct as error:
+            if is_dask(X) or self.n_clusters > values.shape[0]:
+                raise
+            fit = self._cluster_each_distinct_row(values, error.distinct, rng, weights)
         assert fit.centers is not None
-        self.cluster_centers_, self.labels_ = fit.centers, fit.labels
+        self._n_features_out, self.labels_ = int(self.n_clusters), fit.labels
+        self.cluster_centers_ = fit.centers
+        if len(fit.centers) < self.n_clusters:  # A repeated centre loses every tie, so has no rows.
+            self.cluster_centers_ = np.resize(fit.centers, (self.n_clusters, values.shape[1]))
         self.inertia_, self.n_iter_ = self._inertia(fit, values, weights), fit.iterations
-        self._n_features_out = len(fit.centers)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Labels:
@@ -86,6 +97,16 @@ class CentersEstimator(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _cluster_each_distinct_row(
+        self, X: Array, distinct: int, rng: Generator, sample_weight: Array | None
+    ) -> Clustering:
+        """As in scikit-learn, a fold or group with few distinct rows does not stop a program."""
+        message = (
+            f"Only {distinct} of the {self.n_clusters} clusters have rows: the rest are copies."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return cluster(X, distinct, "kmeans++", seed=rng, sample_weight=sample_weight)
 
     def _inertia(self, fit: Clustering, X: Array, sample_weight: Array | None) -> float | None:
         if fit.centers_are_means:

@@ -87,8 +87,16 @@ class MiniBatchKMeans(CentersEstimator):
             print(f"Step {step:.0f}, smoothed inertia {inertia}.")
         return fit
 
+    def _cluster_each_distinct_row(
+        self, X: Array, distinct: int, rng: Generator, sample_weight: Array | None
+    ) -> Clustering:
+        fit = super()._cluster_each_distinct_row(X, distinct, rng, sample_weight)
+        self._rng, self.n_steps_ = rng, 1
+        self._counts = np.bincount(fit.labels, sample_weight, self.n_clusters).astype(float)
+        return fit
+
     def _inertia(self, fit: Clustering, X: Array, sample_weight: Array | None) -> float | None:
-        return fit.objective
+        return fit.sse if fit.objective is None else fit.objective
 
     def _settings(self) -> dict[str, Any]:
         names = (MiniBatchParams.model_fields.keys() & vars(self)) - {"init", "n_init"}

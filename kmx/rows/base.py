@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from kmx.core.arrays import Array, Labels, Matrix, Vector
-from kmx.core.errors import InputError
+from kmx.core.errors import InputError, TooFewDistinct
 from kmx.core.sampling import sample_rows
 from kmx.kernels.source import LARGEST, SMALLEST
 
@@ -204,10 +204,12 @@ class Rows(ABC):
             self._known_distinct = len(self.first_distinct(order, int(min(k, count))))
             if k <= self._known_distinct:
                 return
-        raise InputError(
+        error = TooFewDistinct(
             f"k = {k} is more than the data can give: its {self.n} rows hold only "
             f"{self._known_distinct} distinct ones. Choose k of at most {self._known_distinct}."
         )
+        error.distinct = self._known_distinct
+        raise error
 
     def _weights_of(self, which: Any, given: Vector | None = None) -> Vector | None:
         return given if given is not None or self.weights is None else self.weights[which]

@@ -2,13 +2,15 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import kmx
-from kmx.estimators import KMeans
+from kmx.estimators import KMeans, KMeansSearch, MiniBatchKMeans
 from tests import reference
 
 WINE = kmx.load("wine").X
@@ -16,7 +18,7 @@ RANDOM_STARTS = "Random starts depend on the order of the rows, as in scikit-lea
 
 
 @parametrize_with_checks(
-    [KMeans(3, random_state=0)],
+    [KMeans(random_state=0)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": RANDOM_STARTS,
         "check_sample_weight_equivalence_on_sparse_data": RANDOM_STARTS,
@@ -97,3 +99,19 @@ def test_weights_may_be_given_by_position(method):
         for kind in (KMeans, cluster.KMeans)
     )
     np.testing.assert_allclose(ours, theirs)
+
+
+@pytest.mark.parametrize("estimator", [KMeans, MiniBatchKMeans, KMeansSearch])
+@pytest.mark.parametrize("storage", [np.asarray, sp.csr_array])
+def test_few_distinct_rows_give_fewer_clusters_and_a_warning(estimator, storage):
+    X = np.tile(WINE[:3], (5, 1))
+    with pytest.warns(ConvergenceWarning, match="Only 3 of the 8"):
+        model = estimator(random_state=0).fit(storage(X), sample_weight=np.arange(1, 16))
+    assert model.cluster_centers_.shape == (8, 13)
+    np.testing.assert_allclose(model.cluster_centers_[model.labels_], X)
+    np.testing.assert_array_equal(model.predict(storage(X)), model.labels_)
+    assert model.inertia_ == pytest.approx(0, abs=1e-6)
+    if estimator is MiniBatchKMeans:
+        assert len(set(model.partial_fit(WINE).labels_)) > 3
+    with pytest.raises(ValueError, match="k = 8 is more"):
+        estimator().fit(storage(X[:7]))

@@ -12,7 +12,7 @@ RANDOM_DRAWS = "Random draws depend on the order of the rows, as in scikit-learn
 
 
 @parametrize_with_checks(
-    [MiniBatchKMeans(3, random_state=0)],
+    [MiniBatchKMeans(random_state=0)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": RANDOM_DRAWS,
         "check_sample_weight_equivalence_on_sparse_data": RANDOM_DRAWS,

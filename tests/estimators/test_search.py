@@ -10,7 +10,7 @@ NUMBERING = "The clusters' numbers depend on the order of the rows, as in scikit
 
 
 @parametrize_with_checks(
-    [KMeansSearch(3, effort=0.1, random_state=0)],
+    [KMeansSearch(effort=0.1, random_state=0)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": NUMBERING,
         "check_sample_weight_equivalence_on_sparse_data": NUMBERING,
