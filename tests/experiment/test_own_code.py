@@ -193,7 +193,7 @@ def test_an_edited_package_is_never_run_or_reused_in_its_old_form(tmp_path, monk
     assert kmx.run(config, tmp_path / "out", jobs=1).runs.sse[0] < before
 
 
-def test_own_code_may_start_processes_and_import_slowly(lab):
+def test_own_code_may_start_processes(lab):
     text = """
         import multiprocessing
         from dataclasses import dataclass
@@ -206,13 +206,18 @@ def test_own_code_may_start_processes_and_import_slowly(lab):
                 return row % self.k
 
         def pooled(X, k, rng):
-            import slow_import
             with multiprocessing.Pool(1) as pool:
                 return pool.map(Rule(k), range(len(X)))
     """
     write(lab, text, "pool.py")
-    write(lab, "import time; time.sleep(0.8)", "slow_import.py")
-    done = run(write(lab, "dataset: iris\nalgorithm: pool.py:pooled\nrepeats: 1\ntimeout: 0.75"))
+    done = run(write(lab, "dataset: iris\nalgorithm: pool.py:pooled\nrepeats: 1"))
+    assert done.rows[0]["status"] == "ok"
+
+
+def test_a_slow_import_does_not_count_towards_the_timeout(lab):
+    write(lab, "def late(X, k, rng):\n    import slow\n    return X[:, 0] > 6", "late.py")
+    write(lab, "import time; time.sleep(0.8)", "slow.py")
+    done = run(write(lab, "dataset: iris\nalgorithm: late.py:late\nrepeats: 1\ntimeout: 0.75"))
     assert done.rows[0]["status"] == "ok"
 
 
@@ -227,8 +232,9 @@ AT_IMPORT = int((HERE / "first.txt").read_text())
 def by_files(X, k, rng):
     with open(HERE / "log.txt", "a") as log:
         log.write("called")
-    with tempfile.NamedTemporaryFile() as scratch:
-        Path(scratch.name).read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "draft").write_text("")
+        Path(scratch, "draft").read_bytes()
     return np.arange(len(X)) >= AT_IMPORT + np.loadtxt(HERE / "second.txt")
 """
 

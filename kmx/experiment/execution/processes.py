@@ -22,6 +22,8 @@ from kmx.core.gc_tuning import collect_rarely
 
 READY, RUNNING, PAUSED, DONE = "ready", "running", "paused", "done"
 IDLE_SECONDS = 300  # So long a process waits for more work, such as a notebook's next run.
+# A tracker has shared memory to remove, and killing Windows' console ends all that run in it.
+_SELF_ENDING = ("resource_tracker import main", "conhost.exe")
 
 
 @contextmanager
@@ -96,7 +98,6 @@ def end_children() -> None:
 
 
 def kill_descendants(pid: int, *, and_itself: bool = False) -> None:
-    """Resource trackers are spared: they remove shared memory, and then end by themselves."""
     # A watcher spares itself, and the launcher through which a venv on Windows started it.
     doomed, spared = [], {os.getpid(), psutil.Process().ppid()} - {pid}
     with suppress(psutil.Error):
@@ -104,8 +105,8 @@ def kill_descendants(pid: int, *, and_itself: bool = False) -> None:
         doomed = root.children(recursive=True) + [root] * and_itself
     for process in doomed:
         with suppress(psutil.Error):
-            is_tracker = "resource_tracker import main" in " ".join(process.cmdline())
-            if not is_tracker and process.pid not in spared:
+            command = " ".join(process.cmdline())
+            if process.pid not in spared and not any(part in command for part in _SELF_ENDING):
                 process.kill()
 
 
